@@ -1,0 +1,24 @@
+"""Learn one causal graph from conditional independence tests that are answered elsewhere.
+
+Names load on first use, so that the command line starts without numba. ``__init__.pyi`` says
+where each one lives.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
+
+__all__ = [
+    "Comparison",
+    "Edge",
+    "InputError",
+    "Knowledge",
+    "Oracle",
+    "Result",
+    "RunError",
+    "combine",
+    "compare",
+    "dci",
+    "fci",
+    "pc",
+]

@@ -1,0 +1,12 @@
+from .combiners import combine as combine
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .errors import InputError as InputError
+from .errors import RunError as RunError
+from .knowledge import Knowledge as Knowledge
+from .oracle import Oracle as Oracle
+from .result import Edge as Edge
+from .result import Result as Result
+from .search.dci import dci as dci
+from .search.fci import fci as fci
+from .search.pc import pc as pc

@@ -1,0 +1,101 @@
+"""Six ways to turn the p-values of independent samples into one, all in log space.
+
+Each is a transform of one log p-value, a reduction and a final step. A site transforms and
+reduces over its own samples, so its answer does not grow with their number; the coordinator
+reduces over sites and finishes. See section 2.1 of Tillman (2009), "Structure learning with
+independent non-identically distributed data". Unlike there, Stouffer's and Mudholkar and
+George's methods are one-sided: two-sided, they would let p-values near 1 reject independence.
+
+>>> round(combine([0.5, 0.5], "tippett"), 2)
+0.75
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from fedpc.arrays import Floats, Ints
+from fedpc.choices import require_choice
+from fedpc.errors import InputError
+from fedpc.tails import log_chi2_sf, log_t_sf
+
+# p = 1 has no finite probit or logit.
+_LOG_ALMOST_ONE = -1e-15
+
+
+def _unchanged(log_p: Floats) -> Floats:
+    return log_p
+
+
+@dataclass(frozen=True)
+class Combiner:
+    """A method in three steps. NaN stands for "no answer" throughout."""
+
+    final_step: Callable[[Floats, Floats], Floats]
+    reduction: np.ufunc
+    transform: Callable[[Floats], Floats] = _unchanged
+
+    def reduce(self, partials: Iterable[Floats]) -> Floats:
+        """Merge transformed p-values or partial statistics, passing over the missing ones."""
+        first, *others = partials
+        for other in others:
+            with np.errstate(invalid="ignore"):
+                merged = self.reduction(first, other)
+            if (gaps := np.isnan(merged)).any():
+                merged[gaps] = np.fmax(first[gaps], other[gaps])
+            first = merged
+        return first
+
+    def finish(self, statistic: Floats, samples: Ints) -> Floats:
+        """Return the combined log p-values, given how many samples answered each query."""
+        return np.minimum(self.final_step(statistic, np.maximum(samples, 1.0)), 0.0)
+
+
+def _fisher(total: Floats, k: Floats) -> Floats:
+    return total if (k == 1).all() else log_chi2_sf(-2 * total, 2 * k)
+
+
+def _tippett(smallest: Floats, k: Floats) -> Floats:
+    # 1 - (1 - p)^k, which is k p to the last digit once p is small enough to underflow.
+    floored = np.clip(smallest, -100, _LOG_ALMOST_ONE)
+    return np.log(-np.expm1(k * np.log1p(-np.exp(floored)))) + np.minimum(smallest + 100, 0)
+
+
+def _probit(log_p: Floats) -> Floats:
+    return special.ndtri_exp(np.minimum(log_p, _LOG_ALMOST_ONE))
+
+
+def _logit(log_p: Floats) -> Floats:
+    return log_p - np.log(-np.expm1(np.minimum(log_p, _LOG_ALMOST_ONE)))
+
+
+def _mudholkar_george(total: Floats, k: Floats) -> Floats:
+    scale = np.sqrt(3 * (5 * k + 4) / (k * np.pi**2 * (5 * k + 2)))
+    return log_t_sf(-scale * total, 5 * k + 4)
+
+
+COMBINERS = {
+    "fisher": Combiner(_fisher, np.add),
+    "tippett": Combiner(_tippett, np.minimum),
+    "worsley-friston": Combiner(lambda largest, k: k * largest, np.maximum),
+    "stouffer": Combiner(lambda total, k: special.log_ndtr(total / np.sqrt(k)), np.add, _probit),
+    "mudholkar-george": Combiner(_mudholkar_george, np.add, _logit),
+    "average": Combiner(lambda log_total, k: log_total - np.log(k), np.logaddexp),
+}
+
+
+def combine(p_values: Sequence[float], method: str = "fisher") -> float:
+    """Combine p-values from independent samples.
+
+    Raises:
+        InputError: The method is unknown, or a p-value is outside 0 to 1, or there is none.
+    """
+    require_choice("method", method, COMBINERS)
+    if len(p_values) == 0 or not all(0 <= p <= 1 for p in p_values):
+        raise InputError(f"Give one or more p-values between 0 and 1; got {p_values!r}.")
+    combiner = COMBINERS[method]
+    log_p = np.log(np.maximum(p_values, np.finfo(float).smallest_subnormal))
+    statistic = combiner.reduce(combiner.transform(log_p)[:, None])
+    return float(np.exp(combiner.finish(statistic, np.array([len(log_p)]))[0]))

@@ -1,0 +1,158 @@
+"""Background knowledge: tiers, forbidden edges and required edges, as Tetrad defines them."""
+
+import fnmatch
+import os
+import re
+import shlex
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Self
+
+import numpy as np
+
+from fedpc.arrays import Bools
+from fedpc.errors import InputError
+from fedpc.files import StrPath, read_text
+from fedpc.names import locate, match_key
+
+_SECTIONS = ("addtemporal", "forbiddirect", "requiredirect")
+
+
+@dataclass(frozen=True)
+class EdgeRules:
+    """Knowledge by position. Entry [a, b] of each table speaks of the edge a -> b.
+
+    `later` says that a is in a later tier than b, so that a is not even an ancestor of b.
+    `forbidden` includes those pairs.
+    """
+
+    forbidden: Bools
+    required: Bools
+    later: Bools
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What is known before any test. A ``*`` in a name stands for any text.
+
+    Args:
+        tiers: Groups of variables from earliest to latest. None causes one in an earlier tier.
+        forbidden: Pairs (a, b) for which there is no edge a -> b.
+        required: Pairs (a, b) for which there is an edge a -> b.
+        forbidden_within: Positions in `tiers` of the tiers whose members do not cause each other.
+    """
+
+    tiers: Sequence[Collection[str]] = ()
+    forbidden: Collection[tuple[str, str]] = ()
+    required: Collection[tuple[str, str]] = ()
+    forbidden_within: Collection[int] = ()
+
+    @classmethod
+    def read(cls, path: StrPath) -> Self:
+        """Read a file in Tetrad's format. Put a name that has spaces in double quotes.
+
+        Raises:
+            InputError: The file is missing or malformed.
+        """
+        tiers: dict[int, list[str]] = {}
+        closed: set[int] = set()
+        pairs: dict[str, list[tuple[str, str]]] = {"forbiddirect": [], "requiredirect": []}
+        section = None
+        for number, line in enumerate(read_text(path).splitlines(), start=1):
+            where = f"Knowledge file {os.fspath(path)!r}, line {number}"
+            words = _words(line, where)
+            if not words or words[0].lower() == "/knowledge":
+                continue
+            if len(words) == 1 and words[0].lower() in _SECTIONS:
+                section = words[0].lower()
+            elif section is None:
+                raise InputError(f"{where}: expected a heading, one of {', '.join(_SECTIONS)}.")
+            elif section == "addtemporal":
+                if not (tier := re.fullmatch(r"([0-9]{1,6})(\*?)", words[0])):
+                    raise InputError(f"{where}: a tier starts with its number, such as 1 or 1*.")
+                tiers.setdefault(int(tier[1]), []).extend(words[1:])
+                closed |= {int(tier[1])} if tier[2] else set()
+            elif len(words) == 2:
+                pairs[section].append((words[0], words[1]))
+            else:
+                raise InputError(
+                    f"{where}: expected two names, cause then effect, and found {len(words)}. "
+                    "Put a name that has spaces in double quotes."
+                )
+        order = sorted(tiers)
+        return cls(
+            tiers=[tiers[tier] for tier in order],
+            forbidden=pairs["forbiddirect"],
+            required=pairs["requiredirect"],
+            forbidden_within=sorted(map(order.index, closed)),
+        )
+
+    def as_settings(self) -> dict[str, Any]:
+        """Return the constructor's arguments as plain lists, for storing with a result."""
+        return {
+            "tiers": [sorted(tier) for tier in self.tiers],
+            "forbidden": sorted(map(list, self.forbidden)),
+            "required": sorted(map(list, self.required)),
+            "forbidden_within": sorted(self.forbidden_within),
+        }
+
+    def rules(self, variables: Sequence[str]) -> EdgeRules:
+        """Translate names to positions in `variables`.
+
+        Raises:
+            InputError: A name is unknown, or the knowledge is contradictory or cyclic.
+        """
+        later = np.zeros((len(variables), len(variables)), bool)
+        forbidden, required = np.zeros_like(later), np.zeros_like(later)
+        earlier: list[int] = []
+        for position, tier in enumerate(self.tiers):
+            members = [at for name in tier for at in _matching(name, variables)]
+            if twice := set(members) & set(earlier):
+                raise InputError(f"Knowledge: {variables[min(twice)]!r} is in two tiers.")
+            later[np.ix_(members, earlier)] = True
+            forbidden[np.ix_(members, earlier)] = True
+            forbidden[np.ix_(members, members)] = position in self.forbidden_within
+            earlier += members
+        for table, pairs in ((forbidden, self.forbidden), (required, self.required)):
+            for a, b in pairs:
+                table[np.ix_(_matching(a, variables), _matching(b, variables))] = True
+        np.fill_diagonal(forbidden, False)
+        rules = EdgeRules(forbidden, required, later)
+        if self.required:
+            _require_consistent(rules, variables)
+        return rules
+
+
+def _words(line: str, where: str) -> list[str]:
+    if line.lstrip().startswith("//"):
+        return []
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.quotes, lexer.commenters, lexer.escape = True, '"', "", ""
+    lexer.whitespace += "\N{NO-BREAK SPACE}"
+    try:
+        return list(lexer)
+    except ValueError:
+        raise InputError(f"{where}: a quote is not closed.") from None
+
+
+def _matching(name: str, variables: Sequence[str]) -> list[int]:
+    if "*" in name and name not in variables:
+        pattern = match_key(name)
+        found = [at for at, v in enumerate(variables) if fnmatch.fnmatchcase(match_key(v), pattern)]
+        if found:
+            return found
+    return locate([name], variables, where="Knowledge")
+
+
+def _require_consistent(rules: EdgeRules, variables: Sequence[str]) -> None:
+    for a, b in np.argwhere(rules.required & rules.forbidden):
+        cause = "goes against the tiers" if rules.later[a, b] else "is also forbidden"
+        raise InputError(f"Knowledge: the required edge {variables[a]} -> {variables[b]} {cause}.")
+    precedes = rules.required | rules.later.T
+    order = TopologicalSorter({b: np.flatnonzero(precedes[:, b]) for b in range(len(variables))})
+    try:
+        order.prepare()
+    except CycleError as error:
+        cycle = " -> ".join(variables[at] for at in error.args[1])
+        raise InputError(f"Knowledge: required edges and tiers form the cycle {cycle}.") from None

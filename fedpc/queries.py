@@ -1,0 +1,142 @@
+"""The seam between searches and data: batches of queries, and the testers that answer them.
+
+A query asks whether x and y are independent given a set Z. Variables are positions in the
+tester's `variables`, and a batch is a few integer arrays, never an object per query.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from fedpc.arrays import Bools, Floats, Ints
+from fedpc.result import SiteEvidence, SiteSummary
+
+PAD = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Queries:
+    """A batch of queries. Row i of `given` holds Z for query i, followed by `PAD`.
+
+    `draw` names, for each query, the random subsample to answer it from. None means all data.
+    """
+
+    x: Ints
+    y: Ints
+    given: Ints
+    draw: Ints | None = None
+
+    @classmethod
+    def of(cls, triples: Iterable[tuple[int, int, Iterable[int]]]) -> Self:
+        """Build a batch from (x, y, Z) triples."""
+        rows = [(x, y, *given) for x, y, given in triples]
+        width = max(map(len, rows), default=2)
+        padded = [row + (PAD,) * (width - len(row)) for row in rows]
+        table = np.array(padded, np.int32).reshape(len(rows), width)
+        return cls(table[:, 0].copy(), table[:, 1].copy(), table[:, 2:].copy())
+
+    @classmethod
+    def marginal(cls, x: Ints, y: Ints) -> Self:
+        """Build a batch in which every Z is empty."""
+        return cls(x.astype(np.int32), y.astype(np.int32), np.empty((len(x), 0), np.int32))
+
+    @classmethod
+    def joined(cls, batches: Sequence["Queries"]) -> Self:
+        """Put batches end to end. Either all have draws, or none."""
+        width = max(batch.given.shape[1] for batch in batches)
+        draws = [batch.draw for batch in batches if batch.draw is not None]
+        return cls(
+            np.concatenate([batch.x for batch in batches]),
+            np.concatenate([batch.y for batch in batches]),
+            np.concatenate([widened(batch.given, width) for batch in batches]),
+            np.concatenate(draws) if draws else None,
+        )
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, which: slice | Bools | Ints) -> Self:
+        draw = None if self.draw is None else self.draw[which]
+        return type(self)(self.x[which], self.y[which], self.given[which], draw)
+
+    def triples(self) -> list[tuple[int, int, tuple[int, ...]]]:
+        """Return the batch as (x, y, Z) triples."""
+        sets = (tuple(z for z in row if z != PAD) for row in self.given.tolist())
+        return list(zip(self.x.tolist(), self.y.tolist(), sets, strict=True))
+
+    def within(self, chosen: Bools) -> Bools:
+        """Tell for each query whether all its variables are among the chosen."""
+        inside = chosen[self.x] & chosen[self.y]
+        chosen_or_pad = np.append(chosen, True)
+        for column in self.given.T:
+            inside &= chosen_or_pad[column]
+        return inside
+
+    def renumbered(self, new_number: Ints) -> Self:
+        """Return the batch with each variable v replaced by ``new_number[v]``."""
+        lookup = np.append(new_number, PAD).astype(np.int32)
+        return type(self)(lookup[self.x], lookup[self.y], lookup[self.given], self.draw)
+
+
+def widened(sets: Ints, width: int) -> Ints:
+    """Return a table of sets padded to at least `width` columns."""
+    if sets.shape[1] >= width:
+        return sets
+    wider = np.full((len(sets), width), PAD, np.int32)
+    wider[:, : sets.shape[1]] = sets
+    return wider
+
+
+class Answers(NamedTuple):
+    """For each query, the combined log p-value (NaN: nobody could test) and a coarse row count."""
+
+    log_p: Floats
+    rows: Floats
+
+
+@dataclass
+class Provenance:
+    """What a tester adds to a result. Each of `shortfalls` makes the result incomplete."""
+
+    settings: dict[str, Any] = field(default_factory=dict)
+    sites: list[SiteSummary] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    shortfalls: list[str] = field(default_factory=list)
+
+
+class Tester(Protocol):
+    """Whatever answers queries: a federation of sites, or an oracle."""
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The names that queries refer to by position."""
+
+    @property
+    def coverage(self) -> Bools:
+        """A site-by-variable table of who measured what."""
+
+    @property
+    def samples(self) -> int:
+        """How many samples stand behind an answer at most. It sizes batches and budgets."""
+
+    def ask(self, queries: Queries) -> Answers:
+        """Answer a batch. An answer never depends on what else its batch holds."""
+
+    def evidence(self, queries: Queries) -> list[list[SiteEvidence]]:
+        """Return each site's own answer to each query."""
+
+    def take_provenance(self) -> Provenance:
+        """Describe the tester, and what happened since the last call."""
+
+
+class Scorer(Tester, Protocol):
+    """A tester that can also tell how much an edge improves the sum of its samples' BIC."""
+
+    def gains(self, queries: Queries, penalty: float) -> Floats:
+        """Return the gain in score from adding x to the parents Z of y. NaN: not computable."""
+
+    def gains_by_site(self, queries: Queries, penalty: float) -> list[list[SiteEvidence]]:
+        """Return each site's part of each gain."""

@@ -1,0 +1,185 @@
+"""A learned graph with its evidence, and its stored form, result.json."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import msgspec
+from msgspec import Struct
+
+from fedpc.errors import InputError
+from fedpc.files import StrPath, read_bytes, write_atomically
+from fedpc.names import locate
+
+FORMAT = 1
+FILE_NAME = "result.json"
+
+Mark = Literal["tail", "arrow", "circle"]
+Status = Literal["present", "possible", "undecided", "untested"]
+
+
+class SiteEvidence(Struct, omit_defaults=True):
+    """One site's answer to one query, or its `reason` for having none.
+
+    A score-based search gives the site's `gain` in place of a p-value.
+    """
+
+    name: str
+    log_p: float | None
+    samples: int
+    reason: str | None = None
+    gain: float | None = None
+
+
+class Edge(Struct):
+    """A pair of variables that the result does not separate, with the marks at `a` and `b`.
+
+    `log_p` is the largest combined p-value among the pair's tests, `given` that test's
+    conditioning set, and `evidence` each site's answer to it. `unanswered` counts the pair's
+    tests that nobody could answer. A score-based search gives the `gain` of keeping the edge.
+    """
+
+    a: str
+    b: str
+    marks: tuple[Mark, Mark]
+    status: Status = "present"
+    log_p: float | None = None
+    given: list[str] = []
+    evidence: list[SiteEvidence] = []
+    unanswered: int = 0
+    gain: float | None = None
+
+    def __str__(self) -> str:
+        left = {"tail": "-", "arrow": "<", "circle": "o"}[self.marks[0]]
+        right = {"tail": "-", "arrow": ">", "circle": "o"}[self.marks[1]]
+        return f"{self.a} {left}-{right} {self.b}"
+
+
+class Separation(Struct):
+    """The set given which `a` and `b` were found independent."""
+
+    a: str
+    b: str
+    given: list[str]
+    log_p: float
+
+
+class SiteSummary(Struct):
+    """What a site said of itself (`variables` maps names to kinds), and its traffic in a run."""
+
+    name: str
+    samples: int
+    rows: int
+    variables: dict[str, str]
+    queries: int = 0
+    bytes_sent: int = 0
+    abstentions: dict[str, int] = {}
+
+
+class Stats(Struct):
+    """Combined tests asked, round trips to the sites, and seconds by phase."""
+
+    tests: int = 0
+    rounds: int = 0
+    seconds: dict[str, float] = {}
+
+
+class Confidence(Struct):
+    """The share of subsampled runs with an edge between `a` and `b`, and with each orientation.
+
+    `orientations` is keyed by the edge as drawn from a to b, such as ``-->`` or ``o-o``.
+    """
+
+    a: str
+    b: str
+    adjacent: float
+    orientations: dict[str, float] = {}
+
+
+class DroppedConstraint(Struct):
+    """Something that sites saw, and that no structure could satisfy along with the rest."""
+
+    kind: str
+    variables: list[str]
+    description: str
+    sites: list[str]
+    log_p: float | None
+    evidence: list[SiteEvidence] = []
+
+
+class Overlap(Struct):
+    """What DCI adds. `classes` lists equivalence classes, each by its edges, if asked to."""
+
+    never_together: list[tuple[str, str]]
+    constraints: int
+    dropped: list[DroppedConstraint]
+    classes: list[list[Edge]] | None = None
+    classes_complete: bool | None = None
+
+
+class Result(Struct, kw_only=True):
+    """A learned graph. A pair that `edges` does not list is not adjacent."""
+
+    format: int = FORMAT
+    method: str
+    variables: list[str]
+    edges: list[Edge]
+    complete: bool = True
+    warnings: list[str] = []
+    stats: Stats = msgspec.field(default_factory=Stats)
+    settings: dict[str, Any] = {}
+    versions: dict[str, str] = {}
+    sites: list[SiteSummary] = []
+    # Only non-empty sets: most pairs of a large graph are independent outright.
+    separating_sets: list[Separation] = []
+    # Pairs that are not adjacent although no test separated them, as when knowledge forbids them.
+    ruled_out: list[tuple[str, str]] = []
+    confidence: list[Confidence] | None = None
+    overlap: Overlap | None = None
+
+    def edge(self, a: str, b: str) -> Edge | None:
+        """Return the listed edge between two variables, whichever way round it is stored."""
+        pair = self._pair(a, b)
+        return next((edge for edge in self.edges if {edge.a, edge.b} == pair), None)
+
+    def separating_set(self, a: str, b: str) -> list[str] | None:
+        """Return the set that separated two variables, or None if no test did."""
+        pair = self._pair(a, b)
+        for separation in self.separating_sets:
+            if {separation.a, separation.b} == pair:
+                return separation.given
+        if self.method == "ges" or self.edge(a, b) or pair in map(set, self.ruled_out):
+            return None
+        return []
+
+    def save(self, folder: StrPath) -> Path:
+        """Write result.json into a folder, atomically, and return its path."""
+        path = Path(folder) / FILE_NAME
+        write_atomically(path, msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n")
+        return path
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Read a result from its folder, or from the file itself.
+
+        Raises:
+            InputError: The file is missing, is no result, or comes from a newer fedpc.
+        """
+        file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+        content = read_bytes(file)
+        try:
+            version = msgspec.json.decode(content, type=_Versioned).format
+            if version > FORMAT:
+                raise InputError(
+                    f"{str(file)!r} has format {version}, and this fedpc reads up to format "
+                    f"{FORMAT}. Upgrade fedpc."
+                )
+            return msgspec.json.decode(content, type=cls)
+        except msgspec.DecodeError as error:
+            raise InputError(f"{str(file)!r} is not a fedpc result: {error}.") from None
+
+    def _pair(self, a: str, b: str) -> set[str]:
+        return {self.variables[at] for at in locate((a, b), self.variables, where="The result")}
+
+
+class _Versioned(Struct):
+    format: int
