@@ -1,0 +1,1 @@
+"""Graphs and their orientation rules. Nodes are indices, and nothing here asks a test."""

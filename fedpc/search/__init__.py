@@ -1,0 +1,1 @@
+"""Searches: they put batches of queries to a tester and never see a row."""

@@ -1,0 +1,213 @@
+"""One search's dealings with its tester: options, budgets, progress and the closing record."""
+
+import math
+import platform
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+from typing import Any, TypedDict
+
+import numpy as np
+
+from fedpc.errors import InputError
+from fedpc.knowledge import Knowledge
+from fedpc.queries import Answers, Queries, Tester
+from fedpc.result import Edge, Result, Stats
+
+# A batch is at most this many queries, and this many tests of single samples. The first bounds
+# memory; the second keeps a round short, so that a time limit or Ctrl-C is noticed soon.
+MAX_BATCH = 1 << 18
+MAX_SAMPLE_TESTS_PER_BATCH = 1 << 23
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a search stands. `tests_left` bounds the present stage, not the whole search."""
+
+    stage: str
+    edges: int
+    tests: int
+    tests_left: int
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments that searches share.
+
+    alpha: Two variables count as independent when the combined p-value exceeds it (0.05).
+    max_depth: The largest conditioning set (no limit).
+    time_limit: Seconds after which the search returns what it has (none).
+    max_tests: The budget of conditional tests (see `default_budget`).
+    knowledge: Tiers, forbidden and required edges.
+    progress: Called between batches.
+    stop: Set it, from a signal handler or a thread, to get the partial result.
+    """
+
+    alpha: float
+    max_depth: int | None
+    time_limit: float | None
+    max_tests: int | None
+    knowledge: Knowledge | None
+    progress: Callable[[Progress], None] | None
+    stop: threading.Event | None
+
+
+class CutShort(Exception):
+    """A limit was reached. The message says which, where, and how to go further."""
+
+
+def default_budget(variables: int, samples: int) -> int:
+    """Return a number of conditional tests that takes minutes at most, and that few runs reach."""
+    return min(20_000_000, 3_000_000_000 // samples) + 5 * variables * (variables - 1)
+
+
+class Inquiry:
+    """Asks a tester on behalf of a search, and keeps the search within its limits."""
+
+    def __init__(
+        self,
+        tester: Tester,
+        *,
+        alpha: float = 0.05,
+        max_depth: int | None = None,
+        time_limit: float | None = None,
+        max_tests: int | None = None,
+        knowledge: Knowledge | None = None,
+        progress: Callable[[Progress], None] | None = None,
+        stop: threading.Event | None = None,
+    ) -> None:
+        if not 0 < alpha < 1:
+            raise InputError(f"alpha must lie between 0 and 1; got {alpha}.")
+        limits = {"max_depth": max_depth, "time_limit": time_limit, "max_tests": max_tests}
+        for name, limit in limits.items():
+            if limit is not None and not 0 <= limit < math.inf:
+                raise InputError(f"{name} must be 0 or more; got {limit}.")
+        self.tester = tester
+        self.variables = tester.variables
+        self.log_alpha = math.log(alpha)
+        self.max_depth = len(self.variables) if max_depth is None else max_depth
+        self.rules = (knowledge or Knowledge()).rules(self.variables)
+        if max_tests is None:
+            max_tests = default_budget(len(self.variables), tester.samples)
+        self.settings: dict[str, Any] = {"alpha": alpha, **limits, "max_tests": max_tests}
+        self.settings["knowledge"] = knowledge and knowledge.as_settings()
+        self.tests = self.rounds = 0
+        self.warnings: list[str] = []
+        self.complete = True
+        self._budget_left = max_tests
+        self._batch = max(1, min(MAX_BATCH, MAX_SAMPLE_TESTS_PER_BATCH // tester.samples))
+        self._progress, self._stop = progress, stop
+        self._stage = "the start"
+        tester.take_provenance()
+        self._started = time.perf_counter()
+        self._deadline = self._started + (math.inf if time_limit is None else time_limit)
+
+    def announce(self, stage: str, *, edges: int, tests_left: float) -> None:
+        """Report progress, and remember the stage in case the search is cut short in it."""
+        self._stage = stage
+        if self._progress:
+            self._progress(Progress(stage, edges, self.tests, int(min(tests_left, 1e18))))
+
+    def ask(self, queries: Queries) -> Answers:
+        """Answer queries within the budget and the time limit, or raise `CutShort`."""
+        self.spend(len(queries))
+        return self.ask_beyond_budget(queries)
+
+    def ask_beyond_budget(self, queries: Queries) -> Answers:
+        """Like `ask`, for the closing stages, which have bounds of their own."""
+        return self._gather(self.batches(queries))
+
+    def ask_regardless(self, queries: Queries) -> Answers:
+        """Answer queries without which there would be no result at all."""
+        return self._gather(self.batches(queries, timed=False))
+
+    def spend(self, tests: int) -> None:
+        """Take tests from the budget, or raise `CutShort` and take none."""
+        if tests > self._budget_left:
+            raise CutShort(
+                f"The budget of {self.settings['max_tests']:,} tests ran out at {self._stage}, so "
+                "some edges may be false. Raise --max-tests to go further, or lower --alpha."
+            )
+        self._budget_left -= tests
+
+    def batches(self, queries: Queries, *, timed: bool = True) -> Iterator[Queries]:
+        """Split queries into rounds and count them."""
+        for start in range(0, len(queries), self._batch):
+            if timed:
+                self.check_time()
+            batch = queries[start : start + self._batch]
+            self.tests += len(batch)
+            self.rounds += 1
+            yield batch
+
+    def check_time(self) -> None:
+        """Raise `CutShort` if time is up or the user asked to stop."""
+        if self._stop and self._stop.is_set():
+            raise CutShort(
+                f"Interrupted at {self._stage}: this is a partial result. Run again to go further."
+            )
+        if time.perf_counter() > self._deadline:
+            raise CutShort(
+                f"The time limit of {self.settings['time_limit']:g} s was reached at "
+                f"{self._stage}: this is a partial result. Raise --time-limit to go further."
+            )
+
+    def allows_depth(self, depth: int) -> bool:
+        """Tell whether a search that needs sets of this size may go on, and record it if not."""
+        if depth > self.max_depth:
+            self.fall_short(
+                f"Conditioning sets were limited to size {self.max_depth}, and larger ones might "
+                "remove more edges. Raise --max-depth to go further."
+            )
+        return depth <= self.max_depth
+
+    @contextmanager
+    def until_cut_short(self) -> Iterator[None]:
+        """Run a stage. If a limit ends it, mark the result as incomplete and carry on."""
+        try:
+            yield
+        except CutShort as cut:
+            self.fall_short(str(cut))
+
+    def fall_short(self, warning: str) -> None:
+        """Mark the result as incomplete, and say why."""
+        self.complete = False
+        self.warn(warning)
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def result(self, method: str, edges: Iterable[Edge], **more: Any) -> Result:
+        """Close the inquiry. `more` holds further fields of the result."""
+        provenance = self.tester.take_provenance()
+        position = {name: at for at, name in enumerate(self.variables)}
+        seconds = {"start": 0.0, "load": 0.0, **provenance.seconds}
+        seconds["search"] = time.perf_counter() - self._started
+        return Result(
+            method=method,
+            variables=list(self.variables),
+            edges=sorted(edges, key=lambda edge: (position[edge.a], position[edge.b])),
+            complete=self.complete and not provenance.shortfalls,
+            warnings=[*provenance.shortfalls, *provenance.warnings, *self.warnings],
+            stats=Stats(self.tests, self.rounds, seconds),
+            settings=provenance.settings | self.settings,
+            versions=dict(_versions()),
+            sites=provenance.sites,
+            **more,
+        )
+
+    def _gather(self, batches: Iterable[Queries]) -> Answers:
+        parts = [self.tester.ask(batch) for batch in batches] or [Answers(np.empty(0), np.empty(0))]
+        if len(parts) == 1:
+            return parts[0]
+        return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@cache
+def _versions() -> dict[str, str]:
+    packages = {name: metadata.version(name) for name in ("fedpc", "numpy", "scipy", "numba")}
+    return {**packages, "python": platform.python_version()}

@@ -1,0 +1,48 @@
+"""Greedy thinning, which makes a dense graph small enough for the exhaustive search.
+
+For each pair, add to its best set so far whichever neighbour raises the combined p-value most,
+until the edge falls or nothing helps. This is sound: an edge goes only for a separating set.
+"""
+
+from collections.abc import Callable
+from itertools import count
+
+import numpy as np
+
+from fedpc.arrays import Bools, Floats
+from fedpc.queries import PAD
+from fedpc.search.candidates import extensions, pool_sizes, pools_of
+from fedpc.search.inquiry import MAX_BATCH, Inquiry
+from fedpc.search.skeleton import Skeleton
+
+# The fixed rule: a depth beyond the first would need this many sets, in all and for each pair.
+# Below it, the search is exactly PC-stable.
+DENSE_SETS = 1_000_000
+DENSE_SETS_PER_PAIR = 500
+
+
+def needs_thinning(depth: int, subsets: Floats) -> bool:
+    """Tell whether a depth is too much work, given its numbers of subsets by end and pair."""
+    return depth > 1 and subsets.sum() > max(DENSE_SETS, DENSE_SETS_PER_PAIR * subsets.shape[1])
+
+
+def thin(inquiry: Inquiry, skeleton: Skeleton, offered: Callable[[], Bools]) -> None:
+    """Grow a separating set for every open pair. The pools are fixed for a step, as for a depth."""
+    growing = skeleton.open_pairs()
+    for step in count(1):
+        set_sizes = (skeleton.ledger.given[growing] != PAD).sum(axis=1)
+        growing = growing[set_sizes < inquiry.max_depth]
+        if not len(growing):
+            return
+        pools = pools_of(skeleton, offered())
+        before = skeleton.ledger.log_p[growing]
+        sizes = pool_sizes(skeleton, pools, growing).sum(axis=0)
+        stage = f"thinning step {step}"
+        inquiry.announce(stage, edges=len(skeleton.edges()), tests_left=sizes.sum())
+        # The whole step is paid for at once, so that a budget cannot end it at an arbitrary pair.
+        inquiry.spend(int(np.minimum(sizes, len(skeleton.rank)).sum()))
+        for group in np.array_split(growing, 1 + sizes.sum() // MAX_BATCH):
+            owners, queries = extensions(skeleton, pools, group)
+            skeleton.record(owners, queries, inquiry.ask_beyond_budget(queries))
+        helped = skeleton.ledger.log_p[growing] > before
+        growing = growing[helped & ~skeleton.ledger.separated[growing]]
