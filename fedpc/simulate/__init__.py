@@ -1,0 +1,14 @@
+"""Simulated sites that share a graph but not a distribution.
+
+>>> dag = random_dag(5, degree=2, seed=1)
+>>> sites = simulate_sites(dag, sites=2, rows=100, seed=1)
+>>> {name: table.shape for name, table in sites.items()}
+{'site1': (100, 5), 'site2': (100, 5)}
+"""
+
+from fedpc.simulate.bif import read_bif
+from fedpc.simulate.dags import random_dag
+from fedpc.simulate.models import DiscreteNetwork, LinearGaussian
+from fedpc.simulate.sites import simulate_sites
+
+__all__ = ["DiscreteNetwork", "LinearGaussian", "random_dag", "read_bif", "simulate_sites"]
