@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fedpc.errors import InputError
 from fedpc.files import StrPath, read_bytes, write_atomically
@@ -15,6 +16,10 @@ FILE_NAME = "result.json"
 
 Mark = Literal["tail", "arrow", "circle"]
 Status = Literal["present", "possible", "undecided", "untested"]
+
+_LEFT: dict[Mark, str] = {"tail": "-", "arrow": "<", "circle": "o"}
+_RIGHT: dict[Mark, str] = {"tail": "-", "arrow": ">", "circle": "o"}
+MARKS_OF_SYMBOL = {f"{_LEFT[a]}-{_RIGHT[b]}": (a, b) for a in _LEFT for b in _RIGHT}
 
 
 class SiteEvidence(Struct, omit_defaults=True):
@@ -48,10 +53,21 @@ class Edge(Struct):
     unanswered: int = 0
     gain: float | None = None
 
+    @property
+    def symbol(self) -> str:
+        """The edge as drawn from `a` to `b`, such as ``-->`` or ``o-o``."""
+        return f"{_LEFT[self.marks[0]]}-{_RIGHT[self.marks[1]]}"
+
+    def reversed(self) -> Self:
+        """Return the same edge, written from `b` to `a`."""
+        return replace(self, a=self.b, b=self.a, marks=(self.marks[1], self.marks[0]))
+
+    def pointing_right(self) -> Self:
+        """Return the same edge, written the customary way round: ``o->``, never ``<-o``."""
+        return self.reversed() if self.symbol in ("<--", "<-o", "o--") else self
+
     def __str__(self) -> str:
-        left = {"tail": "-", "arrow": "<", "circle": "o"}[self.marks[0]]
-        right = {"tail": "-", "arrow": ">", "circle": "o"}[self.marks[1]]
-        return f"{self.a} {left}-{right} {self.b}"
+        return f"{self.a} {self.symbol} {self.b}"
 
 
 class Separation(Struct):
@@ -135,6 +151,16 @@ class Result(Struct, kw_only=True):
     ruled_out: list[tuple[str, str]] = []
     confidence: list[Confidence] | None = None
     overlap: Overlap | None = None
+
+    @property
+    def present(self) -> list[Edge]:
+        """The edges that were found, without the possible, undecided and untested pairs."""
+        return [edge for edge in self.edges if edge.status == "present"]
+
+    @property
+    def is_ancestral(self) -> bool:
+        """Whether marks speak of ancestors and allow hidden causes, as those of FCI and DCI do."""
+        return self.method in ("fci", "dci")
 
     def edge(self, a: str, b: str) -> Edge | None:
         """Return the listed edge between two variables, whichever way round it is stored."""
