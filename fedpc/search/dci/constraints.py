@@ -1,0 +1,136 @@
+"""What the views demand of a graph over all variables.
+
+A view's equivalence class is fixed by its adjacencies, its unshielded triples and its
+discriminating paths. The last two say the same kind of thing: that b is, or is not, an ancestor
+of one of two separated variables a and c.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from fedpc.arrays import Bools, Ints
+from fedpc.graphs.ancestral import ancestral_graph, inseparable
+from fedpc.knowledge import EdgeRules
+from fedpc.search.colliders import judge_triples
+from fedpc.search.dci.views import View
+from fedpc.search.inquiry import Inquiry
+from fedpc.search.marks import Marking
+
+Kind = Literal["adjacency", "non-adjacency", "collider", "non-collider"]
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A finding of one view, about a pair (x, y) or a triple (a, b, c).
+
+    `confidence` is in units of log p: how far the closest test stayed from separating a pair, or
+    how much better one reading of a triple fits than the other.
+    """
+
+    kind: Kind
+    nodes: tuple[int, ...]
+    view: int
+    confidence: float = 0.0
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The constraints, with the variables renumbered in an order that comes from the data.
+
+    The solver thus gets the same formula, whatever the order or the names of the columns. A
+    variable that nobody could test is left out: it could explain away any edge.
+
+    Attributes:
+        variables: For each node, its position among the tester's variables.
+        observed: For each view, which nodes it holds.
+        separated: For each view, the table of pairs that no inducing path may join.
+        tested: The table of pairs that some view tested.
+        rules: The knowledge.
+        soft: The constraints that may be dropped, the most confident first.
+        overruled: The non-adjacencies that required edges contradict.
+    """
+
+    variables: Ints
+    observed: Bools
+    separated: Bools
+    tested: Bools
+    rules: EdgeRules
+    soft: list[Constraint]
+    overruled: list[Constraint]
+
+    @classmethod
+    def of(cls, inquiry: Inquiry, views: list[View], found: list[Constraint]) -> Self:
+        """Gather the views' non-adjacencies, their other findings, and the knowledge."""
+        variables = _strongest_first(inquiry, views)
+        node = {variable: at for at, variable in enumerate(variables.tolist())}
+        pairs = np.ix_(variables, variables)
+        known = inquiry.rules
+        rules = EdgeRules(known.forbidden[pairs], known.required[pairs], known.later[pairs])
+        observed = np.ascontiguousarray([view.observed[variables] for view in views])
+        separated = np.array([view.separated()[pairs] for view in views])
+        overruled = list(_joined_by_required_edges(rules, observed, separated))
+        for lost in overruled:
+            x, y = lost.nodes
+            separated[lost.view, x, y] = separated[lost.view, y, x] = False
+        tested = np.any([view.tested()[pairs] for view in views], axis=0)
+        soft = _by_confidence([_renumbered(constraint, node) for constraint in found])
+        return cls(variables, observed, separated, tested, rules, soft, overruled)
+
+    def candidates(self) -> Bools:
+        """Return the table of the pairs that may be adjacent: no view separates them."""
+        return ~self.separated.any(axis=0) & ~np.eye(len(self.variables), dtype=bool)
+
+
+def findings(inquiry: Inquiry, view: View, number: int) -> Iterator[Constraint]:
+    """Yield the adjacencies, colliders and non-colliders of the view with this number."""
+    skeleton, ledger = view.skeleton, view.skeleton.ledger
+    for at in skeleton.open_pairs().tolist():
+        closest = max(ledger.log_p[at], ledger.weak_log_p[at])
+        yield Constraint("adjacency", (int(ledger.x[at]), int(ledger.y[at])), number, -closest)
+
+    triples = judge_triples(inquiry, skeleton)
+    marking = Marking(inquiry, skeleton)
+    marking.add_triples(triples)
+    marking.apply()
+    unshielded = zip(map(tuple, triples.nodes.tolist()), triples.margin.tolist(), strict=True)
+    for nodes, margin in [*unshielded, *marking.discriminated.items()]:
+        if margin:
+            yield Constraint(
+                "collider" if margin > 0 else "non-collider", nodes, number, abs(margin)
+            )
+
+
+def _strongest_first(inquiry: Inquiry, views: list[View]) -> Ints:
+    strength = np.max([view.skeleton.strength for view in views], axis=0)
+    order = np.lexsort((np.array(inquiry.variables), -strength.sum(axis=1, dtype=np.float64)))
+    required = inquiry.rules.required | inquiry.rules.required.T
+    usable = np.any([required.any(axis=0), *(view.observed for view in views)], axis=0)
+    return order[usable[order]]
+
+
+def _joined_by_required_edges(
+    rules: EdgeRules, observed: Bools, separated: Bools
+) -> Iterator[Constraint]:
+    """More edges never undo an inducing path, so the required ones alone decide what must go."""
+    graph = ancestral_graph(rules.required)
+    for view, apart in enumerate(separated):
+        x, y = np.argwhere(np.triu(apart)).T.copy()
+        for at in np.flatnonzero(inseparable(graph, observed[view], x, y)):
+            yield Constraint("non-adjacency", (int(x[at]), int(y[at])), view)
+
+
+def _renumbered(constraint: Constraint, node: dict[int, int]) -> Constraint:
+    nodes = tuple(node[variable] for variable in constraint.nodes)
+    confidence = float(np.float32(constraint.confidence))
+    return Constraint(constraint.kind, min(nodes, nodes[::-1]), constraint.view, confidence)
+
+
+def _by_confidence(constraints: list[Constraint]) -> list[Constraint]:
+    """Sort, and keep one of each. Ancestry, unlike adjacency, means the same in every view."""
+    distinct: dict[object, Constraint] = {}
+    for each in sorted(constraints, key=lambda c: (-c.confidence, c.kind, c.nodes, c.view)):
+        distinct.setdefault((each.kind, each.nodes, each.kind == "adjacency" and each.view), each)
+    return list(distinct.values())

@@ -1,0 +1,109 @@
+"""The DCI search: what all structures that agree with every site have in common.
+
+The question is that of Tillman, Danks and Glymour (2009), "Integrating locally learned causal
+structures with overlapping variables", with the pooled tests of Tillman (2009). They enumerate the
+structures, which explode in number. Here a SAT solver answers questions about the whole set.
+
+>>> import networkx as nx
+>>> from fedpc import Oracle
+>>> result = dci(Oracle(nx.DiGraph(["ab", "bc", "cd"]), sites=["abc", "abd"]))
+>>> result.overlap.never_together
+[('c', 'd')]
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Unpack
+
+from fedpc.errors import InputError
+from fedpc.names import counted, listed
+from fedpc.queries import Tester
+from fedpc.result import Overlap, Result
+from fedpc.search.dci.classes import equivalence_classes
+from fedpc.search.dci.constraints import Constraint, Problem, findings
+from fedpc.search.dci.report import Report
+from fedpc.search.dci.structures import Structures
+from fedpc.search.dci.summary import Summary
+from fedpc.search.dci.views import survey
+from fedpc.search.findings import warn_of_weak_separations
+from fedpc.search.inquiry import Inquiry, Options
+from fedpc.search.possible_d_sep import limit_paths
+
+
+def dci(
+    tester: Tester,
+    *,
+    max_path_length: int | None = None,
+    classes: int = 0,
+    **options: Unpack[Options],
+) -> Result:
+    """Learn from sites with different variables. Hidden causes are allowed, selection bias is not.
+
+    An edge is `present` in every consistent structure or `possible` in some, and a mark is a circle
+    unless all structures with that edge agree on it. `result.overlap` has the pairs that were never
+    measured together, the constraints that had to be dropped, and the equivalence classes.
+
+    Args:
+        tester: A federation of sites, or an oracle.
+        max_path_length: How many edges away from a pair to look for its separators (no limit).
+        classes: How many equivalence classes to list at most (none).
+        **options: alpha, max_depth, time_limit, max_tests, knowledge, progress and stop.
+
+    Raises:
+        InputError: An option is out of range, the knowledge is unusable, or the sites fall into
+            groups that share no variable.
+    """
+    if classes < 0:
+        raise InputError(f"classes must be 0 or more; got {classes}.")
+    inquiry = Inquiry(tester, **options)
+    limit_paths(inquiry, max_path_length)
+    inquiry.settings["classes"] = classes
+    views = survey(inquiry, max_path_length)
+    found = [each for at, view in enumerate(views) for each in findings(inquiry, view, at)]
+    problem = Problem.of(inquiry, views, found)
+    report, summary = Report(inquiry, views, problem), Summary(problem)
+
+    dropped = list(problem.overruled)
+    overlap = Overlap(report.never_together(), len(problem.soft) + len(dropped), dropped=[])
+    if classes:
+        overlap.classes, overlap.classes_complete = [], False
+    with inquiry.until_cut_short():
+        structures = Structures(inquiry, problem)
+        dropped.extend(reconcile(inquiry, structures, problem.soft))
+        summary.complete(inquiry, structures)
+        if overlap.classes is not None:
+            inquiry.announce("the list of classes", edges=0, tests_left=0)
+            remaining = equivalence_classes(structures, problem.rules)
+            overlap.classes.extend(map(report.edges_of_class, islice(remaining, classes)))
+            overlap.classes_complete = next(remaining, None) is None
+
+    overlap.dropped = report.dropped(dropped)
+    _warn_of_dropped(inquiry, overlap)
+    for view in views:
+        warn_of_weak_separations(inquiry, view.skeleton)
+    return inquiry.result(
+        "dci",
+        report.edges(summary) + report.unusable_pairs(),
+        separating_sets=report.separating_sets(),
+        ruled_out=report.ruled_out(summary),
+        overlap=overlap,
+    )
+
+
+def reconcile(
+    inquiry: Inquiry, structures: Structures, soft: list[Constraint]
+) -> Iterator[Constraint]:
+    """Impose constraints from the most confident down, and yield those that no longer fit."""
+    inquiry.announce("the constraints", edges=0, tests_left=0)
+    for constraint in soft:
+        if not structures.impose(constraint):
+            yield constraint
+
+
+def _warn_of_dropped(inquiry: Inquiry, overlap: Overlap) -> None:
+    if overlap.dropped:
+        cases = (f"the {each.kind} {' - '.join(each.variables)}" for each in overlap.dropped)
+        inquiry.warn(
+            f"Dropped {len(overlap.dropped):,} of {counted(overlap.constraints, 'constraint')}, "
+            f"in conflict with surer ones or with the knowledge: {listed(cases, most=3)}."
+        )

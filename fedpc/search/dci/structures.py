@@ -1,0 +1,128 @@
+"""The set of maximal ancestral graphs that agree with the views, held by a SAT solver.
+
+To find a member, solve the formula, check the graph that comes out, add a clause for each fault,
+and solve again.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from fedpc.arrays import Bools, Ints
+from fedpc.graphs.ancestral import AncestralGraph, ancestral_graph, inseparable
+from fedpc.search.dci.constraints import Constraint, Problem
+from fedpc.search.dci.encoding import Encoding
+from fedpc.search.dci.formula import Formula
+from fedpc.search.inquiry import Inquiry
+
+WORK_PER_CHECK = 5_000
+
+
+class TooHard(Exception):
+    """One question took more work than it was allowed."""
+
+
+class Structures:
+    """At first, all graphs that respect the knowledge and the non-adjacencies.
+
+    Attributes:
+        example: The member that was found last.
+
+    Raises:
+        CutShort: Here and in any method, a limit was reached.
+    """
+
+    def __init__(self, inquiry: Inquiry, problem: Problem) -> None:
+        self.formula = Formula(inquiry)
+        self.encoding = Encoding(self.formula, problem.candidates(), problem.rules)
+        self.example = ancestral_graph(problem.rules.required)
+        self._observed = problem.observed
+        self._candidates = problem.candidates()
+        self._separated = [np.argwhere(np.triu(apart)).T.copy() for apart in problem.separated]
+        self._adjacent: list[dict[tuple[int, ...], int]] = [{} for _ in problem.observed]
+        self._stay_near(self.example)
+
+    def impose(self, constraint: Constraint, most_work: float = math.inf) -> bool:
+        """Keep only the members that meet a constraint, unless none does, and tell which it was."""
+        if constraint.kind == "adjacency":
+            x, y = np.array(constraint.nodes)[:, None]
+            met = inseparable(self.example, self._observed[constraint.view], x, y)[0]
+            literal = int(self.formula.variables(1)[0])
+            self._adjacent[constraint.view][constraint.nodes] = literal
+        else:
+            a, b, c = constraint.nodes
+            is_collider = constraint.kind == "collider"
+            met = self.example.ancestor[b, [a, c]].any() != is_collider
+            literal = self.encoding.between(a, b, c) * (-1 if is_collider else 1)
+        kept = False
+        try:
+            kept = met or self.find([literal], most_work) is not None
+        finally:
+            if kept:
+                self.formula.add([literal])
+            elif constraint.kind == "adjacency":
+                del self._adjacent[constraint.view][constraint.nodes]
+        return kept
+
+    def find(self, assumed: Sequence[int], most_work: float = math.inf) -> AncestralGraph | None:
+        """Return a member in which these literals are true, or None if there is none.
+
+        Raises:
+            TooHard: That was still open after `most_work`.
+        """
+        limit = self.formula.work + most_work
+        while (solved := self.formula.solve(assumed)) is not False:
+            if solved:
+                values = self.formula.values(self.encoding.literals)
+                graph = ancestral_graph(values[self.encoding.head])
+                self.formula.spend(WORK_PER_CHECK)
+                if not self._correct(graph, values[self.encoding.ancestor]):
+                    self.example = graph
+                    self._stay_near(graph)
+                    return graph
+            if self.formula.work > limit:
+                raise TooHard
+        return None
+
+    def _correct(self, graph: AncestralGraph, claimed: Bools) -> int:
+        """Add clauses against the faults of a solution, and return how many it had."""
+        unfounded = np.argwhere(claimed & ~graph.ancestor).tolist()
+        for a, c in unfounded:
+            self.encoding.support_ancestor(a, c)
+        faults = len(unfounded)
+        for view, observed in enumerate(self._observed):
+            faults += self._keep_apart(graph, observed, *self._separated[view])
+            faults += self._keep_joined(graph, observed, self._adjacent[view])
+        # A graph is maximal if, with nothing hidden, inducing paths join only adjacent pairs.
+        x, y = np.argwhere(np.triu(self._candidates & ~graph.head & ~graph.head.T)).T.copy()
+        return faults + self._keep_apart(graph, np.ones(len(claimed), bool), x, y)
+
+    def _keep_apart(self, graph: AncestralGraph, observed: Bools, x: Ints, y: Ints) -> int:
+        faults = np.flatnonzero(inseparable(graph, observed, x, y))
+        for at in faults:
+            self.encoding.forbid_path(graph, observed, x[at], y[at])
+        return len(faults)
+
+    def _keep_joined(
+        self, graph: AncestralGraph, observed: Bools, demands: dict[tuple[int, ...], int]
+    ) -> int:
+        pairs = list(demands)
+        x, y = np.array(pairs, np.int64).reshape(-1, 2).T.copy()
+        faults = np.flatnonzero(~inseparable(graph, observed, x, y))
+        for at in faults:
+            self.encoding.demand_path(graph, observed, x[at], y[at], when=demands[pairs[at]])
+            self.encoding.demand_path(graph, observed, y[at], x[at], when=demands[pairs[at]])
+        return len(faults)
+
+    def _stay_near(self, graph: AncestralGraph) -> None:
+        """Steer the solver towards a member: a small change to one has few faults."""
+        head, encoding = graph.head, self.encoding
+        tables = (
+            (encoding.edge, head | head.T),
+            (encoding.head, head),
+            (encoding.arc, head & ~head.T),
+            (encoding.ancestor, graph.ancestor),
+        )
+        for literals, true in tables:
+            self.formula.prefer(np.where(true, literals, -literals)[literals > 1])

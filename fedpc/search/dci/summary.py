@@ -1,0 +1,96 @@
+"""What all consistent structures have in common, found by asking for the exceptions.
+
+For a pair there are few things that can be: no edge, an edge, and at each end an arrowhead or a
+tail. Every structure that is found shows many of them, and each one left takes a question.
+"""
+
+from contextlib import suppress
+from enum import IntEnum
+
+import numpy as np
+
+from fedpc.arrays import Bools
+from fedpc.graphs.ancestral import AncestralGraph
+from fedpc.result import Mark, Status
+from fedpc.search.dci.constraints import Problem
+from fedpc.search.dci.structures import Structures, TooHard
+from fedpc.search.inquiry import Inquiry
+
+# Easy questions go first: their answers often settle the hard ones, and a limit then costs less.
+WORK_PER_QUESTION = (2e6, 2e7, float("inf"))
+
+
+class Feature(IntEnum):
+    """What a structure can have between a and b."""
+
+    EDGE = 0
+    GAP = 1
+    ARROW_AT_A = 2
+    TAIL_AT_A = 3
+
+
+class Summary:
+    """For each feature and pair, whether some structure has it (`seen`) or none (`refuted`)."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._tested = problem.tested
+        self.seen = np.zeros((len(Feature), *problem.tested.shape), bool)
+        self.refuted = np.zeros_like(self.seen)
+        for a, b in np.argwhere(~problem.candidates()).tolist():
+            self.seen[Feature.GAP, a, b] = True
+            self._refute(Feature.EDGE, a, b)
+
+    def complete(self, inquiry: Inquiry, structures: Structures) -> None:
+        """Settle every feature, or raise `CutShort` and keep what was settled until then."""
+        encoding = structures.encoding
+        literals = np.array([encoding.edge, -encoding.edge, encoding.head.T, encoding.arc])
+        self._witness(structures.example)
+        for most_work in WORK_PER_QUESTION:
+            for feature, a, b in self._questions():
+                if not self._open()[feature, a, b]:
+                    continue
+                inquiry.announce("the summary", edges=self._edges(), tests_left=0)
+                with suppress(TooHard):
+                    if graph := structures.find([literals[feature, a, b]], most_work):
+                        self._witness(graph)
+                    else:
+                        structures.formula.add([-literals[feature, a, b]])
+                        self._refute(feature, a, b)
+
+    def status(self, a: int, b: int) -> Status | None:
+        """Return the status of a pair, or None if no structure joins it."""
+        if self.refuted[Feature.EDGE, a, b]:
+            return None
+        if self.refuted[Feature.GAP, a, b]:
+            return "present"
+        return "possible" if self.seen[: Feature.ARROW_AT_A, a, b].all() else "undecided"
+
+    def mark(self, a: int, b: int) -> Mark:
+        """Return the mark at a on which all structures that join a and b agree."""
+        if self.refuted[Feature.TAIL_AT_A, a, b]:
+            return "arrow"
+        return "tail" if self.refuted[Feature.ARROW_AT_A, a, b] else "circle"
+
+    def _questions(self) -> list[list[int]]:
+        """List the open features, starting with the pairs that were tested."""
+        questions = np.argwhere(self._open())
+        untested = ~self._tested[questions[:, 1], questions[:, 2]]
+        return questions[np.argsort(untested, kind="stable")].tolist()
+
+    def _open(self) -> Bools:
+        return ~(self.seen | self.refuted)
+
+    def _edges(self) -> int:
+        return int(np.count_nonzero(~self.refuted[Feature.EDGE])) // 2
+
+    def _witness(self, graph: AncestralGraph) -> None:
+        head = graph.head
+        self.seen |= np.array([head | head.T, ~(head | head.T), head.T, head & ~head.T])
+
+    def _refute(self, feature: int, a: int, b: int) -> None:
+        self.refuted[feature, a, b] = True
+        if feature == Feature.GAP:
+            self.refuted[feature, b, a] = True
+        if feature == Feature.EDGE:
+            features = [Feature.EDGE, Feature.ARROW_AT_A, Feature.TAIL_AT_A]
+            self.refuted[features, a, b] = self.refuted[features, b, a] = True

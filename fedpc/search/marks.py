@@ -1,0 +1,77 @@
+"""From a skeleton and its triples to the marks of a PAG."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fedpc.graphs.pag import PAG, Orientation, arrow, collider, directed
+from fedpc.graphs.zhang import Rule, apply_rules, zhang_rules
+from fedpc.knowledge import EdgeRules
+from fedpc.search.colliders import Triples, _judge
+from fedpc.search.inquiry import Inquiry
+from fedpc.search.skeleton import Skeleton
+
+Triple = tuple[int, int, int]
+
+
+class Marking:
+    """A PAG in the making, which starts with circles only.
+
+    Attributes:
+        overruled: Triples, with their margins, that contradict a surer one or the knowledge.
+        refused: What the rules implied, but the graph could not take.
+        discriminated: The margin of each (d, b, c) for which a discriminating path was tested.
+    """
+
+    def __init__(self, inquiry: Inquiry, skeleton: Skeleton) -> None:
+        self._inquiry, self._skeleton = inquiry, skeleton
+        self.graph = PAG(len(skeleton.rank), np.argwhere(np.triu(skeleton.adjacency())).tolist())
+        self.overruled: dict[Triple, float] = {}
+        self.refused: set[Orientation] = set()
+        self.discriminated: dict[Triple, float] = {}
+
+    def add_triples(self, triples: Triples) -> None:
+        """Add colliders and non-colliders from the surest down."""
+        for (a, b, c), margin in zip(triples.nodes.tolist(), triples.margin.tolist(), strict=True):
+            if not self.graph.marks[b].keys() >= {a, c}:  # The knowledge removed an edge.
+                continue
+            if margin > 0:
+                taken = self.graph.orient(collider(a, b, c))
+            else:
+                taken = self.graph.add_non_collider(a, b, c)
+            if not taken:
+                self.overruled[a, b, c] = margin
+
+    def apply(self, rules: list[Rule] | None = None) -> None:
+        """Apply these rules, by default all of Zhang's, for as long as there is time."""
+        with self._inquiry.until_cut_short():
+            self.refused |= apply_rules(
+                self.graph,
+                rules or zhang_rules(self._is_collider),
+                partial(_strongest_first, self._skeleton),
+                self._inquiry.check_time,
+            )
+
+    def _is_collider(self, d: int, b: int, c: int) -> bool | None:
+        if (d, b, c) not in self.discriminated:
+            tested = _judge(self._inquiry, self._skeleton, np.array([[d, b, c]], np.int32))
+            self.discriminated[d, b, c] = float(tested.margin.sum())
+        margin = self.discriminated[d, b, c]
+        return margin > 0 if margin else None
+
+
+def follow_knowledge(graph: PAG, rules: EdgeRules) -> None:
+    """Mark a graph of circles. To forbid a --> b is to put an arrowhead at a: a <-> b may stay."""
+    graph.barred = [set(np.flatnonzero(row).tolist()) for row in rules.later]
+    for a, b in np.argwhere(rules.required).tolist():
+        graph.orient(directed(a, b))
+    for a, b in list(graph.ends("circle")):
+        # Where required edges lead from a to b, the arrowhead is refused, and so is the edge.
+        if rules.forbidden[a, b] and b in graph.marks[a] and not graph.orient(arrow(b, a)):
+            del graph.marks[a][b], graph.marks[b][a]
+
+
+def _strongest_first(skeleton: Skeleton, orientation: Orientation) -> Any:
+    rank = skeleton.rank
+    return [(-skeleton.strength[a, b], rank[a], rank[b], mark) for a, b, mark in orientation]
