@@ -1,7 +1,7 @@
 """A learned graph with its evidence, and its stored form, result.json."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import msgspec
 from msgspec import Struct
@@ -9,7 +9,13 @@ from msgspec.structs import replace
 
 from fedpc.errors import InputError
 from fedpc.files import StrPath, read_bytes, write_atomically
-from fedpc.names import locate
+from fedpc.names import counted, listed, locate
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pyarrow as pa
+
+    from fedpc.arrays import Ints
 
 FORMAT = 1
 FILE_NAME = "result.json"
@@ -177,10 +183,81 @@ class Result(Struct, kw_only=True):
             return None
         return []
 
+    def classes(self) -> list[Self]:
+        """Return each equivalence class that DCI listed, as a result of its own."""
+        if self.overlap is None or self.overlap.classes is None:
+            raise InputError("This result lists no classes. Learn with --method dci --classes N.")
+        return [replace(self, edges=edges) for edges in self.overlap.classes]
+
+    def only_present(self) -> Self:
+        """Return a copy without the possible, undecided and untested pairs."""
+        return replace(self, edges=self.present)
+
+    def without_site_evidence(self) -> Self:
+        """Return a copy for publishing, which holds no single site's p-value or gain."""
+
+        def stripped(items: list[Any]) -> list[Any]:
+            return [replace(item, evidence=[]) for item in items]
+
+        overlap = self.overlap and replace(
+            self.overlap,
+            dropped=stripped(self.overlap.dropped),
+            classes=self.overlap.classes and list(map(stripped, self.overlap.classes)),
+        )
+        return replace(self, edges=stripped(self.edges), overlap=overlap)
+
+    def to_networkx(self, *, uncertain: bool = False) -> "nx.Graph":
+        """Return the present edges, or with `uncertain` all listed pairs, as a `DiGraph`.
+
+        An edge with the same mark at both ends is an arc each way. Arcs carry `type` (such as
+        ``o->``), `status` and, where known, `log_p`, `gain` and `confidence`. The result of an
+        undirected search is a `Graph`.
+        """
+        from fedpc.export.graphs import networkx_graph
+
+        return networkx_graph(self if uncertain else self.only_present())
+
+    def to_dag(self) -> "nx.DiGraph":
+        """Return one DAG of the equivalence class that obeys the knowledge, for DoWhy or pgmpy.
+
+        It is usually one of several, as ``dag.graph["note"]`` says.
+
+        Raises:
+            InputError: The result is undirected, or allows hidden common causes.
+        """
+        from fedpc.export.one_dag import one_dag
+
+        return one_dag(self)
+
+    def to_matrix(self, codes: Literal["causal-learn", "pcalg"]) -> "Ints":
+        """Return the present edges in another tool's codes, in the order of `variables`."""
+        from fedpc.export.matrices import coded_matrix
+
+        return coded_matrix(self.only_present(), codes)
+
+    def to_table(self) -> "pa.Table":
+        """Return a row for each listed pair, as an Arrow table."""
+        from fedpc.export.tables import edge_table
+
+        return edge_table(self)
+
+    def to_json(self) -> str:
+        """Return the content of result.json."""
+        return msgspec.json.format(msgspec.json.encode(self), indent=1).decode() + "\n"
+
+    def export(self, format: str, *, uncertain: bool = False) -> str | bytes:
+        """Return what ``fedpc export --format`` writes: text, or bytes for Parquet.
+
+        Graph formats hold the present edges, or with `uncertain` all listed pairs.
+        """
+        from fedpc.export.formats import exported
+
+        return exported(self, format, uncertain=uncertain)
+
     def save(self, folder: StrPath) -> Path:
         """Write result.json into a folder, atomically, and return its path."""
         path = Path(folder) / FILE_NAME
-        write_atomically(path, msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n")
+        write_atomically(path, self.to_json())
         return path
 
     @classmethod
@@ -202,6 +279,18 @@ class Result(Struct, kw_only=True):
             return msgspec.json.decode(content, type=cls)
         except msgspec.DecodeError as error:
             raise InputError(f"{str(file)!r} is not a fedpc result: {error}.") from None
+
+    def __repr__(self) -> str:
+        size = f"{counted(len(self.variables), 'variable')}, {counted(len(self.present), 'edge')}"
+        return f"<Result of {self.method}: {size}{'' if self.complete else ', incomplete'}>"
+
+    def __str__(self) -> str:
+        return f"{repr(self)[1:-1]}\n{listed(map(str, self.present), most=20)}".strip()
+
+    def _repr_svg_(self) -> str | None:
+        from fedpc.drawing.picture import Picture, can_draw
+
+        return Picture(self).svg() if can_draw(self) else None
 
     def _pair(self, a: str, b: str) -> set[str]:
         return {self.variables[at] for at in locate((a, b), self.variables, where="The result")}

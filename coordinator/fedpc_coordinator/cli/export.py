@@ -1,0 +1,109 @@
+"""``fedpc export``: a stored result in another tool's format, or its report again."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from fedpc.errors import InputError
+from fedpc.export.formats import FORMATS, caveats
+from fedpc.files import write_atomically
+
+if TYPE_CHECKING:
+    from fedpc.result import Result
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option(
+    "--format",
+    "name",
+    required=True,
+    type=click.Choice([*FORMATS, "report"], case_sensitive=False),
+    metavar="NAME",
+    help=f"One of {', '.join(FORMATS)} and report.",
+)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="The file to write. By default text is printed, and the report is rewritten in DIR.",
+)
+@click.option(
+    "--uncertain", is_flag=True, help="Write possible, undecided and untested pairs as edges too."
+)
+@click.option(
+    "--class",
+    "class_number",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Export the Nth equivalence class that DCI listed, in place of its summary.",
+)
+@click.option(
+    "--site-evidence/--no-site-evidence",
+    default=True,
+    help="Keep each site's own p-values, or leave them out for publishing.",
+)
+@click.option(
+    "--atlas",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="For the report: a table of regions' names and coordinates.",
+)
+def export(
+    folder: Path,
+    name: str,
+    out: Path | None,
+    uncertain: bool,
+    class_number: int | None,
+    site_evidence: bool,
+    atlas: Path | None,
+) -> None:
+    """Write the result in DIR in another format, or rewrite its report."""
+    from fedpc.result import Result
+
+    if atlas and name != "report":
+        raise InputError("--atlas goes with --format report, which also writes labelled matrices.")
+    if name == "parquet" and out is None:
+        raise InputError("Parquet is not text. Name a file for it with --out.")
+    if class_number and name in ("report", "json"):
+        raise InputError(f"--format {name} holds all classes. Leave out --class.")
+    result = Result.load(folder)
+    if name == "report":
+        _write_report(
+            result, folder if folder.is_dir() else folder.parent, out, atlas, site_evidence
+        )
+        return
+    if class_number:
+        result = _chosen_class(result, class_number)
+    if not site_evidence:
+        result = result.without_site_evidence()
+    content = result.export(name, uncertain=uncertain)
+    if out:
+        write_atomically(out, content)
+    else:
+        # As bytes, so that a redirected file is UTF-8 whatever the terminal's encoding.
+        click.echo(content.encode() if isinstance(content, str) else content, nl=False)
+    for note in caveats(result, name, uncertain=uncertain):
+        click.echo(note, err=True)
+
+
+def _chosen_class(result: "Result", number: int) -> "Result":
+    classes = result.classes()
+    if number > len(classes):
+        raise InputError(
+            f"--class must be at most {len(classes)}, the number listed; got {number}."
+        )
+    return classes[number - 1]
+
+
+def _write_report(
+    result: "Result", folder: Path, out: Path | None, atlas: Path | None, site_evidence: bool
+) -> None:
+    from fedpc_coordinator.report import REPORT, report_html, write_outputs
+
+    target = out or folder / REPORT
+    if atlas and not out:
+        write_outputs(result, folder, atlas=atlas, site_evidence=site_evidence)
+    else:
+        write_atomically(target, report_html(result, atlas=atlas, site_evidence=site_evidence))
+    click.echo(f"Wrote {target}")

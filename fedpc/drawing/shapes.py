@@ -1,0 +1,103 @@
+"""The SVG elements of a picture: boxes, lines with their marks, and text."""
+
+import re
+import unicodedata
+from xml.etree.ElementTree import Element, SubElement
+
+from fedpc.drawing.layout import Point, Route
+from fedpc.drawing.legend import Pen
+from fedpc.export.spelling import NOT_XML
+from fedpc.result import Mark
+
+FONT_SIZE = 13
+INK = "#16202c"
+
+_BOX_HEIGHT = 24
+_LONGEST_LABEL = 28
+
+
+def canvas(size: Point, margin: float) -> Element:
+    width, height = round(size.real + 2 * margin), round(size.imag + 2 * margin)
+    svg = Element("svg", xmlns="http://www.w3.org/2000/svg", width=str(width), height=str(height))
+    svg.set("viewBox", f"{-margin} {-margin} {width} {height}")
+    svg.set("font-family", "Helvetica, Arial, sans-serif")
+    svg.set("font-size", str(FONT_SIZE))
+    return svg
+
+
+def add(parent: Element, tag: str, text: str = "", **attributes: object) -> Element:
+    """Append an element. An underscore in an attribute's name stands for a hyphen."""
+    element = SubElement(parent, tag)
+    for name, value in attributes.items():
+        element.set(name.replace("_", "-"), f"{value:.1f}" if type(value) is float else str(value))
+    element.text = re.sub(NOT_XML, "_", text)
+    return element
+
+
+def write(parent: Element, text: str, at: Point, **attributes: object) -> None:
+    """Write one line of text, vertically centred on a point."""
+    add(parent, "text", text, x=at.real, y=at.imag, dy="0.35em", **attributes)
+
+
+def text_width(text: str) -> float:
+    """Estimate a width, erring on the wide side: the reader's font is unknown."""
+    return FONT_SIZE * sum(map(_ems, text))
+
+
+def box_size(name: str) -> Point:
+    return complex(max(text_width(_shortened(name)) + 16, 32), _BOX_HEIGHT)
+
+
+def draw_box(parent: Element, name: str, centre: Point) -> None:
+    size = box_size(name)
+    corner = centre - size / 2
+    place = {"x": corner.real, "y": corner.imag, "width": size.real, "height": size.imag}
+    add(parent, "title", name)
+    add(parent, "rect", "", **place, rx=8, fill="#eef3f9", stroke="#6f859d")
+    write(parent, _shortened(name), centre, text_anchor="middle", fill=INK)
+
+
+def draw_line(
+    parent: Element, route: Route, marks: tuple[Mark, Mark], pen: Pen, width: float
+) -> None:
+    parent.set("color", pen.colour)
+    stroke = {"stroke": "currentColor", "stroke_width": width, "stroke_dasharray": pen.dashes}
+    add(parent, "path", "", d=path_of(route), fill="none", **stroke)
+    bases = route.curve[0], route.curve[-1]
+    for mark, base, tip in zip(marks, bases, route.tips, strict=True):
+        along = tip - base
+        if mark == "arrow":
+            corners = tip, base + along * 0.42j, base - along * 0.42j
+            add(parent, "polygon", points=" ".join(map(_pair, corners)), fill="currentColor")
+        elif mark == "circle":
+            centre = base + along * 0.45
+            ring = {"fill": "white", "stroke": "currentColor", "stroke_width": 1.3}
+            add(parent, "circle", "", cx=centre.real, cy=centre.imag, r=abs(along) * 0.42, **ring)
+
+
+def path_of(route: Route) -> str:
+    return f"M{_pair(route.curve[0])}C{' '.join(map(_pair, route.curve[1:]))}"
+
+
+def midpoint(route: Route) -> Point:
+    curves = len(route.curve) // 3
+    a, b, c, d = route.curve[curves // 2 * 3 :][:4]
+    return (a + 3 * b + 3 * c + d) / 8 if curves % 2 else a
+
+
+def _pair(point: Point) -> str:
+    return f"{point.real:.1f},{point.imag:.1f}"
+
+
+def _shortened(name: str) -> str:
+    """Cut the middle out of a long name, since names tend to differ at their ends."""
+    half = _LONGEST_LABEL // 2
+    return name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}"
+
+
+def _ems(character: str) -> float:
+    if character in "MWm@%…" or unicodedata.east_asian_width(character) in "WF":
+        return 1.0
+    if character in "fijlrtI .,:;'|/()-":
+        return 0.32
+    return 0.73 if character.isupper() else 0.58

@@ -1,0 +1,55 @@
+"""A result in the graph languages of Graphviz and dagitty."""
+
+from collections.abc import Sequence
+
+from fedpc.drawing.legend import PENS
+from fedpc.export.spelling import respelled
+from fedpc.export.support import confidence_by_pair
+from fedpc.result import Edge, Result
+
+_DOT_MARKS = {"tail": "none", "arrow": "normal", "circle": "odot"}
+_DOT_STYLES = {"possible": "dashed", "undecided": "dotted", "untested": "dotted"}
+_DAGITTY_EDGES = {"-->": "->", "<->": "<->", "o->": "@->", "o-o": "@-@", "---": "--", "--o": "--@"}
+
+
+def dot_text(result: Result) -> str:
+    """Nodes are numbered, so that a name is only ever a label."""
+    node = {name: f"n{at}" for at, name in enumerate(result.variables)}
+    confidence = confidence_by_pair(result)
+    lines = ["node [shape=box, style=rounded];", "edge [dir=both];"]
+    lines += [f'{node[name]} [label="{_dot_label(name)}"];' for name in result.variables]
+    for edge in map(Edge.pointing_right, result.edges):
+        look = [f"arrowtail={_DOT_MARKS[edge.marks[0]]}", f"arrowhead={_DOT_MARKS[edge.marks[1]]}"]
+        if edge.status != "present":
+            look += [f"style={_DOT_STYLES[edge.status]}", f'color="{PENS[edge.status].colour}"']
+        if entry := confidence.get((edge.a, edge.b)):
+            look.append(f'label="{entry.adjacent:.0%}"')
+        lines.append(f"{node[edge.a]} -> {node[edge.b]} [{', '.join(look)}];")
+    return _block("digraph", lines)
+
+
+def dagitty_names(names: Sequence[str]) -> dict[str, str]:
+    """Readers of the language disagree on escapes, so none is used."""
+    return respelled(names, r'["\\\x00-\x1f\x85\u2028\u2029]')
+
+
+def dagitty_text(result: Result) -> str:
+    name = dagitty_names(result.variables)
+    edges = [edge.pointing_right() for edge in result.edges]
+    lines = [f'"{written}"' for written in name.values()]
+    lines += [f'"{name[it.a]}" {_DAGITTY_EDGES[it.symbol]} "{name[it.b]}"' for it in edges]
+    if result.is_ancestral:
+        return _block("pag", lines)
+    if result.method == "undirected":
+        return _block("graph", lines)
+    return _block("dag" if all(edge.symbol == "-->" for edge in edges) else "pdag", lines)
+
+
+def _dot_label(name: str) -> str:
+    # Graphviz reads backslash sequences and HTML entities in labels.
+    escapes = {"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n", "\0": "_"}
+    return name.translate(str.maketrans(escapes))
+
+
+def _block(kind: str, lines: list[str]) -> str:
+    return "\n".join([f"{kind} {{", *(f"  {line}" for line in lines), "}\n"])

@@ -1,0 +1,114 @@
+"""Small results written by hand, so that a test knows what an export must say."""
+
+import math
+
+from fedpc.result import (
+    MARKS_OF_SYMBOL,
+    Confidence,
+    DroppedConstraint,
+    Edge,
+    Overlap,
+    Result,
+    Separation,
+    SiteEvidence,
+    SiteSummary,
+)
+
+SITES = ("north", "south", "east")
+
+HOSTILE = [
+    "blood pressure",
+    'say "hi"',
+    "</script><script>window.hacked=1</script>",
+    "<img src=x onerror=window.hacked=1>",
+    "=1+1",
+    "血压",
+    "давление",
+    "ends in \\",
+    "a;b,c",
+    "R&amp;D \\N",
+    "{{ 7 * 7 }} $& -> }",
+    "__proto__",
+]
+
+
+def edge(text, **fields):
+    a, symbol, b = text.split()
+    return Edge(a, b, MARKS_OF_SYMBOL[symbol], **fields)
+
+
+def graph(*edges, method="pc", variables=None, **fields):
+    edges = [edge(it) if isinstance(it, str) else it for it in edges]
+    variables = variables or sorted({name for it in edges for name in (it.a, it.b)})
+    return Result(method=method, variables=list(variables), edges=edges, **fields)
+
+
+def by_site(*p_values):
+    return [
+        SiteEvidence(name, math.log(p), 1) if p else SiteEvidence(name, None, 0, "constant")
+        for name, p in zip(SITES, p_values, strict=True)
+    ]
+
+
+def sites(variables):
+    kinds = dict.fromkeys(variables, "continuous")
+    return [SiteSummary(name, 1, 500, kinds, queries=321, bytes_sent=4500) for name in SITES]
+
+
+def hostile_chain(method="pc", symbol="-->"):
+    edges = [
+        Edge(a, b, MARKS_OF_SYMBOL[symbol], log_p=-9.0, given=[HOSTILE[2]], evidence=evidence)
+        for a, b in zip(HOSTILE, HOSTILE[1:], strict=False)
+        for evidence in [[SiteEvidence(HOSTILE[3], -9.0, 1)]]
+    ]
+    site = SiteSummary(HOSTILE[3], 1, 100, dict.fromkeys(HOSTILE, "discrete"))
+    return graph(*edges, method=method, variables=HOSTILE, warnings=HOSTILE, sites=[site])
+
+
+def study():
+    """a --> b everywhere, b --> c in the south alone, and a and d untested."""
+    return graph(
+        edge("a --> b", log_p=-2000.0, evidence=by_site(1e-5, 1e-7, 0.002)),
+        edge("b --> c", log_p=math.log(1e-6), given=["a"], evidence=by_site(0.61, 3.7e-9, None)),
+        edge("a o-o d", status="untested"),
+        variables="abcd",
+        sites=sites("abcd"),
+        settings={"alpha": 0.05, "combine": "fisher", "test": "auto"},
+        separating_sets=[Separation("a", "c", ["b"], math.log(0.42))],
+    )
+
+
+def scored_study():
+    gains = [SiteEvidence(n, None, 1, gain=g) for n, g in zip(SITES, (41.5, -3, -2), strict=True)]
+    return graph(
+        edge("a --- b", gain=36.5, evidence=gains),
+        method="ges",
+        variables="abc",
+        sites=sites("abc"),
+        confidence=[
+            Confidence("a", "b", 0.85, {"---": 0.6, "<--": 0.25}),
+            Confidence("a", "c", 0.15, {"-->": 0.15}),
+        ],
+    )
+
+
+def overlapping_study():
+    dropped = DroppedConstraint(
+        "adjacency",
+        ["a", "c"],
+        "a and c are adjacent",
+        ["north"],
+        -3.2,
+        by_site(0.0413, None, None),
+    )
+    classes = [[edge("a o-> b"), edge("b <-> c")], [edge("a o-> b"), edge("c o-o d")]]
+    return graph(
+        edge("a o-> b", log_p=-30.0, evidence=by_site(1e-5, 1e-7, None)),
+        edge("b <-> c", log_p=-20.0),
+        edge("c o-o d", status="possible"),
+        edge("b o-o d", status="undecided"),
+        method="dci",
+        complete=False,
+        sites=sites("abc"),
+        overlap=Overlap([("a", "d"), ("c", "d")], 9, [dropped], classes, classes_complete=False),
+    )
