@@ -1,6 +1,7 @@
 """Small results written by hand, so that a test knows what an export must say."""
 
 import math
+from itertools import pairwise
 
 from fedpc.result import (
     MARKS_OF_SYMBOL,
@@ -56,10 +57,10 @@ def sites(variables):
 
 
 def hostile_chain(method="pc", symbol="-->"):
+    evidence = [SiteEvidence(HOSTILE[3], -9.0, 1)]
     edges = [
         Edge(a, b, MARKS_OF_SYMBOL[symbol], log_p=-9.0, given=[HOSTILE[2]], evidence=evidence)
-        for a, b in zip(HOSTILE, HOSTILE[1:], strict=False)
-        for evidence in [[SiteEvidence(HOSTILE[3], -9.0, 1)]]
+        for a, b in pairwise(HOSTILE)
     ]
     site = SiteSummary(HOSTILE[3], 1, 100, dict.fromkeys(HOSTILE, "discrete"))
     return graph(*edges, method=method, variables=HOSTILE, warnings=HOSTILE, sites=[site])

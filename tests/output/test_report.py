@@ -1,0 +1,166 @@
+"""The report in headless Chromium. Every test also fails on a console error or a request."""
+
+import math
+import shutil
+
+import pytest
+
+from fedpc.result import Separation
+from fedpc_coordinator.report import write_outputs
+from tests.output.results import (
+    HOSTILE,
+    edge,
+    graph,
+    hostile_chain,
+    overlapping_study,
+    scored_study,
+    study,
+)
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    page = browser.new_page(viewport={"width": 1280, "height": 1100}, offline=True)
+    complaints, requests = [], []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(str(error)))
+    page.on("request", lambda request: requests.append(request.url))
+    address = (tmp_path / "report.html").as_uri()
+
+    def open_report(result, **options):
+        write_outputs(result, tmp_path, **options)
+        page.goto(address)
+        return page
+
+    yield open_report
+    page.close()
+    assert complaints == []
+    assert requests == [address]
+
+
+def click_edge(page, a, b):
+    """Click the middle of a line with the mouse, as a reader would."""
+    line = page.locator(f'#graph .edge[data-a="{a}"][data-b="{b}"] path').first
+    middle = """path => {
+        const at = path.getPointAtLength(path.getTotalLength() / 2);
+        const { x, y } = at.matrixTransform(path.getScreenCTM());
+        return [x, y];
+    }"""
+    page.mouse.click(*line.evaluate(middle))
+
+
+def click_cell(page, row, column, size):
+    box = page.locator("#matrix .frame").bounding_box()
+    cell = box["width"] / size
+    page.mouse.click(box["x"] + (column + 0.5) * cell, box["y"] + (row + 0.5) * cell)
+
+
+def words(page, selector="#details"):
+    return " ".join(page.inner_text(selector).split())
+
+
+def test_choosing_an_edge_shows_its_evidence_by_site(show):
+    page = show(study())
+    assert "south" not in words(page)
+    click_edge(page, 1, 2)
+    assert "north 0.61 south 3.7e-9 east no answer: constant All sites 1.0e-6" in words(page)
+    assert "Rests on a single site, south" in words(page)
+    assert "given a" in words(page)
+    click_edge(page, 0, 1)
+    assert "All sites 2.6e-869" in words(page)
+    assert "single site" not in words(page)
+    assert page.locator("#graph .edge.sole").count() == 1
+
+
+def test_choosing_a_missing_edge_shows_why(show):
+    page = show(study())
+    page.click('#graph .node[data-a="0"]')
+    page.click('#graph .node[data-a="2"]')
+    assert "independent given b (p = 0.42)" in words(page)
+    page.fill("#second", "d")
+    assert "no site could test" in words(page)
+    page.click("[data-view=matrix]")
+    click_cell(page, 1, 3, size=4)
+    assert words(page).startswith("b and d No edge: they were found independent outright")
+
+
+def test_coverage_disclosure_and_settings_are_shown(show):
+    page = show(study())
+    assert "south 4 of 4" in words(page, "#coverage")
+    assert "south 1 500 321 4.5 kB" in words(page, "#disclosure")
+    assert "combine fisher" in words(page, "#settings")
+    page.fill("#edges input", "south")
+    assert page.locator("#edges .link").all_inner_texts() == ["b → c"]
+
+
+def test_dci_shows_what_is_possible_dropped_and_ruled_out(show):
+    page = show(overlapping_study())
+    assert "share a hidden cause" in words(page, "#graph .legend")
+    assert "a and c are adjacent" in words(page, "#dropped")
+    assert "c o-o d" in words(page, "#classes")
+    assert page.is_visible("#incomplete")
+    click_edge(page, 2, 3)
+    assert "Possible" in words(page)
+    page.click("#never-together tr:has-text('ruled out') .link")
+    assert words(page).startswith("a and d No edge: no structure")
+
+
+def test_gains_and_confidence_are_shown(show):
+    page = show(scored_study())
+    click_edge(page, 0, 1)
+    assert "north 41.5 south -3.0 east -2.0 All sites 36.5" in words(page)
+    assert "a ← b 25% With any edge 85%" in words(page)
+    assert "absent 15%" in words(page, "#edges")
+
+
+def test_hostile_names_stay_text(show):
+    page = show(hostile_chain())
+    assert page.locator("#graph .node title").all_text_contents() == HOSTILE
+    assert page.locator("#warnings li").all_text_contents() == HOSTILE
+    click_edge(page, 2, 3)
+    assert f"{HOSTILE[2]} is a direct cause of {HOSTILE[3]}" in words(page)
+    page.click("[data-view=matrix]")
+    assert page.locator("img").count() == 0
+    assert page.locator("script").count() == 2
+
+
+def test_a_report_for_publishing_shows_the_combined_evidence_only(show):
+    page = show(study(), site_evidence=False)
+    click_edge(page, 1, 2)
+    assert "All sites 1.0e-6" in words(page)
+    assert "south" not in words(page) + words(page, "#edges")
+
+
+def test_a_large_graph_opens_block_by_block(show):
+    names = [f"v{at}" for at in range(1000)]
+    edges = [edge(f"v{at} --> v{at + 1}", log_p=-8.0) for at in range(999)]
+    separation = Separation("v0", "v2", ["v1"], math.log(0.3))
+    page = show(graph(*edges, variables=names, separating_sets=[separation]))
+    assert page.locator("#graph").count() == 0
+    click_cell(page, 5, 5, size=1000)
+    click_cell(page, 0, 2, size=50)
+    assert "independent given v1" in words(page)
+    page.fill("#first", "v700")
+    page.fill("#second", "v701")
+    assert words(page).startswith("v700 → v701")
+    assert "v700" in page.locator("#matrix text").all_text_contents()
