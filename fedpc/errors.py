@@ -1,5 +1,8 @@
 """The two ways in which fedpc fails on purpose."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """A file, option or argument is wrong. The message gives the place, cause and remedy."""
@@ -7,3 +10,12 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """The input was fine, but the run could not go on: a site or Ray failed."""
+
+
+@contextmanager
+def errors_at(place: str, remedy: str = "") -> Iterator[None]:
+    """Put the place in front of any `InputError`, and a further remedy behind it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}{remedy}") from None

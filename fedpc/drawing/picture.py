@@ -53,7 +53,7 @@ class Picture:
         widths = [_SWATCH + 10 + shapes.text_width(entry.meaning) for entry in entries]
         height = size.imag + (len(entries) + bool(entries) / 2) * _LEGEND_ROW
         svg = shapes.canvas(complex(max([size.real, *widths]), height), _MARGIN)
-        svg.set("style", "background: white")
+        shapes.add(svg, "rect", x=-_MARGIN, y=-_MARGIN, width="100%", height="100%", fill="white")
         for edge, pen, route in zip(self._edges, self._pens, self._layout.routes, strict=True):
             self._draw_edge(svg, edge, pen, route)
         for at, centre in enumerate(self._layout.centres):

@@ -20,6 +20,8 @@ def canvas(size: Point, margin: float) -> Element:
     width, height = round(size.real + 2 * margin), round(size.imag + 2 * margin)
     svg = Element("svg", xmlns="http://www.w3.org/2000/svg", width=str(width), height=str(height))
     svg.set("viewBox", f"{-margin} {-margin} {width} {height}")
+    # A page that embeds the picture can scale it from these.
+    svg.set("style", f"--width: {width}; --height: {height}")
     svg.set("font-family", "Helvetica, Arial, sans-serif")
     svg.set("font-size", str(FONT_SIZE))
     return svg

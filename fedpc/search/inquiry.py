@@ -64,6 +64,15 @@ def default_budget(variables: int, samples: int) -> int:
     return min(20_000_000, 3_000_000_000 // samples) + 5 * variables * (variables - 1)
 
 
+def require_valid_options(alpha: float = 0.05, **limits: float | None) -> None:
+    """Raise an `InputError` unless alpha is a level and each limit is a finite, unsigned number."""
+    if not 0 < alpha < 1:
+        raise InputError(f"alpha must lie between 0 and 1; got {alpha}.")
+    for name, limit in limits.items():
+        if limit is not None and not 0 <= limit < math.inf:
+            raise InputError(f"{name} must be 0 or more; got {limit}.")
+
+
 class Inquiry:
     """Asks a tester on behalf of a search, and keeps the search within its limits."""
 
@@ -79,12 +88,8 @@ class Inquiry:
         progress: Callable[[Progress], None] | None = None,
         stop: threading.Event | None = None,
     ) -> None:
-        if not 0 < alpha < 1:
-            raise InputError(f"alpha must lie between 0 and 1; got {alpha}.")
         limits = {"max_depth": max_depth, "time_limit": time_limit, "max_tests": max_tests}
-        for name, limit in limits.items():
-            if limit is not None and not 0 <= limit < math.inf:
-                raise InputError(f"{name} must be 0 or more; got {limit}.")
+        require_valid_options(alpha=alpha, **limits)
         self.tester = tester
         self.variables = tester.variables
         self.log_alpha = math.log(alpha)

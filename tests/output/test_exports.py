@@ -134,6 +134,7 @@ def test_matrices_use_each_tools_codes(method, text, codes, expected):
     assert [[int(row[v]) for v in "ab"] for row in rows(result.export(codes))] == expected
 
 
+@pytest.mark.filterwarnings("ignore::pyparsing.PyparsingDeprecationWarning")
 def test_pgmpy_reads_dagitty_and_one_dag():
     from pgmpy.base import DAG
     from pgmpy.utils.parser import parse_dagitty

@@ -69,7 +69,7 @@ def test_a_plain_report_loads_no_heavy_library():
     code = (
         "import sys; from fedpc_coordinator.report import report_html;"
         "from tests.output.results import study; report_html(study());"
-        "print({'matplotlib', 'networkx', 'nilearn', 'pandas'} & sys.modules.keys())"
+        "print({'matplotlib', 'networkx', 'nilearn'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
@@ -91,14 +91,14 @@ def test_an_atlas_is_read_however_it_was_saved(content, atlas):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no usable header"),
-        (ATLAS.split("\n", 1)[1], "no usable header"),
+        ("", "Atlas .*atlas.tsv"),
+        (ATLAS.split("\n", 1)[1], "needs the columns index and name"),
         ("index,name\n", "no rows"),
-        ("index,x,y\n1,2,3\n", "all three"),
-        (ATLAS.replace("26", "right"), "line 3: 'right' is not an MNI coordinate"),
-        (ATLAS.replace("26", "inf"), "line 3: 'inf' is not"),
-        (ATLAS.replace("102", "101"), "line 3: '101' has a row already"),
-        ("index,name\n1,Pole, left\n", "line 2: expected 2 cells"),
+        ("index,x,y\n1,2,3\n", "all of x, y and z"),
+        (ATLAS.replace("26", "right"), "line 3, column 'x' is not a number[^-]*$"),
+        (ATLAS.replace("26", "2600"), "line 3 lies outside any brain"),
+        (ATLAS.replace("102", "101"), "line 3 has no index of its own"),
+        ("index,name\n1,Pole\n2,Pole, left\n3,Pole\n", "line 3"),
     ],
 )
 def test_a_bad_atlas_is_refused_with_its_place(text, message, atlas):

@@ -6,17 +6,23 @@
     101     Left frontal pole   -25    53    8
 """
 
-import csv
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from fedpc.errors import InputError
-from fedpc.files import StrPath, read_text
-from fedpc.names import match_key
+from fedpc.files import StrPath
+from fedpc.names import listed, match_key
+from fedpc_sites.reading.cells import read_cells
+from fedpc_sites.reading.formats import read_file
+from fedpc_sites.reading.spelling import MISSING
+from fedpc_sites.reading.table import Table
+from fedpc_sites.settings import SiteSettings
 
 # The headings that each column may have, the preferred one first.
 _HEADINGS = {
@@ -26,11 +32,9 @@ _HEADINGS = {
     "y": ("y", "mni y", "y mni"),
     "z": ("z", "mni z", "z mni"),
 }
-_DELIMITERS = "\t,;| "
-_MISSING = ("", "n/a", "na", "nan")
 _MAX_MILLIMETRES = 200
 
-Line = tuple[int, list[str]]
+Place = tuple[float, ...]
 
 
 class Region(NamedTuple):
@@ -38,34 +42,21 @@ class Region(NamedTuple):
 
     key: str | None
     name: str
-    place: tuple[float, ...] | None = None
+    place: Place | None = None
 
 
 def read_atlas(path: StrPath) -> list[Region]:
-    """Read a table with a header: an index, a name or both, and optionally x, y and z.
+    """Read a table, in any form that a site's may have, of index, name, x, y and z.
 
     Raises:
         InputError: The file is missing or malformed.
     """
-    file = f"Atlas {os.fspath(path)!r}"
-    (_, header), *lines = _table(read_text(path), file)
-    columns = _columns(header)
-    if 0 < len(columns.keys() & set("xyz")) < 3:
-        raise InputError(f"{file}: coordinates need all three of the columns x, y and z.")
-    regions: dict[str, Region] = {}
-    for number, cells in lines:
-        where = f"{file}, line {number}"
-        if len(cells) <= max(columns.values()) or any(cells[len(header) :]):
-            raise InputError(
-                f"{where}: expected {len(header)} cells as in the header, and found {len(cells)}. "
-                "Put quotes around a name that holds the separator."
-            )
-        region = _region({role: cells[at] for role, at in columns.items()}, where)
-        if regions.setdefault(str(region.key), region) is not region:
-            raise InputError(f"{where}: {region.key!r} has a row already. Give each its own index.")
-    if not regions:
-        raise InputError(f"{file} has no rows below its header.")
-    return list(regions.values())
+    try:
+        return _regions_in(read_file(Path(path), SiteSettings(header=True))[0])
+    except InputError as error:
+        # The options that a site's readers suggest do not apply to an atlas.
+        cause = re.sub(r"\. [^.]*--\w.*", ". Correct the file.", str(error))
+        raise InputError(f"Atlas {os.fspath(path)!r}: {cause}") from None
 
 
 def regions_of(variables: Sequence[str], atlas: Sequence[Region]) -> list[Region]:
@@ -87,57 +78,51 @@ def _label(name: str, variable: str, *, is_shared: bool) -> str:
     return f"{name} ({variable})" if name and is_shared else name or variable
 
 
-def _table(text: str, file: str) -> list[Line]:
-    """Return the header and the lines below it: the split that shows the most known headings."""
-    tables = []
-    for delimiter in _DELIMITERS:
-        reader = csv.reader(text.splitlines(True), delimiter=delimiter, skipinitialspace=True)
-        try:
-            lines = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        except csv.Error as error:
-            raise InputError(f"{file} is not a table: {error}. Save it as TSV or CSV.") from None
-        lines = [line for line in lines if any(line[1])]
-        tables += [lines[start:] for start in range(min(len(lines), 20))]
-    table = max(tables, key=lambda lines: len(_columns(lines[0][1])), default=[(0, [""])])
-    columns = _columns(table[0][1])
-    if len(columns) < 2 or not columns.keys() & {"index", "name"}:
-        raise InputError(
-            f"{file} has no usable header. It needs the columns index and name, or one of them "
-            "with x, y and z, as TSV or CSV."
-        )
-    return table
+def _regions_in(table: Table) -> list[Region]:
+    columns = _columns(table.names)
+    indices, names = (_texts(table, columns.get(role)) for role in ("index", "name"))
+    regions: dict[str, Region] = {}
+    for row, place in enumerate(_places(table, columns)):
+        key = match_key(indices[row] if "index" in columns else names[row])
+        if number := re.fullmatch(r"#?0*([0-9]+)([.,]0+)?", key):
+            key = number[1]
+        if key in regions or (not key and (names[row] or place)):
+            raise InputError(f"{table.place(row)} has no index of its own. Give each region one.")
+        if key:
+            regions[key] = Region(key, names[row], place)
+    return list(regions.values())
 
 
 def _columns(header: list[str]) -> dict[str, int]:
     headings = [match_key(re.sub(r"\(mm\)|[#_.]", " ", cell)) for cell in header]
-    return {
+    columns = {
         role: headings.index(heading)
         for role, accepted in _HEADINGS.items()
         for heading in reversed(accepted)
         if heading in headings
     }
+    axes = len(columns.keys() & set("xyz"))
+    if axes not in (0, 3) or len(columns) < 2 or len(columns) == axes:
+        raise InputError(
+            "it needs the columns index and name, or one of them with all of x, y and z. Its "
+            f"header has {listed(map(repr, header))}."
+        )
+    return columns
 
 
-def _region(cells: dict[str, str], where: str) -> Region:
-    key = match_key(cells.get("index", cells.get("name", "")))
-    if not key:
-        raise InputError(f"{where}: the region has no index. Fill it in, or remove the line.")
-    if number := re.fullmatch(r"#?0*([0-9]+)([.,]0+)?", key):
-        key = number[1]
-    name = "" if cells.get("name", "").lower() in _MISSING else cells["name"]
-    coordinates = [cells.get(axis, "") for axis in "xyz"]
-    if all(cell.lower() in _MISSING for cell in coordinates):
-        return Region(key, name)
-    return Region(key, name, tuple(_millimetres(cell, where) for cell in coordinates))
+def _texts(table: Table, column: int | None) -> list[str]:
+    cells = [None] * len(table.columns[0]) if column is None else table.columns[column].to_pylist()
+    texts = ["" if cell is None else str(cell).strip() for cell in cells]
+    return ["" if text in MISSING else text for text in texts]
 
 
-def _millimetres(cell: str, where: str) -> float:
-    plain = unicodedata.normalize("NFKC", cell).replace(",", ".").replace("\N{MINUS SIGN}", "-")
-    try:
-        if abs(value := float(plain)) <= _MAX_MILLIMETRES:
-            return value
-    except ValueError:
-        pass
-    raise InputError(
-        f"{where}: {cell!r} is not an MNI coordinate. Give millimetres, such as -24.5."
-    )
+def _places(table: Table, columns: dict[str, int]) -> list[Place | None]:
+    if "x" not in columns:
+        return [None] * len(table.columns[0])
+    axes = [read_cells(table, columns[axis], "continuous", ()).values for axis in "xyz"]
+    if not all(map(len, axes)):
+        raise InputError("its coordinates are dates. Give MNI millimetres.")
+    points = np.column_stack(axes)
+    for row in np.flatnonzero((np.abs(points) > _MAX_MILLIMETRES).any(axis=1)):
+        raise InputError(f"{table.place(row)} lies outside any brain. Give MNI millimetres.")
+    return [None if np.isnan(point).any() else tuple(point.tolist()) for point in points]

@@ -8,9 +8,11 @@ import numpy as np
 
 from fedpc.arrays import Bools, Ints
 from fedpc.graphs.ancestral import UNREACHED, AncestralGraph, inducing_tree
-from fedpc.knowledge import EdgeRules
+from fedpc.search.dci.constraints import Problem
 from fedpc.search.dci.formula import FALSE, TRUE, Formula
 
+import os
+V=int(os.environ.get('V',1))
 
 class Encoding:
     """Tables of literals, whose entry [a, b] is `FALSE` where it is out of the question.
@@ -22,7 +24,9 @@ class Encoding:
         ancestor: a is b, or an ancestor of b.
     """
 
-    def __init__(self, formula: Formula, candidates: Bools, rules: EdgeRules) -> None:
+    def __init__(self, formula: Formula, problem: Problem) -> None:
+        candidates, rules = problem.candidates(), problem.rules
+        self._problem = problem
         self._formula = formula
         self._neighbours = [np.flatnonzero(row).tolist() for row in candidates]
         self._supported: set[tuple[int, int]] = set()
@@ -58,6 +62,11 @@ class Encoding:
             all_of = self._formula.all_of
             ways = [all_of(self.arc[a, b], self.ancestor[b, c]) for b in self._neighbours[a]]
             self._formula.add([-self.ancestor[a, c], *ways])
+            for observed, separated in zip(self._problem.observed, self._problem.separated):
+                if observed[a] and observed[c] and separated[a, c] and V:
+                    nexts = [b for b in np.flatnonzero(observed & ~separated[a]) if b != a]
+                    ways = [all_of(self.ancestor[a, b], self.ancestor[b, c]) for b in nexts]
+                    self._formula.add([-self.ancestor[a, c], *ways])
 
     def forbid_path(self, graph: AncestralGraph, observed: Bools, x: int, y: int) -> None:
         """Forbid the graph's inducing path from x to y, unless it comes with an edge."""

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from pysat.solvers import Minisat22
+from pysat.solvers import MinisatGH
 
 from fedpc.arrays import Bools, Ints
 from fedpc.search.inquiry import CutShort, Inquiry
@@ -27,8 +27,9 @@ class Formula:
 
     def __init__(self, inquiry: Inquiry) -> None:
         self._inquiry = inquiry
-        self._solver = Minisat22(bootstrap_with=[[TRUE]])
-        self._count = 1
+        self._solver = MinisatGH(bootstrap_with=[[TRUE]])
+        self._preferred = [TRUE]
+        self._solution: list[int] = []
         self._conjunctions: dict[frozenset[int], int] = {}
         self._other_work = 0
         self._most_work = DEFAULT_WORK if inquiry.settings["time_limit"] is None else math.inf
@@ -47,10 +48,13 @@ class Formula:
                 "Give a --time-limit, which takes the place of that budget, to go further."
             )
 
-    def variables(self, count: int) -> Ints:
-        """Return fresh variables, which the solver first tries as false."""
-        self._count += count
-        return np.arange(self._count - count + 1, self._count + 1)
+    def variables(self, count: int, *, likely: bool = False) -> Ints:
+        """Return fresh variables, for which the solver tries the `likely` value first."""
+        fresh = np.arange(count) + len(self._preferred) + 1
+        preferred = (fresh if likely else -fresh).tolist()
+        self._preferred += preferred
+        self._solver.set_phases(preferred)
+        return fresh
 
     def add(self, clause: Iterable[int]) -> None:
         """Demand that one of these literals is true."""
@@ -71,7 +75,8 @@ class Formula:
         if len(parts) < 2:
             return next(iter(parts), TRUE)
         if parts not in self._conjunctions:
-            whole = self._conjunctions[parts] = int(self.variables(1)[0])
+            likely = all(self._preferred[abs(part) - 1] == part for part in parts)
+            whole = self._conjunctions[parts] = int(self.variables(1, likely=likely)[0])
             self.add([whole, *(-part for part in parts)])
             for part in parts:
                 self.add([-whole, part])
@@ -81,19 +86,23 @@ class Formula:
         """Return a literal that is true exactly when one of these is."""
         return -self.all_of(*(-literal for literal in literals))
 
-    def prefer(self, literals: Ints) -> None:
-        """Have the solver try these literals first."""
-        self._solver.set_phases(literals.tolist())
+    def stay_near_solution(self) -> None:
+        """Have the solver try the present solution's values first from now on."""
+        self._preferred[: len(self._solution)] = self._solution
+        self._solver.set_phases(self._solution)
 
     def solve(self, assumed: Sequence[int]) -> bool | None:
-        """Work for one slice. Tell whether the formula can be satisfied, or None if not yet known."""
+        """Work for one slice. Tell whether there is a solution, or None if that is still open."""
         self.spend(0)
         self._solver.prop_budget(SLICE)
         return self._solver.solve_limited([int(x) for x in assumed], expect_interrupt=True)
 
+    def culprits(self) -> set[int]:
+        """After a solve that found no solution, return the assumed literals that are to blame."""
+        return set(self._solver.get_core() or ())
+
     def values(self, count: int) -> Bools:
         """Return the solution's first `count` variables, in a table to index by literal."""
-        true = np.zeros(count, bool)
-        model = self._solver.get_model()[:count]
-        true[: len(model)] = np.fromiter(model, np.int32, len(model)) > 0
+        self._solution = self._solver.get_model()
+        true = np.fromiter(self._solution, np.int32, count) > 0
         return np.concatenate([[False], true, ~true[::-1]])

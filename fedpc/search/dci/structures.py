@@ -17,6 +17,8 @@ from fedpc.search.dci.formula import Formula
 from fedpc.search.inquiry import Inquiry
 
 WORK_PER_CHECK = 5_000
+import os
+K=int(os.environ.get('K',0))
 
 
 class TooHard(Exception):
@@ -35,13 +37,13 @@ class Structures:
 
     def __init__(self, inquiry: Inquiry, problem: Problem) -> None:
         self.formula = Formula(inquiry)
-        self.encoding = Encoding(self.formula, problem.candidates(), problem.rules)
+        self.encoding = Encoding(self.formula, problem)
         self.example = ancestral_graph(problem.rules.required)
         self._observed = problem.observed
+        self._unknown = set((-self.encoding.edge[~problem.tested]).tolist())
         self._candidates = problem.candidates()
         self._separated = [np.argwhere(np.triu(apart)).T.copy() for apart in problem.separated]
         self._adjacent: list[dict[tuple[int, ...], int]] = [{} for _ in problem.observed]
-        self._stay_near(self.example)
 
     def impose(self, constraint: Constraint, most_work: float = math.inf) -> bool:
         """Keep only the members that meet a constraint, unless none does, and tell which it was."""
@@ -72,18 +74,33 @@ class Structures:
             TooHard: That was still open after `most_work`.
         """
         limit = self.formula.work + most_work
-        while (solved := self.formula.solve(assumed)) is not False:
-            if solved:
-                values = self.formula.values(self.encoding.literals)
-                graph = ancestral_graph(values[self.encoding.head])
-                self.formula.spend(WORK_PER_CHECK)
-                if not self._correct(graph, values[self.encoding.ancestor]):
-                    self.example = graph
-                    self._stay_near(graph)
-                    return graph
-            if self.formula.work > limit:
-                raise TooHard
-        return None
+        # Left free, the solver builds long detours with many faults. So the pairs that the example
+        # does not join are held apart, and let go only when they are found to stand in the way.
+        held = dict.fromkeys((-self.encoding.edge[self._gaps(self.example)]).tolist())
+        while self.formula.work <= limit:
+            solved = self.formula.solve([*assumed, *held])
+            if solved and self._accept_solution():
+                return self.example
+            if solved is False:
+                culprits = held.keys() & self.formula.culprits() - set(assumed)
+                if not culprits:
+                    return None
+                for literal in (culprits - self._unknown or (sorted(culprits)[:K] if K else culprits)):
+                    del held[literal]
+        raise TooHard
+
+    def _accept_solution(self) -> bool:
+        values = self.formula.values(self.encoding.literals)
+        graph = ancestral_graph(values[self.encoding.head])
+        self.formula.spend(WORK_PER_CHECK)
+        if self._correct(graph, values[self.encoding.ancestor]):
+            return False
+        self.example = graph
+        self.formula.stay_near_solution()
+        return True
+
+    def _gaps(self, graph: AncestralGraph) -> Bools:
+        return np.triu(self._candidates & ~graph.head & ~graph.head.T)
 
     def _correct(self, graph: AncestralGraph, claimed: Bools) -> int:
         """Add clauses against the faults of a solution, and return how many it had."""
@@ -95,7 +112,7 @@ class Structures:
             faults += self._keep_apart(graph, observed, *self._separated[view])
             faults += self._keep_joined(graph, observed, self._adjacent[view])
         # A graph is maximal if, with nothing hidden, inducing paths join only adjacent pairs.
-        x, y = np.argwhere(np.triu(self._candidates & ~graph.head & ~graph.head.T)).T.copy()
+        x, y = np.argwhere(self._gaps(graph)).T.copy()
         return faults + self._keep_apart(graph, np.ones(len(claimed), bool), x, y)
 
     def _keep_apart(self, graph: AncestralGraph, observed: Bools, x: Ints, y: Ints) -> int:
@@ -114,15 +131,3 @@ class Structures:
             self.encoding.demand_path(graph, observed, x[at], y[at], when=demands[pairs[at]])
             self.encoding.demand_path(graph, observed, y[at], x[at], when=demands[pairs[at]])
         return len(faults)
-
-    def _stay_near(self, graph: AncestralGraph) -> None:
-        """Steer the solver towards a member: a small change to one has few faults."""
-        head, encoding = graph.head, self.encoding
-        tables = (
-            (encoding.edge, head | head.T),
-            (encoding.head, head),
-            (encoding.arc, head & ~head.T),
-            (encoding.ancestor, graph.ancestor),
-        )
-        for literals, true in tables:
-            self.formula.prefer(np.where(true, literals, -literals)[literals > 1])

@@ -1,0 +1,1 @@
+from .federation import Federation as Federation

@@ -1,0 +1,125 @@
+"""The terminal during a search: progress on standard error, Ctrl-C, and the closing summary."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from fedpc.errors import InputError
+from fedpc.names import counted
+from fedpc_sites.commandline import warn
+
+if TYPE_CHECKING:
+    from fedpc.result import Result
+    from fedpc.search.inquiry import Progress
+
+_EDGES_SHOWN = 60
+_SECONDS_BETWEEN_LOG_LINES = 10
+
+
+def require_writable(folder: Path) -> None:
+    """Refuse an output folder that could not be written, before any work is done."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise InputError(f"--out: {str(existing)!r} is a file. Name a folder.")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"--out: {str(existing)!r} is not writable. Name another folder.")
+
+
+@contextmanager
+def stop_on_interrupt() -> Iterator[threading.Event]:
+    """Let the first Ctrl-C end the search with a partial result, and the second abort."""
+    stop = threading.Event()
+
+    def on_interrupt(*_: object) -> None:
+        stop.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        os.write(2, b"\nStopping after this round. Ctrl-C again to abort without a result.\n")
+
+    previous = signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield stop
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+@contextmanager
+def progress_display() -> Iterator[Callable[["Progress"], None]]:
+    """Keep one line up to date on a terminal. In a log, write a line for each stage."""
+    from rich.console import Console
+
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    started = last_logged = time.monotonic()
+    last_stage = None
+
+    with console.status("Searching") as status:
+
+        def show(progress: "Progress") -> None:
+            nonlocal last_logged, last_stage
+            now = time.monotonic()
+            line = _in_words(progress, now - started)
+            status.update(line)
+            overdue = not console.is_terminal and now - last_logged > _SECONDS_BETWEEN_LOG_LINES
+            if progress.stage != last_stage or overdue:
+                console.print(line)
+                last_logged, last_stage = now, progress.stage
+
+        yield show
+
+
+def _in_words(progress: "Progress", seconds: float) -> str:
+    line = (
+        f"{progress.stage}: {counted(progress.edges, 'edge')} left, {progress.tests:,} tests done"
+    )
+    if progress.tests_left and progress.tests and seconds > 1:
+        estimate = progress.tests_left * seconds / progress.tests
+        line += f", at most about {_duration(estimate)} more in this stage"
+    return line
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.0f} h"
+
+
+def publish(
+    result: "Result", folder: Path, *, atlas: Path | None = None, site_evidence: bool = True
+) -> None:
+    """Write the result and its report, and pass on its warnings."""
+    from fedpc_coordinator.report import write_outputs
+
+    for warning in result.warnings:
+        warn(warning)
+    result.save(folder)
+    write_outputs(result, folder, atlas=atlas, site_evidence=site_evidence)
+
+
+def summarise(result: "Result", folder: Path) -> None:
+    """Print the edges and the totals."""
+    found = [edge for edge in result.edges if edge.status != "untested"]
+    found.sort(key=lambda edge: edge.status != "present")
+    for edge in found[:_EDGES_SHOWN]:
+        click.echo(f"{edge}" + ("" if edge.status == "present" else f"  ({edge.status})"))
+    if len(found) > _EDGES_SHOWN:
+        click.echo(f"... and {len(found) - _EDGES_SHOWN:,} more")
+    if result.overlap and result.overlap.classes is not None:
+        whole = "all there are" if result.overlap.classes_complete else "the list is not complete"
+        click.echo(f"\nEquivalence classes listed: {len(result.overlap.classes)} ({whole})")
+        for number, edges in enumerate(result.overlap.classes, start=1):
+            click.echo(f"{number}. {', '.join(map(str, edges)) or 'no edges'}")
+    present = sum(edge.status == "present" for edge in found)
+    seconds = result.stats.seconds
+    click.echo(
+        f"\n{counted(present, 'edge')} among {len(result.variables):,} variables from "
+        f"{counted(len(result.sites), 'site')}{'' if result.complete else ' (INCOMPLETE)'}: "
+        f"{counted(result.stats.tests, 'test')} in {counted(result.stats.rounds, 'round')}.\n"
+        f"Start {seconds['start']:.1f} s, load {seconds['load']:.1f} s, "
+        f"search {seconds['search']:.2f} s. See {folder / 'report.html'}"
+    )

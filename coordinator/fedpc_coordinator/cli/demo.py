@@ -1,0 +1,26 @@
+"""`fedpc demo`: the case for federation, on simulated sites."""
+
+from pathlib import Path
+
+import click
+
+from fedpc.choices import RUNTIMES
+from fedpc_coordinator.cli import console
+from fedpc_coordinator.cli.sites import choice_option
+
+
+@click.command()
+@click.option("--out", type=Path, metavar="DIR", help="Also write the result and its report here.")
+@click.option("--overlap", is_flag=True, help="Show DCI on sites that measure different variables.")
+@choice_option("--runtime", RUNTIMES, "Where the sites run.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Simulate other data.")
+def demo(out: Path | None, overlap: bool, runtime: str, seed: int) -> None:
+    """Simulate sites, learn their graph, and compare it with the truth."""
+    from fedpc_coordinator import demos
+
+    if out:
+        console.require_writable(out)
+    result = (demos.overlapping if overlap else demos.federated)(runtime, seed, click.echo)
+    if out:
+        console.publish(result, out)
+        click.echo(f"\nThe graph and its evidence: {out / 'report.html'}")

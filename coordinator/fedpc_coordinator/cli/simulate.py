@@ -1,0 +1,65 @@
+"""`fedpc simulate`: write simulated sites and their true graph."""
+
+from pathlib import Path
+
+import click
+
+from fedpc.errors import InputError
+from fedpc_coordinator.cli.console import require_writable
+from fedpc_coordinator.cli.sites import choice_option
+from fedpc_sites.commandline import Decorator
+
+
+def _number(flag: str, kind: click.ParamType, default: float, help: str) -> Decorator:  # type: ignore[type-arg]
+    return click.option(flag, type=kind, default=default, show_default=True, help=help)
+
+
+@click.command()
+@click.option("--out", required=True, type=Path, metavar="DIR", help="The folder to write.")
+@_number("--variables", click.IntRange(2, 10_000), 15, "Variables in the random DAG.")
+@_number("--degree", click.FloatRange(0), 2.0, "Its density, as the mean number of neighbours.")
+@click.option("--network", type=Path, metavar="FILE", help="A BIF network, not a random DAG.")
+@_number("--sites", click.IntRange(1), 3, "Sites, each with parameters of its own.")
+@_number("--rows", click.IntRange(1), 500, "Rows at each site.")
+@choice_option("--kind", ("continuous", "discrete"), "Linear Gaussian or multinomial.")
+@_number("--levels", click.IntRange(2, 250), 3, "Levels of a discrete variable.")
+@_number("--hide", click.FloatRange(0, 1), 0.0, "The share of variables that each site lacks.")
+@choice_option("--format", ("csv", "parquet"), "The sites' files.")
+@_number("--seed", click.IntRange(0), 0, "The same seed gives the same files.")
+def simulate(
+    out: Path,
+    variables: int,
+    degree: float,
+    network: Path | None,
+    sites: int,
+    rows: int,
+    kind: str,
+    levels: int,
+    hide: float,
+    format: str,
+    seed: int,
+) -> None:
+    """Write site1.csv, site2.csv, ... that share a graph but not a distribution, and truth.txt."""
+    from pyarrow import csv, parquet
+
+    from fedpc.export.tetrad import dag_text
+    from fedpc.files import write_atomically
+    from fedpc.simulate import random_dag, read_bif, simulate_sites
+
+    require_writable(out)
+    if (stale := out / f"site{sites + 1}.{format}").exists():
+        raise InputError(
+            f"{str(stale)!r} would be left beside sites from another graph. Remove the earlier "
+            "simulation, or choose another --out."
+        )
+    model = read_bif(network) if network else None
+    dag = model.dag if model else random_dag(variables, degree, seed)
+    tables = simulate_sites(
+        model or dag, sites=sites, rows=rows, kind=kind, levels=levels, hide=hide, seed=seed
+    )
+    write_atomically(out / "truth.txt", dag_text(dag))
+    write = csv.write_csv if format == "csv" else parquet.write_table
+    for name, table in tables.items():
+        write(table, out / f"{name}.{format}")
+        click.echo(out / f"{name}.{format}")
+    click.echo(out / "truth.txt")

@@ -1,0 +1,51 @@
+"""The two stories that `fedpc demo` tells. Every figure in them is computed."""
+
+from collections.abc import Callable
+
+import pyarrow as pa
+
+from fedpc import Result, compare, pc
+from fedpc.simulate import random_dag, simulate_sites
+from fedpc_coordinator.federation import Federation
+
+Say = Callable[[str], None]
+
+
+def federated(runtime: str, seed: int, say: Say) -> Result:
+    """Set one site alone and the concatenated rows against the federation."""
+    dag = random_dag(20, degree=2.5, seed=seed)
+    tables = simulate_sites(dag, sites=4, rows=200, seed=seed)
+    first, *_ = tables.values()
+    say(
+        f"{len(tables)} sites with {len(first)} rows each share one graph ({len(dag)} variables, "
+        f"{dag.number_of_edges()} edges),\nbut each has effects of its own size and sign."
+    )
+    with Federation.open(tables, runtime=runtime) as sites:
+        federation = pc(sites)
+    results = {
+        "one site alone": _learn_here(first),
+        "all rows concatenated": _learn_here(pa.concat_tables(tables.values())),
+        "federation (p-values only)": federation,
+    }
+    say(f"\n{'':26}  missed edges  false edges  wrongly oriented")
+    for label, result in results.items():
+        errors = compare(result, dag)
+        say(
+            f"{label:26}  {errors.omissions:12}  {errors.commissions:11}  {errors.orientation_errors:16}"
+        )
+    stats, place = federation.stats, "on Ray actors" if runtime == "ray" else "in this process"
+    say(
+        f"\nThe sites ran {place} and answered {stats.tests:,} tests in {stats.rounds} rounds "
+        f"({stats.seconds['search']:.2f} s)."
+    )
+    return federation
+
+
+def overlapping(runtime: str, seed: int, say: Say) -> Result:
+    """Rule out an edge between two variables that no site measured together."""
+    raise NotImplementedError
+
+
+def _learn_here(table: pa.Table) -> Result:
+    with Federation.open({"one": table}, runtime="inprocess") as site:
+        return pc(site)

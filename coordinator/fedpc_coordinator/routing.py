@@ -1,0 +1,66 @@
+"""Each query goes to the sites that hold all its variables, and to no others."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fedpc.arrays import Ints
+from fedpc.queries import Queries
+from fedpc_coordinator.roster import Roster
+from fedpc_coordinator.runtimes import Runtime
+from fedpc_coordinator.tally import Tally
+from fedpc_sites.messages import Reason, Reply, Request
+
+
+class _Route(NamedTuple):
+    """A site's part of a batch: its positions there (None for all), in both numberings."""
+
+    positions: Ints | None
+    queries: Queries
+    local: Queries
+
+
+class Router:
+    """Fans a request out to the sites, and keeps count of what comes back."""
+
+    def __init__(self, runtime: Runtime, roster: Roster) -> None:
+        self._runtime, self._roster = runtime, roster
+        self._tallies = self._fresh_tallies()
+
+    def exchange(self, request: Request) -> list[Reply]:
+        """Return each site's reply to the whole batch, abstaining where it was not asked."""
+        sites = zip(self._runtime.descriptions, self._roster.positions, strict=True)
+        routes = {name: _route(request.queries, numbering) for name, numbering in sites}
+        replies = self._runtime.exchange(
+            {
+                name: replace(request, queries=to.local)
+                for name, to in routes.items()
+                if len(to.local)
+            }
+        )
+        whole = []
+        for name, route in routes.items():
+            reply = replies[name] if len(route.local) else Reply.abstaining(0, Reason.NOT_MEASURED)
+            self._tallies[name].add(route.queries, reply)
+            if route.positions is not None:
+                part, reply = reply, Reply.abstaining(len(request.queries), Reason.NOT_MEASURED)
+                reply.fill(route.positions, part)
+            whole.append(reply)
+        return whole
+
+    def take_tallies(self) -> dict[str, Tally]:
+        """Return the counts since the last call."""
+        tallies, self._tallies = self._tallies, self._fresh_tallies()
+        return tallies
+
+    def _fresh_tallies(self) -> dict[str, Tally]:
+        return {name: Tally(name, self._roster.variables) for name in self._runtime.descriptions}
+
+
+def _route(queries: Queries, numbering: Ints) -> _Route:
+    if (numbering == np.arange(len(numbering))).all():
+        return _Route(None, queries, queries)
+    positions = np.flatnonzero(queries.within(numbering >= 0))
+    held = queries[positions]
+    return _Route(positions, held, held.renumbered(numbering))

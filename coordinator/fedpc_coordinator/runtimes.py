@@ -1,0 +1,115 @@
+"""Where sites run. A runtime carries requests to sites, all at once, and brings the replies."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+
+from fedpc.choices import RUNTIMES, require_choice
+from fedpc.errors import InputError
+from fedpc_coordinator.plans import preview_columns, require_choices_known, require_distinct_files
+from fedpc_sites.actor import ActorSite
+from fedpc_sites.embedded_ray import running_ray
+from fedpc_sites.messages import Description, Reply, Request
+from fedpc_sites.opening import SitePlan, usable_cores
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """Open sites, by name. `seconds` tells how long they took to start and to load."""
+
+    name: str
+    descriptions: dict[str, Description]
+    exchange: Callable[[Mapping[str, Request]], Mapping[str, Reply]]
+    seconds: dict[str, float]
+
+
+@contextmanager
+def start_sites(
+    plans: list[SitePlan],
+    runtime: str,
+    address: str | None = None,
+    threads: int | None = None,
+    check_names: Callable[[Sequence[str]], object] | None = None,
+) -> Iterator[Runtime]:
+    """Open the planned sites, having checked all that can be checked before Ray starts.
+
+    `check_names` gets the column names if they can be known that early. With a cluster's
+    address, no file is opened here: the files may be on other machines.
+    """
+    require_choice("runtime", runtime, RUNTIMES)
+    if address and runtime != "ray":
+        raise InputError("--ray-address needs --runtime ray. Drop one of the two.")
+    if threads is not None and threads < 1:
+        raise InputError(f"threads must be 1 or more; got {threads}.")
+    if not address:
+        require_distinct_files(plans)
+        if runtime == "ray" and (columns := preview_columns(plans)) and check_names:
+            check_names(columns)
+    with (
+        _on_ray(plans, threads, address)
+        if runtime == "ray"
+        else _in_process(plans, threads) as sites
+    ):
+        require_choices_known(plans[0].shared, sites.descriptions.values())
+        yield sites
+
+
+@contextmanager
+def _in_process(plans: list[SitePlan], threads: int | None) -> Iterator[Runtime]:
+    """Hold every site in this process. They answer in turn, so each may use all the cores."""
+    started = time.perf_counter()
+    with ExitStack() as stack:
+        sites = {}
+        for plan in plans:
+            sites[plan.name] = replace(plan, threads=threads or usable_cores()).open()
+            stack.callback(sites[plan.name].close)
+        yield Runtime(
+            "inprocess",
+            {name: site.description for name, site in sites.items()},
+            lambda requests: {name: sites[name].answer(asked) for name, asked in requests.items()},
+            {"start": 0.0, "load": time.perf_counter() - started},
+        )
+
+
+@contextmanager
+def _on_ray(plans: list[SitePlan], threads: int | None, address: str | None) -> Iterator[Runtime]:
+    """Give every site an actor. A cluster's resource ``site:NAME`` pins that site to its node."""
+    started = time.perf_counter()
+    with running_ray(address, workers=len(plans)), ExitStack() as stack:
+        running = time.perf_counter()
+        actors = {}
+        for plan in plans:
+            resource, cores = _placement(plan.name, [other.name for other in plans])
+            actors[plan.name] = ActorSite(replace(plan, threads=threads or cores), resource)
+            stack.callback(actors[plan.name].close)
+        _load_search_kernels()
+        descriptions = {name: actor.describe() for name, actor in actors.items()}
+
+        def exchange(requests: Mapping[str, Request]) -> Mapping[str, Reply]:
+            tickets = {name: actors[name].submit(asked) for name, asked in requests.items()}
+            return {name: actors[name].collect(ticket) for name, ticket in tickets.items()}
+
+        seconds = {"start": running - started, "load": time.perf_counter() - running}
+        yield Runtime("ray", descriptions, exchange, seconds)
+
+
+def _placement(site: str, sites: list[str]) -> tuple[str | None, int]:
+    """Return the resource that pins a site, if any, and its share of the cores where it runs."""
+    import ray
+
+    for node in ray.nodes():
+        resources = node["Resources"]
+        if node["Alive"] and f"site:{site}" in resources:
+            neighbours = sum(f"site:{other}" in resources for other in sites)
+            return f"site:{site}", max(1, int(resources.get("CPU", 1)) // neighbours)
+    return None, max(1, usable_cores() // len(sites))
+
+
+def _load_search_kernels() -> None:
+    """Use the wait for the actors: a tiny search loads, or compiles, the coordinator's kernels."""
+    import networkx as nx
+
+    from fedpc import Oracle, pc
+
+    pc(Oracle(nx.DiGraph(["ab", "bc"])))

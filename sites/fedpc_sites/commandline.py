@@ -1,0 +1,113 @@
+"""What the two programs share: the options for reading files, and the exit statuses."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, NoReturn
+
+import click
+
+from fedpc.errors import InputError, RunError
+
+Decorator = Callable[[Any], Any]
+
+BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+
+
+class CommaSeparated(click.ParamType):  # type: ignore[type-arg]
+    """A list as one line of CSV, so that a name with a comma can be quoted."""
+
+    name = "A,B,..."
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[str, ...]:
+        import csv
+
+        if not isinstance(value, str):
+            return tuple(value)
+        (items,) = csv.reader([" ".join(value.splitlines())], skipinitialspace=True)
+        return tuple(item.strip() for item in items if item.strip())
+
+
+def options(*decorators: Decorator) -> Decorator:
+    """Bundle click options, to be shown in the order given."""
+
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def names_option(flag: str, help: str) -> Decorator:
+    """An option that takes comma-separated names, and may be repeated."""
+
+    def flatten(ctx: Any, param: Any, groups: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
+        return tuple(name for group in groups for name in group)
+
+    return click.option(flag, type=CommaSeparated(), multiple=True, callback=flatten, help=help)
+
+
+# Each of these is the key of `SiteSettings` with the same name.
+reading_options = options(
+    names_option("--names", "Column names, for files with no header row."),
+    names_option("--use", "Use only these columns."),
+    names_option("--exclude", "Leave these columns out."),
+    names_option("--discrete", "Treat these columns as categories."),
+    names_option("--continuous", "Treat these columns as measurements."),
+    click.option("--sample-column", metavar="NAME", help="Split a table into samples by subject."),
+    click.option("--sample-length", type=click.IntRange(1), help="Split a table every N rows."),
+    click.option("--pattern", metavar="GLOB", help="Which files of a folder are samples."),
+    click.option("--skip-unreadable", is_flag=True, help="Go on without unreadable samples."),
+    click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
+    click.option("--delimiter", metavar="CHAR", help="The delimiter: a character, tab or space."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--skip-rows", type=click.IntRange(0), help="Lines above the header."),
+    click.option("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
+    click.option("--sheet", metavar="NAME", help="The sheet of an Excel file."),
+    click.option("--array", metavar="NAME", help="The array of a .mat file."),
+    click.option("--transpose", is_flag=True, help="Arrays hold one row for each variable."),
+    names_option("--confounds", "fMRIPrep confounds to regress out, such as motion,wm_csf."),
+    click.option("--confounds-folder", metavar="DIR", help="Where the confounds tables are."),
+    click.option("--global-signal", is_flag=True, help="Regress out the global signal."),
+    click.option("--censor", type=float, metavar="MM", help="Drop frames that moved more."),
+)
+
+
+def run_program(program: click.Group) -> NoReturn:
+    """Run a command, and turn each expected failure into a message and an exit status."""
+
+    def unwind(signal_number: int, frame: FrameType | None) -> None:
+        raise SystemExit(128 + signal_number)
+
+    # Unwinding ends Ray's processes, which the default handlers would leave behind.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), unwind)
+    try:
+        sys.exit(program.main(standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except InputError as error:
+        _fail(str(error), BAD_INPUT)
+    except RunError as error:
+        _fail(str(error), FAILED)
+    except MemoryError:
+        _fail("Out of memory. Use fewer variables, or a larger machine.", FAILED)
+    except OSError as error:
+        place = f"{os.fspath(error.filename)!r}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}.", FAILED)
+    except click.Abort:
+        _fail("Interrupted.", INTERRUPTED)
+
+
+def warn(message: str) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"Error: {message}", err=True)
+    sys.exit(status)

@@ -1,0 +1,103 @@
+"""The one place where Ray is started. It talks to loopback only.
+
+By default Ray asks cloud metadata addresses which cloud it is on, even with usage statistics
+off, unless it finds a cluster's bootstrap file in its home. So its processes get a private home
+that holds an empty one.
+"""
+
+import logging
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from fedpc.errors import RunError
+
+_QUIET_AND_LOCAL = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Otherwise `uv run` uploads the working directory, data included.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
+_LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_OBJECT_STORE_BYTES = 512 << 20
+
+
+def ray_environment(home: Path, *, loopback: bool = True) -> dict[str, str]:
+    """Prepare a private home for Ray's processes, and return the variables that they need."""
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    return {
+        **_QUIET_AND_LOCAL,
+        **(_LOOPBACK_ONLY if loopback else {}),
+        "HOME": str(home),
+        # What lives in the real home must still be found: compiled kernels, and packages.
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
+        "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", str(Path.home() / ".local")),
+    }
+
+
+@contextmanager
+def running_ray(address: str | None = None, *, workers: int = 1) -> Iterator[None]:
+    """Have Ray for the length of the block: the caller's, a cluster's, or a private one.
+
+    A private Ray starts `workers` processes ahead of need, and leaves none behind.
+
+    Raises:
+        RunError: Ray did not start, or the cluster could not be reached.
+    """
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield
+        return
+    with ExitStack() as stack:
+        home = Path(tempfile.mkdtemp(prefix="fedpc-"))
+        stack.callback(shutil.rmtree, home, ignore_errors=True)
+        stack.callback(_end_processes_of, home)
+        with _environment(ray_environment(home, loopback=address is None)):
+            import ray
+
+            stack.callback(ray.shutdown)
+            private = {
+                "address": "local",
+                "include_dashboard": False,
+                "num_cpus": workers,
+                "num_gpus": 0,
+                "object_store_memory": _OBJECT_STORE_BYTES,
+            }
+            try:
+                ray.init(
+                    **({"address": address} if address else private),
+                    log_to_driver=False,
+                    logging_level=logging.ERROR,
+                )
+            except (OSError, ValueError, RuntimeError) as error:
+                doing = f"reach the Ray cluster at {address}" if address else "start Ray"
+                raise RunError(f"Could not {doing}: {error}") from error
+        yield
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _end_processes_of(home: Path) -> None:
+    """End what Ray's own shutdown misses, as after Ctrl-C. Only its processes have this home."""
+    ours = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("HOME") == str(home) and process.pid != os.getpid():
+                process.kill()
+                ours.append(process)
+    psutil.wait_procs(ours, timeout=2)

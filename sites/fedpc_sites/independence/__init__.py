@@ -1,0 +1,1 @@
+"""Tests of conditional independence on one sample. Each takes a batch and runs a kernel."""

@@ -1,0 +1,55 @@
+"""What every test returns, and the floors under which it must not answer."""
+
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from fedpc.arrays import Floats, Ints
+from fedpc.queries import Queries
+
+
+class Floors(NamedTuple):
+    """The part of a site's policy that only a test can apply.
+
+    Attributes:
+        rows: The fewest complete rows that a test may rest on.
+        cell: The fewest rows that a non-empty cell or level may hold.
+    """
+
+    rows: int = 0
+    cell: int = 0
+
+
+class Outcomes(NamedTuple):
+    """For each query: a value, its degrees of freedom, the rows used and a `Reason`.
+
+    A query that was not answered keeps NaN as its value and 0 as its rows.
+    """
+
+    value: Floats
+    dof: Floats
+    rows: Ints
+    reason: Ints
+
+    @classmethod
+    def blank(cls, size: int) -> Self:
+        return cls(
+            np.full(size, np.nan), np.ones(size), np.zeros(size, np.int64), np.zeros(size, np.uint8)
+        )
+
+
+class Test(Protocol):
+    """A test, prepared for one sample."""
+
+    def log_p(self, queries: Queries) -> Outcomes:
+        """Return log p-values."""
+
+    def gain(self, queries: Queries, penalty: float) -> Outcomes:
+        """Return how much the sample's BIC gains when x joins the parents Z of y."""
+
+
+def bic_gain(
+    log_likelihood_ratio: Floats, parameters: Floats, size: float, penalty: float
+) -> Floats:
+    """Charge half of log(size) for each parameter, times the penalty."""
+    return log_likelihood_ratio - penalty * parameters * np.log(max(size, 1)) / 2

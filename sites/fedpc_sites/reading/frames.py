@@ -1,0 +1,164 @@
+"""A source's tables as frames of numbers, one for each sample."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from fedpc.arrays import Floats
+from fedpc.errors import InputError, errors_at
+from fedpc.names import locate, match_key
+from fedpc_sites.messages import Topic
+from fedpc_sites.reading.cells import group_numbers, read_cells
+from fedpc_sites.reading.formats import read_file, read_memory
+from fedpc_sites.reading.selection import Selection
+from fedpc_sites.reading.sources import Source, is_path, sample_files
+from fedpc_sites.reading.table import Table
+from fedpc_sites.settings import SiteSettings
+
+_SHORTEST_COUNTER = 20
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One sample's offered columns, under the study's names.
+
+    Attributes:
+        values: A variable-by-row table with NaN for gaps.
+        labelled: The names whose values are codes for labels.
+        left_out: Offered columns that cannot be variables, with the reason.
+        columns: The local name of every column, offered or not.
+    """
+
+    names: list[str]
+    values: Floats
+    labelled: set[str]
+    left_out: dict[str, Topic]
+    columns: list[str]
+    unnamed: bool
+    file: str = ""
+
+
+@dataclass
+class Frames:
+    """A source's samples, and the files that gave none. `unreadable` holds each one's error."""
+
+    frames: list[Frame] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def errors_in_file(site: str, label: str, *, one_of_many: bool) -> AbstractContextManager[None]:
+    remedy = " To go on without such files, use --skip-unreadable." if one_of_many else ""
+    return errors_at(f"Site {site!r}, file {label!r}", remedy)
+
+
+def read_frames(site: str, source: Source, settings: SiteSettings, selection: Selection) -> Frames:
+    """Read every sample of a source."""
+    found = Frames()
+    if not is_path(source):
+        with errors_at(f"Site {site!r}"):
+            for table in read_memory(source, settings):
+                found.frames += _samples_in(table, settings, selection)
+        return found
+    root = Path(source)
+    with errors_at(f"Site {site!r}"):
+        files, skipped = sample_files(root, settings.pattern)
+    found.skipped = [file_label(root, file) for file in skipped]
+    lenient = settings.skip_unreadable
+    for file in files:
+        label = file_label(root, file)
+        try:
+            with errors_in_file(site, label, one_of_many=len(files) > 1 and not lenient):
+                frames = _samples_of_file(root, file, settings, selection)
+            found.frames += [replace(frame, file=label) for frame in frames]
+        except InputError as error:
+            if not lenient:
+                raise
+            found.unreadable[label] = str(error)
+    if not found.frames:
+        raise InputError(f"No file could be read. {next(iter(found.unreadable.values()))}")
+    return found
+
+
+def file_label(root: Path, file: Path) -> str:
+    return file.name if file == root else file.relative_to(root).as_posix()
+
+
+def _samples_of_file(
+    root: Path, file: Path, settings: SiteSettings, selection: Selection
+) -> list[Frame]:
+    frames = [
+        frame
+        for table in read_file(file, settings)
+        for frame in _samples_in(table, settings, selection)
+    ]
+    if not (settings.confounds or settings.global_signal or settings.censor):
+        return frames
+    from fedpc_sites.reading.cleaning import cleaned
+
+    return [replace(frame, values=cleaned(frame.values, root, file, settings)) for frame in frames]
+
+
+def _samples_in(table: Table, settings: SiteSettings, selection: Selection) -> list[Frame]:
+    frame = _frame(table, selection)
+    rows = frame.values.shape[1]
+    if settings.sample_column:
+        names = list(map(selection.study_name, table.names))
+        wanted = selection.study_name(settings.sample_column)
+        groups = group_numbers(table, *locate([wanted], names, where="--sample-column"))
+        order = np.argsort(groups, kind="stable")[: np.isfinite(groups).sum()]
+        parts = np.split(frame.values[:, order], np.flatnonzero(np.diff(groups[order])) + 1, axis=1)
+    elif settings.sample_length:
+        if rows % settings.sample_length:
+            raise InputError(
+                f"its {rows} rows are no multiple of --sample-length {settings.sample_length}. "
+                "For samples of different lengths, use --sample-column or one file for each."
+            )
+        parts = np.split(frame.values, rows // settings.sample_length, axis=1)
+    else:
+        parts = [frame.values]
+    return [replace(frame, values=part) for part in parts]
+
+
+def _frame(table: Table, selection: Selection) -> Frame:
+    rows = len(table.columns[0]) if table.columns else 0
+    if not rows:
+        raise InputError("it has no rows. Export the table again.")
+    names: list[str] = []
+    values = np.empty((len(table.names), rows))
+    labelled, left_out = set(), dict[str, Topic]()
+    for at, local in enumerate(table.names):
+        name = selection.study_name(local) or f"(unnamed column {at + 1})"
+        if not selection.is_offered(local) or (not local and table.columns[at].null_count == rows):
+            continue
+        if selection.is_named_like_identifier(local):
+            left_out[name] = "identifier"
+            continue
+        cells = read_cells(
+            table, at, selection.declared_kind(local), selection.missing_codes(local)
+        )
+        if cells.left_out or (
+            _counts_rows(cells.values, cells.numeric) and not selection.is_asked_for(local)
+        ):
+            left_out[name] = cells.left_out or "identifier"
+            continue
+        values[len(names)] = cells.values
+        names.append(name)
+        labelled |= set() if cells.numeric else {name}
+    if len(set(map(match_key, names))) < len(names):
+        raise InputError(
+            "`rename` in its settings gives two columns one name. Exclude one of them."
+        )
+    return Frame(names, values[: len(names)], labelled, left_out, table.names, table.unnamed)
+
+
+def _counts_rows(values: Floats, numeric: bool) -> bool:
+    """Tell whether a column just numbers the rows."""
+    return (
+        numeric
+        and len(values) >= _SHORTEST_COUNTER
+        and values[1] - values[0] == 1
+        and bool((np.diff(values[~np.isnan(values)]) == 1).all())
+    )

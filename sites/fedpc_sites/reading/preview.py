@@ -1,0 +1,37 @@
+"""A quick look at the top of a source's files, to catch mistakes before Ray starts."""
+
+from pathlib import Path
+
+from fedpc.errors import errors_at
+from fedpc_sites.reading.formats import read_file
+from fedpc_sites.reading.frames import errors_in_file, file_label
+from fedpc_sites.reading.selection import Selection
+from fedpc_sites.reading.sources import sample_files
+from fedpc_sites.settings import ColumnChoices, SiteSettings
+
+_FILES_PREVIEWED = 10
+
+
+def column_names(
+    site: str, root: Path, settings: SiteSettings, shared: ColumnChoices
+) -> list[str] | None:
+    """Return the study's names for a source's columns, or None if it has too many files to tell.
+
+    Raises:
+        InputError: A file that was looked at cannot be read.
+    """
+    with errors_at(f"Site {site!r}"):
+        selection = Selection(settings, shared)
+        files, _ = sample_files(root, settings.pattern)
+    if settings.skip_unreadable:
+        return None
+    names: dict[str, None] = {}
+    for file in files[:_FILES_PREVIEWED]:
+        with errors_in_file(site, file_label(root, file), one_of_many=len(files) > 1):
+            for table in read_file(file, settings, head=True):
+                names |= dict.fromkeys(table.names)
+    if len(files) > _FILES_PREVIEWED:
+        return None
+    with errors_at(f"Site {site!r}"):
+        selection.check(list(names))
+    return list(map(selection.study_name, names))

@@ -1,0 +1,95 @@
+"""How a site reads its files: the options of the command line, or the same keys in TOML."""
+
+import codecs
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from msgspec import Meta, Struct
+
+from fedpc.errors import InputError
+from fedpc.files import StrPath, read_text
+
+Names = tuple[str, ...]
+Code = str | float
+
+
+class ColumnChoices(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """Which columns to use, and as which kind."""
+
+    use: Names = ()
+    exclude: Names = ()
+    discrete: Names = ()
+    continuous: Names = ()
+
+    def named(self) -> Names:
+        return self.use + self.exclude + self.discrete + self.continuous
+
+
+class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """All that can differ between sites. docs/input.md describes each key."""
+
+    # Columns
+    rename: dict[str, str] = {}
+    missing: dict[str, Code | tuple[Code, ...]] = {}
+    # Files
+    names: Names = ()
+    header: bool | None = None
+    delimiter: Annotated[str, Meta(pattern=r"^([\t -!#-~]|tab|space)$")] | None = None
+    decimal: Literal[".", ","] | None = None
+    skip_rows: Annotated[int, Meta(ge=0)] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    array: str | None = None
+    transpose: bool = False
+    # Samples
+    pattern: str | None = None
+    skip_unreadable: bool = False
+    sample_column: str | None = None
+    sample_length: Annotated[int, Meta(ge=1)] | None = None
+    # Cleaning of fMRI series
+    confounds: Names = ()
+    confounds_folder: str | None = None
+    global_signal: bool = False
+    censor: Annotated[float, Meta(gt=0)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.sample_column and self.sample_length:
+            raise InputError("Give --sample-column or --sample-length, not both")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"There is no encoding {self.encoding!r}") from None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], *, where: str = "Bad option") -> Self:
+        """Build settings from plain values, or raise an `InputError` that names the key."""
+        try:
+            return msgspec.convert(options, cls)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{where}: {error}.") from None
+
+    @classmethod
+    def read(cls, path: StrPath) -> Self:
+        """Read a TOML file, or raise an `InputError` that names the line or the key."""
+        try:
+            return msgspec.toml.decode(read_text(path), type=cls)
+        except msgspec.DecodeError as error:
+            raise InputError(f"Settings file {os.fspath(path)!r}: {error}.") from None
+
+    def over(self, other: "SiteSettings") -> "SiteSettings":
+        """Fill in the keys that are not set here from other settings. Exclusions add up."""
+        unset = SiteSettings()
+        own = {
+            key: getattr(self, key)
+            for key in self.__struct_fields__
+            if getattr(self, key) != getattr(unset, key)
+        }
+        return msgspec.structs.replace(other, **own | {"exclude": self.exclude + other.exclude})
+
+    def split(self) -> tuple["SiteSettings", ColumnChoices]:
+        """Return the settings without their choices of columns, and those choices."""
+        choices = {key: getattr(self, key) for key in ColumnChoices.__struct_fields__}
+        rest = msgspec.structs.replace(self, **dict.fromkeys(choices, ()))
+        return rest, ColumnChoices(**choices)
