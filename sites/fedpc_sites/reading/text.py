@@ -134,7 +134,7 @@ def _columns(text: str, delimiter: str, decimal: str, layout: Layout) -> list[pa
                 column_names=[str(at) for at in range(len(layout.names))],
             ),
             arrow_csv.ParseOptions(
-                delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank
+                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank
             ),
             arrow_csv.ConvertOptions(
                 null_values=MISSING,
