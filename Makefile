@@ -1,0 +1,33 @@
+# `make demo` and `make test` set up all that they need in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint constraints
+
+demo: .venv/installed
+	$(BIN)/fedpc demo --out out/demo
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pin what .venv holds now, after an upgrade.
+constraints:
+	$(BIN)/python -m pip list --format freeze --exclude fedpc --exclude pip > constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --no-compile --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --no-compile --editable '.[dev]'
+	touch $@ .venv/installed
