@@ -30,9 +30,8 @@ def federated(runtime: str, seed: int, say: Say) -> Result:
     say(f"\n{'':26}  missed edges  false edges  wrongly oriented")
     for label, result in results.items():
         errors = compare(result, dag)
-        say(
-            f"{label:26}  {errors.omissions:12}  {errors.commissions:11}  {errors.orientation_errors:16}"
-        )
+        counts = errors.omissions, errors.commissions, errors.orientation_errors
+        say("{:26}  {:12}  {:11}  {:16}".format(label, *counts))
     stats, place = federation.stats, "on Ray actors" if runtime == "ray" else "in this process"
     say(
         f"\nThe sites ran {place} and answered {stats.tests:,} tests in {stats.rounds} rounds "

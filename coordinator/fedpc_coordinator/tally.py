@@ -44,8 +44,9 @@ class Tally:
         if not counts.any():
             return []
         culprits = [self._variables[at] for at in np.flatnonzero(2 * counts >= counts.max())]
+        tests = counted(self._reasons[Reason.COLLINEAR], "test")
         return [
-            f"Site {self._site!r} abstained from {counted(self._reasons[Reason.COLLINEAR], 'test')} "
+            f"Site {self._site!r} abstained from {tests} "
             f"in which some columns determine another, mostly involving {listed(culprits)}. If "
             "one is a copy or is derived from the others, --exclude it."
         ]

@@ -94,7 +94,7 @@ def untested_edges(inquiry: Inquiry, skeleton: Skeleton) -> list[Edge]:
     names, coverage = inquiry.variables, inquiry.tester.coverage
     pairs = np.argwhere(np.triu(skeleton.untested))
     together = (coverage[:, pairs[:, 0]] & coverage[:, pairs[:, 1]]).any(axis=0)
-    measured = coverage[:, pairs].any(axis=0).all(axis=1)
+    measured = (coverage.sum(axis=0)[pairs] > 0).all(axis=1)
     for chosen, cause in (
         (~together & measured, "no site measured both. --method dci can reason about such pairs"),
         (together | ~measured, "no site had enough usable rows, or was allowed to answer"),

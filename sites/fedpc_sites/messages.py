@@ -132,7 +132,7 @@ class Reply(NamedTuple):
 
     statistic: Floats
     samples: Ints
-    rows: Floats
+    rows: np.ndarray
     reason: Ints
 
     @classmethod

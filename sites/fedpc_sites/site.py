@@ -64,7 +64,8 @@ class Site:
         """Answer each query from all samples, or from the subsample that it names."""
         # Kernels are compiled for writable arrays, and transports deliver read-only ones.
         asked = request.queries
-        queries = Queries(*(np.require(a, np.int32, "CW") for a in (asked.x, asked.y, asked.given)))
+        parts = asked.x, asked.y, asked.given
+        queries = Queries(*(np.require(part, np.int32, ["C", "W"]) for part in parts))
         if asked.draw is None:
             return self._answer_from(self._samples, queries, request)
         reply = Reply.abstaining(len(queries), Reason.ANSWERED)

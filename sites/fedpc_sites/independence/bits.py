@@ -3,9 +3,13 @@
 from typing import Any
 
 import numpy as np
+from numba import int64, uint64
 from numba.extending import intrinsic
 
 from fedpc.arrays import Bools, Ints
+
+# An unsigned index spares a kernel the check for negative ones, which lets its loop vectorise.
+unsigned: Any = np.uint64
 
 
 def packed(flags: Bools) -> Ints:
@@ -16,9 +20,9 @@ def packed(flags: Bools) -> Ints:
     return words
 
 
-@intrinsic
-def popcount(typing_context: Any, word: Any) -> Any:
-    """Count the bits of a word, in a kernel, with the processor's own instruction."""
-    from numba import int64, uint64
-
+def _popcount(typing_context: Any, word: Any) -> Any:
     return int64(uint64), lambda context, builder, signature, words: builder.ctpop(words[0])
+
+
+# Counts the bits of a word, in a kernel, with the processor's own instruction.
+popcount: Any = intrinsic(_popcount)

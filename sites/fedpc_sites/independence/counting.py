@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
 
 from fedpc.arrays import Bools, Ints, kernel
-from fedpc_sites.independence.bits import packed, popcount
+from fedpc_sites.independence.bits import packed, popcount, unsigned
 from fedpc_sites.sample import MISSING, Sample
 
 # Counting a cell by bits costs about 1/100 of a pass over the rows.
@@ -37,23 +36,23 @@ def codes_of(sample: Sample) -> Codes:
 def count_by_bits(data: Codes, columns: Ints, strata: int, table: Ints, masks: Ints) -> None:
     """Fill the table of `columns`, whose last two vary fastest. `masks` is scratch space."""
     planes, levels, first = data.planes, data.levels, data.first_plane
-    words, x, y = uint64(planes.shape[1]), columns[-2], columns[-1]
+    words, x, y = unsigned(planes.shape[1]), columns[-2], columns[-1]
     for stratum in range(strata):
         for word in range(words):
-            masks[0, word] = ~uint64(0)
+            masks[0, word] = ~unsigned(0)
         rest = stratum
         for k in range(len(columns) - 3, -1, -1):
-            plane = uint64(first[columns[k]] + rest % levels[columns[k]])
+            plane = unsigned(first[columns[k]] + rest % levels[columns[k]])
             rest //= levels[columns[k]]
             for word in range(words):
                 masks[0, word] &= planes[plane, word]
         for i in range(levels[x]):
-            plane, anyone = uint64(first[x] + i), uint64(0)
+            plane, anyone = unsigned(first[x] + i), unsigned(0)
             for word in range(words):
                 masks[1, word] = masks[0, word] & planes[plane, word]
                 anyone |= masks[1, word]
             for j in range(levels[y] if anyone else 0):
-                plane, count = uint64(first[y] + j), 0
+                plane, count = unsigned(first[y] + j), 0
                 for word in range(words):
                     count += popcount(masks[1, word] & planes[plane, word])
                 table[(stratum * levels[x] + i) * levels[y] + j] = count
@@ -64,7 +63,7 @@ def count_by_rows(data: Codes, columns: Ints, cells: int, table: Ints, index: In
     """Fill the same table row by row. Rows with a gap go to one cell past the end."""
     codes, total = data.codes, data.codes.shape[1]
     for start in range(0, total, ROW_BLOCK):
-        rows = uint64(min(ROW_BLOCK, total - start))
+        rows = unsigned(min(ROW_BLOCK, total - start))
         for row in range(rows):
             index[row] = 0
         for column in columns:

@@ -9,9 +9,9 @@ fails when a common cause is less smooth than the noise, and the residuals' alon
 import math
 
 import numpy as np
-from numba import uint64
 
 from fedpc.arrays import Bools, Floats, Ints, kernel_step
+from fedpc_sites.independence.bits import unsigned
 
 NO_LAGS = np.empty((0, 0), np.float32)
 
@@ -70,7 +70,7 @@ def inflation(
 
     `scatter` has had those regressed out. `slopes` and `residual` are scratch space.
     """
-    lags = uint64(lagged.shape[1])
+    lags = unsigned(lagged.shape[1])
     for end in range(2):
         for i in range(depth - 1, -1, -1):
             total = scatter[i, depth + end]
@@ -101,10 +101,10 @@ def inflation(
     for lag in range(lags):
         of_residuals += residual[0, lag] * residual[1, lag]
     variances = scatter[depth, depth] * scatter[depth + 1, depth + 1] / rows**2
-    return 1 + 2 * max(0.0, of_series, of_residuals / variances)
+    return 1 + 2 * max(0.0, float(of_series), of_residuals / variances)
 
 
 @kernel_step
 def _row(i: int, j: int) -> int:
     larger = max(i, j)
-    return uint64(larger * (larger + 1) // 2 + min(i, j))
+    return unsigned(larger * (larger + 1) // 2 + min(i, j))

@@ -56,7 +56,7 @@ def moments_of(blocks: Iterable[tuple[Floats, Bools]]) -> Moments:
         np.sum(sums, axis=0),
         np.ascontiguousarray(np.vstack(incomplete)),
         packed(flags),
-        flags.any(axis=1),
+        np.count_nonzero(flags, axis=1) > 0,
     )
 
 

@@ -38,8 +38,8 @@ def cleaned(values: Floats, root: Path, file: Path, settings: SiteSettings) -> F
         path = _confounds_file(root, file, settings)
         with errors_at(f"its confounds file {path.name!r}"):
             (table,) = read_file(path, SiteSettings(delimiter="\t"))
-            if (frames := len(table.columns[0])) != len(kept):
-                raise InputError(f"it has {frames} rows, and the series has {len(kept)}.")
+            if (frames := len(table.columns[0])) != kept.size:
+                raise InputError(f"it has {frames} rows, and the series has {kept.size}.")
             names = {*settings.confounds, *["global_signal"] * settings.global_signal}
             regressors = [column for name in sorted(names) for column in _columns(table, name)]
             if settings.censor:
@@ -91,7 +91,7 @@ def _columns(table: Table, wanted: str) -> list[Floats]:
     ]
     if not found:
         raise InputError(
-            f"it has no column {wanted!r}. Name columns, or groups from {', '.join(CONFOUND_GROUPS)}."
+            f"it has no column {wanted!r}. Name a column, or one of {', '.join(CONFOUND_GROUPS)}."
         )
     # The first frame has no derivative and no displacement.
     return [np.nan_to_num(read_cells(table, at, "continuous", ()).values) for at in found]

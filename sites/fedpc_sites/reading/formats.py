@@ -50,7 +50,7 @@ def read_file(path: Path, settings: SiteSettings, *, head: bool = False) -> list
 
 
 def read_memory(data: Any, settings: SiteSettings) -> list[Table]:
-    """Return the tables in a DataFrame, Arrow table, dict of columns or array, or a list of them."""
+    """Return the tables in a DataFrame, Arrow table, dict of columns, array or list of those."""
     if isinstance(data, list | tuple):
         return [table for item in data for table in read_memory(item, settings)]
     if isinstance(data, np.ndarray):

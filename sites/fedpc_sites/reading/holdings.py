@@ -55,7 +55,7 @@ def _holdings(found: Frames, selection: Selection) -> Holdings:
     require_few_columns(len(offered))
     tables = [_aligned(frame, offered) for frame in frames]
     varying = np.array([varies(table) for table in tables])
-    kept = varying.any(axis=0)
+    kept = varying.sum(axis=0) > 0
     left_out |= {name: "constant" for name, keep in zip(offered, kept, strict=True) if not keep}
     if not kept.all():
         tables, varying = [table[kept] for table in tables], varying[:, kept]

@@ -11,9 +11,10 @@ from fedpc.names import listed, natural_key
 # A path, or data in memory: a DataFrame, Arrow table or array, or a list of them.
 Source = Any
 
-TABLE_SUFFIXES = frozenset(
-    ".csv .tsv .tab .data .dat .1d .parquet .pq .feather .arrow .xlsx .xls .npy .mat".split()
-)
+TABLE_SUFFIXES = {
+    *(".csv", ".tsv", ".tab", ".data", ".dat", ".1d"),
+    *(".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xls", ".npy", ".mat"),
+}
 # What BIDS, fMRIPrep and XCP-D keep beside the series, and what people keep beside any data.
 _SIDECAR = re.compile(
     r"(^|[_-])(confounds|regressors)([_.-]|$)"
