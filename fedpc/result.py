@@ -1,7 +1,8 @@
 """A learned graph with its evidence, and its stored form, result.json."""
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import msgspec
 from msgspec import Struct
@@ -270,15 +271,21 @@ class Result(Struct, kw_only=True):
         file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
         content = read_bytes(file)
         try:
-            version = msgspec.json.decode(content, type=_Versioned).format
-            if version > FORMAT:
-                raise InputError(
-                    f"{str(file)!r} has format {version}, and this fedpc reads up to format "
-                    f"{FORMAT}. Upgrade fedpc."
-                )
-            return msgspec.json.decode(content, type=cls)
-        except msgspec.DecodeError as error:
-            raise InputError(f"{str(file)!r} is not a fedpc result: {error}.") from None
+            text = content.decode(json.detect_encoding(content))
+            version = msgspec.json.decode(text, type=_Versioned).format
+            if version <= FORMAT:
+                result = msgspec.json.decode(text, type=cls)
+                result._require_consistent()
+                return result
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            raise InputError(
+                f"{str(file)!r} is not a fedpc result: {error}. Name the folder that fedpc learn "
+                "wrote, or learn again."
+            ) from None
+        raise InputError(
+            f"{str(file)!r} has format {version}, and this fedpc reads up to format {FORMAT}. "
+            "Upgrade fedpc."
+        )
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.variables), 'variable')}, {counted(len(self.present), 'edge')}"
@@ -295,6 +302,36 @@ class Result(Struct, kw_only=True):
     def _pair(self, a: str, b: str) -> set[str]:
         return {self.variables[at] for at in locate((a, b), self.variables, where="The result")}
 
+    def _require_consistent(self) -> None:
+        """Check what types cannot say, in a file that a person or a script may have edited."""
+        msgspec.convert(self.settings, _SettingsInUse)
+        pairs = list(self.ruled_out)
+        tests: list[Edge | Separation] = [*self.edges, *self.separating_sets]
+        if self.overlap:
+            pairs += self.overlap.never_together
+            tests += [edge for members in self.overlap.classes or () for edge in members]
+        named = {name for pair in pairs for name in pair}
+        for test in tests:
+            named.update((test.a, test.b, *test.given))
+        for entry in self.confidence or ():
+            named.update((entry.a, entry.b))
+            if odd := entry.orientations.keys() - MARKS_OF_SYMBOL:
+                raise ValueError(f"{min(odd)!r} is no kind of edge")
+        if unknown := named.difference(self.variables):
+            raise ValueError(f"its variables lack {listed(map(repr, sorted(unknown)))}")
+        if len(set(self.variables)) < len(self.variables):
+            raise ValueError("it lists a variable twice")
+        if len({frozenset((it.a, it.b)) for it in self.edges if it.a != it.b}) < len(self.edges):
+            raise ValueError("it has a loop, or two edges for one pair")
+
 
 class _Versioned(Struct):
-    format: int
+    format: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class _SettingsInUse(Struct):
+    """The settings that exports and the report compute with."""
+
+    alpha: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
+    combine: str | None = None
+    knowledge: dict[str, list[Any]] | None = None

@@ -34,7 +34,7 @@ _IN_A_PAG = {
 }
 _IN_A_MARKOV_NETWORK = {"---": "Dependent even when all other variables are held fixed"}
 _OF_A_PEN = {
-    "sole": "Rests on a single site: the others do not show it",
+    "sole": "Rests on a single site: the others do not show it, or cannot test it",
     "possible": "Possible: in some of the structures that fit all sites",
     "undecided": "Undecided: time ran out",
 }

@@ -1,6 +1,7 @@
 """The SVG elements of a picture: boxes, lines with their marks, and text."""
 
 import re
+import textwrap
 import unicodedata
 from xml.etree.ElementTree import Element, SubElement
 
@@ -12,8 +13,9 @@ from fedpc.result import Mark
 FONT_SIZE = 13
 INK = "#16202c"
 
-_BOX_HEIGHT = 24
-_LONGEST_LABEL = 28
+_LINE_HEIGHT = 15
+_LINE_LENGTH = 18
+_MOST_LINES = 4
 
 
 def canvas(size: Point, margin: float) -> Element:
@@ -47,7 +49,8 @@ def text_width(text: str) -> float:
 
 
 def box_size(name: str) -> Point:
-    return complex(max(text_width(_shortened(name)) + 16, 32), _BOX_HEIGHT)
+    lines = _lines(name)
+    return complex(max(16, *map(text_width, lines)) + 16, len(lines) * _LINE_HEIGHT + 9)
 
 
 def draw_box(parent: Element, name: str, centre: Point) -> None:
@@ -56,7 +59,10 @@ def draw_box(parent: Element, name: str, centre: Point) -> None:
     place = {"x": corner.real, "y": corner.imag, "width": size.real, "height": size.imag}
     add(parent, "title", name)
     add(parent, "rect", "", **place, rx=8, fill="#eef3f9", stroke="#6f859d")
-    write(parent, _shortened(name), centre, text_anchor="middle", fill=INK)
+    lines = _lines(name)
+    for row, line in enumerate(lines):
+        offset = (row - (len(lines) - 1) / 2) * _LINE_HEIGHT
+        write(parent, line, centre + offset * 1j, text_anchor="middle", fill=INK)
 
 
 def draw_line(
@@ -91,10 +97,14 @@ def _pair(point: Point) -> str:
     return f"{point.real:.1f},{point.imag:.1f}"
 
 
-def _shortened(name: str) -> str:
-    """Cut the middle out of a long name, since names tend to differ at their ends."""
-    half = _LONGEST_LABEL // 2
-    return name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}"
+def _lines(name: str) -> list[str]:
+    """Wrap a name. One that is still too long loses its middle: names differ at their ends."""
+    # Left as they are, words joined by underscores would break anywhere.
+    marked = name.replace("_", "_ ")
+    lines = [it.replace("_ ", "_") for it in textwrap.wrap(marked, _LINE_LENGTH)] or [name]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 2 : -1] = ["…"]
+    return lines
 
 
 def _ems(character: str) -> float:

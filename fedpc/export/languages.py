@@ -13,11 +13,14 @@ _DAGITTY_EDGES = {"-->": "->", "<->": "<->", "o->": "@->", "o-o": "@-@", "---": 
 
 
 def dot_text(result: Result) -> str:
-    """Nodes are numbered, so that a name is only ever a label."""
-    node = {name: f"n{at}" for at, name in enumerate(result.variables)}
+    """An identifier cannot hold every name, but a label can."""
+    plain = respelled(result.variables, r'["\\&\x00-\x1f]|^%')
+    node = {name: f'"{written}"' for name, written in plain.items()}
     confidence = confidence_by_pair(result)
     lines = ["node [shape=box, style=rounded];", "edge [dir=both];"]
-    lines += [f'{node[name]} [label="{_dot_label(name)}"];' for name in result.variables]
+    for name in result.variables:
+        label = "" if plain[name] == name else f' [label="{_dot_label(name)}"]'
+        lines.append(f"{node[name]}{label};")
     for edge in map(Edge.pointing_right, result.edges):
         look = [f"arrowtail={_DOT_MARKS[edge.marks[0]]}", f"arrowhead={_DOT_MARKS[edge.marks[1]]}"]
         if edge.status != "present":

@@ -11,15 +11,16 @@ pcalg ``amat.pag``    the mark at j         1 circle, 2 arrow, 3 tail   ``[[0, 2
 ====================  ====================  ==========================  =====================
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from fedpc.arrays import Ints
 from fedpc.choices import require_choice
 from fedpc.export.support import strength
-from fedpc.export.tables import Row, delimited
+from fedpc.export.tables import delimited
 from fedpc.result import Edge, Result
+
+if TYPE_CHECKING:
+    from fedpc.arrays import Ints
 
 _CAUSAL_LEARN = {"tail": -1, "arrow": 1, "circle": 2}
 _PCALG_PAG = {"circle": 1, "arrow": 2, "tail": 3}
@@ -27,25 +28,21 @@ _PCALG_PAG = {"circle": 1, "arrow": 2, "tail": 3}
 # BIDS's spelling of a missing value.
 _UNKNOWN = "n/a"
 
+# For each row, the cells that are not 0, by column.
+SparseRows = Sequence[Mapping[int, object]]
 
-def coded_matrix(result: Result, codes: str) -> Ints:
-    require_choice("codes", codes, ("causal-learn", "pcalg"))
-    position = {name: at for at, name in enumerate(result.variables)}
-    matrix = np.zeros((len(position), len(position)), np.int8)
-    for edge in [*result.edges, *map(Edge.reversed, result.edges)]:
-        if codes == "causal-learn":
-            code = _CAUSAL_LEARN[edge.marks[0]]
-        elif result.is_ancestral:
-            code = _PCALG_PAG[edge.marks[1]]
-        else:
-            code = edge.marks != ("tail", "arrow")
-        matrix[position[edge.a], position[edge.b]] = code
+
+def coded_matrix(result: Result, codes: str) -> "Ints":
+    import numpy as np
+
+    matrix = np.zeros((len(result.variables),) * 2, np.int8)
+    for row, cells in zip(matrix, _coded_rows(result, codes), strict=True):
+        row[list(cells)] = np.array(list(cells.values()))
     return matrix
 
 
 def coded_csv(result: Result, codes: str) -> str:
-    rows = zip(result.variables, coded_matrix(result, codes), strict=True)
-    return delimited(["", *result.variables], ([name, *row.tolist()] for name, row in rows))
+    return _labelled("", result.variables, _coded_rows(result, codes), ",")
 
 
 def adjacency_tsv(result: Result, labels: Sequence[str] | None = None) -> str:
@@ -58,19 +55,41 @@ def strength_tsv(result: Result, labels: Sequence[str] | None = None) -> str:
     return _symmetric_tsv(result, labels, strength)
 
 
+def _coded_rows(result: Result, codes: str) -> SparseRows:
+    require_choice("codes", codes, ("causal-learn", "pcalg"))
+    if codes == "causal-learn":
+        return _rows(result, lambda edge: _CAUSAL_LEARN[edge.marks[0]])
+    if result.is_ancestral:
+        return _rows(result, lambda edge: _PCALG_PAG[edge.marks[1]])
+    return _rows(result, lambda edge: int(edge.symbol != "-->"))
+
+
 def _symmetric_tsv(
     result: Result, labels: Sequence[str] | None, value: Callable[[Edge], float | None]
 ) -> str:
-    labels = labels or result.variables
-    position = {name: at for at, name in enumerate(result.variables)}
-    filled: list[dict[int, object]] = [{} for _ in position]
-    for edge in result.edges:
-        a, b = position[edge.a], position[edge.b]
+    def cell(edge: Edge) -> object:
         number = value(edge) if edge.status == "present" else None
-        filled[a][b] = filled[b][a] = _UNKNOWN if number is None else round(number, 4)
+        return _UNKNOWN if number is None else round(number, 4)
 
-    def rows() -> Iterator[Row]:
-        for label, cells in zip(labels, filled, strict=True):
-            yield [label, *(cells.get(column, 0) for column in range(len(labels)))]
+    return _labelled("region", labels or result.variables, _rows(result, cell), "\t")
 
-    return delimited(["region", *labels], rows(), delimiter="\t")
+
+def _rows(result: Result, cell: Callable[[Edge], object]) -> SparseRows:
+    """Fill in ``M[a, b]`` for each edge, read both ways round."""
+    position = {name: at for at, name in enumerate(result.variables)}
+    rows: list[dict[int, object]] = [{} for _ in position]
+    for edge in [*result.edges, *map(Edge.reversed, result.edges)]:
+        rows[position[edge.a]][position[edge.b]] = cell(edge)
+    return rows
+
+
+def _labelled(corner: str, labels: Sequence[str], rows: SparseRows, delimiter: str) -> str:
+    """Only the labels go through the CSV writer, which is too slow for millions of cells."""
+    lines = [delimited([corner, *labels], [], delimiter)]
+    for label, filled in zip(labels, rows, strict=True):
+        cells = ["0"] * len(labels)
+        for column, value in filled.items():
+            cells[column] = str(value)
+        quoted = delimited([label], [], delimiter).removesuffix("\n")
+        lines.append(f"{quoted}{delimiter}{delimiter.join(cells)}\n")
+    return "".join(lines)

@@ -2,29 +2,44 @@
 
 import math
 
-from fedpc.combiners import combine
-from fedpc.result import Confidence, Edge, Result
+import fedpc
+from fedpc.result import Confidence, Edge, Result, SiteEvidence, SiteSummary
 
 
 def sole_site(result: Result, edge: Edge) -> str | None:
     """Name the site on which an edge rests, if the study has several and it rests on one.
 
     That is the only site to show the edge by itself, provided that the others do not show it
-    even together.
+    even together. Nothing is claimed if a site has the pair, but lacks a conditioning variable
+    of the one test that is on record: it may well show the edge in every test that it can answer.
     """
     if len(result.sites) < 2 or edge.status != "present":
         return None
-    if edge.gain is not None:
-        showing = [site.name for site in edge.evidence if (site.gain or 0) > 0]
-        return showing[0] if len(showing) == 1 else None
-    alpha = result.settings.get("alpha", 0.05)
-    p = {site.name: math.exp(site.log_p) for site in edge.evidence if site.log_p is not None}
-    showing = [name for name in p if p[name] <= alpha]
-    if len(showing) != 1:
+    showing = [site for site in edge.evidence if _shows_edge(site, level(result))]
+    if len(showing) != 1 or any(_lacks_only_a_condition(site, edge) for site in result.sites):
         return None
-    others = [p[name] for name in p if name != showing[0]]
-    together = combine(others, result.settings.get("combine", "fisher")) if others else 1.0
-    return showing[0] if together > alpha else None
+    others = [it.log_p for it in edge.evidence if it is not showing[0] and it.log_p is not None]
+    if others:
+        combiner = result.settings.get("combine") or "fisher"
+        if fedpc.combine([math.exp(log_p) for log_p in others], combiner) <= level(result):
+            return None
+    return showing[0].name
+
+
+def _shows_edge(site: SiteEvidence, alpha: float) -> bool:
+    if site.gain is not None:
+        return site.gain > 0
+    return site.log_p is not None and site.log_p <= math.log(alpha)
+
+
+def _lacks_only_a_condition(site: SiteSummary, edge: Edge) -> bool:
+    held = site.variables.keys()
+    return {edge.a, edge.b} <= held and not set(edge.given) <= held
+
+
+def level(result: Result) -> float:
+    """Return the p-value up to which a test shows dependence."""
+    return result.settings.get("alpha") or 0.05
 
 
 def strength(edge: Edge) -> float | None:

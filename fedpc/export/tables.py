@@ -76,7 +76,7 @@ def confidence_csv(result: Result) -> str:
         raise InputError("This result has no confidence. Learn it with --bootstrap N.")
     rows: list[Row] = []
     for entry in result.confidence:
-        shares: list[Row] = [(*MARKS_OF_SYMBOL[symbol], p) for symbol, p in entry.orientations.items()]
+        shares: list[Row] = [(*MARKS_OF_SYMBOL[it], p) for it, p in entry.orientations.items()]
         rows += [(entry.a, entry.b, entry.adjacent, *share) for share in shares or [(None,) * 3]]
     return delimited(("a", "b", "adjacent", "mark_a", "mark_b", "share"), rows)
 

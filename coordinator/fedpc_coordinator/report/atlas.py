@@ -123,6 +123,6 @@ def _places(table: Table, columns: dict[str, int]) -> list[Place | None]:
     if not all(map(len, axes)):
         raise InputError("its coordinates are dates. Give MNI millimetres.")
     points = np.column_stack(axes)
-    for row in np.flatnonzero((np.abs(points) > _MAX_MILLIMETRES).any(axis=1)):
+    for row in np.flatnonzero((np.abs(points) > _MAX_MILLIMETRES).any(axis=1)).tolist():
         raise InputError(f"{table.place(row)} lies outside any brain. Give MNI millimetres.")
     return [None if np.isnan(point).any() else tuple(point.tolist()) for point in points]

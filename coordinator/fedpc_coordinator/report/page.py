@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from fedpc.drawing.legend import PENS, meanings
 from fedpc.drawing.picture import Picture, can_draw, swatch
-from fedpc.export.support import sole_site
+from fedpc.export.support import level, sole_site
 from fedpc.names import counted, listed
 from fedpc.result import Edge, Result, SiteEvidence, SiteSummary
 
@@ -101,7 +101,7 @@ def _study(result: Result, labels: Sequence[str]) -> dict[str, Any]:
     return {
         "method": result.method,
         "complete": result.complete,
-        "alpha": result.settings.get("alpha") or 0.05,
+        "alpha": level(result),
         "labels": list(labels),
         "meanings": meanings(result),
         "edges": [described(edge) for edge in result.edges],

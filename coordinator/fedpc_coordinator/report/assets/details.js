@@ -5,6 +5,9 @@ const STATUS_MEANINGS = {
   undecided: "Undecided: time ran out before this pair was settled.",
   untested: "Untested: no site could test this pair, so an edge is neither found nor ruled out.",
 };
+const KEPT_DESPITE_TEST =
+  "Kept although the test below would remove it: that test had far fewer rows than the pair's " +
+  "others, or the knowledge requires the edge.";
 
 const paragraph = (text, kind = "") => html("p", { class: kind }, text);
 
@@ -42,10 +45,12 @@ function describeVariable(at) {
 function describeEdge(edge) {
   const named = (letter) => labels[letter === "A" ? edge.a : edge.b];
   const meaning = study.meanings[edge.symbol]?.replace(/\b[AB]\b/g, named).concat(".");
-  const alone = `Rests on a single site, ${edge.sole}. The others do not show it.`;
+  const others = answering(edge).length > 1 ? "The others do not show it." : "No other site could answer.";
+  const alone = `Rests on a single site, ${edge.sole}. ${others}`;
   return [
     paragraph(STATUS_MEANINGS[edge.status] ?? meaning),
     edge.sole && paragraph(alone, "notice"),
+    isKeptDespiteTest(edge) && paragraph(KEPT_DESPITE_TEST, "notice"),
     valueOf(edge) !== null && describeEvidence(edge),
     edge.status !== "untested" &&
       edge.unanswered &&
@@ -58,19 +63,19 @@ function describeEvidence(edge) {
   const given = edge.given.length ? `given ${namesOf(edge.given)}` : "given no other variable";
   const bar = barScale([valueOf(edge), ...sites.map(([, value]) => value)]);
   const row = (name, value, colour, kind = "") =>
-    html("tr", { class: kind }, html("td", {}, name), html("td", {}, bar(value, colour)),
+    html("tr", { class: kind }, html("th", {}, name), html("td", {}, bar(value, colour)),
       html("td", { class: "number" }, written(value)));
   const rows = sites.map((site) => {
     const [name, value, samples, reason] = site;
     const count = samples > 1 && html("span", { class: "quiet" }, ` (${samples} samples)`);
     if (value !== null) return row([name, count], value, siteClass(edge, site));
     const silence = html("td", { class: "quiet", colspan: 2 }, `no answer: ${reason ?? "unknown"}`);
-    return html("tr", {}, html("td", {}, name), silence);
+    return html("tr", {}, html("th", {}, name), silence);
   });
   const explanation = scored
     ? `The gain in score from keeping the edge, ${given}. The dashed line marks no gain.`
     : `p-values of the test that came closest to removing the edge, ${given}. ` +
-      `Bars that pass the dashed line have p < ${study.alpha}.`;
+      `Bars that pass the dashed line have p\u00a0<\u00a0${study.alpha}.`;
   return [
     html("h4", {}, sites.length ? "Evidence by site" : "Evidence"),
     html("table", {}, rows, row("All sites", valueOf(edge), "present", "total")),

@@ -17,7 +17,12 @@ const nearMisses = [...confidenceByPair]
   .sort((x, y) => y[2] - x[2])
   .map(([a, b]) => ({ a, b, symbol: "·", status: "absent" }));
 
-const noteOn = (edge) => (edge.sole ? `rests on ${edge.sole}` : "");
+function noteOn(edge) {
+  if (edge.sole) return `rests on ${edge.sole}`;
+  if (isKeptDespiteTest(edge)) return "kept despite this test";
+  const [first, ...others] = answering(edge);
+  return first && !others.length && edge.evidence.length > 1 ? `only ${first[0]} could answer this test` : "";
+}
 
 function siteSquares(edge) {
   const sites = edge.evidence ?? [];
@@ -36,7 +41,8 @@ function edgeRow(edge) {
     html("td", {}, edge.status),
     html("td", { class: "number" }, written(valueOf(edge))),
     study.confidence && html("td", { class: "number" }, percent(share)),
-    hasSites && [html("td", {}, siteSquares(edge)), html("td", {}, noteOn(edge))]);
+    hasSites && html("td", {}, siteSquares(edge)),
+    html("td", { class: edge.sole ? "" : "quiet" }, noteOn(edge)));
 }
 
 function drawEdgeTable(filter) {
@@ -47,12 +53,13 @@ function drawEdgeTable(filter) {
     html("th", {}, "Status"),
     html("th", { class: "number" }, scored ? "Gain" : "Largest p"),
     study.confidence && html("th", { class: "number" }, "Confidence"),
-    hasSites && html("th", { colspan: 2 }, "Sites"));
+    hasSites && html("th", {}, "Sites"),
+    html("th", {}));
   const rows = matching.slice(0, MAX_ROWS).map(edgeRow);
   document.querySelector("#edges table").replaceChildren(header, ...rows);
   document.querySelector("#edges p:last-child").textContent = [
-    hasSites && "A square is dark where a site shows the edge by itself, pale where it does not, " +
-      "and empty where it gave no answer.",
+    hasSites && "Each square is a site, in the order of the map below: dark if it shows the edge " +
+      "by itself, pale if it does not, and empty if it gave no answer.",
     matching.length > MAX_ROWS && `These are the first ${MAX_ROWS} of ${matching.length} pairs.`,
   ].filter(Boolean).join(" ");
 }

@@ -2,7 +2,7 @@
 
 const MAX_LABELLED = 130;
 const BLOCK = 50;
-const MAX_LABEL = 26;
+const MAX_LABEL = 40;
 const SHADES = [0.3, 0.5, 0.75, 1];
 const WHOLE = { row: 0, column: 0, size: labels.length };
 
@@ -25,7 +25,7 @@ function drawMatrix(chosen, onChoose) {
   const ticks = Array.from({ length: block.size }, (_, at) => at).filter(
     (at) => isLabelled || at % Math.ceil(block.size / 20) === 0);
   const shown = ticks.flatMap((at) => [labels[block.row + at], labels[block.column + at]]);
-  const margin = 8 + 0.62 * font * Math.max(...shown.map((name) => shortened(name).length));
+  const margin = 8 + 0.6 * font * Math.max(...shown.map((name) => shortened(name).length));
   const full = side + margin + 1;
 
   const frame = svg("rect", { class: "frame", width: side, height: side });
@@ -49,7 +49,9 @@ function drawMatrix(chosen, onChoose) {
   document.getElementById("whole-matrix").hidden = block === WHOLE;
 }
 
-const shortened = (name) => (name.length > MAX_LABEL ? `${name.slice(0, MAX_LABEL - 1)}…` : name);
+/** Cut the middle out of a long name, since names tend to differ at their ends. */
+const shortened = (name) =>
+  name.length > MAX_LABEL ? `${name.slice(0, MAX_LABEL / 2)}…${name.slice(1 - MAX_LABEL / 2)}` : name;
 
 function axisLabels(at, cell) {
   const place = { y: (at + 0.5) * cell, dy: "0.35em" };

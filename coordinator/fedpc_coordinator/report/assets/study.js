@@ -49,6 +49,10 @@ const written = (value) => (value === null ? "" : scored ? value.toFixed(1) : pV
 const strength = (value) => (scored ? value : -value / Math.LN10);
 const THRESHOLD = scored ? 0 : strength(Math.log(study.alpha));
 
+const answering = (edge) => (edge.evidence ?? []).filter(([, value]) => value !== null);
+const isKeptDespiteTest = (edge) =>
+  !scored && edge.status === "present" && edge.logP > Math.log(study.alpha);
+
 /** The class that colours a site's answer. */
 function siteClass(edge, [name, value]) {
   if (value === null) return "silent";

@@ -1,13 +1,43 @@
-"""The graph inside nilearn's glass brain."""
+"""A result's variables as an atlas's regions, and its graph inside nilearn's glass brain."""
 
+import importlib.util
 import io
+import logging
 from collections.abc import Sequence
 
 import numpy as np
 
+from fedpc.errors import InputError
 from fedpc.export.support import strength
+from fedpc.files import StrPath
+from fedpc.names import counted, listed
 from fedpc.result import Result
-from fedpc_coordinator.report.atlas import Region
+from fedpc_coordinator.report.atlas import Region, read_atlas, regions_of
+
+logger = logging.getLogger(__name__)
+
+
+def usable_atlas(path: StrPath) -> list[Region]:
+    atlas = read_atlas(path)
+    lacking = [name for name in ("nilearn", "matplotlib") if not importlib.util.find_spec(name)]
+    if lacking and any(region.place for region in atlas):
+        raise InputError(
+            f"The atlas has coordinates, and drawing them needs {' and '.join(lacking)}. Install "
+            "fedpc with its fmri extra, or remove the columns x, y and z."
+        )
+    return atlas
+
+
+def regions_for(result: Result, atlas: StrPath) -> list[Region]:
+    """Return a region for each variable. A poor atlas is no reason to lose a finished search."""
+    regions = regions_of(result.variables, usable_atlas(atlas))
+    if unknown := [it.name for it in regions if it.key is None]:
+        logger.warning(
+            "The atlas has no row for %s (%s). Its index or name column must hold their names.",
+            counted(len(unknown), "variable"),
+            listed(unknown, most=5),
+        )
+    return regions
 
 
 def glass_brain(result: Result, regions: Sequence[Region]) -> bytes | None:
