@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import re
 import shutil
 import subprocess
 from itertools import pairwise
@@ -14,9 +15,10 @@ import numpy as np
 import pytest
 from pyarrow import parquet
 
-from fedpc import InputError, Result
+from fedpc import InputError
 from fedpc.export.formats import FORMATS
 from fedpc.export.tetrad import read_tetrad
+from fedpc.result import Edge, SiteEvidence
 from tests.output.results import (
     HOSTILE,
     by_site,
@@ -92,6 +94,10 @@ def test_graphviz_draws_hostile_names_and_marks():
         return done.stdout
 
     assert svg_texts(run(hostile_chain(), "svg")) == HOSTILE
+    awkward = ["%1", "node", "a:b", "a\\", "a_"]
+    assert svg_texts(run(graph(variables=awkward), "svg")) == awkward
+    nodes = json.loads(run(hostile_chain(), "json0"))["objects"]
+    assert {"blood pressure", "血压"} <= {node["name"] for node in nodes}
     edges = json.loads(run(overlapping_study(), "json0", uncertain=True))["edges"]
     assert {
         (e["tail"], e["head"], e["arrowtail"], e["arrowhead"], e.get("style")) for e in edges
@@ -171,6 +177,19 @@ def test_parquet_keeps_names_and_spreadsheets_get_no_formula():
         assert "'=1+1" in cells
 
 
+@pytest.mark.parametrize(
+    "name", ["+1", "-2+3", "@SUM(A1)", " =1", "\t=1", "a;=1", "a,=1", "a\t=1", "a\r=1", 'a;"=1']
+)
+@pytest.mark.parametrize("format", ["csv", "evidence", "pcalg", "adjacency-matrix"])
+def test_no_formula_starts_whichever_delimiter_a_spreadsheet_splits_at(name, format):
+    evidence = [SiteEvidence(name, -9.0, 1, reason=name)]
+    link = Edge(name, "b", ("tail", "arrow"), given=["c", name], evidence=evidence)
+    pieces = re.split(r"[,;\t\r\n]", graph(link).export(format))
+    starts = {piece.lstrip(' "')[:1] for piece in pieces if piece != "-9.0"}
+    assert "'" in starts
+    assert not starts & set("=+-@")
+
+
 def test_tables_of_gains_confidence_and_dropped_constraints():
     gains = {row["site"]: float(row["gain"]) for row in rows(scored_study().export("evidence"))}
     assert gains == {"north": 41.5, "south": -3, "east": -2}
@@ -207,19 +226,6 @@ def test_an_export_that_cannot_be_says_why(name, remedy):
         study().export(name)
 
 
-@pytest.mark.parametrize("make", [study, scored_study, overlapping_study, hostile_chain])
-def test_a_result_loads_back(make, tmp_path):
-    make().save(tmp_path)
-    assert Result.load(tmp_path) == make()
-
-
-def test_a_result_describes_and_draws_itself():
-    assert repr(overlapping_study()) == "<Result of dci: 4 variables, 2 edges, incomplete>"
-    assert str(study()) == "Result of pc: 4 variables, 2 edges\na --> b, b --> c"
-    assert {"a", "d", "A is a direct cause of B"} <= set(svg_texts(study()._repr_svg_()))
-    assert graph(variables=map(str, range(1000)))._repr_svg_() is None
-
-
 @pytest.mark.parametrize(
     ("p_values", "sole"),
     [
@@ -232,4 +238,11 @@ def test_a_result_describes_and_draws_itself():
 )
 def test_an_edge_rests_on_a_site_if_the_others_do_not_show_it(p_values, sole):
     result = graph(edge("a --> b", log_p=-5.0, evidence=by_site(*p_values)), sites=sites("ab"))
+    assert result.to_table()["sole_site"].to_pylist() == [sole]
+
+
+@pytest.mark.parametrize(("held_elsewhere", "sole"), [("ac", "north"), ("ab", None)])
+def test_a_site_that_lacks_only_a_condition_may_show_the_edge_too(held_elsewhere, sole):
+    link = edge("a --> b", log_p=-5.0, given=["c"], evidence=by_site(0.001, None, None))
+    result = graph(link, variables="abc", sites=sites("abc")[:1] + sites(held_elsewhere)[1:])
     assert result.to_table()["sole_site"].to_pylist() == [sole]

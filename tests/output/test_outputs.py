@@ -69,7 +69,7 @@ def test_a_plain_report_loads_no_heavy_library():
     code = (
         "import sys; from fedpc_coordinator.report import report_html;"
         "from tests.output.results import study; report_html(study());"
-        "print({'matplotlib', 'networkx', 'nilearn'} & sys.modules.keys())"
+        "print({'matplotlib', 'networkx', 'nilearn', 'numba', 'pyarrow'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
@@ -80,6 +80,7 @@ def test_a_plain_report_loads_no_heavy_library():
         ATLAS.replace("\n", "\r\n").encode("utf-16"),
         ATLAS.replace("\t", ";").replace(".", ",").encode("utf-8-sig"),
         ("My atlas, version 2\n\n" + ATLAS.replace("\t", ", ").replace("index", "ROI")).encode(),
+        ATLAS.replace(" pole", "\N{NO-BREAK SPACE}pole").encode("utf-8-sig"),
         b'ID Label X Y Z\n#101 "Left pole"  -24.5 53 8\n\n102.0 "Right pole" 26 52 8',
     ],
 )

@@ -92,6 +92,21 @@ def test_choosing_an_edge_shows_its_evidence_by_site(show):
     assert page.locator("#graph .edge.sole").count() == 1
 
 
+def test_an_edge_that_one_test_would_remove_says_why_it_is_kept(show):
+    page = show(graph(edge("a --> b", log_p=math.log(0.34)), edge("b --> c", log_p=-9.0)))
+    click_edge(page, 0, 1)
+    assert "Kept although" in words(page)
+    click_edge(page, 1, 2)
+    assert "Kept although" not in words(page)
+
+
+def test_a_drawing_can_be_enlarged(show):
+    page = show(study())
+    before = page.locator("#graph .node").first.bounding_box()["width"]
+    page.check("#enlarge")
+    assert page.locator("#graph .node").first.bounding_box()["width"] > 1.5 * before
+
+
 def test_choosing_a_missing_edge_shows_why(show):
     page = show(study())
     page.click('#graph .node[data-a="0"]')

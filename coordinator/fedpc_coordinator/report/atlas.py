@@ -112,7 +112,7 @@ def _columns(header: list[str]) -> dict[str, int]:
 
 def _texts(table: Table, column: int | None) -> list[str]:
     cells = [None] * len(table.columns[0]) if column is None else table.columns[column].to_pylist()
-    texts = ["" if cell is None else str(cell).strip() for cell in cells]
+    texts = ["" if cell is None else " ".join(str(cell).split()) for cell in cells]
     return ["" if text in MISSING else text for text in texts]
 
 

@@ -46,7 +46,7 @@ function describeEdge(edge) {
   const named = (letter) => labels[letter === "A" ? edge.a : edge.b];
   const meaning = study.meanings[edge.symbol]?.replace(/\b[AB]\b/g, named).concat(".");
   const others = answering(edge).length > 1 ? "The others do not show it." : "No other site could answer.";
-  const alone = `Rests on a single site, ${edge.sole}. ${others}`;
+  const alone = [html("strong", {}, `Rests on a single site, ${edge.sole}.`), html("br", {}), others];
   return [
     paragraph(STATUS_MEANINGS[edge.status] ?? meaning),
     edge.sole && paragraph(alone, "notice"),

@@ -47,6 +47,7 @@ function drawMatrix(chosen, onChoose) {
   });
   document.querySelector("#matrix .drawing").replaceChildren(picture);
   document.getElementById("whole-matrix").hidden = block === WHOLE;
+  document.getElementById("zoom-hint").hidden = isLabelled;
 }
 
 /** Cut the middle out of a long name, since names tend to differ at their ends. */
