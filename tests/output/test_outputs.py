@@ -14,7 +14,7 @@ from fedpc_coordinator.cli.compare import compare
 from fedpc_coordinator.cli.export import export
 from fedpc_coordinator.report import check_atlas, report_html, write_outputs
 from fedpc_coordinator.report.atlas import Region, read_atlas, regions_of
-from tests.output.results import graph, overlapping_study, scored_study, study
+from tests.output.results import edge, graph, overlapping_study, scored_study, study
 
 ATLAS = "index\tname\tx\ty\tz\n101\tLeft pole\t-24.5\t53\t8\n102\tRight pole\t26\t52\t8\n"
 REGIONS = [Region("101", "Left pole", (-24.5, 53, 8)), Region("102", "Right pole", (26, 52, 8))]
@@ -63,6 +63,15 @@ def test_an_atlas_of_other_regions_costs_only_a_warning(tmp_path, atlas, caplog)
 def test_evidence_by_site_is_absent_from_a_file_for_publishing(make, secret):
     assert secret in report_html(make())
     assert secret not in report_html(make(), site_evidence=False)
+
+
+def test_untested_pairs_take_a_few_bytes_each():
+    names = [f"v{at}" for at in range(300)]
+    pairs = [edge(f"{a} o-o {b}", status="untested") for a in names[:100] for b in names[200:]]
+    growth = len(report_html(graph(*pairs, variables=names))) - len(
+        report_html(graph(variables=names))
+    )
+    assert growth < 5 * len(pairs)
 
 
 def test_a_plain_report_loads_no_heavy_library():

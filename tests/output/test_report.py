@@ -159,6 +159,18 @@ def test_hostile_names_stay_text(show):
     assert page.locator("script").count() == 2
 
 
+def test_a_cause_stays_left_of_its_arrow_in_a_right_to_left_script(show):
+    page = show(graph("גיל --> لحم"))
+    left_of = """(link, name) => {
+        const range = new Range(), text = link.firstChild;
+        range.setStart(text, text.data.indexOf(name));
+        range.setEnd(text, range.startOffset + name.length);
+        return range.getBoundingClientRect().left;
+    }"""
+    link = page.locator("#edges .link")
+    assert link.evaluate(left_of, "גיל") < link.evaluate(left_of, "لحم")
+
+
 def test_a_report_for_publishing_shows_the_combined_evidence_only(show):
     page = show(study(), site_evidence=False)
     click_edge(page, 1, 2)

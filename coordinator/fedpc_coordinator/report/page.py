@@ -97,6 +97,11 @@ def _study(result: Result, labels: Sequence[str]) -> dict[str, Any]:
         }
         return {name: value for name, value in fields.items() if value is not None}
 
+    # Sites that differ in a tenth of their variables can leave a million of these.
+    untested: list[list[int]] = [[] for _ in at]
+    for edge in result.edges:
+        if edge.status == "untested":
+            untested[at[edge.a]].append(at[edge.b])
     never_together = result.overlap.never_together if result.overlap else []
     return {
         "method": result.method,
@@ -104,7 +109,8 @@ def _study(result: Result, labels: Sequence[str]) -> dict[str, Any]:
         "alpha": level(result),
         "labels": list(labels),
         "meanings": meanings(result),
-        "edges": [described(edge) for edge in result.edges],
+        "edges": [described(edge) for edge in result.edges if edge.status != "untested"],
+        "untested": untested,
         "separations": [
             (at[it.a], at[it.b], round(it.log_p, 3), *[at[name] for name in it.given])
             for it in result.separating_sets

@@ -52,8 +52,7 @@ function describeEdge(edge) {
     edge.sole && paragraph(alone, "notice"),
     isKeptDespiteTest(edge) && paragraph(KEPT_DESPITE_TEST, "notice"),
     valueOf(edge) !== null && describeEvidence(edge),
-    edge.status !== "untested" &&
-      edge.unanswered &&
+    edge.unanswered &&
       paragraph(`No site could answer ${edge.unanswered} of this pair's tests.`, "quiet"),
   ].flat();
 }
@@ -118,7 +117,7 @@ function describeConfidence(a, b) {
   const row = (name, value, kind = "") =>
     html("tr", { class: kind }, html("td", {}, name), html("td", { class: "number" }, percent(value)));
   const rows = Object.entries(orientations).map(([symbol, value]) =>
-    row(`${labels[first]} ${drawn(symbol)} ${labels[second]}`, value));
+    row(joined(first, drawn(symbol), second), value));
   return [
     html("h4", {}, "Share of subsampled runs"),
     html("table", {}, rows, row("With any edge", share, "total")),

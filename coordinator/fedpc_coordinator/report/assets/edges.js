@@ -46,8 +46,9 @@ function edgeRow(edge) {
 }
 
 function drawEdgeTable(filter) {
-  const matching = [...rankedEdges, ...nearMisses].filter((edge) =>
-    `${edgeName(edge)} ${edge.status} ${noteOn(edge)}`.toLowerCase().includes(filter.toLowerCase()));
+  const wanted = filter.toLowerCase();
+  const matching = [...rankedEdges, ...nearMisses].filter(
+    (edge) => !wanted || `${edgeName(edge)} ${edge.status} ${noteOn(edge)}`.toLowerCase().includes(wanted));
   const header = html("tr", {},
     html("th", {}, "Pair"),
     html("th", {}, "Status"),
@@ -60,7 +61,7 @@ function drawEdgeTable(filter) {
   document.querySelector("#edges p:last-child").textContent = [
     hasSites && "Each square is a site, in the order of the map below: dark if it shows the edge " +
       "by itself, pale if it does not, and empty if it gave no answer.",
-    matching.length > MAX_ROWS && `These are the first ${MAX_ROWS} of ${matching.length} pairs.`,
+    matching.length > MAX_ROWS && `These are the first ${MAX_ROWS} of ${matching.length.toLocaleString("en")} pairs.`,
   ].filter(Boolean).join(" ");
 }
 

@@ -83,6 +83,8 @@ function cells(cell) {
   const size = Math.max(cell - (cell > 10 ? 1 : 0.4), 1.4);
   const paths = new Map();
   for (const edge of study.edges) {
+    // In an overview cells are drawn too large, and these would bury the edges.
+    if (edge.status === "untested" && block.size > MAX_LABELLED) continue;
     const look = `${edge.sole ? "sole" : edge.status} ${shade(edge)}`;
     for (const [a, b] of [[edge.a, edge.b], [edge.b, edge.a]]) {
       const [row, column] = [a - block.row, b - block.column];

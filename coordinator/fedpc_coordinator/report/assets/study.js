@@ -4,6 +4,8 @@
 const study = JSON.parse(document.getElementById("study").textContent);
 const { labels } = study;
 const scored = study.method === "ges";
+study.untested.forEach((partners, a) =>
+  partners.forEach((b) => study.edges.push({ a, b, status: "untested" })));
 
 const pairKey = (a, b) => Math.min(a, b) * labels.length + Math.max(a, b);
 const edgeByPair = new Map(study.edges.map((edge) => [pairKey(edge.a, edge.b), edge]));
@@ -26,12 +28,15 @@ const svg = (tag, attributes, ...children) =>
 /** A button that chooses a pair, like the lines and boxes of the graph. */
 const pairLink = (a, b, text) => html("button", { class: "link", "data-a": a, "data-b": b }, text);
 
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\u202a-\u202e\ufb1d-\ufdff\ufe70-\ufefc]/;
 const ARROWS = { "-->": "→", "<--": "←", "<->": "↔", "---": "—" };
 const drawn = (symbol) =>
   ARROWS[symbol] ?? symbol.replace("->", "→").replace("<-", "←").replace(/-+/, "–").replaceAll("o", "○");
 
-const edgeName = (edge) =>
-  `${labels[edge.a]} ${edge.status === "untested" ? "?" : drawn(edge.symbol)} ${labels[edge.b]}`;
+/** Unless isolated, two names in a right-to-left script swap places, and the arrow misleads. */
+const isolated = (name) => (RIGHT_TO_LEFT.test(name) ? `\u2068${name}\u2069` : name);
+const joined = (a, sign, b) => `${isolated(labels[a])} ${sign} ${isolated(labels[b])}`;
+const edgeName = (edge) => joined(edge.a, edge.status === "untested" ? "?" : drawn(edge.symbol), edge.b);
 const namesOf = (variables) => variables.map((at) => labels[at]).join(", ");
 const percent = (share) => `${Math.round(100 * share)}%`;
 
