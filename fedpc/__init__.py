@@ -16,9 +16,12 @@ __all__ = [
     "Oracle",
     "Result",
     "RunError",
+    "bootstrap",
     "combine",
     "compare",
     "dci",
     "fci",
+    "ges",
     "pc",
+    "undirected",
 ]

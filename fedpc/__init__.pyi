@@ -7,6 +7,9 @@ from .knowledge import Knowledge as Knowledge
 from .oracle import Oracle as Oracle
 from .result import Edge as Edge
 from .result import Result as Result
+from .search.bootstrap import bootstrap as bootstrap
 from .search.dci import dci as dci
 from .search.fci import fci as fci
+from .search.ges import ges as ges
 from .search.pc import pc as pc
+from .search.undirected import undirected as undirected

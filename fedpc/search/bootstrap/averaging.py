@@ -1,0 +1,171 @@
+"""From one search on all the data and many on halves, to a result."""
+
+import math
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from fedpc.errors import InputError, errors_at
+from fedpc.names import counted, listed
+from fedpc.queries import Queries, Tester
+from fedpc.result import Edge, Result
+from fedpc.search.bootstrap.consensus import Pair, Votes, consensus
+from fedpc.search.bootstrap.runs import Whole, run_on_halves
+from fedpc.search.findings import MarkedEdge
+from fedpc.search.inquiry import Inquiry
+
+MAX_RUNS = 100_000
+
+# These govern the averaging as a whole. The other options go to each run.
+_OVERALL = ("time_limit", "progress", "stop")
+
+
+def bootstrap(
+    search: Callable[..., Result],
+    tester: Tester,
+    *,
+    runs: int = 100,
+    threshold: float = 0.5,
+    seed: int = 0,
+    **options: Any,
+) -> Result:
+    """Learn a consensus graph, with each pair's share of the runs in `Result.confidence`.
+
+    The evidence on an edge comes from one more run, on all the data. If time ends before any run
+    on a half does, that run's graph is the result.
+
+    Args:
+        search: `pc`, `fci`, `undirected` or `ges`.
+        tester: A federation of sites.
+        runs: How many random halves to search.
+        threshold: The share of the runs that an edge needs.
+        seed: With the sites' own secrets, it fixes the halves.
+        **options: Those of the search. `time_limit` is for all runs, and `max_tests` for each.
+
+    Raises:
+        InputError: An option is out of range, or the search refuses the data.
+    """
+    _require_valid(runs, threshold, seed)
+    overall = {name: options.pop(name) for name in _OVERALL if name in options}
+    inquiry = Inquiry(tester, knowledge=options.get("knowledge"), **overall)
+    whole = search(Whole(inquiry), **overall, **options)
+    if whole.method == "dci":
+        raise InputError("Model averaging is for pc, fci, undirected and ges, not dci.")
+    inquiry.tests, inquiry.rounds = whole.stats.tests, whole.stats.rounds
+    inquiry.settings = whole.settings | {"bootstrap": runs, "threshold": threshold, "seed": seed}
+    inquiry.complete = whole.complete
+    inquiry.warnings += (f"On all the data: {warning}" for warning in whole.warnings)
+
+    votes = _vote(inquiry, partial(search, **options), whole, runs, seed)
+    if not votes.runs:
+        inquiry.fall_short("No subsampled run ended, so this is the graph from all the data.")
+        return inquiry.result(
+            whole.method,
+            whole.edges,
+            separating_sets=whole.separating_sets,
+            ruled_out=whole.ruled_out,
+        )
+    if votes.runs < runs:
+        inquiry.fall_short(f"The shares rest on the {votes.runs:,} of {runs:,} runs that ended.")
+    if votes.incomplete:
+        inquiry.fall_short(
+            f"A limit on sets, parents or tests cut {counted(votes.incomplete, 'subsampled run')} "
+            "short. They count as they stood."
+        )
+    return _conclude(inquiry, votes, whole, threshold)
+
+
+def _require_valid(runs: int, threshold: float, seed: int) -> None:
+    if not 1 <= runs <= MAX_RUNS:
+        raise InputError(f"The bootstrap takes 1 to {MAX_RUNS:,} runs; got {runs}.")
+    if not 0 < threshold <= 1:
+        raise InputError(f"threshold must be above 0 and at most 1; got {threshold}.")
+    if seed < 0:
+        raise InputError(f"seed must be 0 or more; got {seed}.")
+
+
+def _vote(
+    inquiry: Inquiry, search: Callable[[Whole], Result], whole: Result, runs: int, seed: int
+) -> Votes:
+    votes, edges = Votes(inquiry.variables), len(whole.present)
+    expected = (runs + 1) * whole.stats.tests
+
+    def announce() -> None:
+        inquiry.announce("subsampling", edges=edges, tests_left=max(expected - inquiry.tests, 0))
+
+    # Rising draws make a new run's subsample displace a finished one in the sites' caches.
+    first = int(np.random.SeedSequence(seed).generate_state(1)[0]) >> 2
+    announce()
+    with (
+        inquiry.until_cut_short(),
+        errors_at("On half of the data"),
+        closing(run_on_halves(inquiry, search, range(first, first + runs), announce)) as results,
+    ):
+        inquiry.check_time()
+        for run in results:
+            votes.add(run)
+    return votes
+
+
+def _conclude(inquiry: Inquiry, votes: Votes, whole: Result, threshold: float) -> Result:
+    names, reaching = inquiry.variables, votes.reaching(threshold)
+    marked = consensus(votes, reaching, whole, inquiry.rules)
+    found = _with_evidence(inquiry, votes, whole, marked)
+    kept, on_all = votes.by_pair(found).keys(), votes.by_pair(whole.edges)
+    if removed := set(reaching) - kept:
+        inquiry.warn(
+            f"Removed {counted(len(removed), 'edge')} ({_listed(removed, names)}): the knowledge "
+            "forbids one direction, and the other would close a cycle in the consensus."
+        )
+    untested = {pair for pair, edge in on_all.items() if edge.status == "untested"} - kept
+    halved = {pair for pair, runs in votes.untested.items() if 2 * runs >= votes.runs} - kept
+    if only_halved := halved - untested:
+        inquiry.warn(
+            f"{counted(len(only_halved), 'pair')} untested ({_listed(only_halved, names)}): half "
+            "of the data was mostly too little, for the test or for the sites' policy."
+        )
+    untested |= halved
+    listed_pairs = untested | kept
+    unseparated = on_all.keys() | {votes.pair(a, b) for a, b in whole.ruled_out}
+    blanks = (Edge(names[a], names[b], ("circle", "circle"), "untested") for a, b in untested)
+    return inquiry.result(
+        whole.method,
+        [*found, *blanks],
+        separating_sets=[
+            s for s in whole.separating_sets if votes.pair(s.a, s.b) not in listed_pairs
+        ],
+        ruled_out=[(names[a], names[b]) for a, b in sorted(unseparated - listed_pairs)],
+        confidence=votes.confidence(),
+    )
+
+
+def _with_evidence(
+    inquiry: Inquiry, votes: Votes, whole: Result, marked: list[MarkedEdge]
+) -> list[Edge]:
+    """Take each edge's evidence from all the data, even where that speaks against the edge."""
+    names = inquiry.variables
+    known = votes.by_pair(whole.present)
+    doubted = sorted({(min(a, b), max(a, b)) for a, b, _ in marked} - known.keys())
+    known |= {(a, b): Edge(names[a], names[b], ("tail", "tail")) for a, b in doubted}
+    if whole.method != "ges":
+        given = {votes.pair(s.a, s.b): s.given for s in whole.separating_sets}
+        tests = Queries.of((*pair, map(names.index, given.get(pair, ()))) for pair in doubted)
+        answers = inquiry.ask_regardless(tests).log_p.tolist()
+        batches = inquiry.batches(tests, timed=False)
+        evidence = [by_site for batch in batches for by_site in inquiry.tester.evidence(batch)]
+        for pair, log_p, by_site in zip(doubted, answers, evidence, strict=True):
+            edge = known[pair]
+            edge.log_p = None if math.isnan(log_p) else log_p
+            edge.given, edge.evidence = given.get(pair, []), by_site
+    return [
+        replace(known[min(a, b), max(a, b)], a=names[a], b=names[b], marks=marks)
+        for a, b, marks in marked
+    ]
+
+
+def _listed(pairs: set[Pair], names: tuple[str, ...]) -> str:
+    return listed((f"{names[a]} - {names[b]}" for a, b in sorted(pairs)), most=5)

@@ -1,0 +1,120 @@
+"""Gains in score, asked for in batches and remembered."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from fedpc.arrays import Floats
+from fedpc.errors import InputError
+from fedpc.graphs.equivalence import Nodes
+from fedpc.names import listed
+from fedpc.queries import Queries, Scorer
+from fedpc.result import SiteEvidence
+from fedpc.search.inquiry import MAX_BATCH, CutShort, Inquiry
+
+# A variable and its parents; and x, y and the other parents of y.
+Family = tuple[int, Nodes]
+Arc = tuple[int, int, Nodes]
+
+
+class Gains:
+    """The scorer, with variables renumbered by the strength of their marginal gains.
+
+    Ties between moves then fall by the data, with names only as the last resort. A gain that
+    lacks any sample's part is NaN, which fails every comparison, so its move is never made.
+
+    Attributes:
+        order: The tester's position of each variable.
+        unscored: Pairs that have no gain even without other parents.
+        unanswered: For each ordered pair, how many of its gains were NaN.
+
+    Raises:
+        InputError: No pair can be scored.
+    """
+
+    def __init__(self, inquiry: Inquiry, scorer: Scorer, penalty: float) -> None:
+        self._inquiry, self._scorer, self._penalty = inquiry, scorer, penalty
+        size = len(inquiry.variables)
+        pairs = Queries.marginal(*np.triu_indices(size, 1))
+        inquiry.announce("single edges", edges=0, tests_left=len(pairs))
+        marginal = np.zeros((size, size))
+        found = self._gather(pairs, timed=False)
+        if len(pairs) and np.isnan(found).all():
+            raise InputError(_nothing_scored(scorer.gains_by_site(pairs[:1], penalty)[0]))
+        marginal[pairs.x, pairs.y] = marginal[pairs.y, pairs.x] = found
+        strength = np.nansum(marginal, axis=1).astype(np.float32)
+        self.order = np.lexsort((np.array(inquiry.variables), -strength))
+        among = np.ix_(self.order, self.order)
+        self.required = inquiry.rules.required[among]
+        self.forbidden = inquiry.rules.forbidden[among]
+        marginal = marginal[among]
+        self.unscored = np.isnan(marginal)
+        self.unanswered = np.triu(self.unscored).astype(np.int32)
+        self._arcs: dict[Arc, float] = {}
+        self._helpful: dict[Family, list[tuple[float, int]]] = {}
+        self._keep_helpful([(y, ()) for y in range(size)], np.where(self.forbidden.T, 0, marginal))
+
+    def helpful_parents(self, families: Sequence[Family]) -> list[list[tuple[float, int]]]:
+        """Return for each family the further parents that would raise the score, with gains."""
+        new = [family for family in families if family not in self._helpful]
+        step = max(1, MAX_BATCH // len(self.order))
+        for start in range(0, len(new), step):
+            self._score_families(new[start : start + step])
+        return [self._helpful[family] for family in families]
+
+    def of_arcs(self, arcs: Iterable[Arc], *, limited: bool = True) -> list[float]:
+        """Return the gain of each arc. Unless `limited`, heed neither budget nor time limit."""
+        # All DAGs of a class score the same, so x and y can change places.
+        keys = [(x, y, others) if x < y else (y, x, others) for x, y, others in arcs]
+        if new := sorted(set(keys).difference(self._arcs)):
+            self._arcs.update(zip(new, self._ask(Queries.of(new), limited).tolist(), strict=True))
+        return [self._arcs[key] for key in keys]
+
+    def by_site(self, arcs: Iterable[Arc]) -> list[list[SiteEvidence]]:
+        """Return each site's part of each arc's gain."""
+        batches = self._inquiry.batches(Queries.of(arcs).renumbered(self.order), timed=False)
+        return [
+            row for batch in batches for row in self._scorer.gains_by_site(batch, self._penalty)
+        ]
+
+    def _score_families(self, families: list[Family]) -> None:
+        heads = Queries.of((y, y, parents) for y, parents in families)
+        wanted = ~self.forbidden.T[heads.y]
+        for row, (y, parents) in enumerate(families):
+            wanted[row, [y, *parents]] = False
+        rows, x = np.nonzero(wanted)
+        table = np.zeros(wanted.shape)
+        table[rows, x] = self._ask(Queries(x, heads.y[rows], heads.given[rows]), limited=True)
+        self._keep_helpful(families, table)
+
+    def _keep_helpful(self, families: list[Family], table: Floats) -> None:
+        for family, row in zip(families, table, strict=True):
+            helpful = np.flatnonzero(row > 0)
+            self._helpful[family] = list(zip(row[helpful].tolist(), helpful.tolist(), strict=True))
+
+    def _ask(self, queries: Queries, limited: bool) -> Floats:
+        try:
+            self._inquiry.spend(len(queries) if limited else 0)
+        except CutShort:
+            raise CutShort(
+                f"The budget of {self._inquiry.settings['max_tests']:,} gains ran out: this is a "
+                "partial result. Raise --max-tests to go further, or raise --penalty."
+            ) from None
+        found = self._gather(queries.renumbered(self.order), timed=limited)
+        if (missing := np.isnan(found)).any():
+            np.add.at(self.unanswered, (queries.x[missing], queries.y[missing]), 1)
+        return found
+
+    def _gather(self, queries: Queries, *, timed: bool) -> Floats:
+        batches = self._inquiry.batches(queries, timed=timed)
+        parts = [self._scorer.gains(batch, self._penalty) for batch in batches]
+        # The last digits depend on the order of sites and columns, and must decide no tie.
+        return np.concatenate([np.empty(0), *parts], dtype=np.float32)
+
+
+def _nothing_scored(by_site: list[SiteEvidence]) -> str:
+    causes = listed(f"at {site.name!r}, {site.reason}" for site in by_site if site.reason)
+    return (
+        f"GES needs every sample's part of a gain, and no pair got that: {causes}. Leave "
+        "out the sites or samples that cannot answer, or use --method pc."
+    )
