@@ -40,6 +40,7 @@ class Oracle:
         observed = sorted(set().union(*held))
         self.variables = tuple(names[at] for at in observed)
         self.coverage = np.array([np.isin(observed, site) for site in held])
+        self.tabulated = np.zeros(len(observed), bool)
         nodes = list(dag)
         number = {nodes[at]: new for new, at in enumerate(observed)}
         for node in nodes:

@@ -15,6 +15,9 @@ from fedpc.result import SiteEvidence, SiteSummary
 
 PAD = -1
 
+# The one reason for abstaining that a search can learn from.
+DETERMINED = "the conditioning set is singular or determines a tested variable"
+
 
 @dataclass(frozen=True, slots=True)
 class Queries:
@@ -121,6 +124,10 @@ class Tester(Protocol):
     @property
     def samples(self) -> int:
         """How many samples stand behind an answer at most. It sizes batches and budgets."""
+
+    @property
+    def tabulated(self) -> Bools:
+        """The variables among which a search should pass over bystanders: see `bystanders`."""
 
     def ask(self, queries: Queries) -> Answers:
         """Answer a batch. An answer never depends on what else its batch holds."""

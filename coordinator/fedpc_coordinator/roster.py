@@ -20,6 +20,7 @@ class Roster:
 
     Attributes:
         positions: For each site and variable, its position in that site's description, or -1.
+        discrete: The variables that are discrete at every site that has them.
     """
 
     def __init__(self, descriptions: Mapping[str, Description]) -> None:
@@ -47,6 +48,7 @@ class Roster:
                 at = self._number[match_key(variable.name)]
                 self.positions[row, at], self._held[at][site] = position, variable
         self.coverage: Bools = self.positions >= 0
+        self.discrete = self._never(lambda variable: variable.kind == "continuous")
         self._never_numeric = self._never(lambda variable: variable.numeric)
         self._never_discrete = self._never(lambda variable: variable.kind == "discrete")
 

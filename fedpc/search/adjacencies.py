@@ -11,7 +11,16 @@ from itertools import count
 import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints
-from fedpc.search.candidates import Pools, next_subsets, pool_sizes, pools_of, subset_counts
+from fedpc.search.bystanders import discount_bystanders, find_bystanders, of_firm_edges
+from fedpc.search.candidates import (
+    NO_BYSTANDERS,
+    Pools,
+    next_subsets,
+    pool_sizes,
+    pools_of,
+    subset_counts,
+)
+from fedpc.search.functions import separate_functions
 from fedpc.search.inquiry import MAX_BATCH, Inquiry
 from fedpc.search.skeleton import Skeleton
 from fedpc.search.thinning import needs_thinning, thin
@@ -41,25 +50,30 @@ def seek_separations(
     Raises:
         CutShort: A limit was reached. The skeleton keeps what was found until then.
     """
-    thinned = False
+    thinned, bystanders = False, NO_BYSTANDERS
     for depth in count(1):
-        pools, entries, subsets = _work_at(skeleton, offered(), depth)
+        if depth == 2 <= inquiry.max_depth and inquiry.tester.tabulated.any():
+            bystanders = find_bystanders(inquiry, skeleton, pools_of(skeleton, offered()))
+        bystanders = of_firm_edges(skeleton, bystanders)
+        pools = pools_of(skeleton, offered(), bystanders)
+        entries, subsets = _work_at(skeleton, pools, depth)
         if not len(entries) or not inquiry.allows_depth(depth):
             return
         if not thinned and needs_thinning(depth, subsets):
             thin(inquiry, skeleton, offered)
             thinned = True
-            pools, entries, subsets = _work_at(skeleton, offered(), depth)
+            pools = pools_of(skeleton, offered(), bystanders)
+            entries, subsets = _work_at(skeleton, pools, depth)
         if not _try_subsets(inquiry, skeleton, pools, entries, subsets, depth, f"{stage} {depth}"):
             return
 
 
-def _work_at(skeleton: Skeleton, offered: Bools, depth: int) -> tuple[Pools, Ints, Floats]:
-    """Return the pools, the pairs that have subsets of this size, and how many at each end."""
-    pools, entries = pools_of(skeleton, offered), skeleton.open_pairs()
+def _work_at(skeleton: Skeleton, pools: Pools, depth: int) -> tuple[Ints, Floats]:
+    """Return the pairs that have subsets of this size, and how many at each end."""
+    entries = skeleton.open_pairs()
     subsets = subset_counts(pool_sizes(skeleton, pools, entries), depth)
     has_any = subsets.any(axis=0)
-    return pools, entries[has_any], subsets[:, has_any]
+    return entries[has_any], subsets[:, has_any]
 
 
 def _try_subsets(
@@ -81,6 +95,9 @@ def _try_subsets(
         wave = int(max(1, min(wanted, left.max(), MAX_BATCH // (2 * len(entries)))))
         owners, queries = next_subsets(skeleton, pools, entries, cursor, wave)
         answers = inquiry.ask(queries)
+        if depth == 1:
+            answers = discount_bystanders(inquiry, skeleton, owners, queries, answers)
+            answers = separate_functions(inquiry, queries, answers)
         skeleton.record(owners, queries, answers)
         answered = answered or not np.isnan(answers.log_p).all()
         tried += wave

@@ -9,32 +9,47 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fedpc.arrays import Bools, Floats, Ints, kernel
+from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
 from fedpc.queries import PAD, Queries
 from fedpc.search.skeleton import Skeleton
 
 
 class Pools(NamedTuple):
-    """Variable v's pool is ``members[starts[v] : starts[v + 1]]``, strongest association first."""
+    """Variable v's pool is ``members[starts[v] : starts[v + 1]]``, strongest association first.
+
+    A pair draws on neither of its own ends, nor on its `bystanders`. That sorted array holds
+    ``entry * variables + z`` for each bystander z of each entry in the ledger.
+    """
 
     holds: Bools
     starts: Ints
     members: Ints
+    bystanders: Ints
 
 
-def pools_of(skeleton: Skeleton, holds: Bools) -> Pools:
+NO_BYSTANDERS: Ints = np.empty(0, np.int64)
+
+
+def pools_of(skeleton: Skeleton, holds: Bools, bystanders: Ints = NO_BYSTANDERS) -> Pools:
     """Order the pools in which ``holds[v, z]`` says that z belongs to v's."""
     owner, member = np.divmod(np.flatnonzero(holds), len(holds))
     order = np.lexsort((skeleton.rank[member], -skeleton.strength[owner, member], owner))
     starts = np.searchsorted(owner, np.arange(len(holds) + 1))
-    return Pools(np.ascontiguousarray(holds), starts, member[order].astype(np.int32))
+    return Pools(np.ascontiguousarray(holds), starts, member[order].astype(np.int32), bystanders)
 
 
 def pool_sizes(skeleton: Skeleton, pools: Pools, entries: Ints) -> Ints:
     """Return, in two rows, how many variables each end of each pair offers."""
-    x, y = skeleton.ledger.x[entries], skeleton.ledger.y[entries]
-    sizes = np.diff(pools.starts)
-    return np.array([sizes[x] - pools.holds[x, y], sizes[y] - pools.holds[y, x]])
+    ends = skeleton.ledger.x, skeleton.ledger.y
+    entry, z = np.divmod(pools.bystanders, len(pools.holds))
+    return np.array(
+        [
+            np.diff(pools.starts)[end[entries]]
+            - pools.holds[end[entries], other[entries]]
+            - np.bincount(entry[pools.holds[end[entry], z]], minlength=len(end))[entries]
+            for end, other in (ends, ends[::-1])
+        ]
+    )
 
 
 def subset_counts(sizes: Ints, depth: int) -> Floats:
@@ -66,7 +81,7 @@ def extensions(skeleton: Skeleton, pools: Pools, entries: Ints) -> tuple[Ints, Q
 def _subsets(
     x: Ints, y: Ints, entries: Ints, pools: Pools, cursor: Ints, count: int
 ) -> tuple[Ints, Ints]:
-    holds, starts, members = pools
+    holds, starts, members, bystanders = pools
     depth = len(cursor)
     positions = np.empty((count, depth), np.int64)
     for step in range(count):
@@ -80,45 +95,52 @@ def _subsets(
 
     owners = np.empty(2 * count * len(entries), np.int64)
     given = np.empty((len(owners), depth), np.int32)
+    of_a = np.empty(positions[-1, -1] + 1, np.int32)
+    of_b = np.empty_like(of_a)
+    barred_for = np.full(len(holds), -1)
     found = 0
     for at in entries:
         a, b = x[at], y[at]
-        place_of_b, place_of_a = _place(pools, a, b), _place(pools, b, a)
-        size_a = starts[a + 1] - starts[a] - holds[a, b]
-        size_b = starts[b + 1] - starts[b] - holds[b, a]
+        barred_for[a] = barred_for[b] = at
+        k = np.searchsorted(bystanders, at * len(holds))
+        while k < len(bystanders) and bystanders[k] // len(holds) == at:
+            barred_for[bystanders[k] % len(holds)] = at
+            k += 1
+        size_a = _draw(members, starts[a], starts[a + 1], barred_for, at, of_a)
+        size_b = _draw(members, starts[b], starts[b + 1], barred_for, at, of_b)
         for step in range(count):
             last = positions[step, depth - 1]
             if last >= size_a and last >= size_b:
                 break
             if last < size_a:
                 for k in range(depth):
-                    position = positions[step, k]
-                    given[found, k] = members[starts[a] + position + (position >= place_of_b)]
+                    given[found, k] = of_a[positions[step, k]]
                 owners[found] = at
                 found += 1
             if last < size_b:
                 offered_by_a = True
                 for k in range(depth):
-                    position = positions[step, k]
-                    given[found, k] = members[starts[b] + position + (position >= place_of_a)]
+                    given[found, k] = of_b[positions[step, k]]
                     offered_by_a &= holds[a, given[found, k]]
                 owners[found] = at
                 found += not offered_by_a
     return owners[:found], given[:found]
 
 
-@kernel
-def _place(pools: Pools, owner: int, member: int) -> int:
-    """Return the member's position in the owner's pool, or the pool's size if it is not there."""
-    at = pools.starts[owner]
-    while at < pools.starts[owner + 1] and pools.members[at] != member:
-        at += 1
-    return at - pools.starts[owner]
+@kernel_step
+def _draw(members: Ints, start: int, stop: int, barred_for: Ints, entry: int, drawn: Ints) -> int:
+    """Fill `drawn` with the first members that are not barred for the entry; return how many."""
+    size = 0
+    while start < stop and size < len(drawn):
+        drawn[size] = members[start]
+        size += barred_for[members[start]] != entry
+        start += 1
+    return size
 
 
 @kernel
 def _extensions(x: Ints, y: Ints, best: Ints, entries: Ints, pools: Pools) -> tuple[Ints, Ints]:
-    holds, starts, members = pools
+    holds, starts, members, _ = pools
     room = width = 0
     for at in entries:
         room += starts[x[at] + 1] - starts[x[at]] + starts[y[at] + 1] - starts[y[at]]

@@ -81,7 +81,7 @@ def _judge(inquiry: Inquiry, skeleton: Skeleton, nodes: Ints) -> Triples:
 @kernel
 def _unshielded(pools: Pools, reach: int, most: int) -> Ints:
     """List up to `most` unshielded triples among the first `reach` neighbours of each node."""
-    holds, starts, members = pools
+    holds, starts, members, _ = pools
     nodes = np.empty((most, 3), np.int32)
     found = 0
     for b in range(len(holds)):

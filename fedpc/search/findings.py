@@ -43,11 +43,6 @@ def edges_with_evidence(
     log_p = np.where(weak, ledger.weak_log_p[entries], ledger.log_p[entries])
     given = np.where(weak[:, None], ledger.weak_given[entries], ledger.given[entries])
     closest = Queries(ledger.x[entries], ledger.y[entries], given)
-    evidence = [
-        by_site
-        for batch in inquiry.batches(closest, timed=False)
-        for by_site in inquiry.tester.evidence(batch)
-    ]
     return [
         Edge(
             a=names[a],
@@ -62,7 +57,7 @@ def edges_with_evidence(
             marked,
             log_p.tolist(),
             closest.triples(),
-            evidence,
+            inquiry.evidence(closest),
             ledger.unanswered[entries].tolist(),
             strict=True,
         )

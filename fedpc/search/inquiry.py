@@ -16,7 +16,7 @@ import numpy as np
 from fedpc.errors import InputError
 from fedpc.knowledge import Knowledge
 from fedpc.queries import Answers, Queries, Tester
-from fedpc.result import Edge, Result, Stats
+from fedpc.result import Edge, Result, SiteEvidence, Stats
 
 # A batch is at most this many queries, and this many tests of single samples. The first bounds
 # memory; the second keeps a round short, so that a time limit or Ctrl-C is noticed soon.
@@ -128,6 +128,11 @@ class Inquiry:
     def ask_regardless(self, queries: Queries) -> Answers:
         """Answer queries without which there would be no result at all."""
         return self._gather(self.batches(queries, timed=False))
+
+    def evidence(self, queries: Queries) -> list[list[SiteEvidence]]:
+        """Return each site's own answer to each query, whatever the limits."""
+        batches = self.batches(queries, timed=False)
+        return [by_site for batch in batches for by_site in self.tester.evidence(batch)]
 
     def spend(self, tests: int) -> None:
         """Take tests from the budget, or raise `CutShort` and take none."""

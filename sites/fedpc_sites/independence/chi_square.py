@@ -8,7 +8,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints, kernel
+from fedpc.arrays import Floats, Ints, kernel, kernel_step
 from fedpc.queries import PAD, Queries
 from fedpc.tails import log_chi2_sf
 from fedpc_sites.independence.counting import (
@@ -20,7 +20,7 @@ from fedpc_sites.independence.counting import (
     count_by_rows,
 )
 from fedpc_sites.independence.margins import FEWEST_ROWS, pearson_moments
-from fedpc_sites.independence.outcomes import Floors, Outcomes, bic_gain
+from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Floors, Outcomes, bic_gain
 from fedpc_sites.messages import Reason
 from fedpc_sites.sample import MISSING, Sample
 
@@ -96,14 +96,32 @@ def _test_tables(
         value, dof = _sum_over_strata(table, int(strata), r, c, statistic, margins)
         dof = nominal if statistic == Statistic.SCORE else dof
 
-        if nominal > rows or dof == 0:
+        ample = rows >= AMPLE_ROWS_PER_PARAMETER * strata
+        determined = dof == 0 and depth > 0 and ample and _is_determined(table, int(strata), r, c)
+        if nominal > rows or (dof == 0 and not determined):
             found.reason[query] = Reason.SPARSE.value
         elif rows < floors.rows:
             found.reason[query] = Reason.POLICY_ROWS.value
         elif smallest < floors.cell:
             found.reason[query] = Reason.POLICY_CELL.value
+        elif determined:
+            found.reason[query] = Reason.COLLINEAR.value
         else:
             found.value[query], found.dof[query], found.rows[query] = max(value, 0.0), dof, rows
+
+
+@kernel_step
+def _is_determined(table: Ints, strata: int, r: int, c: int) -> bool:
+    """Tell whether one of the two variables takes a single level in each stratum."""
+    first_varies = second_varies = False
+    for start in range(0, strata * r * c, r * c):
+        seen = -1
+        for cell in range(r * c):
+            if table[start + cell]:
+                first_varies |= seen >= 0 and cell // c != seen // c
+                second_varies |= seen >= 0 and cell % c != seen % c
+                seen = cell
+    return not (first_varies and second_varies)
 
 
 @kernel

@@ -24,7 +24,7 @@ from fedpc_sites.independence.moments import (
     regress_out,
     standardised,
 )
-from fedpc_sites.independence.outcomes import Floors, Outcomes, bic_gain
+from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Floors, Outcomes, bic_gain
 from fedpc_sites.messages import Reason
 from fedpc_sites.sample import Sample
 
@@ -162,7 +162,8 @@ def _test_blocks(
         elif not varied:
             found.reason[query] = Reason.CONSTANT.value
         elif not regular or rank_x == 0 or rank_y == 0:
-            found.reason[query] = Reason.COLLINEAR.value
+            ample = rows >= AMPLE_ROWS_PER_PARAMETER * size
+            found.reason[query] = (Reason.COLLINEAR if ample else Reason.SPARSE).value
         elif rows < floors.rows:
             found.reason[query] = Reason.POLICY_ROWS.value
         elif smallest + 0.5 < floors.cell:

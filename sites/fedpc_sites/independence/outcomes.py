@@ -7,6 +7,9 @@ import numpy as np
 from fedpc.arrays import Floats, Ints
 from fedpc.queries import Queries
 
+# On fewer rows, categories determine each other by chance, and the table is merely sparse.
+AMPLE_ROWS_PER_PARAMETER = 5
+
 
 class Floors(NamedTuple):
     """The part of a site's policy that only a test can apply.

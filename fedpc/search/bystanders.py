@@ -1,0 +1,75 @@
+"""Bystanders: variables that cannot help to separate a pair, and only cost a test its power.
+
+Every member z of a smallest set that separates x and y depends on y given x, and on x given y:
+it lies on a path between the two whose colliders are all ancestors of x or y. So if x separates
+z from y, or y separates z from x, then z can leave the candidate sets and no separation is lost.
+
+This matters for tables of categories. There each conditioning variable multiplies the degrees of
+freedom, so that bystanders alone can make a true edge vanish, and a hub's children make for
+millions of sets. In a regression a bystander costs one degree of freedom, and the search stays
+exactly PC-stable.
+
+Only firm edges are shielded. An edge that barely passed its tests is likely there by chance,
+and further tests, with or without bystanders, are what removes it.
+"""
+
+import numpy as np
+
+from fedpc.arrays import Floats, Ints
+from fedpc.queries import Answers, Queries
+from fedpc.search.candidates import Pools, next_subsets, pool_sizes
+from fedpc.search.inquiry import MAX_BATCH, Inquiry
+from fedpc.search.skeleton import Skeleton
+
+# An edge is firm while its largest p-value is below alpha to this power.
+FIRM = 3.0
+
+
+def discount_bystanders(
+    inquiry: Inquiry, skeleton: Skeleton, entries: Ints, queries: Queries, answers: Answers
+) -> Answers:
+    """Void those separations by one variable in which another pair of the three is more separate.
+
+    Plain PC would cut y off from both x and z when the two carry much the same information.
+    """
+    firm = skeleton.ledger.marginal_log_p[entries] < FIRM * inquiry.log_alpha
+    doubted = np.flatnonzero(firm & (answers.log_p > FIRM * inquiry.log_alpha))
+    doubted = doubted[queries[doubted].within(inquiry.tester.tabulated)]
+    if not len(doubted):
+        return answers
+    rivals = np.fmax(*ask_rivals(inquiry, queries[doubted]))
+    log_p = answers.log_p.copy()
+    log_p[doubted[rivals > np.maximum(log_p[doubted], inquiry.log_alpha)]] = -np.inf
+    return answers._replace(log_p=log_p)
+
+
+def find_bystanders(inquiry: Inquiry, skeleton: Skeleton, pools: Pools) -> Ints:
+    """Return the bystanders in the pools of the open pairs, as `Pools.bystanders` holds them."""
+    tabulated, ledger, entries = inquiry.tester.tabulated, skeleton.ledger, skeleton.open_pairs()
+    entries = entries[tabulated[ledger.x[entries]] & tabulated[ledger.y[entries]]]
+    sizes = pool_sizes(skeleton, pools, entries).max(axis=0)
+    entries, widest = entries[sizes > 1], int(sizes.max(initial=1))
+    found = []
+    for group in np.array_split(entries, 1 + 2 * widest * len(entries) // MAX_BATCH):
+        owners, queries = next_subsets(skeleton, pools, group, np.arange(1), widest)
+        counted = queries.within(tabulated)
+        owners, queries = owners[counted], queries[counted]
+        idle = np.zeros(len(owners), bool)
+        for log_p in ask_rivals(inquiry, queries):
+            # If no test given one end has an answer, that end determines the other.
+            idle |= (log_p > inquiry.log_alpha) | ~np.isin(owners, owners[~np.isnan(log_p)])
+        found.append(owners[idle] * len(tabulated) + queries.given[idle, 0])
+    return np.sort(np.concatenate(found))
+
+
+def of_firm_edges(skeleton: Skeleton, bystanders: Ints) -> Ints:
+    """Keep the bystanders of the edges that are still firm."""
+    largest = skeleton.ledger.log_p[bystanders // len(skeleton.rank)]
+    return bystanders[largest < FIRM * skeleton.log_alpha]
+
+
+def ask_rivals(inquiry: Inquiry, queries: Queries) -> Floats:
+    """For each query (x, y | z), return the log p-values of (z, x | y) and (z, y | x) in rows."""
+    x, y, z = queries.x, queries.y, queries.given[:, 0]
+    rivals = Queries(np.append(z, z), np.append(x, y), np.append(y, x)[:, None])
+    return inquiry.ask(rivals).log_p.reshape(2, -1)
