@@ -56,6 +56,9 @@ class Picture:
         shapes.add(svg, "rect", x=-_MARGIN, y=-_MARGIN, width="100%", height="100%", fill="white")
         for edge, pen, route in zip(self._edges, self._pens, self._layout.routes, strict=True):
             self._draw_edge(svg, edge, pen, route)
+        if not self._is_dense:
+            for edge, route in zip(self._edges, self._layout.routes, strict=True):
+                self._write_share(svg, edge, route)
         for at, centre in enumerate(self._layout.centres):
             node = shapes.add(svg, "g", "", **{"class": "node"}, data_a=at)
             shapes.draw_box(node, self._labels[at], centre)
@@ -79,10 +82,15 @@ class Picture:
         # A wide, invisible line is easier to hit with a pointer.
         target = {"stroke": "white", "stroke_opacity": 0, "stroke_width": 9}
         shapes.add(group, "path", "", d=shapes.path_of(route), fill="none", **target)
-        if (entry := self._confidence.get((edge.a, edge.b))) and not self._is_dense:
+
+    def _write_share(self, svg: Element, edge: Edge, route: Route) -> None:
+        """Label an edge that some subsampled runs lacked."""
+        entry = self._confidence.get((edge.a, edge.b))
+        if entry and entry.adjacent < 1:
             halo = {"stroke": "white", "stroke_width": 4, "paint_order": "stroke"}
-            look = {"font_size": 10, "text_anchor": "middle", "fill": "currentColor"}
-            shapes.write(group, f"{entry.adjacent:.0%}", shapes.midpoint(route), **look, **halo)
+            look = {"font_size": 10, "text_anchor": "middle", "pointer_events": "none"}
+            share = f"{min(entry.adjacent, 0.99):.0%}"
+            shapes.write(svg, share, shapes.midpoint(route), fill=shapes.INK, **look, **halo)
 
 
 def swatch(entry: Entry) -> str:

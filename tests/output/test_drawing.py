@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from fedpc import Oracle, pc
+from fedpc.result import Confidence
 from fedpc.simulate import random_dag
 from tests.output.results import HOSTILE, graph, hostile_chain, overlapping_study, study
 
@@ -43,6 +44,12 @@ def test_long_names_wrap_between_words_and_keep_their_ends():
     wrapped, cut = map(lines, nodes(graph(variables=names)))
     assert wrapped == ["systolic_blood_", "pressure_at_rest"]
     assert (cut[0][:5], cut[2], cut[3][-3:]) == ("start", "…", "end")
+
+
+def test_an_edge_that_some_subsampled_runs_lacked_shows_its_share():
+    shares = [Confidence("a", "b", 0.85), Confidence("b", "c", 1.0)]
+    svg = graph("a --> b", "b --> c", confidence=shares)._repr_svg_()
+    assert [text for text in lines(ElementTree.fromstring(svg)) if "%" in text] == ["85%"]
 
 
 def test_causes_come_before_effects():

@@ -2,10 +2,15 @@
 
 import math
 import shutil
+from functools import partial
 
+import networkx as nx
 import pytest
 
-from fedpc.result import Separation
+from fedpc import Result, bootstrap, ges, undirected
+from fedpc.result import Confidence, Separation
+from fedpc.simulate import simulate_sites
+from fedpc_coordinator import Federation
 from fedpc_coordinator.report import write_outputs
 from tests.output.results import (
     HOSTILE,
@@ -146,6 +151,39 @@ def test_gains_and_confidence_are_shown(show):
     assert "north 41.5 south -3.0 east -2.0 All sites 36.5" in words(page)
     assert "a ← b 25% With any edge 85%" in words(page)
     assert "absent 15%" in words(page, "#edges")
+
+
+def test_a_consensus_explains_where_it_departs_from_all_the_data(show):
+    shares = [Confidence("a", "b", 0.6), Confidence("b", "c", 0.4)]
+    doubted = edge("a --> b", log_p=math.log(0.2))
+    page = show(graph(doubted, variables="abc", confidence=shares, ruled_out=[("b", "c")]))
+    click_edge(page, 0, 1)
+    assert "enough of the subsampled runs had the edge" in words(page)
+    page.fill("#first", "c")
+    assert "although no test on all the data separated them." in words(page)
+    assert "With any edge 40%" in words(page)
+
+
+@pytest.mark.parametrize(
+    ("search", "figure"),
+    [
+        (ges, "gain in score"),
+        (undirected, "p-values"),
+        (partial(bootstrap, ges, runs=3), "Share of subsampled runs"),
+    ],
+    ids=["ges", "undirected", "bootstrap"],
+)
+def test_other_searches_load_back_export_and_show_their_evidence(search, figure, show, tmp_path):
+    tables = simulate_sites(nx.DiGraph(["ac", "bc"]), sites=2, rows=600, seed=1)
+    with Federation.open(tables, runtime="inprocess") as sites:
+        result = search(sites)
+    assert Result.load(result.save(tmp_path)) == result
+    assert result.to_networkx().to_undirected().has_edge("a", "c")
+    assert "n/a" not in result.export("evidence-matrix")
+    page = show(result)
+    page.click("#edges .link")
+    assert figure in words(page)
+    assert "site1" in words(page)
 
 
 def test_hostile_names_stay_text(show):

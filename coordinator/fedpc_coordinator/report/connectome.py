@@ -57,9 +57,10 @@ def glass_brain(result: Result, regions: Sequence[Region]) -> bytes | None:
     for edge in result.present:
         if edge.a in position and edge.b in position:
             a, b = position[edge.a], position[edge.b]
-            weights[a, b] = weights[b, a] = max(strength(edge) or 1, 1e-3)
+            # nilearn draws no line of weight 0.
+            weights[a, b] = weights[b, a] = max(strength(edge) or 0, 1e-3)
     # A few huge values would otherwise wash out the rest.
-    ceiling = float(np.quantile(weights[weights > 0], 0.95)) if weights.any() else 1.0
+    ceiling = max(float(np.quantile(weights[weights > 0], 0.95)), 1) if weights.any() else 1.0
     shades = colors.ListedColormap(colormaps["YlOrRd"](np.linspace(0.3, 1, 256)))
 
     figure = Figure(figsize=(11, 3.9))

@@ -5,9 +5,10 @@ const STATUS_MEANINGS = {
   undecided: "Undecided: time ran out before this pair was settled.",
   untested: "Untested: no site could test this pair, so an edge is neither found nor ruled out.",
 };
-const KEPT_DESPITE_TEST =
-  "Kept although the test below would remove it: that test had far fewer rows than the pair's " +
-  "others, or the knowledge requires the edge.";
+const WHY_KEPT = study.confidence
+  ? "enough of the subsampled runs had the edge"
+  : "that test had far fewer rows than the pair's others, or the knowledge requires the edge";
+const ON_ALL_DATA = study.confidence ? " on all the data" : "";
 
 const paragraph = (text, kind = "") => html("p", { class: kind }, text);
 
@@ -50,7 +51,10 @@ function describeEdge(edge) {
   return [
     paragraph(STATUS_MEANINGS[edge.status] ?? meaning),
     edge.sole && paragraph(alone, "notice"),
-    isKeptDespiteTest(edge) && paragraph(KEPT_DESPITE_TEST, "notice"),
+    isKeptDespiteTest(edge) &&
+      paragraph(`Kept although the test below would remove it: ${WHY_KEPT}.`, "notice"),
+    study.confidence && edge.status === "present" && valueOf(edge) === null &&
+      paragraph("The search on all the data gave no evidence on this edge.", "quiet"),
     valueOf(edge) !== null && describeEvidence(edge),
     edge.unanswered &&
       paragraph(`No site could answer ${edge.unanswered} of this pair's tests.`, "quiet"),
@@ -72,8 +76,8 @@ function describeEvidence(edge) {
     return html("tr", {}, html("th", {}, name), silence);
   });
   const explanation = scored
-    ? `The gain in score from keeping the edge, ${given}. The dashed line marks no gain.`
-    : `p-values of the test that came closest to removing the edge, ${given}. ` +
+    ? `The gain in score from keeping the edge${ON_ALL_DATA}, ${given}. The dashed line marks no gain.`
+    : `p-values of the test that came closest to removing the edge${ON_ALL_DATA}, ${given}. ` +
       `Bars that pass the dashed line have p\u00a0<\u00a0${study.alpha}.`;
   return [
     html("h4", {}, sites.length ? "Evidence by site" : "Evidence"),
@@ -97,19 +101,23 @@ function barScale(values) {
 }
 
 function whyNoEdge(a, b) {
+  const noEdge = study.confidence ? "No edge in the consensus of the subsampled runs" : "No edge";
+  const independent = `${noEdge}: they were found independent${ON_ALL_DATA}`;
   const separation = findPair(study.separations, a, b);
   if (separation) {
     const [, , logP, ...given] = separation;
     const condition = given.length ? `given ${namesOf(given)}` : "outright";
-    return `No edge: they were found independent ${condition} (p = ${pValue(logP)}).`;
+    const isStricter = study.method === "undirected" && logP <= Math.log(study.alpha);
+    const level = isStricter ? " The level is stricter than alpha, to allow for many candidates." : "";
+    return `${independent} ${condition} (p = ${pValue(logP)}).${level}`;
   }
   if (findPair(study.neverTogether, a, b)) return "No edge: no structure that fits all sites has one.";
-  if (scored) return "No edge: the search for the best score left it out.";
+  if (scored) return study.confidence ? `${noEdge}.` : "No edge: the search for the best score left it out.";
   if (findPair(study.ruledOut, a, b)) {
-    return "No edge, although no test separated them: the knowledge or other findings rule it out.";
+    const cause = study.confidence ? "" : ": the knowledge or other findings rule it out";
+    return `${noEdge}, although no test${ON_ALL_DATA} separated them${cause}.`;
   }
-  if (study.confidence) return "No edge in the consensus of the subsampled runs.";
-  return "No edge: they were found independent outright, given no other variable.";
+  return `${independent} outright, given no other variable.`;
 }
 
 function describeConfidence(a, b) {
