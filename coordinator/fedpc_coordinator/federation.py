@@ -6,7 +6,7 @@ Each query goes to the sites that hold all its variables, and their answers are 
 import copy
 import math
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from functools import reduce
 from typing import Any, Self
@@ -18,10 +18,11 @@ from fedpc.arrays import Bools, Floats
 from fedpc.choices import TESTS, require_choice
 from fedpc.combiners import COMBINERS
 from fedpc.errors import InputError, RunError
+from fedpc.files import StrPath
 from fedpc.names import listed, locate
 from fedpc.queries import Answers, Provenance, Queries
 from fedpc.result import SiteEvidence, SiteSummary
-from fedpc_coordinator.plans import SettingsBySite, Sources, plan_sites
+from fedpc_coordinator.plans import Policies, SettingsBySite, Sources, plan_sites
 from fedpc_coordinator.roster import Roster
 from fedpc_coordinator.routing import Router
 from fedpc_coordinator.runtimes import Runtime, start_sites
@@ -37,7 +38,7 @@ class Verdict(Struct):
 
 
 class Federation:
-    """Open sites, with the test and combiner to use. Build one with `open`."""
+    """Open sites, with the test and combiner to use. Build one with `open` or `of_study`."""
 
     def __init__(
         self,
@@ -67,6 +68,8 @@ class Federation:
         ray_address: str | None = None,
         threads: int | None = None,
         settings: SettingsBySite | None = None,
+        policy: Policies = None,
+        allow_lost: int = 0,
         **reading: Any,
     ) -> Self:
         """Start a site for each source. Use the federation in a `with` block, or `close` it.
@@ -80,14 +83,73 @@ class Federation:
             ray_address: A running Ray cluster, in place of a private one.
             threads: The cores for each site. By default they share the machine evenly.
             settings: By site name, a `SiteSettings` or the path of a TOML file.
+            policy: A `Policy` or the path of a TOML file, for all sites or by site name.
+            allow_lost: How many sites may reach the end of their budget or term.
             **reading: Keys of `SiteSettings` for all sites, such as names, use or sample_column.
 
         Raises:
             InputError: A source or option is wrong.
             RunError: Ray or a site failed.
         """
-        plans = plan_sites(sources, reading, settings or {}, test)
-        return cls(start_sites(plans, runtime, ray_address, threads), test=test, combine=combine)
+        plans = plan_sites(sources, reading, settings or {}, test, policy)
+        running = start_sites(plans, runtime, ray_address, threads, allow_lost=allow_lost)
+        return cls(running, test=test, combine=combine)
+
+    @classmethod
+    def of_study(
+        cls,
+        folder: StrPath,
+        *,
+        test: str = "auto",
+        combine: str = "fisher",
+        use: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        listen: str | None = None,
+        wait: float | None = None,
+        patience: float | None = None,
+        allow_lost: int = 0,
+        journal: bool = True,
+        fresh: bool = False,
+        settings: dict[str, Any] | None = None,
+        report: Callable[[str], None] = lambda line: None,
+    ) -> Self:
+        """Listen on a study's port, and wait for the invited sites to connect.
+
+        Args:
+            folder: Made by `fedpc study init`.
+            test: As for `open`.
+            combine: As for `open`.
+            use: Ask about these variables only.
+            exclude: Do not ask about these.
+            listen: HOST or HOST:PORT, in place of the study's own.
+            wait: Seconds to wait for the sites to join. By default there is no limit.
+            patience: Seconds after which a silent site is lost; by default 120.
+            allow_lost: How many sites may be lost before the run stops.
+            journal: Keep the answers until a clean close, and resume from those kept earlier.
+            fresh: Discard the answers that an unfinished run left.
+            settings: What else a resumed run must share with the first, as JSON values.
+            report: Told who has joined, who is slow and who was refused.
+
+        Raises:
+            InputError: The study is wrong or busy, or its journal is of other settings or data.
+            RunError: Too many sites were lost.
+        """
+        from fedpc_coordinator.study.run import open_run
+
+        chosen = {"test": test, "combine": combine, "use": use, "exclude": exclude}
+        running = open_run(
+            folder,
+            use=use,
+            exclude=exclude,
+            listen=listen,
+            wait=wait,
+            patience=patience,
+            allow_lost=allow_lost,
+            settings=chosen | (settings or {}) if journal else None,
+            fresh=fresh,
+            report=report,
+        )
+        return cls(running, test=test, combine=combine)
 
     def using(self, *, test: str | None = None, combine: str | None = None) -> Self:
         """Return the same open sites with another test or combiner."""
@@ -112,15 +174,27 @@ class Federation:
 
     def close(self) -> None:
         """Stop the sites, and Ray if it was started for them."""
-        self._close()
+        try:
+            if self._close.alive and not self._runtime.losses.stopped_the_run:
+                self._runtime.finish()
+        finally:
+            self._close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, failure: object, *details: object) -> None:
+        if failure:
+            self._close()
+        else:
+            self.close()
 
     # What follows is the seam that searches use: see `fedpc.queries.Tester` and `Scorer`.
+
+    @property
+    def tabulated(self) -> Bools:
+        # Plain chi2 and g2 get the textbook search, to be compared with other tools.
+        return self._roster.discrete & (self._test in ("auto", "chi2-adjusted"))
 
     def ask(self, queries: Queries) -> Answers:
         return self._combined(self._exchange(queries))
@@ -144,6 +218,7 @@ class Federation:
             settings={"test": self._test, "combine": self._combine, "runtime": self._runtime.name},
             seconds=self._runtime.seconds,
             warnings=self._roster.warnings(self._test),
+            shortfalls=list(self._runtime.losses.shortfalls),
         )
         for name, tally in self._router.take_tallies().items():
             site, kinds = self._runtime.descriptions[name], self._roster.kinds_at(name)

@@ -12,30 +12,40 @@ from fedpc.names import listed, locate, match_key, natural_key
 from fedpc_sites import SiteSettings
 from fedpc_sites.messages import Description
 from fedpc_sites.opening import SitePlan
+from fedpc_sites.policy import Policy
 from fedpc_sites.reading.sources import Source, is_path, sample_files, site_name
 from fedpc_sites.settings import ColumnChoices
 
 Sources = StrPath | Iterable[Source] | Mapping[str, Source]
 SettingsBySite = Mapping[str, SiteSettings | StrPath]
+Policies = Policy | StrPath | Mapping[str, Policy | StrPath] | None
 
 
 def plan_sites(
-    sources: Sources, reading: Mapping[str, Any], settings: SettingsBySite, test: str
+    sources: Sources,
+    reading: Mapping[str, Any],
+    settings: SettingsBySite,
+    test: str,
+    policy: Policies = None,
 ) -> list[SitePlan]:
     """Name the sites and merge each one's settings with the options for all. Opens no data."""
     named = _named(sources)
     common, choices = SiteSettings.of(reading).split()
-    if strangers := settings.keys() - named.keys():
-        raise InputError(
-            f"There are settings for {min(strangers)!r}, but the sites are {listed(named)}."
-        )
+    policies = policy if isinstance(policy, Mapping) else dict.fromkeys(named, policy)
+    for what, by_site in (("are settings", settings), ("is a policy", policies)):
+        if strangers := by_site.keys() - named.keys():
+            raise InputError(
+                f"There {what} for {min(strangers)!r}, but the sites are {listed(named)}."
+            )
     plans = []
     for name in sorted(named, key=natural_key):
         own = settings.get(name, SiteSettings())
         own = own if isinstance(own, SiteSettings) else SiteSettings.read(own)
         # An actor has a working directory of its own.
         source = Path(named[name]).expanduser().absolute() if is_path(named[name]) else named[name]
-        plans.append(SitePlan(name, source, own.over(common), choices, test))
+        rules = policies.get(name)
+        rules = Policy.read(rules) if isinstance(rules, str | os.PathLike) else rules
+        plans.append(SitePlan(name, source, own.over(common), choices, test, policy=rules))
     return plans
 
 

@@ -7,21 +7,33 @@ from dataclasses import dataclass, replace
 
 from fedpc.choices import RUNTIMES, require_choice
 from fedpc.errors import InputError
+from fedpc_coordinator.losses import Losses
 from fedpc_coordinator.plans import preview_columns, require_choices_known, require_distinct_files
 from fedpc_sites.actor import ActorSite
 from fedpc_sites.embedded_ray import running_ray
+from fedpc_sites.enforcement import Allowance
 from fedpc_sites.messages import Description, Reply, Request
 from fedpc_sites.opening import SitePlan, usable_cores
+
+Exchange = Callable[[Mapping[str, Request]], Mapping[str, Reply]]
+_Started = tuple[dict[str, Description], Exchange, dict[str, float]]
 
 
 @dataclass(frozen=True)
 class Runtime:
-    """Open sites, by name. `seconds` tells how long they took to start and to load."""
+    """Open sites, by name.
+
+    Attributes:
+        seconds: How long they took to start and to load.
+        finish: Called before closing, unless the work ended in an exception.
+    """
 
     name: str
     descriptions: dict[str, Description]
-    exchange: Callable[[Mapping[str, Request]], Mapping[str, Reply]]
+    exchange: Exchange
     seconds: dict[str, float]
+    losses: Losses
+    finish: Callable[[], None] = lambda: None
 
 
 @contextmanager
@@ -31,6 +43,7 @@ def start_sites(
     address: str | None = None,
     threads: int | None = None,
     check_names: Callable[[Sequence[str]], object] | None = None,
+    allow_lost: int = 0,
 ) -> Iterator[Runtime]:
     """Open the planned sites, having checked all that can be checked before Ray starts.
 
@@ -42,21 +55,35 @@ def start_sites(
         raise InputError("--ray-address needs --runtime ray. Drop one of the two.")
     if threads is not None and threads < 1:
         raise InputError(f"threads must be 1 or more; got {threads}.")
+    losses = Losses(len(plans), allow_lost)
     if not address:
         require_distinct_files(plans)
         if runtime == "ray" and (columns := preview_columns(plans)) and check_names:
             check_names(columns)
-    with (
-        _on_ray(plans, threads, address)
-        if runtime == "ray"
-        else _in_process(plans, threads) as sites
-    ):
-        require_choices_known(plans[0].shared, sites.descriptions.values())
-        yield sites
+    starting = _on_ray(plans, threads, address) if runtime == "ray" else _in_process(plans, threads)
+    with starting as (descriptions, exchange, seconds):
+        require_choices_known(plans[0].shared, descriptions.values())
+        yield Runtime(runtime, descriptions, _within_allowances(exchange, plans), seconds, losses)
+
+
+def _within_allowances(exchange: Exchange, plans: list[SitePlan]) -> Exchange:
+    """Apply the budgets and terms of policies. Outside a study, a budget lasts for one run."""
+    allowances = {plan.name: Allowance(plan.policy) for plan in plans if plan.policy}
+
+    def allowed(requests: Mapping[str, Request]) -> Mapping[str, Reply]:
+        refused = {
+            name: Reply.abstaining(len(asked.queries), reason)
+            for name, asked in requests.items()
+            if name in allowances and (reason := allowances[name].refusal(len(asked.queries)))
+        }
+        others = {name: asked for name, asked in requests.items() if name not in refused}
+        return {**exchange(others), **refused}
+
+    return allowed
 
 
 @contextmanager
-def _in_process(plans: list[SitePlan], threads: int | None) -> Iterator[Runtime]:
+def _in_process(plans: list[SitePlan], threads: int | None) -> Iterator[_Started]:
     """Hold every site in this process. They answer in turn, so each may use all the cores."""
     started = time.perf_counter()
     with ExitStack() as stack:
@@ -64,8 +91,7 @@ def _in_process(plans: list[SitePlan], threads: int | None) -> Iterator[Runtime]
         for plan in plans:
             sites[plan.name] = replace(plan, threads=threads or usable_cores()).open()
             stack.callback(sites[plan.name].close)
-        yield Runtime(
-            "inprocess",
+        yield (
             {name: site.description for name, site in sites.items()},
             lambda requests: {name: sites[name].answer(asked) for name, asked in requests.items()},
             {"start": 0.0, "load": time.perf_counter() - started},
@@ -73,7 +99,7 @@ def _in_process(plans: list[SitePlan], threads: int | None) -> Iterator[Runtime]
 
 
 @contextmanager
-def _on_ray(plans: list[SitePlan], threads: int | None, address: str | None) -> Iterator[Runtime]:
+def _on_ray(plans: list[SitePlan], threads: int | None, address: str | None) -> Iterator[_Started]:
     """Give every site an actor. A cluster's resource ``site:NAME`` pins that site to its node."""
     started = time.perf_counter()
     with running_ray(address, workers=len(plans)), ExitStack() as stack:
@@ -84,14 +110,18 @@ def _on_ray(plans: list[SitePlan], threads: int | None, address: str | None) -> 
             actors[plan.name] = ActorSite(replace(plan, threads=threads or cores), resource)
             stack.callback(actors[plan.name].close)
         _load_search_kernels()
-        descriptions = {name: actor.describe() for name, actor in actors.items()}
+        try:
+            descriptions = {name: actor.describe() for name, actor in actors.items()}
+        except InputError as error:
+            pinning = " On a cluster, a site's files are read on the node with resource site:NAME."
+            raise InputError(f"{error}{pinning * bool(address)}") from None
 
         def exchange(requests: Mapping[str, Request]) -> Mapping[str, Reply]:
             tickets = {name: actors[name].submit(asked) for name, asked in requests.items()}
             return {name: actors[name].collect(ticket) for name, ticket in tickets.items()}
 
         seconds = {"start": running - started, "load": time.perf_counter() - running}
-        yield Runtime("ray", descriptions, exchange, seconds)
+        yield descriptions, exchange, seconds
 
 
 def _placement(site: str, sites: list[str]) -> tuple[str | None, int]:

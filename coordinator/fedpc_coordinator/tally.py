@@ -19,7 +19,8 @@ class Tally:
 
     def add(self, queries: Queries, reply: Reply) -> None:
         self.queries += len(queries)
-        self.bytes_sent += sum(field.nbytes for field in reply)
+        if len(queries) and reply.reason[0] != Reason.LOST:
+            self.bytes_sent += sum(field.nbytes for field in reply)
         if reply.reason.any():
             self._reasons += np.bincount(reply.reason, minlength=len(self._reasons))
             collinear = queries[reply.reason == Reason.COLLINEAR]

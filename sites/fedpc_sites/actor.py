@@ -6,7 +6,8 @@ from fedpc.errors import InputError, RunError
 from fedpc_sites.messages import Description, Reply, Request
 from fedpc_sites.opening import SitePlan
 
-MAX_RESTARTS = 10
+MAX_RETRIES = 10
+_SECONDS_BETWEEN_NODE_CHECKS = 5
 
 
 class SiteActor:
@@ -26,9 +27,16 @@ class SiteActor:
     def describe(self) -> Description | Exception:
         return self._failure or self._site.description
 
-    def answer(self, request: Request) -> Reply | Exception:
+    def answer(self, request: Request, fingerprint: str) -> Reply | Exception:
+        if self._failure:
+            return self._failure
+        if fingerprint != self._site.description.fingerprint:
+            return RunError(
+                f"The actor of site {self._name!r} was restarted and found other data in its "
+                "files. Start the site again to offer the new data."
+            )
         try:
-            return self._failure or self._site.answer(request)
+            return self._site.answer(request)
         except Exception as error:
             return self._declassified(error)
 
@@ -52,27 +60,38 @@ class ActorSite:
     def __init__(self, plan: SitePlan, resource: str | None = None) -> None:
         import ray
 
-        self._name = plan.name
+        self._name, self._resource, self._fingerprint = plan.name, resource, ""
         # An actor claims no CPU, so that there may be more sites than cores.
         self._actor: Any = ray.remote(
             num_cpus=0,
-            max_restarts=MAX_RESTARTS,
-            max_task_retries=MAX_RESTARTS,
+            max_restarts=-1,
+            max_task_retries=MAX_RETRIES,
             resources={resource: 0.001} if resource else {},
         )(SiteActor).remote(plan)
 
     def describe(self) -> Description:
         """Wait until the data is loaded."""
-        return self.collect(self._actor.describe.remote())
+        description = self.collect(self._actor.describe.remote())
+        self._fingerprint = description.fingerprint
+        return description
+
+    def answer(self, request: Request) -> Reply:
+        return self.collect(self.submit(request))
 
     def submit(self, request: Request) -> Any:
         """Start on a request, and return the ticket for `collect`."""
-        return self._actor.answer.remote(request)
+        return self._actor.answer.remote(request, self._fingerprint)
 
     def collect(self, ticket: Any) -> Any:
         """Wait for an answer, or raise the site's failure."""
         import ray
 
+        # Ray would wait for ever for another node with the resource.
+        while self._resource and not ray.wait([ticket], timeout=_SECONDS_BETWEEN_NODE_CHECKS)[0]:
+            if self._resource not in ray.cluster_resources():
+                raise RunError(
+                    f"The node of site {self._name!r} has left the cluster. Start Ray there again."
+                )
         try:
             answer = ray.get(ticket)
         except ray.exceptions.RayError as error:

@@ -1,11 +1,27 @@
-"""`fedpc-site`, the data holder's program."""
+"""`fedpc-site`, the data holder's program. Commands import their work when run."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from fedpc_sites.commandline import reading_options, run_program
+from fedpc.choices import RUNTIMES
+from fedpc.errors import InputError, errors_at
+from fedpc_sites.commandline import options, reading_options, run_program
+
+_site_options = options(
+    click.argument("source", type=click.Path(path_type=Path)),
+    click.option("--policy", "policy_file", metavar="FILE", help="The site's rules, in TOML."),
+    click.option("--settings", "settings_file", metavar="FILE", help="How to read it, in TOML."),
+    reading_options,
+)
+_state_option = click.option(
+    "--state",
+    type=Path,
+    metavar="DIR",
+    help="The folder of the audit log and the site's secret.  [default: in ~/.local/state/fedpc]",
+)
 
 
 @click.group()
@@ -15,10 +31,8 @@ def program() -> None:
 
 
 @program.command()
-@click.argument("source", type=click.Path(path_type=Path))
-@click.option("--settings", "settings_file", metavar="FILE", help="The site's settings, in TOML.")
-@reading_options
-def check(source: Path, settings_file: str | None, **reading: Any) -> None:
+@_site_options
+def check(source: Path, policy_file: str | None, settings_file: str | None, **reading: Any) -> None:
     """Show how SOURCE is read and what would be disclosed. Nothing is sent anywhere."""
     from rich.console import Console
 
@@ -26,8 +40,95 @@ def check(source: Path, settings_file: str | None, **reading: Any) -> None:
     from fedpc_sites.opening import SitePlan
 
     Console(highlight=False, markup=False, emoji=False).print(
-        review(SitePlan.own(source, settings_file, reading))
+        review(SitePlan.own(source, settings_file, reading, policy_file))
     )
+
+
+@program.command()
+@click.option(
+    "--invitation", "invitation_file", required=True, metavar="FILE", help="From the analyst."
+)
+@click.option(
+    "--runtime",
+    type=click.Choice(RUNTIMES),
+    default=RUNTIMES[0],
+    show_default=True,
+    help="Where the data is held.",
+)
+@click.option("--once", is_flag=True, help="Exit when a run has finished.")
+@_state_option
+@click.option("--authority", metavar="FILE", help="Also trust this certificate: your proxy's.")
+@click.option("--threads", type=click.IntRange(1), help="Cores to use.  [default: all]")
+@_site_options
+def serve(
+    source: Path,
+    invitation_file: str,
+    runtime: str,
+    once: bool,
+    state: Path | None,
+    authority: str | None,
+    threads: int | None,
+    policy_file: str | None,
+    settings_file: str | None,
+    **reading: Any,
+) -> None:
+    """Connect out to a study and answer its questions about SOURCE, until you stop it."""
+    import asyncio
+    from dataclasses import replace
+
+    from fedpc.names import counted
+    from fedpc_sites.opening import SitePlan, usable_cores
+    from fedpc_sites.reading.preview import column_names
+    from fedpc_sites.study.agent import take_part
+    from fedpc_sites.study.desk import open_desk
+    from fedpc_sites.study.invitation import Invitation, also_trust, trusting
+    from fedpc_sites.study.state import usual_folder
+
+    invitation = Invitation.read(invitation_file)
+    with errors_at(f"Invitation {invitation_file!r}"):
+        tls = trusting(invitation.authority)
+    if authority:
+        also_trust(tls, authority)
+    plan = SitePlan.own(source, settings_file, reading, policy_file)
+    plan = replace(plan, name=invitation.site, threads=threads or usable_cores())
+    if runtime == "ray":
+        # A wrong path or header should not have to wait for Ray.
+        column_names(plan.name, plan.source, plan.settings, plan.shared)
+    state = state or usual_folder(invitation)
+    report = partial(click.echo, err=True)
+    with open_desk(plan, state, runtime) as desk:
+        report(
+            f"Site {plan.name!r} offers {counted(len(desk.description.variables), 'variable')} "
+            f"under {policy_file or 'the default policy'}. Its audit log is in {state}."
+        )
+        asyncio.run(take_part(invitation, tls, desk, report, once=once))
+
+
+@program.command()
+@click.option("--invitation", "invitation_file", metavar="FILE", help="The study to look at.")
+@_state_option
+@click.option("--questions", is_flag=True, help="Print each question and answer, as JSON lines.")
+def audit(invitation_file: str | None, state: Path | None, questions: bool) -> None:
+    """Show what a study has asked and what was answered."""
+    from msgspec import json
+
+    from fedpc_sites.study import audit_report
+    from fedpc_sites.study.audit import FILE_NAME, AuditLog
+    from fedpc_sites.study.invitation import Invitation
+    from fedpc_sites.study.state import usual_folder
+
+    if state is None:
+        if invitation_file is None:
+            raise InputError(
+                "Give the --invitation, or the --state folder, that `serve` was given."
+            )
+        state = usual_folder(Invitation.read(invitation_file))
+    if not (state / FILE_NAME).is_file():
+        raise InputError(f"There is no audit log in {str(state)!r}: nothing was served from there.")
+    with AuditLog.open(state) as log:
+        details = map(json.encode, audit_report.questions(log))
+        for line in details if questions else audit_report.summary(log):
+            click.echo(line)
 
 
 def main() -> None:

@@ -12,9 +12,14 @@ import numpy as np
 from msgspec import Struct
 
 from fedpc.arrays import Floats, Ints
-from fedpc.queries import Queries
+from fedpc.combiners import COMBINERS
+from fedpc.queries import DETERMINED, Queries
 
 Kind = Literal["continuous", "discrete"]
+
+# The most that one request holds: queries, and variables over all its queries.
+MAX_QUERIES = 1 << 18
+MAX_POSITIONS = 1 << 24
 
 
 class Reason(IntEnum):
@@ -36,11 +41,19 @@ class Reason(IntEnum):
     BUDGET_SPENT = 21
     EXPIRED = 22
     LOST = 23
+    POLICY_COMBINER = 24
+    POLICY_SCORE = 25
+    POLICY_SUBSAMPLE = 26
 
     @property
     def is_refusal(self) -> bool:
         """Tell whether the data could have answered. A refusal makes a result incomplete."""
         return self >= Reason.POLICY_ROWS
+
+    @property
+    def ends_participation(self) -> bool:
+        """Tell whether the site turned the whole batch away, and will answer no more."""
+        return self in (Reason.BUDGET_SPENT, Reason.EXPIRED)
 
     @property
     def explanation(self) -> str:
@@ -52,7 +65,7 @@ _EXPLANATIONS = {
     Reason.NOT_MEASURED: "a variable is not measured there",
     Reason.CONSTANT: "a variable is constant or empty in the usable rows",
     Reason.TOO_FEW_ROWS: "too few complete rows",
-    Reason.COLLINEAR: "the conditioning set is singular or determines a tested variable",
+    Reason.COLLINEAR: DETERMINED,
     Reason.SPARSE: "the table is too sparse",
     Reason.WRONG_KIND: "the test does not suit the kinds of these variables",
     Reason.GAPS: "a score needs columns without missing values",
@@ -64,6 +77,9 @@ _EXPLANATIONS = {
     Reason.BUDGET_SPENT: "the site's query budget is spent",
     Reason.EXPIRED: "the site's term in the study has ended",
     Reason.LOST: "the site was lost",
+    Reason.POLICY_COMBINER: "the site's policy does not allow this way of combining",
+    Reason.POLICY_SCORE: "the site's policy does not allow scores, which GES needs",
+    Reason.POLICY_SUBSAMPLE: "the site's policy does not allow subsamples, which --bootstrap needs",
 }
 
 Topic = Literal[
@@ -97,12 +113,17 @@ class Note(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Description(Struct, frozen=True, forbid_unknown_fields=True):
-    """What a site says of itself. `rows` is coarse."""
+    """What a site says of itself. `rows` is coarse.
+
+    In a study, `fingerprint` changes when the site's data or rules do. It is keyed by the site's
+    secret, so nobody else can check a guess at the data against it.
+    """
 
     variables: tuple[Variable, ...]
     samples: int
     rows: int
     notes: tuple[Note, ...] = ()
+    fingerprint: str = ""
 
 
 @dataclass(frozen=True)
@@ -159,3 +180,12 @@ def coarse(rows: Ints) -> Floats:
     """
     sign_exponent_and_one_digit = np.uint32(0xFFC00000)
     return (rows.astype(np.float32).view(np.uint32) & sign_exponent_and_one_digit).view(np.float32)
+
+
+def highest_statistic(combine: str, samples: Ints) -> Floats:
+    """Return the partial statistic of so many samples if each has p = 1."""
+    combiner = COMBINERS[combine]
+    one = combiner.transform(np.zeros(1))
+    if combiner.reduction is np.add:
+        return one * samples
+    return one + np.log(np.maximum(samples, 1)) * (combiner.reduction is np.logaddexp)

@@ -7,11 +7,12 @@ from fedpc_coordinator.cli.demo import demo
 from fedpc_coordinator.cli.export import export
 from fedpc_coordinator.cli.learn import learn
 from fedpc_coordinator.cli.simulate import simulate
+from fedpc_coordinator.cli.study import study
 from fedpc_coordinator.cli.test import test
 from fedpc_sites.commandline import run_program
 
 
-@click.group(commands=[demo, learn, test, simulate, export, compare])
+@click.group(commands=[demo, learn, test, study, simulate, export, compare])
 @click.version_option(package_name="fedpc")
 def program() -> None:
     """Learn one causal graph from sites that keep their rows and share only p-values."""

@@ -1,12 +1,14 @@
 """The options that say which sites to ask and how, for `learn` and `test`."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fedpc.choices import COMBINERS, RUNTIMES, TESTS
 from fedpc.errors import InputError
+from fedpc_coordinator.cli.study import STUDY_ONLY, open_study, study_options
 from fedpc_sites.commandline import Decorator, options, reading_options
 
 if TYPE_CHECKING:
@@ -30,11 +32,34 @@ site_options = options(
     click.option(
         "--settings", multiple=True, metavar="SITE=FILE", help="A site's own settings, in TOML."
     ),
+    click.option(
+        "--policy", multiple=True, metavar="[SITE=]FILE", help="Rules for all sites, or for one."
+    ),
+    click.option(
+        "--allow-lost",
+        type=click.IntRange(0),
+        default=0,
+        metavar="N",
+        help="Go on if up to N sites are lost.",
+    ),
+    study_options,
     reading_options,
 )
 
 
 def open_sites(
+    check_names: Callable[[Sequence[str]], object], *, study: str | None, **given: Any
+) -> "Federation":
+    """Open the sites that `site_options` describe. See `start_sites` for `check_names`."""
+    if study is not None:
+        return open_study(study, given)
+    for name in STUDY_ONLY:
+        if (value := given.pop(name)) is not None and value is not False:
+            raise InputError(f"--{name} is for --study. Drop it, or name a study.")
+    return _open_sources(check_names, **given)
+
+
+def _open_sources(
     check_names: Callable[[Sequence[str]], object],
     *,
     sources: tuple[str, ...],
@@ -44,15 +69,18 @@ def open_sites(
     ray_address: str | None,
     threads: int | None,
     settings: tuple[str, ...],
+    policy: tuple[str, ...],
+    allow_lost: int,
     **reading: Any,
 ) -> "Federation":
-    """Open the sites that `site_options` describe. See `start_sites` for `check_names`."""
     from fedpc_coordinator.federation import Federation
     from fedpc_coordinator.plans import plan_sites
     from fedpc_coordinator.runtimes import start_sites
 
-    plans = plan_sites(sources, reading, files_by_site("--settings", settings), test)
-    running = start_sites(plans, runtime, ray_address, threads, check_names)
+    for_all = len(policy) == 1 and ("=" not in policy[0] or Path(policy[0]).exists())
+    policies = policy[0] if for_all else files_by_site("--policy", policy)
+    plans = plan_sites(sources, reading, files_by_site("--settings", settings), test, policies)
+    running = start_sites(plans, runtime, ray_address, threads, check_names, allow_lost)
     return Federation(running, test=test, combine=combine)
 
 

@@ -1,0 +1,137 @@
+"""`fedpc study`, and the options with which `learn` and `test` ask a study's sites."""
+
+import hashlib
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from fedpc.errors import InputError
+from fedpc.files import read_bytes
+from fedpc_sites.commandline import options, warn
+
+if TYPE_CHECKING:
+    from fedpc_coordinator.federation import Federation
+
+STUDY_ONLY = ("listen", "wait", "patience", "fresh")
+_PASSED_ON = (*STUDY_ONLY, "test", "combine", "use", "exclude", "allow_lost")
+# A resumed run may differ from the first in these: they change no question.
+_FREE_ON_RESUMING = ("study", "out", "time_limit", "atlas", "site_evidence")
+
+_folder = click.argument("folder", type=Path, metavar="DIR")
+_listen = click.option(
+    "--listen", metavar="HOST[:PORT]", help="Study: where to listen, if not on loopback."
+)
+study_options = options(
+    click.option("--study", metavar="DIR", help="Ask the sites of a study, not sources."),
+    _listen,
+    click.option(
+        "--wait",
+        type=click.FloatRange(0),
+        metavar="SECONDS",
+        help="Study: how long sites have to join.  [default: no limit]",
+    ),
+    click.option(
+        "--patience",
+        type=click.FloatRange(5),
+        metavar="SECONDS",
+        help="Study: how long a site may be silent.  [default: 120]",
+    ),
+    click.option("--fresh", is_flag=True, help="Study: do not resume an unfinished run."),
+)
+
+
+@click.group()
+def study() -> None:
+    """Set up a study, whose sites run at their own institutions and connect out to you."""
+
+
+@study.command()
+@_folder
+@click.option("--url", required=True, metavar="https://HOST:PORT", help="How sites reach you.")
+@_listen
+@click.option("--certificate", type=Path, metavar="FILE", help="Your own certificate chain (PEM).")
+@click.option("--key", type=Path, metavar="FILE", help="Its private key.")
+@click.option("--authority", type=Path, metavar="FILE", help="Its issuer, if not a public one.")
+def init(folder: Path, url: str, **others: Any) -> None:
+    """Make a study in DIR, with a private certificate authority unless you give a certificate."""
+    from fedpc_coordinator.study import Study
+
+    made = Study.create(folder, url, **others)
+    if caution := made.listening().caution:
+        warn(caution)
+    click.echo(f"Made a study at {url}. Next: fedpc study invite {folder} NAME --out FILE")
+
+
+@study.command()
+@_folder
+@click.argument("name")
+@click.option("--out", type=Path, metavar="FILE", help="[default: NAME.invitation]")
+def invite(folder: Path, name: str, out: Path | None) -> None:
+    """Write the invitation with which the site NAME joins."""
+    from fedpc_coordinator.study import Study
+
+    out = out or Path(f"{name}.invitation")
+    Study(folder).invite(name, out)
+    click.echo(
+        f"Wrote {out}. Send it as you would a password. The site then runs: "
+        f"fedpc-site serve SOURCE --invitation {out.name}"
+    )
+
+
+@study.command()
+@_folder
+@click.argument("name")
+def revoke(folder: Path, name: str) -> None:
+    """Withdraw the credential of the site NAME, even during a run."""
+    from fedpc_coordinator.study import Study
+
+    Study(folder).revoke(name)
+    click.echo(f"Revoked {name}.")
+
+
+@study.command()
+@_folder
+def sites(folder: Path) -> None:
+    """List the sites that are invited."""
+    from fedpc_coordinator.study import Study
+
+    for name in Study(folder).sites():
+        click.echo(name)
+
+
+def open_study(folder: str, given: dict[str, Any]) -> "Federation":
+    """Open a study for the running command. `given` holds its other `site_options`."""
+    from fedpc_coordinator.federation import Federation
+
+    context = click.get_current_context()
+    if given["sources"]:
+        raise InputError("Give sources or --study, not both: a study's sites are those invited.")
+    for name in sorted(given.keys() - {"sources", *_PASSED_ON}):
+        if context.get_parameter_source(name) is ParameterSource.DEFAULT:
+            continue
+        flag = f"--{name.replace('_', '-')}"
+        if name not in ("runtime", "threads"):
+            raise InputError(
+                f"{flag} cannot be used with --study: each site alone decides how its data is "
+                "read, where it runs and what it answers. Ask the data holders to set this for "
+                "`fedpc-site serve`. You can narrow your questions with --use and --exclude."
+            )
+        warn(f"{flag} has no effect with --study: each site chooses its own.")
+    search = {
+        name: hashlib.sha256(read_bytes(value)).hexdigest()[:8]
+        if isinstance(value, Path)
+        else value
+        for name, value in context.params.items()
+        if name not in (*given, *_FREE_ON_RESUMING)
+    }
+    return Federation.of_study(
+        folder,
+        **{name: given[name] for name in _PASSED_ON},
+        # A single test has nothing to resume, and leaves an unfinished search's journal alone.
+        journal=context.command.name == "learn",
+        settings=search,
+        report=partial(click.echo, err=True),
+    )

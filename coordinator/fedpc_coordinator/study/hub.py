@@ -1,0 +1,213 @@
+"""The coordinator's HTTPS server. It holds each site's request until there is work for it."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from aiohttp import web
+
+from fedpc.errors import RunError
+from fedpc.names import listed
+from fedpc_coordinator.study.folder import Listening, Study
+from fedpc_coordinator.study.seats import Answered, Seat
+from fedpc_sites.messages import Description
+from fedpc_sites.study import wire
+
+Report = Callable[[str], None]
+Value = TypeVar("Value")
+
+SLOW_SECONDS = 10.0
+_TICK_SECONDS = 0.1
+_FAREWELL_SECONDS = 2.0
+
+# An open port gets junk, of which aiohttp would print every traceback.
+_log = logging.getLogger(__name__)
+_log.addHandler(logging.NullHandler())
+
+
+class Hub:
+    """Runs on a thread of its own, so that sites are heard while the search computes."""
+
+    def __init__(self, study: Study, report: Report, loop: asyncio.AbstractEventLoop) -> None:
+        self._study, self._report, self._loop = study, report, loop
+        self._seats: defaultdict[str, Seat] = defaultdict(Seat)
+        self._reported: set[str] = set()
+        self._finished = False
+
+    def gather(self, wait: float) -> dict[str, Description | None]:
+        """Wait for the invited sites. Those that have not joined in time get None."""
+        return self._call(self._gather(wait))
+
+    def ask(self, batches: Mapping[str, wire.Batch], patience: float) -> dict[str, Answered | str]:
+        """Hand out batches, and return each site's checked answer or why it is lost."""
+        return self._call(self._ask(batches, patience))
+
+    def finish(self) -> None:
+        """Tell the sites that the run has its result."""
+        self._call(self._finish())
+
+    def _call(self, work: Coroutine[Any, Any, Value]) -> Value:
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+    async def _gather(self, wait: float) -> dict[str, Description | None]:
+        started, remind_at = time.monotonic(), SLOW_SECONDS
+        while True:
+            seats = {name: self._seats[name] for name in self._study.sites()}
+            absent = [name for name, seat in seats.items() if seat.description is None]
+            waited = time.monotonic() - started
+            if not absent or waited >= wait:
+                break
+            if waited >= remind_at:
+                self._report(f"Still waiting for {listed(absent)} to join ({waited:.0f} s).")
+                remind_at *= 2
+            await asyncio.sleep(_TICK_SECONDS)
+        for seat in seats.values():
+            seat.taken = seat.description is not None
+        return {name: seat.description for name, seat in seats.items()}
+
+    async def _ask(
+        self, batches: Mapping[str, wire.Batch], patience: float
+    ) -> dict[str, Answered | str]:
+        seats = {name: self._seats[name] for name in batches}
+        for name, seat in seats.items():
+            seat.assign(batches[name])
+        started, remind_at = time.monotonic(), SLOW_SECONDS
+        while pending := {name: seat for name, seat in seats.items() if not seat.outcome.done()}:
+            now, invited = time.monotonic(), self._study.sites()
+            for name, seat in pending.items():
+                if name not in invited:
+                    seat.lose("its credential was revoked")
+                elif now - seat.heard > patience:
+                    seat.lose(f"it was silent for {patience:g} s")
+            if now - started >= remind_at:
+                states = (
+                    f"{name} ({'silent' if now - seat.heard > SLOW_SECONDS / 2 else 'working'})"
+                    for name, seat in pending.items()
+                )
+                self._report(f"Slow, after {now - started:.0f} s: {listed(states)}.")
+                remind_at *= 2
+            await asyncio.wait([seat.outcome for seat in pending.values()], timeout=_TICK_SECONDS)
+        return {name: seat.outcome.result() for name, seat in seats.items()}
+
+    async def _finish(self) -> None:
+        self._finished = True
+        for seat in self._seats.values():
+            seat.news.set()
+        present = [seat for seat in self._seats.values() if seat.taken and not seat.fault]
+        deadline = time.monotonic() + _FAREWELL_SECONDS
+        while not all(seat.told_finished for seat in present) and time.monotonic() < deadline:
+            await asyncio.sleep(_TICK_SECONDS / 10)
+
+    async def _handle(self, request: web.Request) -> web.Response:
+        # No byte of a stranger's message is read.
+        name = self._caller(request)
+        seat = self._seats[name]
+        try:
+            post = wire.decode_post(await _content(request))
+            if post.site != name:
+                self._report_once(f"Refused: site {name!r} spoke in another site's name.")
+                raise web.HTTPForbidden
+            stranger = seat.description is None
+            seat.hear(post)
+        except wire.Malformed as error:
+            self._report_once(f"Rejected: site {name!r} sent {error}.")
+            seat.lose(f"it sent {error}")
+            raise web.HTTPBadRequest from None
+        if stranger and seat.description:
+            invited = self._study.sites()
+            joined = sum(self._seats[site].description is not None for site in invited)
+            self._report(f"Joined: {name} ({joined} of {len(invited)}).")
+        idle = isinstance(post.body, wire.Working | wire.Failure)
+        order = wire.Wait() if idle else await self._next_order(seat)
+        # It may have been revoked while it was held.
+        self._caller(request)
+        return web.Response(body=wire.encode_order(order), content_type=wire.MEDIA_TYPE)
+
+    async def _next_order(self, seat: Seat) -> wire.CoordinatorSays:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(wire.HOLD_SECONDS):
+                while not (order := self._order_for(seat)):
+                    seat.news.clear()
+                    await seat.news.wait()
+                return order
+        return wire.Wait()
+
+    def _order_for(self, seat: Seat) -> wire.CoordinatorSays | None:
+        if not self._finished:
+            return seat.batch if seat.description else wire.Introduce()
+        if seat.told_finished or not seat.taken:
+            return None
+        seat.told_finished = True
+        return wire.Finished()
+
+    def _caller(self, request: web.Request) -> str:
+        scheme, _, credential = request.headers.get("Authorization", "").partition(" ")
+        if scheme == "Bearer" and (name := self._study.holder_of(credential)):
+            return name
+        self._report_once("Refused: a caller whose credential is missing, wrong or revoked.")
+        raise web.HTTPUnauthorized(headers={"WWW-Authenticate": "Bearer"})
+
+    def _report_once(self, line: str) -> None:
+        if line not in self._reported:
+            self._reported.add(line)
+            self._report(line)
+
+    @classmethod
+    @contextmanager
+    def serving(cls, study: Study, where: Listening, report: Report) -> Iterator["Hub"]:
+        """Listen for the length of the block, or raise a `RunError`."""
+        tls, loop = study.tls(), asyncio.new_event_loop()
+        hub = cls(study, report, loop)
+        application = web.Application(client_max_size=wire.MAX_POST_BYTES)
+        application.router.add_post(wire.PATH, hub._handle)
+        runner = web.AppRunner(
+            application,
+            access_log=None,
+            logger=_log,
+            auto_decompress=False,
+            handler_cancellation=True,
+            shutdown_timeout=_TICK_SECONDS,
+        )
+        thread = threading.Thread(target=loop.run_forever, name="fedpc-hub", daemon=True)
+        thread.start()
+        try:
+            hub._call(runner.setup())
+            try:
+                hub._call(web.TCPSite(runner, where.host, where.port, ssl_context=tls).start())
+            except OSError as error:
+                raise RunError(
+                    f"Cannot listen on {where.host}, port {where.port}: {error.strerror}. Free "
+                    "the port, or choose another address with --listen."
+                ) from None
+            yield hub
+        finally:
+            hub._call(_shut_down(runner))
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            loop.close()
+
+
+async def _content(request: web.Request) -> bytes:
+    try:
+        return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        raise wire.Malformed("a message beyond the size limit") from None
+
+
+async def _shut_down(runner: web.AppRunner) -> None:
+    """Drop the connections too: TLS would wait for each site's goodbye."""
+    connections = runner.server.connections if runner.server else []
+    transports = [connection.transport for connection in connections if connection.transport]
+    await runner.cleanup()
+    for transport in transports:
+        transport.abort()
+    await asyncio.sleep(0)

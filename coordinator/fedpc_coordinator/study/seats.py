@@ -1,0 +1,70 @@
+"""What the coordinator knows of one site during a run."""
+
+import asyncio
+import time
+from typing import NamedTuple
+
+from fedpc_sites.messages import Description, Reply
+from fedpc_sites.study import wire
+
+
+class Answered(NamedTuple):
+    answer: wire.Answer
+    reply: Reply
+
+
+class Seat:
+    """Lives on the hub's event loop.
+
+    Attributes:
+        taken: The run has begun with this site, whose description is now fixed.
+        fault: Why the site is lost to this run.
+        outcome: Of the batch that is out: its answer, or the fault.
+        news: Set when a held request should be looked at again.
+    """
+
+    def __init__(self) -> None:
+        self.description: Description | None = None
+        self.taken = self.told_finished = False
+        self.fault: str | None = None
+        self.heard = time.monotonic()
+        self.batch: wire.Batch | None = None
+        self.outcome: asyncio.Future[Answered | str] = asyncio.Future()
+        self.news = asyncio.Event()
+
+    def assign(self, batch: wire.Batch) -> None:
+        self.batch, self.outcome = batch, asyncio.Future()
+        # Silence counts from here: a site has no need to speak while the search thinks.
+        self.heard = time.monotonic()
+        self.news.set()
+        if self.fault:
+            self._settle(self.fault)
+
+    def hear(self, post: wire.Post) -> None:
+        """Take in a message, or raise `Malformed`. One that is repeated or late does nothing."""
+        self.heard, body = time.monotonic(), post.body
+        if isinstance(body, wire.Hello) and not self.taken:
+            self.description = body.description
+        if self.description is None:
+            return
+        if post.fingerprint != self.description.fingerprint:
+            self.lose("its data or policy changed during the run")
+        elif isinstance(body, wire.Failure):
+            self.lose("it failed to answer, and its own log says why")
+        elif isinstance(body, wire.Answer) and (batch := self.batch):  # noqa: SIM102
+            if (body.run, body.number) == (batch.run, batch.number):
+                self._settle(Answered(body, wire.reply_of(body, batch, self.description)))
+
+    def lose(self, cause: str) -> None:
+        """Before the run begins, a site may put things right and join again."""
+        if self.taken:
+            self.fault = self.fault or cause
+            self._settle(self.fault)
+        else:
+            self.description = None
+        self.news.set()
+
+    def _settle(self, outcome: Answered | str) -> None:
+        self.batch = None
+        if not self.outcome.done():
+            self.outcome.set_result(outcome)

@@ -1,0 +1,29 @@
+"""The folder in which a site keeps its secret and its audit log for one study."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from fedpc_sites.study.invitation import Invitation
+from fedpc_sites.study.storage import FORMAT, Versioned, read_document, write_document
+
+
+class _State(Versioned, kw_only=True, forbid_unknown_fields=True):
+    secret: Annotated[bytes, Meta(min_length=32)]
+
+
+def usual_folder(invitation: Invitation) -> Path:
+    """Return a folder that stays the same when the invitation is moved or issued anew."""
+    home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    return Path(home, "fedpc", invitation.study, invitation.site)
+
+
+def secret_in(folder: Path) -> bytes:
+    """Return the site's secret, which is made on first use and never leaves."""
+    path = folder / "state.json"
+    if not path.exists():
+        write_document(path, _State(format=FORMAT, secret=secrets.token_bytes(32)))
+    return read_document(path, _State, "a site's state").secret
