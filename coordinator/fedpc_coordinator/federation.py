@@ -260,7 +260,7 @@ class Federation:
 
 
 def _evidence(site: str, value: float, samples: int, reason: int, *, gains: bool) -> SiteEvidence:
-    if not samples:
+    if not samples or (gains and reason):
         return SiteEvidence(site, None, 0, Reason(reason).explanation)
     return (
         SiteEvidence(site, None, samples, gain=value)

@@ -17,9 +17,9 @@ from fedpc.graphs.pdag import PDAG
 
 Nodes = tuple[int, ...]
 
-# A node in a clique of k has 2^k parent sets. Past this many, only the smallest and the largest
-# are offered.
-MAX_PARENT_SETS = 512
+# A node in a clique of k has 2^k parent sets. Past this many, it is offered only those with at
+# most one neighbour, and the largest.
+MAX_PARENT_SETS = 256
 
 
 class EquivalenceClass(PDAG):
@@ -43,11 +43,10 @@ class EquivalenceClass(PDAG):
             return [tuple(sorted(parents))], True
         cliques, whole = self._cliques(neighbours)
         # Under knowledge, a neighbour that points at a chosen one must be chosen too.
-        return [
-            tuple(sorted(parents.union(clique)))
-            for clique in cliques
-            if all(neighbours.intersection(self.parents[n]).issubset(clique) for n in clique)
-        ], whole
+        for other in neighbours:
+            if above := neighbours & self.parents[other]:
+                cliques = [it for it in cliques if other not in it or above.issubset(it)]
+        return [tuple(sorted(parents.union(clique))) for clique in cliques], whole
 
     def size(self) -> int:
         """Count the edges."""
@@ -95,7 +94,7 @@ class EquivalenceClass(PDAG):
         return self._complete(before) | self._around(x, y)
 
     def _cliques(self, nodes: set[int]) -> tuple[list[Nodes], bool]:
-        """List the cliques among some nodes, the empty one included, a whole size at a time."""
+        """List the cliques among some nodes, the empty one included, and tell if those are all."""
         joined = {node: self.adjacent_to(node) & nodes for node in nodes}
         cliques: list[Nodes] = [()]
         level: list[tuple[Nodes, set[int]]] = [((), nodes)]
@@ -107,8 +106,8 @@ class EquivalenceClass(PDAG):
             cliques += [clique for clique, _ in level]
             larger = sum(len(common) for _, common in level)
             if larger and len(cliques) + larger > MAX_PARENT_SETS:
-                largest = map(tuple, map(sorted, nx.find_cliques(nx.Graph(joined))))
-                return sorted({*cliques, *largest}), False
+                largest = map(tuple, map(sorted, nx.find_cliques(_graph_of(joined))))
+                return sorted({*cliques[: 1 + len(nodes)], *largest}), False
         return sorted(cliques), True
 
     def _choose_parents(self, node: int, parents: Nodes) -> None:
@@ -145,3 +144,7 @@ class EquivalenceClass(PDAG):
             if parents != self.parents[node] or neighbours != self.undirected[node]:
                 changed |= neighbours | self._around(node)
         return changed
+
+
+def _graph_of(joined: dict[int, set[int]]) -> nx.Graph:
+    return nx.Graph((a, b) for a in joined for b in joined[a] if a < b)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from fedpc.errors import InputError, errors_at
+from fedpc.errors import InputError
 from fedpc.names import counted, listed
 from fedpc.queries import Queries, Tester
 from fedpc.result import Edge, Result
@@ -35,8 +35,8 @@ def bootstrap(
 ) -> Result:
     """Learn a consensus graph, with each pair's share of the runs in `Result.confidence`.
 
-    The evidence on an edge comes from one more run, on all the data. If time ends before any run
-    on a half does, that run's graph is the result.
+    The evidence on an edge comes from one more run, on all the data. If no run on a half gets
+    answers and ends in time, that run's graph is the result.
 
     Args:
         search: `pc`, `fci`, `undirected` or `ges`.
@@ -52,7 +52,7 @@ def bootstrap(
     _require_valid(runs, threshold, seed)
     overall = {name: options.pop(name) for name in _OVERALL if name in options}
     inquiry = Inquiry(tester, knowledge=options.get("knowledge"), **overall)
-    whole = search(Whole(inquiry), **overall, **options)
+    whole = search(Whole(tester), **overall, **options)
     if whole.method == "dci":
         raise InputError("Model averaging is for pc, fci, undirected and ges, not dci.")
     inquiry.tests, inquiry.rounds = whole.stats.tests, whole.stats.rounds
@@ -62,7 +62,9 @@ def bootstrap(
 
     votes = _vote(inquiry, partial(search, **options), whole, runs, seed)
     if not votes.runs:
-        inquiry.fall_short("No subsampled run ended, so this is the graph from all the data.")
+        inquiry.fall_short(
+            "No run on a half was answered in full: this graph is from all the data."
+        )
         return inquiry.result(
             whole.method,
             whole.edges,
@@ -70,7 +72,7 @@ def bootstrap(
             ruled_out=whole.ruled_out,
         )
     if votes.runs < runs:
-        inquiry.fall_short(f"The shares rest on the {votes.runs:,} of {runs:,} runs that ended.")
+        inquiry.fall_short(f"The shares rest on only {votes.runs:,} of {runs:,} runs.")
     if votes.incomplete:
         inquiry.fall_short(
             f"A limit on sets, parents or tests cut {counted(votes.incomplete, 'subsampled run')} "
@@ -89,7 +91,7 @@ def _require_valid(runs: int, threshold: float, seed: int) -> None:
 
 
 def _vote(
-    inquiry: Inquiry, search: Callable[[Whole], Result], whole: Result, runs: int, seed: int
+    inquiry: Inquiry, search: Callable[[Tester], Result], whole: Result, runs: int, seed: int
 ) -> Votes:
     votes, edges = Votes(inquiry.variables), len(whole.present)
     expected = (runs + 1) * whole.stats.tests
@@ -102,7 +104,6 @@ def _vote(
     announce()
     with (
         inquiry.until_cut_short(),
-        errors_at("On half of the data"),
         closing(run_on_halves(inquiry, search, range(first, first + runs), announce)) as results,
     ):
         inquiry.check_time()
@@ -155,9 +156,7 @@ def _with_evidence(
         given = {votes.pair(s.a, s.b): s.given for s in whole.separating_sets}
         tests = Queries.of((*pair, map(names.index, given.get(pair, ()))) for pair in doubted)
         answers = inquiry.ask_regardless(tests).log_p.tolist()
-        batches = inquiry.batches(tests, timed=False)
-        evidence = [by_site for batch in batches for by_site in inquiry.tester.evidence(batch)]
-        for pair, log_p, by_site in zip(doubted, answers, evidence, strict=True):
+        for pair, log_p, by_site in zip(doubted, answers, inquiry.evidence(tests), strict=True):
             edge = known[pair]
             edge.log_p = None if math.isnan(log_p) else log_p
             edge.given, edge.evidence = given.get(pair, []), by_site

@@ -7,14 +7,14 @@ reach the sites in the same order every time, and only the caller's thread talks
 
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from queue import SimpleQueue
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from fedpc.arrays import Floats
-from fedpc.queries import Answers, Provenance, Queries, Scorer
+from fedpc.queries import Answers, Provenance, Queries, Scorer, Tester
 from fedpc.result import Result, SiteEvidence
 from fedpc.search.inquiry import Inquiry
 
@@ -23,68 +23,91 @@ RUNS_AT_ONCE = 16
 
 
 class Whole:
-    """The inquiry's tester, for one search of several. The provenance is left for the end."""
+    """A tester as one search of several sees it. Its provenance is left for the end."""
 
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._tester = tester = cast(Scorer, inquiry.tester)
-        self.variables, self.coverage = tester.variables, tester.coverage
-        self.samples = tester.samples
+    def __init__(self, tester: Tester) -> None:
+        self._tester = tester
 
-    def __getattr__(self, name: str) -> object:
+    def __getattr__(self, name: str) -> Any:
         return getattr(self._tester, name)
 
     def take_provenance(self) -> Provenance:
         return Provenance()
 
 
-class _Batch(NamedTuple):
-    """Queries for gains under this penalty, or with None for p-values."""
+# How to put a batch to the tester. What it returns has an item for each query.
+_Question = Callable[[Inquiry, Queries], Any]
 
+
+def _p_values(inquiry: Inquiry, queries: Queries) -> Floats:
+    return np.column_stack(inquiry.ask_beyond_budget(queries))
+
+
+@dataclass(frozen=True)
+class _Gains:
+    penalty: float
+
+    def __call__(self, inquiry: Inquiry, queries: Queries) -> Floats:
+        scorer = cast(Scorer, inquiry.tester)
+        return np.hstack([scorer.gains(it, self.penalty) for it in inquiry.batches(queries)])
+
+
+class _Batch(NamedTuple):
+    question: _Question
     queries: Queries
-    penalty: float | None
 
 
 class _Abandoned(Exception):
-    """Ends a search that nobody waits for any more."""
+    """Ends a search that nobody waits for any more, or that nobody answers."""
 
 
 class _Half(Whole):
     """A tester that hands each batch to the caller's thread, and waits for the answers."""
 
-    def __init__(self, inquiry: Inquiry, draw: int) -> None:
-        super().__init__(inquiry)
-        self._draw = draw
+    def __init__(self, tester: Tester, draw: int) -> None:
+        super().__init__(tester)
+        self._draw, self._answered = draw, False
         self.news: SimpleQueue[_Batch | Future[Result]] = SimpleQueue()
-        self.replies: SimpleQueue[Floats | None] = SimpleQueue()
+        self.replies: SimpleQueue[Any] = SimpleQueue()
 
     def ask(self, queries: Queries) -> Answers:
-        return Answers(*self._wait_for(queries, None))
+        answers = Answers(*np.ascontiguousarray(self._wait_for(_p_values, queries).T))
+        self._require_some_answer(answers.log_p)
+        return answers
 
     def gains(self, queries: Queries, penalty: float) -> Floats:
-        return self._wait_for(queries, penalty)[0]
+        gains = self._wait_for(_Gains(penalty), queries)
+        self._require_some_answer(gains)
+        return gains
 
     def evidence(self, queries: Queries) -> list[list[SiteEvidence]]:
-        """Spare the sites: only the edges of a run are kept."""
-        return [[] for _ in range(len(queries))]
+        return self._wait_for(Inquiry.evidence, queries)
 
     def gains_by_site(self, queries: Queries, penalty: float) -> list[list[SiteEvidence]]:
-        return self.evidence(queries)
+        """Spare the sites: these steer no search, and only the edges of a run are kept."""
+        return [[] for _ in range(len(queries))]
 
-    def _wait_for(self, queries: Queries, penalty: float | None) -> Floats:
+    def _wait_for(self, question: _Question, queries: Queries) -> Any:
         draw = np.full(len(queries), self._draw, np.int32)
-        self.news.put(_Batch(replace(queries, draw=draw), penalty))
+        self.news.put(_Batch(question, replace(queries, draw=draw)))
         if (reply := self.replies.get()) is None:
             raise _Abandoned
         return reply
 
+    def _require_some_answer(self, values: Floats) -> None:
+        """A run whose first batch is refused outright would vote against every edge."""
+        if not self._answered and np.isnan(values).all():
+            raise _Abandoned
+        self._answered = True
+
 
 def run_on_halves(
     inquiry: Inquiry,
-    search: Callable[[Whole], Result],
+    search: Callable[[Tester], Result],
     draws: Sequence[int],
     before_round: Callable[[], None],
 ) -> Generator[Result, None, None]:
-    """Yield a result for each draw, as they end.
+    """Yield a result for each draw that gets any answer, as they end.
 
     Raises:
         CutShort: Time is up, or the user asked to stop. Unfinished runs are dropped.
@@ -95,13 +118,13 @@ def run_on_halves(
         try:
             while running or waiting:
                 while waiting and len(running) < RUNS_AT_ONCE:
-                    running.append(half := _Half(inquiry, waiting.pop()))
+                    running.append(half := _Half(inquiry.tester, waiting.pop()))
                     pool.submit(search, half).add_done_callback(half.news.put)
                 batches = {}
                 for half in running:
                     if isinstance(news := half.news.get(), _Batch):
                         batches[half] = news
-                    else:
+                    elif not isinstance(news.exception(), _Abandoned):
                         yield news.result()
                 running = list(batches)
                 before_round()
@@ -112,14 +135,9 @@ def run_on_halves(
 
 
 def _share_round(inquiry: Inquiry, batches: dict[_Half, _Batch]) -> None:
-    for penalty in dict.fromkeys(batch.penalty for batch in batches.values()):
-        asked = {half: it.queries for half, it in batches.items() if it.penalty == penalty}
-        queries = Queries.joined(list(asked.values()))
-        if penalty is None:
-            table = np.array(inquiry.ask_beyond_budget(queries))
-        else:
-            scorer = cast(Scorer, inquiry.tester)
-            table = np.hstack([scorer.gains(it, penalty) for it in inquiry.batches(queries)])[None]
-        ends = np.cumsum([len(part) for part in asked.values()])
-        for half, part in zip(asked, np.split(table, ends[:-1], axis=1), strict=True):
-            half.replies.put(np.ascontiguousarray(part))
+    for question in dict.fromkeys(batch.question for batch in batches.values()):
+        asked = {half: it.queries for half, it in batches.items() if it.question == question}
+        answers, start = question(inquiry, Queries.joined(list(asked.values()))), 0
+        for half, queries in asked.items():
+            half.replies.put(answers[start : start + len(queries)])
+            start += len(queries)

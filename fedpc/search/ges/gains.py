@@ -40,7 +40,7 @@ class Gains:
         marginal = np.zeros((size, size))
         found = self._gather(pairs, timed=False)
         if len(pairs) and np.isnan(found).all():
-            raise InputError(_nothing_scored(scorer.gains_by_site(pairs[:1], penalty)[0]))
+            raise InputError(_why_unscored(scorer, pairs[:1], penalty))
         marginal[pairs.x, pairs.y] = marginal[pairs.y, pairs.x] = found
         strength = np.nansum(marginal, axis=1).astype(np.float32)
         self.order = np.lexsort((np.array(inquiry.variables), -strength))
@@ -112,9 +112,11 @@ class Gains:
         return np.concatenate([np.empty(0), *parts], dtype=np.float32)
 
 
-def _nothing_scored(by_site: list[SiteEvidence]) -> str:
+def _why_unscored(scorer: Scorer, pair: Queries, penalty: float) -> str:
+    by_site = scorer.gains_by_site(pair, penalty)[0]
     causes = listed(f"at {site.name!r}, {site.reason}" for site in by_site if site.reason)
-    return (
-        f"GES needs every sample's part of a gain, and no pair got that: {causes}. Leave "
-        "out the sites or samples that cannot answer, or use --method pc."
+    message = (
+        f"GES needs every sample's part of a gain, and no pair got that: {causes}. Use --method "
+        "pc, or leave out the sites, samples or columns at fault."
     )
+    return " ".join([message, *scorer.take_provenance().warnings])

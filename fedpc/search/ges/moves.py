@@ -3,6 +3,7 @@
 import heapq
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from fedpc.graphs.equivalence import EquivalenceClass, Nodes
@@ -66,12 +67,12 @@ class Forward(Phase):
         self._cycles: dict[Move, Nodes] = {}
 
     def improving(self, families: list[Family]) -> list[Move]:
-        graph = self.graph
+        graph, adjacent_to = self.graph, cache(self.graph.adjacent_to)
         barred = {}
         for y, parents in families:
             # A node that is adjacent to a neighbour turned child would close a cycle or a collider.
-            near = map(graph.adjacent_to, graph.undirected[y].difference(parents))
-            nodes = graph.adjacent_to(y).union([y], *near)
+            near = map(adjacent_to, graph.undirected[y].difference(parents))
+            nodes = adjacent_to(y).union([y], *near)
             if len(parents) < self.max_parents and len(nodes) < len(graph):
                 barred[y, parents] = nodes
         helpful = self.gains.helpful_parents(list(barred))

@@ -60,7 +60,7 @@ class SampleTests:
     def gain(self, queries: Queries, test: str, penalty: float) -> Outcomes:
         """Score each query. All gains must come from one score, on the same rows."""
         chosen, variables = self.prepare(test)[-1]
-        if self.sample.has_gaps.any():
+        if self.sample.has_gaps.any() or np.isnan(self.sample.values[~self.sample.usable]).any():
             return _abstaining(len(queries), Reason.GAPS)
         if not variables.all():
             return _abstaining(len(queries), Reason.WRONG_KIND)
