@@ -18,10 +18,10 @@ from fedpc.names import counted, listed
 from fedpc.queries import Tester
 from fedpc.result import Result
 from fedpc.search.adjacencies import seek_separations
-from fedpc.search.colliders import judge_triples
 from fedpc.search.findings import conclude
 from fedpc.search.inquiry import Inquiry, Options
 from fedpc.search.marks import Marking, follow_knowledge
+from fedpc.search.polls import poll_unshielded
 from fedpc.search.possible_d_sep import limit_paths, seek_distant_separations
 from fedpc.search.skeleton import Skeleton
 
@@ -48,7 +48,7 @@ def fci(
 
     marking = Marking(inquiry, skeleton)
     follow_knowledge(marking.graph, inquiry.rules)
-    marking.add_triples(judge_triples(inquiry, skeleton))
+    marking.add_triples(poll_unshielded(inquiry, skeleton))
     marking.apply()
     _warn_of_conflicts(inquiry, skeleton, marking)
     return conclude("fci", inquiry, skeleton, marking.graph.edges())

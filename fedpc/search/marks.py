@@ -8,8 +8,9 @@ import numpy as np
 from fedpc.graphs.pag import PAG, Orientation, arrow, collider, directed
 from fedpc.graphs.zhang import Rule, apply_rules, zhang_rules
 from fedpc.knowledge import EdgeRules
-from fedpc.search.colliders import Triples, _judge
+from fedpc.search.colliders import Triples
 from fedpc.search.inquiry import Inquiry
+from fedpc.search.polls import poll
 from fedpc.search.skeleton import Skeleton
 
 Triple = tuple[int, int, int]
@@ -55,7 +56,7 @@ class Marking:
 
     def _is_collider(self, d: int, b: int, c: int) -> bool | None:
         if (d, b, c) not in self.discriminated:
-            tested = _judge(self._inquiry, self._skeleton, np.array([[d, b, c]], np.int32))
+            tested = poll(self._inquiry, self._skeleton, np.array([[d, b, c]], np.int32))
             self.discriminated[d, b, c] = float(tested.margin.sum())
         margin = self.discriminated[d, b, c]
         return margin > 0 if margin else None

@@ -11,6 +11,8 @@ from itertools import combinations
 import networkx as nx
 import numpy as np
 
+from fedpc import Oracle, dci, fci
+
 NAMES = "abcde"
 GAP, FORWARD, BACKWARD, BIDIRECTED = range(4)
 MARKS = {FORWARD: ("tail", "arrow"), BACKWARD: ("arrow", "tail"), BIDIRECTED: ("arrow", "arrow")}
@@ -91,9 +93,37 @@ def consistent(dag, sites):
     return kinds[left], separated[:, left].T
 
 
+def separable(size, x, y, observed):
+    """Tell for each of `all_mags` whether some set of observed nodes separates x and y."""
+    asked = [{a, b} == {x, y} and observed >= {*given} for a, b, given in queries_of(size)]
+    return all_mags(size)[1][asked].any(axis=0)
+
+
+def is_ancestor(kinds, node, of):
+    """Tell for each graph whether a node is an ancestor of any of some others."""
+    _, ancestors = _lineage(kinds.T, _size_of(kinds))
+    return (ancestors[list(of)] >> node & 1).any(axis=0)
+
+
+def obeying(kinds, knowledge):
+    """Return the graphs that agree with background knowledge."""
+    rules = knowledge.rules(NAMES[: _size_of(kinds)])
+    fits = np.ones(len(kinds), bool)
+    for kind, (a, b) in zip(kinds.T, pairs_of(_size_of(kinds)), strict=True):
+        for arc, has_it in (((a, b), kind == FORWARD), ((b, a), kind == BACKWARD)):
+            fits &= np.where(has_it, not rules.forbidden[arc], not rules.required[arc])
+    for a, b in np.argwhere(rules.later).tolist():
+        fits &= ~is_ancestor(kinds, a, [b])
+    return kinds[fits]
+
+
+def _size_of(kinds):
+    return next(size for size in range(6) if len(pairs_of(size)) == kinds.shape[1])
+
+
 def summary_of(kinds):
     """Map each pair that some graph joins to its status and its two marks."""
-    size = next(size for size in range(6) if len(pairs_of(size)) == kinds.shape[1])
+    size = _size_of(kinds)
     summary = {}
     for column, (a, b) in zip(kinds.T, pairs_of(size), strict=True):
         found = set(column.tolist())
@@ -104,9 +134,9 @@ def summary_of(kinds):
 
 
 def classes_of(kinds, answers):
-    """Return the PAG of each equivalence class, in a fixed order."""
+    """Return the PAG of each equivalence class, as the sorted items of its summary."""
     _, member = np.unique(np.packbits(answers, axis=1), axis=0, return_inverse=True)
-    return sorted(sorted(summary_of(kinds[member == at]).items()) for at in set(member))
+    return {tuple(sorted(summary_of(kinds[member == at]).items())) for at in set(member)}
 
 
 def as_summary(edges):
@@ -136,17 +166,93 @@ def random_case(seed, size):
             return dag, sites
 
 
-def dci_differs(seed, most_classes=2_000):
-    """Tell whether DCI's summary, or its list of classes, differs from brute force in one case."""
-    from fedpc import Oracle, dci
+def fci_differs(seed):
+    """Tell whether FCI's graph differs from the PAG that brute force finds in one case."""
+    dag, sites = random_case(seed, size=5 if seed % 4 else 4)
+    everything = [set().union(*sites)]
+    kinds, _ = consistent(dag, everything)
+    result = fci(Oracle(dag, everything))
+    return as_summary(result.edges) != summary_of(kinds) or bool(result.warnings)
 
+
+def dci_differs(seed, most_classes=100_000):
+    """Tell whether DCI's summary, or its list of classes, differs from brute force in one case."""
     dag, sites = random_case(seed, size=4 + seed % 2)
     kinds, answers = consistent(dag, sites)
     result = dci(Oracle(dag, sites), classes=most_classes)
-    listed = sorted(sorted(as_summary(edges).items()) for edges in result.overlap.classes)
+    listed = {tuple(sorted(as_summary(edges).items())) for edges in result.overlap.classes}
+    classes = classes_of(kinds, answers)
     return not (
         as_summary(result.edges) == summary_of(kinds)
-        and listed == classes_of(kinds, answers)
-        and result.overlap.classes_complete
+        and listed <= classes
+        and len(listed) == len(result.overlap.classes) == min(len(classes), most_classes)
+        and result.overlap.classes_complete == (listed == classes)
         and not result.overlap.dropped
     )
+
+
+def true_marks(dag, observed):
+    """Map each (a, b) that the DAG's ancestral graph over these nodes joins to the mark at a."""
+    above = {node: nx.ancestors(dag, node) & set(observed) for node in observed}
+    return {
+        (a, b): "tail" if a in above[b] else "arrow"
+        for x, y in combinations(observed, 2)
+        if not nx.is_d_separator(dag, x, y, (above[x] | above[y]) - {x, y})
+        for a, b in ((x, y), (y, x))
+    }
+
+
+def contradictions(result, dag):
+    """Return the pairs of which a result says something that is false in this DAG."""
+    truth = true_marks(dag, result.variables)
+    ends = {(end.a, end.b): end for edge in result.edges for end in (edge, edge.reversed())}
+    return (truth.keys() - ends.keys()) | {
+        pair
+        for pair, end in ends.items()
+        if (
+            end.marks[0] not in ("circle", truth[pair])
+            if pair in truth
+            else end.status == "present"
+        )
+    }
+
+
+def member_of(pag):
+    """Return a DAG, with hidden parents, in the class of a complete PAG (Zhang 2008, theorem 2)."""
+    dag = nx.DiGraph()
+    dag.add_nodes_from(pag.variables)
+    circles = nx.Graph((edge.a, edge.b) for edge in pag.edges if edge.symbol == "o-o")
+    order = []  # Maximum cardinality search directs a chordal graph without new colliders.
+    while left := sorted(circles.nodes - order):
+        order.append(max(left, key=lambda node: len(circles[node].keys() & order)))
+    for edge in pag.edges:
+        if edge.symbol == "<->":
+            dag.add_edges_from(((edge.a, edge.b), end) for end in (edge.a, edge.b))
+        elif edge.symbol == "o-o":
+            dag.add_edge(*sorted((edge.a, edge.b), key=order.index))
+        else:
+            dag.add_edge(edge.a, edge.b)
+    return dag
+
+
+def is_valid_class(pag, summary):
+    """Tell whether a listed class holds a maximal ancestral graph that fits the summary."""
+    dag = member_of(pag)
+    own, shared = as_summary(pag.edges), as_summary(summary.edges)
+    return (
+        nx.is_directed_acyclic_graph(dag)
+        and not contradictions(pag, dag)
+        and as_summary(summary.present).keys() <= own.keys() <= shared.keys()
+        and all(
+            {*marks} != {"tail", "arrow"}
+            for pair in own
+            for marks in zip(own[pair], shared[pair], strict=True)
+        )
+    )
+
+
+def is_ancestral(result):
+    """Tell whether no arrowhead of a present edge points at an ancestor of its other end."""
+    ends = [end for edge in result.present for end in (edge, edge.reversed())]
+    above = nx.transitive_closure(nx.DiGraph((e.a, e.b) for e in ends if e.symbol == "-->"))
+    return not any(end.marks[0] == "arrow" and above.has_edge(end.a, end.b) for end in ends)

@@ -14,10 +14,10 @@ import numpy as np
 from fedpc.arrays import Bools, Ints
 from fedpc.graphs.ancestral import ancestral_graph, inseparable
 from fedpc.knowledge import EdgeRules
-from fedpc.search.colliders import judge_triples
 from fedpc.search.dci.views import View
 from fedpc.search.inquiry import Inquiry
 from fedpc.search.marks import Marking
+from fedpc.search.polls import poll_unshielded
 
 Kind = Literal["adjacency", "non-adjacency", "collider", "non-collider"]
 
@@ -27,7 +27,7 @@ class Constraint:
     """A finding of one view, about a pair (x, y) or a triple (a, b, c).
 
     `confidence` is in units of log p: how far the closest test stayed from separating a pair, or
-    how much better one reading of a triple fits than the other.
+    the margin of a triple's poll.
     """
 
     kind: Kind
@@ -76,12 +76,17 @@ class Problem:
             x, y = lost.nodes
             separated[lost.view, x, y] = separated[lost.view, y, x] = False
         tested = np.any([view.tested()[pairs] for view in views], axis=0)
-        soft = _by_confidence([_renumbered(constraint, node) for constraint in found])
+        soft = _by_confidence([_renumbered(each, node) for each in found], separated)
         return cls(variables, observed, separated, tested, rules, soft, overruled)
 
     def candidates(self) -> Bools:
         """Return the table of the pairs that may be adjacent: no view separates them."""
         return ~self.separated.any(axis=0) & ~np.eye(len(self.variables), dtype=bool)
+
+    def adjacent_in_some_view(self) -> Bools:
+        """Return the table of the pairs that some view holds and does not separate."""
+        held = self.observed[:, :, None] & self.observed[:, None, :]
+        return (held & ~self.separated).any(axis=0) & ~np.eye(len(self.variables), dtype=bool)
 
 
 def findings(inquiry: Inquiry, view: View, number: int) -> Iterator[Constraint]:
@@ -91,7 +96,7 @@ def findings(inquiry: Inquiry, view: View, number: int) -> Iterator[Constraint]:
         closest = max(ledger.log_p[at], ledger.weak_log_p[at])
         yield Constraint("adjacency", (int(ledger.x[at]), int(ledger.y[at])), number, -closest)
 
-    triples = judge_triples(inquiry, skeleton)
+    triples = poll_unshielded(inquiry, skeleton)
     marking = Marking(inquiry, skeleton)
     marking.add_triples(triples)
     marking.apply()
@@ -128,9 +133,18 @@ def _renumbered(constraint: Constraint, node: dict[int, int]) -> Constraint:
     return Constraint(constraint.kind, min(nodes, nodes[::-1]), constraint.view, confidence)
 
 
-def _by_confidence(constraints: list[Constraint]) -> list[Constraint]:
-    """Sort, and keep one of each. Ancestry, unlike adjacency, means the same in every view."""
+def _by_confidence(constraints: list[Constraint], separated: Bools) -> list[Constraint]:
+    """Sort, and keep one of each. Ancestry, unlike adjacency, means the same in every view.
+
+    Adjacencies of pairs that another view separates come last. Each demands a detour through
+    hidden variables, which forces many marks, and wrong ones if either view missed a weak edge.
+    """
+
+    def precedence(each: Constraint) -> tuple[bool, float, Kind, tuple[int, ...], int]:
+        is_detour = each.kind == "adjacency" and bool(separated[:, *each.nodes].any())
+        return is_detour, -each.confidence, each.kind, each.nodes, each.view
+
     distinct: dict[object, Constraint] = {}
-    for each in sorted(constraints, key=lambda c: (-c.confidence, c.kind, c.nodes, c.view)):
+    for each in sorted(constraints, key=precedence):
         distinct.setdefault((each.kind, each.nodes, each.kind == "adjacency" and each.view), each)
     return list(distinct.values())

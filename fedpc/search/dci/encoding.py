@@ -11,8 +11,6 @@ from fedpc.graphs.ancestral import UNREACHED, AncestralGraph, inducing_tree
 from fedpc.search.dci.constraints import Problem
 from fedpc.search.dci.formula import FALSE, TRUE, Formula
 
-import os
-V=int(os.environ.get('V',1))
 
 class Encoding:
     """Tables of literals, whose entry [a, b] is `FALSE` where it is out of the question.
@@ -48,12 +46,26 @@ class Encoding:
         above = np.triu_indices(len(candidates), 1)
         formula.add_each(-self.ancestor[above], -self.ancestor.T[above])
         formula.add_each(self.arc[rules.required])
+        formula.add_each(-arc, self.ancestor[a, b])
+        # Ancestry is passed on along every edge. Saying so of each view's edges too is implied,
+        # and lets the solver refute a cycle without knowing the routes through hidden nodes.
+        a, b = np.nonzero(candidates | problem.adjacent_in_some_view())
         for below in self.ancestor.T:
-            formula.add_each(-arc, -below[b], below[a])
+            formula.add_each(-self.ancestor[a, b], -below[b], below[a])
 
     def between(self, a: int, b: int, c: int) -> int:
         """Return the literal which says that b is an ancestor of a or c."""
         return self._formula.any_of(self.ancestor[b, a], self.ancestor[b, c])
+
+    def joined(self, observed: Bools, x: int, y: int) -> int:
+        """Return a fresh literal for "x and y are adjacent in this view", to `demand_path` with.
+
+        In a maximal graph that takes an edge, or else a hidden ancestor of x or y.
+        """
+        literal = int(self._formula.variables(1)[0])
+        hidden = self.ancestor[:, [x, y]][~observed]
+        self._formula.add([-literal, self.edge[x, y], *hidden.flat])
+        return literal
 
     def support_ancestor(self, a: int, c: int) -> None:
         """Demand that a is an ancestor of c only through one of its children."""
@@ -62,8 +74,10 @@ class Encoding:
             all_of = self._formula.all_of
             ways = [all_of(self.arc[a, b], self.ancestor[b, c]) for b in self._neighbours[a]]
             self._formula.add([-self.ancestor[a, c], *ways])
-            for observed, separated in zip(self._problem.observed, self._problem.separated):
-                if observed[a] and observed[c] and separated[a, c] and V:
+            # Implied, but it spares the solver from trying every route through hidden nodes.
+            problem = self._problem
+            for observed, separated in zip(problem.observed, problem.separated, strict=True):
+                if separated[a, c]:
                     nexts = [b for b in np.flatnonzero(observed & ~separated[a]) if b != a]
                     ways = [all_of(self.ancestor[a, b], self.ancestor[b, c]) for b in nexts]
                     self._formula.add([-self.ancestor[a, c], *ways])

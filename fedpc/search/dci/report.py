@@ -18,10 +18,10 @@ from fedpc.search.findings import MarkedEdge, edges_with_evidence, separating_se
 from fedpc.search.inquiry import Inquiry
 
 _CLAIMS = {
-    "adjacency": "{0} and {1} stayed dependent whatever was given, even {given}",
+    "adjacency": "No set separated {0} and {1}; the test given {given} came closest",
     "non-adjacency": "{0} and {1} were independent given {given}, but required edges join them",
-    "collider": "{1} seemed to cause neither {0} nor {2}, which fit independence worse given {given}",
-    "non-collider": "{1} seemed to cause {0} or {2}, which fit independence worse given {given}",
+    "collider": "{1} seemed to cause neither {0} nor {2}, as they became dependent given {given}",
+    "non-collider": "{1} seemed to cause {0} or {2}, as they stayed dependent given {given}",
 }
 
 
@@ -44,10 +44,10 @@ class Report:
                 if status == "possible" and self._together[x, y] and not self._problem.tested[a, b]:
                     status = "untested"
                 edge = Edge(self._names[x], self._names[y], marks, status)
-                if (view := self._closest_view(x, y)) is None:
+                if (closest := self._closest_view(x, y)) is None:
                     edges.append(edge)
                 else:
-                    by_view[view][x, y, marks] = edge
+                    by_view[closest][x, y, marks] = edge
         for view, found in zip(self._views, by_view, strict=True):
             tested = edges_with_evidence(self._inquiry, view.skeleton, list(found))
             edges += [

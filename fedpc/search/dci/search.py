@@ -11,7 +11,6 @@ structures, which explode in number. Here a SAT solver answers questions about t
 [('c', 'd')]
 """
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import Unpack
 
@@ -20,7 +19,7 @@ from fedpc.names import counted, listed
 from fedpc.queries import Tester
 from fedpc.result import Overlap, Result
 from fedpc.search.dci.classes import equivalence_classes
-from fedpc.search.dci.constraints import Constraint, Problem, findings
+from fedpc.search.dci.constraints import Problem, findings
 from fedpc.search.dci.report import Report
 from fedpc.search.dci.structures import Structures
 from fedpc.search.dci.summary import Summary
@@ -68,11 +67,12 @@ def dci(
     if classes:
         overlap.classes, overlap.classes_complete = [], False
     with inquiry.until_cut_short():
+        inquiry.announce("the constraints", edges=summary.edges_left(), tests_left=0)
         structures = Structures(inquiry, problem)
-        dropped.extend(reconcile(inquiry, structures, problem.soft))
+        dropped.extend(each for each in problem.soft if not structures.impose(each))
         summary.complete(inquiry, structures)
         if overlap.classes is not None:
-            inquiry.announce("the list of classes", edges=0, tests_left=0)
+            inquiry.announce("the list of classes", edges=summary.edges_left(), tests_left=0)
             remaining = equivalence_classes(structures, problem.rules)
             overlap.classes.extend(map(report.edges_of_class, islice(remaining, classes)))
             overlap.classes_complete = next(remaining, None) is None
@@ -88,16 +88,6 @@ def dci(
         ruled_out=report.ruled_out(summary),
         overlap=overlap,
     )
-
-
-def reconcile(
-    inquiry: Inquiry, structures: Structures, soft: list[Constraint]
-) -> Iterator[Constraint]:
-    """Impose constraints from the most confident down, and yield those that no longer fit."""
-    inquiry.announce("the constraints", edges=0, tests_left=0)
-    for constraint in soft:
-        if not structures.impose(constraint):
-            yield constraint
 
 
 def _warn_of_dropped(inquiry: Inquiry, overlap: Overlap) -> None:

@@ -13,12 +13,10 @@ from fedpc.arrays import Bools, Ints
 from fedpc.graphs.ancestral import AncestralGraph, ancestral_graph, inseparable
 from fedpc.search.dci.constraints import Constraint, Problem
 from fedpc.search.dci.encoding import Encoding
-from fedpc.search.dci.formula import Formula
+from fedpc.search.dci.formula import FALSE, TRUE, Formula
 from fedpc.search.inquiry import Inquiry
 
 WORK_PER_CHECK = 5_000
-import os
-K=int(os.environ.get('K',0))
 
 
 class TooHard(Exception):
@@ -40,32 +38,31 @@ class Structures:
         self.encoding = Encoding(self.formula, problem)
         self.example = ancestral_graph(problem.rules.required)
         self._observed = problem.observed
-        self._unknown = set((-self.encoding.edge[~problem.tested]).tolist())
+        self._untested_gaps = set((-self.encoding.edge[~problem.tested]).tolist())
         self._candidates = problem.candidates()
         self._separated = [np.argwhere(np.triu(apart)).T.copy() for apart in problem.separated]
         self._adjacent: list[dict[tuple[int, ...], int]] = [{} for _ in problem.observed]
 
-    def impose(self, constraint: Constraint, most_work: float = math.inf) -> bool:
+    def impose(self, constraint: Constraint) -> bool:
         """Keep only the members that meet a constraint, unless none does, and tell which it was."""
         if constraint.kind == "adjacency":
-            x, y = np.array(constraint.nodes)[:, None]
-            met = inseparable(self.example, self._observed[constraint.view], x, y)[0]
-            literal = int(self.formula.variables(1)[0])
+            (x, y), observed = constraint.nodes, self._observed[constraint.view]
+            met = inseparable(self.example, observed, np.array([x]), np.array([y]))[0]
+            literal = self.encoding.joined(observed, x, y)
+            easy_ways = [self.encoding.edge[x, y]]
             self._adjacent[constraint.view][constraint.nodes] = literal
         else:
             a, b, c = constraint.nodes
             is_collider = constraint.kind == "collider"
             met = self.example.ancestor[b, [a, c]].any() != is_collider
             literal = self.encoding.between(a, b, c) * (-1 if is_collider else 1)
-        kept = False
-        try:
-            kept = met or self.find([literal], most_work) is not None
-        finally:
-            if kept:
-                self.formula.add([literal])
-            elif constraint.kind == "adjacency":
-                del self._adjacent[constraint.view][constraint.nodes]
-        return kept
+            easy_ways = [] if is_collider else self.encoding.arc[b, [a, c]].tolist()
+        # An edge usually does it. Asked in general, the solver would try every detour first.
+        if met or any(self.find([literal, way]) for way in (*easy_ways, TRUE) if way != FALSE):
+            self.formula.add([literal])
+            return True
+        self._adjacent[constraint.view].pop(constraint.nodes, None)
+        return False
 
     def find(self, assumed: Sequence[int], most_work: float = math.inf) -> AncestralGraph | None:
         """Return a member in which these literals are true, or None if there is none.
@@ -75,7 +72,8 @@ class Structures:
         """
         limit = self.formula.work + most_work
         # Left free, the solver builds long detours with many faults. So the pairs that the example
-        # does not join are held apart, and let go only when they are found to stand in the way.
+        # does not join are held apart, and let go only when they are found to stand in the way:
+        # first those that some view tested, since the others offer far more detours.
         held = dict.fromkeys((-self.encoding.edge[self._gaps(self.example)]).tolist())
         while self.formula.work <= limit:
             solved = self.formula.solve([*assumed, *held])
@@ -85,7 +83,7 @@ class Structures:
                 culprits = held.keys() & self.formula.culprits() - set(assumed)
                 if not culprits:
                     return None
-                for literal in (culprits - self._unknown or (sorted(culprits)[:K] if K else culprits)):
+                for literal in culprits - self._untested_gaps or culprits:
                     del held[literal]
         raise TooHard
 

@@ -9,7 +9,6 @@ from enum import IntEnum
 
 import numpy as np
 
-from fedpc.arrays import Bools
 from fedpc.graphs.ancestral import AncestralGraph
 from fedpc.result import Mark, Status
 from fedpc.search.dci.constraints import Problem
@@ -29,6 +28,9 @@ class Feature(IntEnum):
     TAIL_AT_A = 3
 
 
+_NEED_EDGE = [Feature.EDGE, Feature.ARROW_AT_A, Feature.TAIL_AT_A]
+
+
 class Summary:
     """For each feature and pair, whether some structure has it (`seen`) or none (`refuted`)."""
 
@@ -36,9 +38,7 @@ class Summary:
         self._tested = problem.tested
         self.seen = np.zeros((len(Feature), *problem.tested.shape), bool)
         self.refuted = np.zeros_like(self.seen)
-        for a, b in np.argwhere(~problem.candidates()).tolist():
-            self.seen[Feature.GAP, a, b] = True
-            self._refute(Feature.EDGE, a, b)
+        self.seen[Feature.GAP] = self.refuted[_NEED_EDGE] = ~problem.candidates()
 
     def complete(self, inquiry: Inquiry, structures: Structures) -> None:
         """Settle every feature, or raise `CutShort` and keep what was settled until then."""
@@ -47,9 +47,9 @@ class Summary:
         self._witness(structures.example)
         for most_work in WORK_PER_QUESTION:
             for feature, a, b in self._questions():
-                if not self._open()[feature, a, b]:
+                if self.seen[feature, a, b] or self.refuted[feature, a, b]:
                     continue
-                inquiry.announce("the summary", edges=self._edges(), tests_left=0)
+                inquiry.announce("the summary", edges=self.edges_left(), tests_left=0)
                 with suppress(TooHard):
                     if graph := structures.find([literals[feature, a, b]], most_work):
                         self._witness(graph)
@@ -73,14 +73,12 @@ class Summary:
 
     def _questions(self) -> list[list[int]]:
         """List the open features, starting with the pairs that were tested."""
-        questions = np.argwhere(self._open())
+        questions = np.argwhere(~(self.seen | self.refuted))
         untested = ~self._tested[questions[:, 1], questions[:, 2]]
         return questions[np.argsort(untested, kind="stable")].tolist()
 
-    def _open(self) -> Bools:
-        return ~(self.seen | self.refuted)
-
-    def _edges(self) -> int:
+    def edges_left(self) -> int:
+        """Count the pairs that have not been ruled out."""
         return int(np.count_nonzero(~self.refuted[Feature.EDGE])) // 2
 
     def _witness(self, graph: AncestralGraph) -> None:
@@ -92,5 +90,4 @@ class Summary:
         if feature == Feature.GAP:
             self.refuted[feature, b, a] = True
         if feature == Feature.EDGE:
-            features = [Feature.EDGE, Feature.ARROW_AT_A, Feature.TAIL_AT_A]
-            self.refuted[features, a, b] = self.refuted[features, b, a] = True
+            self.refuted[_NEED_EDGE, a, b] = self.refuted[_NEED_EDGE, b, a] = True

@@ -78,7 +78,7 @@ def _require_overlap(sets: Bools, names: tuple[str, ...]) -> None:
 def _open_view(inquiry: Inquiry, chosen: Bools) -> View:
     """Run the marginal tests. A variable that none of them could use counts as not measured."""
     view = View(chosen, Skeleton(inquiry, among=chosen))
-    return View(view.tested().any(axis=0), view.skeleton)
+    return View(np.asarray(view.tested().any(axis=0)), view.skeleton)
 
 
 def _precedence(view: View, names: tuple[str, ...]) -> tuple[float, list[str]]:

@@ -1,0 +1,108 @@
+"""A second opinion on triples a - b - c, from many sets that might separate a and c.
+
+In the true graph b is in all the sets that do, or in none. A sample can separate a and c by luck,
+and then makes any b look like a collider. Lucky sets are lone ones, and real ones come in families.
+So a triple counts only if no set on the other side separates the pair, as in the conservative rule
+of Ramsey, Zhang and Spirtes (2006), and is as sure as the share of its own side's sets that do.
+"""
+
+from itertools import combinations
+
+import numpy as np
+
+from fedpc.arrays import Bools, Floats, Ints
+from fedpc.queries import PAD, Queries, widened
+from fedpc.search.candidates import pools_of
+from fedpc.search.colliders import Triples, judge_triples
+from fedpc.search.inquiry import Inquiry
+from fedpc.search.skeleton import ALWAYS_WEAK_SHARE, Skeleton
+
+# The sets are drawn from each end's strongest neighbours: 84 for a pair at most.
+NEIGHBOURS = 6
+LARGEST_SET = 3
+# That bounds the poll at about a million tests.
+MOST_POLLED = 12_000
+# What a unanimous poll is worth, in units of log p, for each site that saw the separation.
+FULL_MARGIN = 100.0
+
+
+def poll_unshielded(inquiry: Inquiry, skeleton: Skeleton) -> Triples:
+    """Decide the unshielded triples. If they are too many to poll, the first opinion stands."""
+    first_opinion = judge_triples(inquiry, skeleton)
+    if 0 < len(first_opinion.nodes) <= MOST_POLLED:
+        with inquiry.until_cut_short():
+            return poll(inquiry, skeleton, first_opinion.nodes)
+    return first_opinion
+
+
+def poll(inquiry: Inquiry, skeleton: Skeleton, nodes: Ints) -> Triples:
+    """Decide these triples, leaving out the ambiguous and those whose ends were not separated.
+
+    Raises:
+        CutShort: A limit was reached.
+    """
+    separations, found = skeleton.separations(nodes[:, 0], nodes[:, 2])
+    nodes, separations = nodes[found], separations[found]
+    middle = nodes[:, 1:2]
+    is_collider = (separations.given != middle).all(axis=1)
+
+    pairs, pair_of = np.unique(np.sort(nodes[:, ::2], axis=1), axis=0, return_inverse=True)
+    near, patterns = _strongest_neighbours(skeleton), _patterns(inquiry.max_depth)
+    exists = (near != PAD).sum(axis=1)[pairs][:, :, None] > patterns.max(axis=1)
+    answered, separates, least_rows = _ask_subsets(inquiry, pairs, near[:, patterns], exists)
+    answered, separates = answered[pair_of], separates[pair_of]
+    lacks_middle = np.hstack(
+        [(near[end] != middle)[:, patterns].all(axis=2) for end in pairs[pair_of].T]
+    )
+    own_side = lacks_middle == is_collider[:, None]
+
+    log_p, rows = inquiry.ask_beyond_budget(_toggled(separations, middle[:, 0]))
+    clear = (log_p <= inquiry.log_alpha) & (rows >= least_rows[pair_of])
+    clear &= ~(separates & ~own_side).any(axis=1)
+    # The separating set itself has a vote, since it need not be among the subsets.
+    share = (1 + (separates & own_side).sum(axis=1)) / (1 + (answered & own_side).sum(axis=1))
+    sites = np.sum([separations.within(site) for site in inquiry.tester.coverage], axis=0)
+    margin = np.where(is_collider, FULL_MARGIN, -FULL_MARGIN) * share * sites
+    order = np.lexsort((*skeleton.rank[nodes].T, log_p.astype(np.float32), -np.abs(margin)))
+    order = order[clear[order]]
+    return Triples(nodes[order], margin[order])
+
+
+def _toggled(queries: Queries, middle: Ints) -> Queries:
+    """Take each query's middle node out of its set if it is there, and otherwise put it in."""
+    inside = queries.given == middle[:, None]
+    added = np.where(inside.any(axis=1), PAD, middle)
+    given = np.column_stack([np.where(inside, PAD, queries.given), added]).astype(np.int32)
+    return Queries(queries.x, queries.y, -np.sort(-given, axis=1))
+
+
+def _strongest_neighbours(skeleton: Skeleton) -> Ints:
+    """Return a padded row for each variable, whose last column is padding only."""
+    pools = pools_of(skeleton, skeleton.adjacency())
+    near = np.full((len(skeleton.rank), NEIGHBOURS + 1), PAD, np.int32)
+    for row, neighbours in zip(near, np.split(pools.members, pools.starts[1:-1]), strict=True):
+        row[: min(len(neighbours), NEIGHBOURS)] = neighbours[:NEIGHBOURS]
+    return near
+
+
+def _patterns(max_depth: int) -> Ints:
+    """Return the subsets, the empty one first, as padded columns of the table of neighbours."""
+    sizes = range(min(max_depth, LARGEST_SET) + 1)
+    subsets = (np.array([*combinations(range(NEIGHBOURS), size)], np.int32) for size in sizes)
+    return np.vstack([widened(table, LARGEST_SET) for table in subsets])
+
+
+def _ask_subsets(
+    inquiry: Inquiry, pairs: Ints, subsets: Ints, exists: Bools
+) -> tuple[Bools, Bools, Floats]:
+    """Tell for each pair which subsets of either end had rows enough, and which separate it."""
+    pair, end, pattern = np.nonzero(exists)
+    given = subsets[pairs[pair, end], pattern]
+    log_p, rows = np.full((2, *exists.shape), np.nan)
+    queries = Queries(pairs[pair, 0], pairs[pair, 1], given)
+    log_p[exists], rows[exists] = inquiry.ask_beyond_budget(queries)
+    least_rows = ALWAYS_WEAK_SHARE * rows[:, 0, 0]
+    answered = ~np.isnan(log_p) & (rows >= least_rows[:, None, None])
+    shape = len(pairs), 2 * subsets.shape[1]
+    separates = answered & (log_p > inquiry.log_alpha)
+    return answered.reshape(shape), separates.reshape(shape), least_rows
