@@ -25,7 +25,7 @@ _ONLY_FOR = {
     "max_parents": ("ges",),
     "bootstrap": ("pc", "fci", "undirected", "ges"),
 }
-_SEARCH_OPTIONS = (*_ONLY_FOR, "time_limit", "max_tests")
+_SEARCH_OPTIONS = (*_ONLY_FOR, "time_limit", "max_tests", "threshold")
 
 
 @click.command()
@@ -40,13 +40,11 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "time_limit", "max_tests")
 @click.option("--classes", type=COUNT, help="DCI: list up to this many equivalence classes.")
 @click.option("--penalty", type=POSITIVE, help="GES: multiplies BIC's penalty.  [default: 1]")
 @click.option("--max-parents", type=COUNT, help="GES: the most parents of a variable.")
-@click.option("--bootstrap", type=COUNT, help="Average over this many random halves.")
+@click.option("--bootstrap", type=COUNT, metavar="N", help="Average over N random halves.")
 @click.option(
     "--threshold",
     type=click.FloatRange(0, 1, min_open=True),
-    default=0.5,
-    help="Bootstrap: the share of runs that keeps an edge.",
-    show_default=True,
+    help="Bootstrap: the share of runs that keeps an edge.  [default: 0.5]",
 )
 @click.option("--seed", type=COUNT, default=0, show_default=True, help="Bootstrap: the seed.")
 @click.option("--atlas", type=Path, metavar="FILE", help="Names and coordinates of brain regions.")
@@ -60,7 +58,6 @@ def learn(
     out: Path,
     method: str,
     knowledge: Path | None,
-    threshold: float,
     seed: int,
     atlas: Path | None,
     site_evidence: bool,
@@ -79,6 +76,8 @@ def learn(
                 f"--{name.replace('_', '-')} is for --method {' or '.join(_ONLY_FOR[name])}, "
                 f"not {method}. Drop it, or choose another method."
             )
+    if "threshold" in options and not runs:
+        raise InputError("--threshold is for model averaging. Add --bootstrap N, or drop it.")
     require_valid_options(**options)
     console.require_writable(out)
     if atlas:
@@ -87,7 +86,7 @@ def learn(
 
     search = getattr(fedpc, method)
     if runs:
-        search = partial(fedpc.bootstrap, search, runs=runs, threshold=threshold, seed=seed)
+        search = partial(fedpc.bootstrap, search, runs=runs, seed=seed)
     with (
         open_sites(lambda names: known and known.rules(names), **others) as sites,
         console.stop_on_interrupt() as stop,
