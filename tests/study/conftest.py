@@ -1,0 +1,27 @@
+from contextlib import closing
+
+import pytest
+
+from fedpc import pc
+from fedpc_sites.study import link
+from tests.study.harness import Consortium, in_process, simulated
+
+
+@pytest.fixture
+def consortium(tmp_path, monkeypatch):
+    monkeypatch.setattr(link, "FIRST_PAUSE", 0.02)
+    monkeypatch.setattr(link, "LONGEST_PAUSE", 0.05)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with closing(Consortium(tmp_path)) as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def tables():
+    return simulated()
+
+
+@pytest.fixture(scope="session")
+def expected(tables):
+    """PC on `tables`, in-process, under the default policy."""
+    return in_process(tables, pc)

@@ -1,0 +1,116 @@
+"""A study on loopback, with real TLS, whose sites run on threads of the test's process."""
+
+import asyncio
+import socket
+import threading
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+
+from fedpc.simulate import random_dag, simulate_sites
+from fedpc_coordinator import Federation
+from fedpc_coordinator.study import Study
+from fedpc_sites.opening import SitePlan
+from fedpc_sites.policy import Policy
+from fedpc_sites.study.agent import take_part
+from fedpc_sites.study.audit import AuditLog
+from fedpc_sites.study.desk import open_desk
+from fedpc_sites.study.invitation import Invitation, trusting
+
+WAIT = 60
+
+
+def simulated(variables=10, **options):
+    return simulate_sites(random_dag(variables, 2.5, 1), rows=300, seed=1, **options)
+
+
+def in_process(tables, search, policy=Policy(), **options):  # noqa: B008 - it is frozen
+    with Federation.open(tables, runtime="inprocess", policy=policy, **options) as sites:
+        return search(sites)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class ServedSite:
+    """What `fedpc-site serve` runs. `tamper(answer, batch)` stands in for the desk's answer."""
+
+    def __init__(self, invitation, plan, state, tamper=None, once=False):
+        self.lines, self.ended, self._stack = [], Future(), ExitStack()
+        self.desk = self._stack.enter_context(open_desk(plan, state, "inprocess"))
+        if tamper:
+            honest = self.desk.answer
+            self.desk.answer = lambda batch: (tamper(honest(batch)[0], batch), None)
+        tls = trusting(invitation.authority)
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        work = take_part(invitation, tls, self.desk, self.lines.append, once=once)
+        self._task = self._runner.get_loop().create_task(work)
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def _run(self):
+        with self._runner, suppress(asyncio.CancelledError):
+            try:
+                self.ended.set_result(self._runner.get_loop().run_until_complete(self._task))
+            except Exception as error:
+                self.ended.set_exception(error)
+
+    def stop(self):
+        with suppress(RuntimeError):
+            self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+        self._thread.join(WAIT)
+        self._stack.close()
+
+
+class Consortium:
+    """A study with its sites. `lines` is what the coordinator reported."""
+
+    def __init__(self, folder):
+        self.folder, self.served, self.lines = folder, {}, []
+        self.study = Study.create(folder / "study", f"https://127.0.0.1:{free_port()}")
+
+    def invitation(self, name):
+        path = self.folder / f"{name}.invitation"
+        if not path.exists():
+            self.study.invite(name, path)
+        return Invitation.read(path)
+
+    def serve(self, name, source, policy=None, invitation=None, settings=None, **options):
+        if name in self.served:
+            self.served.pop(name).stop()
+        plan = SitePlan(name, source, policy=policy, **({"settings": settings} if settings else {}))
+        invitation = invitation or self.invitation(name)
+        self.served[name] = ServedSite(invitation, plan, self.folder / name, **options)
+        return self.served[name]
+
+    def serve_all(self, tables, policy=None):
+        for name, table in tables.items():
+            self.serve(name, table, policy)
+
+    def open(self, **options):
+        options = {"wait": WAIT, "patience": WAIT, "report": self.lines.append} | options
+        return Federation.of_study(self.study.folder, **options)
+
+    def run(self, search, **options):
+        with self.open(**options) as sites:
+            return search(sites)
+
+    def spent(self, name):
+        with AuditLog.open(self.folder / name) as log:
+            return log.spent()
+
+    def close(self):
+        for site in self.served.values():
+            site.stop()
+
+
+def midway(action):
+    """Return a `progress` callback that acts once, when the search has begun on depth 2."""
+    pending = [action]
+
+    def progress(state):
+        if state.stage == "depth 2" and pending:
+            pending.pop()()
+
+    return progress

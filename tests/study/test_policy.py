@@ -1,0 +1,152 @@
+"""Each rule refuses what it should and no more, on any runtime."""
+
+from datetime import date, timedelta
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from fedpc import InputError, RunError, pc
+from fedpc.choices import COMBINERS
+from fedpc.queries import Queries
+from fedpc_sites.messages import Reason, Request, highest_statistic
+from fedpc_sites.opening import SitePlan
+from fedpc_sites.policy import Policy
+from tests.study.harness import in_process
+
+RNG = np.random.default_rng(0)
+# In the order of a description: a, b, few (12 rows), many (6 levels), rare (2 rows), two.
+TABLE = pa.table(
+    {
+        "a": RNG.normal(size=120),
+        "b": RNG.normal(size=120),
+        "few": np.append(RNG.normal(size=12), [np.nan] * 108),
+        "many": RNG.permutation(np.arange(120) % 6),
+        "rare": [1, 1] + [0] * 118,
+        "two": np.arange(120) % 2,
+    }
+)
+QUERIES = Queries.of([(0, 1, ()), (0, 2, ()), (0, 1, (3,)), (4, 5, ()), (0, 1, (5, 3))])
+
+
+def answer(policy, request):
+    return SitePlan("north", TABLE, policy=policy).open().answer(request)
+
+
+@pytest.mark.parametrize(
+    ("rules", "refused", "reason"),
+    [
+        ({"min_rows": 12}, [], None),
+        ({"min_rows": 13}, [1], Reason.POLICY_ROWS),
+        ({"min_cell": 3}, [3], Reason.POLICY_CELL),
+        ({"max_depth": 2, "max_levels": 6}, [], None),
+        ({"max_depth": 1}, [4], Reason.POLICY_DEPTH),
+        ({"max_levels": 5}, [2, 4], Reason.POLICY_LEVELS),
+        ({"tests": ("fisher-z",)}, range(5), Reason.POLICY_TEST),
+        ({"combiners": ("stouffer",)}, range(5), Reason.POLICY_COMBINER),
+    ],
+)
+def test_a_rule_refuses_exactly_its_queries(rules, refused, reason):
+    request = Request(QUERIES, "auto", "fisher")
+    free, ruled = answer(None, request), answer(Policy(**rules), request)
+    assert not free.reason.any()
+    assert ruled.reason.tolist() == [reason if at in refused else 0 for at in range(5)]
+    np.testing.assert_array_equal(ruled.statistic, np.where(ruled.reason, np.nan, free.statistic))
+
+
+@pytest.mark.parametrize("rules", [{"scores": False}, {"rounding": 0.1}])
+def test_scores_can_be_refused(rules):
+    reasons = answer(Policy(**rules), Request(QUERIES, "auto", "fisher", penalty=1.0)).reason
+    assert set(reasons) == {Reason.POLICY_SCORE}
+
+
+def test_subsamples_can_be_refused():
+    halves = Request(
+        Queries(QUERIES.x, QUERIES.y, QUERIES.given, np.ones(5, int)), "auto", "fisher"
+    )
+    assert set(answer(Policy(subsamples=False), halves).reason) == {Reason.POLICY_SUBSAMPLE}
+    assert answer(Policy(), halves).reason[:2].tolist() == [Reason.ANSWERED, Reason.POLICY_ROWS]
+
+
+@pytest.mark.parametrize("combine", COMBINERS)
+def test_rounding_keeps_a_statistic_near_and_possible(combine):
+    request = Request(QUERIES, "auto", combine)
+    exact, rounded = answer(None, request), answer(Policy(rounding=0.5), request)
+    assert np.abs(exact.statistic - rounded.statistic).max() <= 0.25
+    ceiling = highest_statistic(combine, rounded.samples)
+    assert (rounded.statistic <= ceiling).all()
+    assert not (rounded.statistic[rounded.statistic < ceiling] % 0.5).any()
+
+
+def test_a_refusal_is_explained_and_makes_the_result_incomplete(consortium, tables):
+    policies = {"site1": Policy(max_depth=0), "site2": Policy(), "site3": Policy()}
+    for name, table in tables.items():
+        consortium.serve(name, table, policies[name])
+    result = consortium.run(pc)
+    assert not result.complete and result.edges == in_process(tables, pc, policies).edges
+    assert "'site1'" in result.warnings[0] and "size of a conditioning set" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"),
+    [({"budget": 60}, "budget is spent"), ({"expires": date.today() - timedelta(2)}, "has ended")],
+)
+def test_a_site_at_the_end_of_its_budget_or_term_is_lost(consortium, tables, rules, cause):
+    policies = {"site1": Policy(), "site2": Policy(**rules), "site3": Policy()}
+    for name, table in tables.items():
+        consortium.serve(name, table, policies[name])
+    local = partial(in_process, tables, pc, policies)
+    with pytest.raises(RunError, match=f"'site2' was lost: .*{cause}.*--allow-lost 1"):
+        local()
+    result = consortium.run(pc, allow_lost=1)
+    assert not result.complete and cause in result.warnings[0]
+    assert result.edges == local(allow_lost=1).edges
+
+
+def test_the_budget_survives_a_restart_and_a_larger_one_resumes(consortium, tables):
+    table = {"north": tables["site1"]}
+    local = in_process(table, pc)
+    one_run = local.sites[0].queries
+    consortium.serve_all(table, Policy(budget=one_run + 50))
+    assert consortium.run(pc).complete
+    consortium.serve_all(table, Policy(budget=one_run + 50))
+    with pytest.raises(RunError, match=r"budget is spent\. The answers so far are kept"):
+        consortium.run(pc)
+    assert one_run < consortium.spent("north") <= one_run + 50
+    consortium.serve_all(table, Policy(budget=2 * one_run))
+    assert consortium.run(pc).edges == local.edges
+    assert consortium.spent("north") == 2 * one_run
+
+
+def test_use_cannot_widen_the_allowed_variables(tables):
+    policy = Policy(variables=("X1", "X2"))
+    with pytest.raises(InputError, match="its policy allows no column named in --use"):
+        in_process(tables, pc, policy, use=["X3", "X4"])
+    assert in_process(tables, pc, policy, use=["X1", "X2", "X3"]).variables == ["X1", "X2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("min_row = 3", "unknown field `min_row`.*min_rows"),
+        ("budget = -1", "budget"),
+        ("tests = ['fisherz']", "fisher-z.*'fisherz'"),
+        ("variables = []", "variables is empty"),
+        ("expires = '31/12/2030'", "expires"),
+        ("rounding = nan", "rounding"),
+        ("budget = 1,000", "line 1"),
+    ],
+)
+def test_a_wrong_policy_file_names_the_cause(tmp_path, text, cause):
+    (tmp_path / "policy.toml").write_text(text)
+    with pytest.raises(InputError, match=f"policy.toml.*{cause}"):
+        Policy.read(tmp_path / "policy.toml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_policy_file_is_read_as_editors_save_it(tmp_path, encoding):
+    text = 'variables = ["âge"]\r\nexpires = 2030-12-31\r\nbudget = 1_000\r\n'
+    (tmp_path / "policy.toml").write_bytes(text.encode(encoding))
+    wanted = Policy(variables=("âge",), expires=date(2030, 12, 31), budget=1000)
+    assert Policy.read(tmp_path / "policy.toml") == wanted
