@@ -8,8 +8,8 @@ from fedpc.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
-# What editors and spreadsheets write. A free guess among all code pages garbles short files.
-USUAL_ENCODINGS = ("utf_8", "utf_16", "cp1252")
+# Tried in this order if there is no byte-order mark. A statistical guess garbles short files.
+USUAL_ENCODINGS = ("utf-8", "cp1252")
 
 
 def read_bytes(path: StrPath) -> bytes:
@@ -22,17 +22,16 @@ def read_bytes(path: StrPath) -> bytes:
 
 def decode(content: bytes, encoding: str | None = None) -> str | None:
     """Return the text in `content`, or None if it holds none."""
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    encodings = [encoding] if encoding else list(USUAL_ENCODINGS)
-    match = from_bytes(content, cp_isolation=encodings, threshold=10).best()
-    return None if match is None else str(match)
+    found = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=USUAL_ENCODINGS)
+    return None if found.contains_replacement_characters else found.unicode_markup
 
 
 def read_text(path: StrPath) -> str:
     """Return the text of a file that a user wrote, or raise an `InputError`."""
     text = decode(read_bytes(path))
-    if text is None:
+    if text is None or "\0" in text:
         raise InputError(f"{os.fspath(path)!r} is not a text file. Save it as UTF-8.")
     return text
 

@@ -60,7 +60,7 @@ def read_frames(site: str, source: Source, settings: SiteSettings, selection: Se
     if not is_path(source):
         with errors_at(f"Site {site!r}"):
             for table in read_memory(source, settings):
-                found.frames += _samples_in(table, settings, selection)
+                found.frames += samples_in(table, settings, selection)
         return found
     root = Path(source)
     with errors_at(f"Site {site!r}"):
@@ -92,7 +92,7 @@ def _samples_of_file(
     frames = [
         frame
         for table in read_file(file, settings)
-        for frame in _samples_in(table, settings, selection)
+        for frame in samples_in(table, settings, selection)
     ]
     if not (settings.confounds or settings.global_signal or settings.censor):
         return frames
@@ -101,7 +101,8 @@ def _samples_of_file(
     return [replace(frame, values=cleaned(frame.values, root, file, settings)) for frame in frames]
 
 
-def _samples_in(table: Table, settings: SiteSettings, selection: Selection) -> list[Frame]:
+def samples_in(table: Table, settings: SiteSettings, selection: Selection) -> list[Frame]:
+    """Convert a table's offered columns, and split it as the settings say."""
     frame = _frame(table, selection)
     rows = frame.values.shape[1]
     if settings.sample_column:

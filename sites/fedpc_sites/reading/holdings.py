@@ -20,7 +20,7 @@ from fedpc_sites.settings import ColumnChoices, SiteSettings
 # Whole numbers that take at most this many values are categories.
 MOST_DISCRETE_VALUES = 10
 # Rows are plainly a time series if neighbours correlate this much in most variables.
-PLAIN_AUTOCORRELATION = 0.3
+PLAIN_AUTOCORRELATION = 0.22
 
 
 @dataclass(frozen=True)

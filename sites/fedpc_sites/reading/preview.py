@@ -1,15 +1,16 @@
-"""A quick look at the top of a source's files, to catch mistakes before Ray starts."""
+"""A quick look at a source's files, or at their tops, to catch mistakes before Ray starts."""
 
 from pathlib import Path
 
 from fedpc.errors import errors_at
 from fedpc_sites.reading.formats import read_file
-from fedpc_sites.reading.frames import errors_in_file, file_label
+from fedpc_sites.reading.frames import errors_in_file, file_label, samples_in
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import sample_files
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 
 _FILES_PREVIEWED = 10
+_BYTES_READ_WHOLE = 1 << 20
 
 
 def column_names(
@@ -28,7 +29,10 @@ def column_names(
     names: dict[str, None] = {}
     for file in files[:_FILES_PREVIEWED]:
         with errors_in_file(site, file_label(root, file), one_of_many=len(files) > 1):
-            for table in read_file(file, settings, head=True):
+            small = file.is_file() and file.stat().st_size < _BYTES_READ_WHOLE
+            for table in read_file(file, settings, head=not small):
+                if small:
+                    samples_in(table, settings, selection)
                 names |= dict.fromkeys(table.names)
     if len(files) > _FILES_PREVIEWED:
         return None
