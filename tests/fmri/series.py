@@ -1,0 +1,41 @@
+"""Time series with a known truth, for the tests and the benchmarks."""
+
+import math
+
+import networkx as nx
+import numpy as np
+from scipy.io import loadmat
+
+from fedpc.queries import Queries
+from fedpc_coordinator import Federation
+
+
+def abide_series(folder):
+    return [np.loadtxt(file) for file in sorted(folder.glob("*/*.1D"))]
+
+
+def strangers(series, rng):
+    """Make 30 samples in which every column comes from another person, so all are independent."""
+    length = min(map(len, series))
+
+    def one_region(subject):
+        start = rng.integers(len(subject) - length + 1)
+        return subject[start : start + length, rng.choice(np.flatnonzero(subject.std(axis=0)))]
+
+    return [np.column_stack([one_region(subject) for subject in series]) for _ in range(30)]
+
+
+def rejections(samples, test, given):
+    """Return the share of pairs of columns rejected at 0.05, given some further columns."""
+    with Federation.open({"all": samples}, runtime="inprocess", test=test) as site:
+        free = len(site.variables) - given
+        triples = [(x, y, range(free, free + given)) for x in range(free) for y in range(x)]
+        return np.mean(site.ask(Queries.of(triples)).log_p < math.log(0.05))
+
+
+def netsim(file):
+    """Return a simulation's true graph, and its 50 subjects dealt to five sites."""
+    stored = loadmat(file)
+    dag = nx.DiGraph((f"X{a + 1}", f"X{b + 1}") for a, b in np.argwhere(stored["net"][0] > 0))
+    subjects = np.split(stored["ts"], 50)
+    return dag, {f"site{at}": subjects[at::5] for at in range(5)}
