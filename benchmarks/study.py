@@ -1,0 +1,131 @@
+"""A study on loopback: 50 connected sites, and real data under the default policy.
+
+Run ``python -m benchmarks.study [--quick] [many | defaults]`` from the repository.
+"""
+
+import argparse
+import multiprocessing
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+
+from benchmarks.support import print_table, public, run_parts
+from fedpc import Result, pc
+from fedpc.simulate import random_dag, simulate_sites
+from fedpc_sites import SiteSettings
+from fedpc_sites.opening import SitePlan
+from fedpc_sites.study.audit import FILE_NAME, AuditLog
+from fedpc_sites.study.invitation import host_and_port
+from tests.study.harness import Consortium, ServedSite, in_process
+from tests.study.proxy import proxy_to
+
+HEART = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"
+SINGLE_TESTS = 50
+
+
+@contextmanager
+def scratch_study() -> Iterator[Consortium]:
+    with tempfile.TemporaryDirectory() as folder, closing(Consortium(Path(folder))) as consortium:
+        yield consortium
+
+
+def serve_once(folder: Path, invitations: dict, tables: dict) -> None:
+    """Each site has its own thread, connection and audit log."""
+    sites = [
+        ServedSite(invitation, SitePlan(name, tables[name]), folder / name, once=True)
+        for name, invitation in invitations.items()
+    ]
+    for site in sites:
+        site.ended.result()
+        site.stop()
+
+
+def many(options: argparse.Namespace) -> None:
+    count, variables = (10, 20) if options.quick else (50, 50)
+    tables = simulate_sites(random_dag(variables, 3, 0), sites=count, rows=500)
+    local = in_process(tables, pc)
+    first, *others = tables
+    with scratch_study() as study, proxy_to(host_and_port(study.study.url)) as meter:
+        invitations = {name: study.invitation(name) for name in others}
+        spawn = multiprocessing.get_context("spawn")
+        host = spawn.Process(target=serve_once, args=(study.folder, invitations, tables))
+        host.start()
+        # One site goes through a proxy that counts its bytes, TLS and HTTP included.
+        os.environ["https_proxy"] = f"http://127.0.0.1:{meter.server_address[1]}"
+        study.serve(first, tables[first])
+
+        def measured(name: str, work) -> tuple[object, ...]:
+            def readings() -> list[float]:
+                with AuditLog.open(study.folder / first) as log:
+                    rounds, tests = sum(1 for _ in log.entries()), log.spent()
+                own, sites = (sum(psutil.Process(at).cpu_times()[:2]) for at in (None, host.pid))
+                return [rounds, tests, meter.carried["up"], meter.carried["down"], own, sites]
+
+            before, started = readings(), time.perf_counter()
+            work()
+            seconds = time.perf_counter() - started
+            rounds, tests, up, down, own, sites = (
+                after - earlier for earlier, after in zip(before, readings(), strict=True)
+            )
+            per_round = (f"{1000 * cpu / rounds:.0f}" for cpu in (own, sites))
+            per_test = (f"{carried / tests:.1f}" for carried in (down, up))
+            return name, rounds, f"{tests:,}", f"{rounds / seconds:.1f}", *per_round, *per_test
+
+        results: list[Result] = []
+        with study.open(wait=300) as sites:
+            sites.test("X1", "X2")
+            rows = [
+                measured(
+                    "single tests", lambda: [sites.test("X1", "X2") for _ in range(SINGLE_TESTS)]
+                ),
+                measured(f"PC, {variables} variables", lambda: results.append(pc(sites))),
+            ]
+        host.join()
+        del os.environ["https_proxy"]
+    headings = (
+        *(f"{count} sites", "rounds", "tests", "rounds a second"),
+        *("coordinator's CPU ms a round", "all sites' CPU ms a round"),
+        *("bytes a test to a site", "bytes a test from a site"),
+    )
+    print_table(headings, rows)
+    print(f"\nThe graph equals the in-process one: {results[0].edges == local.edges}")
+
+
+def defaults(options: argparse.Namespace) -> None:
+    """What the default policy costs on real data, and how large the audit log gets."""
+
+    def row(name: str, sources: list[Path], test: str, **reading) -> tuple[object, ...]:
+        free = in_process(sources, pc, policy=None, test=test, **reading)
+        with scratch_study() as study:
+            for source in sources:
+                study.serve(source.stem, source, settings=SiteSettings(**reading))
+            result = study.run(pc, test=test)
+            study.close()
+            spent = max(study.spent(source.stem) for source in sources)
+            logged = max((study.folder / each.stem / FILE_NAME).stat().st_size for each in sources)
+        abstentions = (each for site in result.sites for each in site.abstentions.items())
+        refused = sum(count for reason, count in abstentions if "policy" in reason)
+        same = list(map(str, result.edges)) == list(map(str, free.edges))
+        seconds = " / ".join(f"{run.stats.seconds['search']:.1f}" for run in (result, free))
+        return name, f"{spent:,}", refused, result.complete, same, seconds, f"{logged / 1e6:.2f}"
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        if heart := public("heart"):
+            yield row("heart", sorted(heart.glob("*.data")), "auto", names=tuple(HEART.split(",")))
+        if not options.quick and (abide := public("abide")):
+            yield row("ABIDE", sorted(filter(Path.is_dir, abide.iterdir())), "timeseries")
+
+    headings = (
+        *("data", "questions to a site", "refused", "complete", "same graph as with no policy"),
+        *("search seconds, study / in-process", "audit log, MB"),
+    )
+    print_table(headings, rows())
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, many, defaults)

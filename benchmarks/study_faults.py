@@ -1,0 +1,181 @@
+"""A study under faults, with real processes in network namespaces, and a two-node Ray cluster.
+
+As root: ``python -m benchmarks.study_faults [--quick] [faults | cluster]``. Needs iproute2,
+nftables, tinyproxy, vde-switch and vde-wirefilter. Exits with status 1 if a graph differs.
+"""
+
+import argparse
+import json
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from statistics import median
+
+import psutil
+
+from deploy.namespaces import PORT, SITES, Deployment
+from deploy.network import Network, isolated_network
+from fedpc import Result
+from fedpc.files import write_atomically
+from fedpc_sites.embedded_ray import ray_environment
+from fedpc_sites.study.audit import AuditLog
+
+DELAY_MS = 50
+PARTITION_SECONDS = 10
+
+
+def paused_midway(network: Network, arguments: str) -> "subprocess.Popen[str]":
+    """Start `fedpc learn`, and freeze it as it begins on depth 2."""
+    result = network.folder / "out" / "result.json"
+    result.unlink(missing_ok=True)
+    command = "fedpc", "learn", *arguments.split(), "--out", "out"
+    run = network.start("coordinator", *command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    reached = any(line.startswith("depth 2") for line in run.stderr)
+    run.send_signal(signal.SIGSTOP)
+    if not reached or result.exists():
+        sys.exit("The search could not be caught midway.")
+    return run
+
+
+def faults(network: Network, quick: bool) -> bool:
+    deployment = Deployment(network, variables=60)
+    expected = deployment.learn_in_process("pc")
+    for site in SITES:
+        deployment.serve(site, "ray" if site == "site1" or not quick else "inprocess")
+
+    def logged() -> list[int]:
+        with AuditLog.open(network.folder / "site1") as log:
+            return [len(entry.request.queries) for entry in log.entries()]
+
+    def kill_site(run: subprocess.Popen) -> None:
+        deployment.sites["site1"].kill()
+        deployment.sites["site1"].wait()
+        deployment.serve("site1")
+
+    def kill_actor(run: subprocess.Popen) -> None:
+        family = psutil.Process(deployment.sites["site1"].pid).children(recursive=True)
+        (actor,) = (each for each in family if "ray::SiteActor" in " ".join(each.cmdline()))
+        actor.kill()
+
+    def kill_coordinator(run: subprocess.Popen) -> None:
+        run.kill()
+        run.wait()
+        deployment.learn("pc")
+
+    def partition(run: subprocess.Popen) -> None:
+        with network.unplugged("site1"):
+            run.send_signal(signal.SIGCONT)
+            time.sleep(PARTITION_SECONDS)
+
+    def move_behind_proxy(run: subprocess.Popen) -> None:
+        network.add_host("proxy")
+        (network.folder / "proxy.conf").write_text(f"Port 3128\nConnectPort {PORT}\n")
+        network.start("proxy", "tinyproxy", "-d", "-c", "proxy.conf", stdout=subprocess.DEVNULL)
+        deployment.sites["site1"].terminate()
+        deployment.sites["site1"].wait()
+        network.run("site1", "ip", "route", "add", "blackhole", network.address["coordinator"])
+        deployment.serve("site1", https_proxy=f"http://{network.address['proxy']}:3128")
+
+    def survives(name: str, fault: Callable[[subprocess.Popen], None]) -> bool:
+        before = sum(logged())
+        run = paused_midway(network, "--study study --wait 300")
+        done, started = sum(logged()) - before, time.monotonic()
+        fault(run)
+        run.send_signal(signal.SIGCONT)
+        run.communicate(timeout=600)
+        seconds, result = time.monotonic() - started, Result.load(network.folder / "out")
+        same = result.complete and result.edges == expected.edges
+        asked, needed = sum(logged()) - before, expected.sites[0].queries
+        print(
+            f"| {name} | {done / needed:.0%} | {'same' if same else 'DIFFERENT'} "
+            f"| {asked - needed} | {seconds:.0f} |",
+            flush=True,
+        )
+        return same
+
+    print("| fault | struck at | graph | questions charged twice | seconds to the result |")
+    print("| --- | ---: | --- | ---: | ---: |")
+    outcomes = [
+        survives("site killed and restarted", kill_site),
+        survives("its actor killed", kill_actor),
+        survives("coordinator killed and restarted", kill_coordinator),
+        survives(f"{PARTITION_SECONDS} s partition", partition),
+        survives("site moved behind an HTTP proxy", move_behind_proxy),
+    ]
+
+    def round_seconds() -> float:
+        before, result = len(logged()), deployment.learn("pc")
+        outcomes.append(result.edges == expected.edges)
+        return result.stats.seconds["search"] / (len(logged()) - before)
+
+    repeats = range(1 if quick else 3)
+    near = median(round_seconds() for _ in repeats)
+    network.delay("coordinator", DELAY_MS)
+    far = median(round_seconds() for _ in repeats)
+    trip = network.connect_seconds("site2", "coordinator")
+    print("\n| round trip | a round without delay | with | added | added, in round trips |")
+    print("| ---: | ---: | ---: | ---: | ---: |")
+    times = " | ".join(f"{1000 * seconds:.0f} ms" for seconds in (trip, near, far, far - near))
+    print(f"| {times} | {(far - near) / trip:.2f} |")
+    deployment.stop()
+    return all(outcomes)
+
+
+def cluster(network: Network, quick: bool) -> bool:
+    """The driver is on the head node. Two sites' files exist only on the other."""
+    deployment = Deployment(network, variables=30)
+    network.add_host("worker")
+    head = network.address["coordinator"]
+    (network.folder / "private").mkdir()
+    home = network.folder / "home"
+    write_atomically(home / ".ray" / "auth_token", secrets.token_hex(32), private=True)
+    # With loopback as its default, Ray takes the given addresses and looks up no route outside.
+    os.environ |= ray_environment(home)
+
+    def start_node(host: str, sites: tuple[str, ...], role: str, first: str = ":") -> None:
+        resources = json.dumps({f"site:{site}": 1 for site in sites})
+        script = (
+            f"{first} && exec ray start {role} --node-ip-address {network.address[host]} "
+            f"--resources '{resources}' --num-cpus 1 --num-gpus 0 "
+            "--object-store-memory 200000000 --disable-usage-stats --block"
+        )
+        options = {"env": {"PYTHONUNBUFFERED": "1"}, "stdout": subprocess.PIPE}
+        nodes.append(network.start(host, "sh", "-c", script, **options))
+        if not any("Ray runtime started" in line for line in nodes[-1].stdout):
+            sys.exit(f"Ray did not start on {host}.")
+
+    nodes: list[subprocess.Popen] = []
+    start_node("coordinator", SITES[:1], "--head --include-dashboard false")
+    only_here = "mount -t tmpfs private private && cp data/site[23].csv private"
+    start_node("worker", SITES[1:], f"--address {head}:6379", only_here)
+    sources = f"data/site1.csv private/site2.csv private/site3.csv --ray-address {head}:6379"
+    outcomes = [not any((network.folder / "private").iterdir())]
+    print("| on two Ray nodes | outcome |\n| --- | --- |")
+    for method in ("pc",) if quick else ("pc", "dci"):
+        deployment.fedpc(f"learn {sources} --method {method} --out out")
+        result = Result.load(network.folder / "out")
+        outcomes.append(result.edges == deployment.learn_in_process(method).edges)
+        print(f"| {method} | {'same as' if outcomes[-1] else 'DIFFERENT from'} in-process |")
+
+    run = paused_midway(network, sources)
+    nodes.pop().terminate()
+    time.sleep(5)
+    run.send_signal(signal.SIGCONT)
+    message = run.communicate(timeout=300)[1].splitlines()[-1]
+    outcomes.append(run.returncode == 1 and "site2" in message)
+    print(f"| a node leaves midway | status {run.returncode}. {message} |")
+    nodes.pop().terminate()
+    return all(outcomes)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=("faults", "cluster"), default="faults")
+    parser.add_argument("--quick", action="store_true")
+    chosen = parser.parse_args()
+    with isolated_network() as made:
+        sys.exit(not {"faults": faults, "cluster": cluster}[chosen.part](made, chosen.quick))
