@@ -7,14 +7,15 @@ and it keeps an untested pair or an unclear triple from orienting anything. Wher
 uncovered path, a walk of non-colliders proves the same, and is found in polynomial time.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any
 
 from fedpc.graphs.pag import PAG, Orientation, arrow, collider, directed, tail
 
-# Given d, b and c: is b outside the sets that separate d and c? None if that is unknown.
-Judge = Callable[[int, int, int], bool | None]
+Triple = tuple[int, int, int]
+# For those of some triples (d, b, c) that it can decide: is b outside the sets that separate d, c?
+Judge = Callable[[set[Triple]], Mapping[Triple, bool]]
 Rule = Callable[[PAG], Iterable[Orientation]]
 
 
@@ -27,9 +28,10 @@ def avoid_new_collider(graph: PAG) -> Iterator[Orientation]:
 
 def avoid_cycle(graph: PAG) -> Iterator[Orientation]:
     """R2: a *-o c with a --> b *-> c, or with a *-> b --> c, gives a *-> c."""
+    children, parents = cache(graph.children), cache(graph.parents)
     for c, a in graph.ends("circle"):
-        if graph.children(a) & graph.marked_at(c, "arrow") or any(
-            graph.marks[b].get(a) == "arrow" for b in graph.parents(c)
+        if any(graph.marks[c].get(b) == "arrow" for b in children(a)) or any(
+            graph.marks[b].get(a) == "arrow" for b in parents(c)
         ):
             yield arrow(a, c)
 
@@ -42,14 +44,20 @@ def follow_collider(graph: PAG) -> Iterator[Orientation]:
             yield arrow(d, b)
 
 
-def discriminate(graph: PAG, is_collider: Judge) -> Iterator[Orientation]:
+def discriminate(graph: PAG, judge: Judge) -> Iterator[Orientation]:
     """R4: d *-> ... <-> a <-* b o-* c, all between d and b parents of c, reveals b's marks."""
-    for b, c in graph.ends("circle"):
-        for a in graph.parents(c):
-            if graph.marks[a].get(b) == "arrow":
-                for d in _discriminating_starts(graph, a, c):
-                    if (verdict := is_collider(d, b, c)) is not None:
-                        yield collider(a, b, c) + arrow(b, c) if verdict else directed(b, c)
+    parents, starts = cache(graph.parents), cache(partial(_discriminating_starts, graph))
+    paths = [
+        (d, a, b, c)
+        for b, c in graph.ends("circle")
+        for a in parents(c)
+        if graph.marks[a].get(b) == "arrow"
+        for d in starts(a, c)
+    ]
+    is_collider = judge({(d, b, c) for d, _, b, c in paths})
+    for d, a, b, c in paths:
+        if (d, b, c) in is_collider:
+            yield collider(a, b, c) + arrow(b, c) if is_collider[d, b, c] else directed(b, c)
 
 
 def undirect_circle_cycle(graph: PAG) -> Iterator[Orientation]:
@@ -65,8 +73,8 @@ def undirect_circle_cycle(graph: PAG) -> Iterator[Orientation]:
 
 def extend_undirected(graph: PAG) -> Iterator[Orientation]:
     """R6: a --- b o-* c gives b --* c."""
-    for b, c in graph.ends("circle"):
-        if any(graph.has(a, b, "tail", "tail") for a in graph.marks[b]):
+    for b in {b for b, a in graph.ends("tail") if graph.marks[a][b] == "tail"}:
+        for c in graph.marked_at(b, "circle"):
             yield tail(b, c)
 
 
@@ -102,13 +110,13 @@ def follow_two_paths(graph: PAG) -> Iterator[Orientation]:
             yield tail(a, c)
 
 
-def zhang_rules(is_collider: Judge) -> list[Rule]:
+def zhang_rules(judge: Judge) -> list[Rule]:
     """Return the ten rules in order."""
     return [
         avoid_new_collider,
         avoid_cycle,
         follow_collider,
-        partial(discriminate, is_collider=is_collider),
+        partial(discriminate, judge=judge),
         undirect_circle_cycle,
         extend_undirected,
         extend_tail,
@@ -122,7 +130,7 @@ def apply_rules(
     graph: PAG,
     rules: list[Rule],
     precedence: Callable[[Orientation], Any] | None = None,
-    between_sweeps: Callable[[], None] = lambda: None,
+    before_rule: Callable[[], None] = lambda: None,
 ) -> set[Orientation]:
     """Orient until no rule applies, and return the orientations that were refused.
 
@@ -131,8 +139,12 @@ def apply_rules(
     refused. Of those that only together would close a cycle, the first by `precedence` win.
     """
     refused: set[Orientation] = set()
-    while implied := next(filter(None, (set(rule(graph)) - refused for rule in rules)), None):
-        between_sweeps()
+
+    def news(rule: Rule) -> set[Orientation]:
+        before_rule()
+        return set(rule(graph)) - refused
+
+    while implied := next(filter(None, map(news, rules)), None):
         wanted = {end for orientation in implied for end in orientation}
         for orientation in sorted(implied, key=precedence):
             opposed = any(

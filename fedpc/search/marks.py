@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from fedpc.graphs.pag import PAG, Orientation, arrow, collider, directed
-from fedpc.graphs.zhang import Rule, apply_rules, zhang_rules
+from fedpc.graphs.zhang import Rule, Triple, apply_rules, zhang_rules
 from fedpc.knowledge import EdgeRules
 from fedpc.search.colliders import Triples
 from fedpc.search.inquiry import Inquiry
-from fedpc.search.polls import poll
+from fedpc.search.polls import MOST_POLLED, poll
 from fedpc.search.skeleton import Skeleton
-
-Triple = tuple[int, int, int]
 
 
 class Marking:
@@ -33,33 +31,44 @@ class Marking:
         self.discriminated: dict[Triple, float] = {}
 
     def add_triples(self, triples: Triples) -> None:
-        """Add colliders and non-colliders from the surest down."""
-        for (a, b, c), margin in zip(triples.nodes.tolist(), triples.margin.tolist(), strict=True):
-            if not self.graph.marks[b].keys() >= {a, c}:  # The knowledge removed an edge.
-                continue
-            if margin > 0:
-                taken = self.graph.orient(collider(a, b, c))
-            else:
-                taken = self.graph.add_non_collider(a, b, c)
-            if not taken:
-                self.overruled[a, b, c] = margin
+        """Add colliders and non-colliders from the surest down, for as long as there is time."""
+        with self._inquiry.until_cut_short():
+            for (a, b, c), margin in zip(*(column.tolist() for column in triples), strict=True):
+                self._inquiry.check_time()
+                self._add_triple(a, b, c, margin)
 
     def apply(self, rules: list[Rule] | None = None) -> None:
         """Apply these rules, by default all of Zhang's, for as long as there is time."""
         with self._inquiry.until_cut_short():
             self.refused |= apply_rules(
                 self.graph,
-                rules or zhang_rules(self._is_collider),
+                rules or zhang_rules(self._judge),
                 partial(_strongest_first, self._skeleton),
                 self._inquiry.check_time,
             )
 
-    def _is_collider(self, d: int, b: int, c: int) -> bool | None:
-        if (d, b, c) not in self.discriminated:
-            tested = poll(self._inquiry, self._skeleton, np.array([[d, b, c]], np.int32))
-            self.discriminated[d, b, c] = float(tested.margin.sum())
-        margin = self.discriminated[d, b, c]
-        return margin > 0 if margin else None
+    def _add_triple(self, a: int, b: int, c: int, margin: float) -> None:
+        if not self.graph.marks[b].keys() >= {a, c}:  # The knowledge removed an edge.
+            return
+        if margin > 0:
+            taken = self.graph.orient(collider(a, b, c))
+        else:
+            taken = self.graph.add_non_collider(a, b, c)
+        if not taken:
+            self.overruled[a, b, c] = margin
+
+    def _judge(self, triples: set[Triple]) -> dict[Triple, bool]:
+        fresh = sorted(triples - self.discriminated.keys())
+        if len(self.discriminated) + len(fresh) > MOST_POLLED:
+            self._inquiry.fall_short(
+                "The graph is too dense to test every discriminating path, so some marks stay "
+                "circles. Lower --alpha for a sparser graph."
+            )
+        elif fresh:
+            nodes, margin = poll(self._inquiry, self._skeleton, np.array(fresh, np.int32))
+            self.discriminated |= dict.fromkeys(fresh, 0.0)
+            self.discriminated |= zip(map(tuple, nodes.tolist()), margin.tolist(), strict=True)
+        return {triple: margin > 0 for triple, margin in self.discriminated.items() if margin}
 
 
 def follow_knowledge(graph: PAG, rules: EdgeRules) -> None:

@@ -10,12 +10,12 @@ from itertools import combinations
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints
-from fedpc.queries import PAD, Queries, widened
+from fedpc.arrays import Ints
+from fedpc.queries import PAD, Answers, Queries, widened
 from fedpc.search.candidates import pools_of
 from fedpc.search.colliders import Triples, judge_triples
 from fedpc.search.inquiry import Inquiry
-from fedpc.search.skeleton import ALWAYS_WEAK_SHARE, Skeleton
+from fedpc.search.skeleton import NEVER_WEAK_SHARE, Skeleton
 
 # The sets are drawn from each end's strongest neighbours: 84 for a pair at most.
 NEIGHBOURS = 6
@@ -27,12 +27,14 @@ FULL_MARGIN = 100.0
 
 
 def poll_unshielded(inquiry: Inquiry, skeleton: Skeleton) -> Triples:
-    """Decide the unshielded triples. If they are too many to poll, the first opinion stands."""
-    first_opinion = judge_triples(inquiry, skeleton)
-    if 0 < len(first_opinion.nodes) <= MOST_POLLED:
-        with inquiry.until_cut_short():
-            return poll(inquiry, skeleton, first_opinion.nodes)
-    return first_opinion
+    """Decide the unshielded triples. If they are too many to poll, PC's simpler rule decides."""
+    triples = Triples(np.empty((0, 3), np.int32), np.empty(0))
+    with inquiry.until_cut_short():
+        inquiry.check_time()
+        triples = judge_triples(inquiry, skeleton)
+        if 0 < len(triples.nodes) <= MOST_POLLED:
+            triples = poll(inquiry, skeleton, triples.nodes)
+    return triples
 
 
 def poll(inquiry: Inquiry, skeleton: Skeleton, nodes: Ints) -> Triples:
@@ -48,22 +50,23 @@ def poll(inquiry: Inquiry, skeleton: Skeleton, nodes: Ints) -> Triples:
 
     pairs, pair_of = np.unique(np.sort(nodes[:, ::2], axis=1), axis=0, return_inverse=True)
     near, patterns = _strongest_neighbours(skeleton), _patterns(inquiry.max_depth)
-    exists = (near != PAD).sum(axis=1)[pairs][:, :, None] > patterns.max(axis=1)
-    answered, separates, least_rows = _ask_subsets(inquiry, pairs, near[:, patterns], exists)
-    answered, separates = answered[pair_of], separates[pair_of]
+    log_p, rows = (table[pair_of] for table in _ask_subsets(inquiry, pairs, near, patterns))
+    # A set that loses rows raises p merely by that, and has no vote.
+    enough = NEVER_WEAK_SHARE * inquiry.ask_beyond_budget(separations).rows
+    answered = ~np.isnan(log_p) & (rows >= enough[:, None])
+    separates = answered & (log_p > inquiry.log_alpha)
     lacks_middle = np.hstack(
         [(near[end] != middle)[:, patterns].all(axis=2) for end in pairs[pair_of].T]
     )
     own_side = lacks_middle == is_collider[:, None]
 
-    log_p, rows = inquiry.ask_beyond_budget(_toggled(separations, middle[:, 0]))
-    clear = (log_p <= inquiry.log_alpha) & (rows >= least_rows[pair_of])
-    clear &= ~(separates & ~own_side).any(axis=1)
+    opposite = inquiry.ask_beyond_budget(_toggled(separations, middle[:, 0])).log_p
+    clear = (opposite <= inquiry.log_alpha) & ~(separates & ~own_side).any(axis=1)
     # The separating set itself has a vote, since it need not be among the subsets.
     share = (1 + (separates & own_side).sum(axis=1)) / (1 + (answered & own_side).sum(axis=1))
     sites = np.sum([separations.within(site) for site in inquiry.tester.coverage], axis=0)
     margin = np.where(is_collider, FULL_MARGIN, -FULL_MARGIN) * share * sites
-    order = np.lexsort((*skeleton.rank[nodes].T, log_p.astype(np.float32), -np.abs(margin)))
+    order = np.lexsort((*skeleton.rank[nodes].T, opposite.astype(np.float32), -np.abs(margin)))
     order = order[clear[order]]
     return Triples(nodes[order], margin[order])
 
@@ -92,17 +95,13 @@ def _patterns(max_depth: int) -> Ints:
     return np.vstack([widened(table, LARGEST_SET) for table in subsets])
 
 
-def _ask_subsets(
-    inquiry: Inquiry, pairs: Ints, subsets: Ints, exists: Bools
-) -> tuple[Bools, Bools, Floats]:
-    """Tell for each pair which subsets of either end had rows enough, and which separate it."""
+def _ask_subsets(inquiry: Inquiry, pairs: Ints, near: Ints, patterns: Ints) -> Answers:
+    """Return a row for each pair: the answers for one end's subsets, then for the other's."""
+    exists = (near != PAD).sum(axis=1)[pairs][:, :, None] > patterns.max(axis=1)
     pair, end, pattern = np.nonzero(exists)
-    given = subsets[pairs[pair, end], pattern]
-    log_p, rows = np.full((2, *exists.shape), np.nan)
-    queries = Queries(pairs[pair, 0], pairs[pair, 1], given)
-    log_p[exists], rows[exists] = inquiry.ask_beyond_budget(queries)
-    least_rows = ALWAYS_WEAK_SHARE * rows[:, 0, 0]
-    answered = ~np.isnan(log_p) & (rows >= least_rows[:, None, None])
-    shape = len(pairs), 2 * subsets.shape[1]
-    separates = answered & (log_p > inquiry.log_alpha)
-    return answered.reshape(shape), separates.reshape(shape), least_rows
+    queries = Queries(
+        pairs[pair, 0], pairs[pair, 1], near[pairs[pair, end, None], patterns[pattern]]
+    )
+    answers = np.full((2, *exists.shape), np.nan)
+    answers[:, exists] = inquiry.ask_beyond_budget(queries)
+    return Answers(*answers.reshape(2, len(pairs), 2 * len(patterns)))

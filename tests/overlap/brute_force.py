@@ -5,6 +5,7 @@ bidirected edge, and asked every query by separation in its moral graph. Graphs 
 answers are equivalent, and a graph is maximal if every pair without an edge has a separating set.
 """
 
+from collections import defaultdict
 from functools import cache
 from itertools import combinations
 
@@ -135,8 +136,10 @@ def summary_of(kinds):
 
 def classes_of(kinds, answers):
     """Return the PAG of each equivalence class, as the sorted items of its summary."""
-    _, member = np.unique(np.packbits(answers, axis=1), axis=0, return_inverse=True)
-    return {tuple(sorted(summary_of(kinds[member == at]).items())) for at in set(member)}
+    members = defaultdict(list)
+    for at, bits in enumerate(np.packbits(answers, axis=1)):
+        members[bits.tobytes()].append(at)
+    return {tuple(sorted(summary_of(kinds[rows]).items())) for rows in members.values()}
 
 
 def as_summary(edges):
@@ -206,15 +209,9 @@ def contradictions(result, dag):
     """Return the pairs of which a result says something that is false in this DAG."""
     truth = true_marks(dag, result.variables)
     ends = {(end.a, end.b): end for edge in result.edges for end in (edge, edge.reversed())}
-    return (truth.keys() - ends.keys()) | {
-        pair
-        for pair, end in ends.items()
-        if (
-            end.marks[0] not in ("circle", truth[pair])
-            if pair in truth
-            else end.status == "present"
-        )
-    }
+    invented = {pair for pair in ends.keys() - truth if ends[pair].status == "present"}
+    mismarked = {p for p in ends.keys() & truth if ends[p].marks[0] not in ("circle", truth[p])}
+    return (truth.keys() - ends) | invented | mismarked
 
 
 def member_of(pag):

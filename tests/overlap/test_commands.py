@@ -5,8 +5,8 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from fedpc import Result
-from fedpc_coordinator.cli import main
+from fedpc import InputError, Result
+from fedpc_coordinator.cli import program
 from fedpc_coordinator.overlap_demo import overlapping
 from tests.overlap.brute_force import is_ancestral
 
@@ -23,14 +23,14 @@ BARELY_RECORDED = {
 def learn(tmp_path):
     def run(*arguments):
         common = ["--method", "dci", "--runtime", "inprocess", "--out", tmp_path / "out"]
-        return CliRunner().invoke(main, ["learn", *map(str, (*arguments, *common))])
+        return CliRunner().invoke(program, ["learn", *map(str, (*arguments, *common))])
 
     return run
 
 
 def test_the_command_lists_classes_and_says_whether_there_are_more(learn, tmp_path):
     options = ["--variables", "6", "--sites", "2", "--hide", "0.2", "--rows", "2000", "--seed", "0"]
-    CliRunner().invoke(main, ["simulate", *options, "--out", str(tmp_path)])
+    CliRunner().invoke(program, ["simulate", *options, "--out", str(tmp_path)])
     sites = sorted(tmp_path.glob("site*.csv"))
     whole = learn(*sites, "--classes", 500).stdout
     classes = Result.load(tmp_path / "out").classes()
@@ -46,8 +46,8 @@ def test_sites_that_share_nothing_are_bad_input(learn, tmp_path):
         )
         (tmp_path / f"{name}.csv").write_text("\n".join([header, *rows]))
     run = learn(*tmp_path.glob("*.csv"))
-    assert run.exit_code == 2
-    assert "share no variable: [a, b], [c, d]" in run.stderr
+    assert isinstance(run.exception, InputError)
+    assert "share no variable: [a, b], [c, d]" in str(run.exception)
 
 
 def test_the_demo_rules_out_an_edge_that_nobody_could_test():

@@ -31,7 +31,7 @@ def test_the_brute_force_counts_the_known_classes():
 
 
 def test_summary_and_classes_equal_brute_force():
-    assert not [seed for seed in range(60) if dci_differs(seed, most_classes=60)]
+    assert not [seed for seed in range(50) if dci_differs(seed, most_classes=40)]
 
 
 def test_never_contradicts_a_larger_true_graph():

@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -29,6 +30,23 @@ def test_finds_a_separator_that_is_adjacent_to_neither_end():
     assert sorted(result.separating_set("a", "e")) == ["b", "c", "d"]
     assert result.complete
     assert not contradictions(result, DISTANT)
+
+
+def test_finds_distant_separators_in_graphs_grown_from_that_one():
+    observed, needed = list("abcdeuvw"), 0
+    for seed in range(40):
+        rng, dag = np.random.default_rng(seed), DISTANT.copy()
+        for extra in "uvw":
+            a, b = list(dag.edges)[rng.integers(dag.number_of_edges())]
+            dag.remove_edge(a, b)
+            nx.add_path(dag, [a, extra, b])
+        x, y = rng.choice(observed, 2, replace=False).tolist()
+        dag.add_edges_from([("hidden", x), ("hidden", y)])
+        oracle = Oracle(dag, [observed])
+        result = fci(oracle)
+        assert not contradictions(result, dag), seed
+        needed += len(result.edges) < len(pc(oracle).edges)
+    assert needed >= 5
 
 
 @pytest.mark.parametrize(("option", "limit"), [("max_path_length", 1), ("max_depth", 2)])

@@ -81,7 +81,8 @@ def test_whenever_time_runs_out_dci_says_nothing_false(ticking_clock):
     assert mixed
 
 
-def test_the_time_limit_holds_inside_one_hard_solve(ticking_clock):
+def test_the_time_limit_holds_inside_one_hard_solve(ticking_clock, monkeypatch):
+    monkeypatch.setattr(formula_module, "SLICE", 20_000)
     inquiry = Inquiry(OVERLAPPING, time_limit=2)
     formula = Formula(inquiry)
     in_hole = formula.variables(21 * 20).reshape(21, 20)

@@ -26,7 +26,10 @@ def drawn(text):
 
 
 def r4(verdict):
-    return partial(zhang.discriminate, is_collider=lambda d, b, c: verdict)
+    return partial(
+        zhang.discriminate,
+        judge=lambda triples: {} if verdict is None else dict.fromkeys(triples, verdict),
+    )
 
 
 # The rule, the edges that stay, the edges that it changes, and what it makes of those.

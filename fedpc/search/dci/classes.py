@@ -7,10 +7,10 @@ import numpy as np
 
 from fedpc.graphs.ancestral import AncestralGraph
 from fedpc.graphs.pag import PAG, collider
-from fedpc.graphs.zhang import apply_rules, zhang_rules
+from fedpc.graphs.zhang import Triple, apply_rules, zhang_rules
 from fedpc.knowledge import EdgeRules
 from fedpc.search.dci.structures import Structures
-from fedpc.search.marks import Triple, follow_knowledge
+from fedpc.search.marks import follow_knowledge
 
 
 def equivalence_classes(structures: Structures, rules: EdgeRules) -> Iterator[PAG]:
@@ -46,5 +46,5 @@ def _class_of(graph: AncestralGraph, rules: EdgeRules) -> tuple[PAG, dict[Triple
                 pag.orient(collider(a, b, c))
             else:
                 pag.add_non_collider(a, b, c)
-    apply_rules(pag, zhang_rules(is_collider))
+    apply_rules(pag, zhang_rules(lambda triples: {each: is_collider(*each) for each in triples}))
     return pag, colliders

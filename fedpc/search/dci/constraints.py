@@ -141,7 +141,7 @@ def _by_confidence(constraints: list[Constraint], separated: Bools) -> list[Cons
     """
 
     def precedence(each: Constraint) -> tuple[bool, float, Kind, tuple[int, ...], int]:
-        is_detour = each.kind == "adjacency" and bool(separated[:, *each.nodes].any())
+        is_detour = each.kind == "adjacency" and any(apart[each.nodes] for apart in separated)
         return is_detour, -each.confidence, each.kind, each.nodes, each.view
 
     distinct: dict[object, Constraint] = {}

@@ -99,8 +99,7 @@ class Report:
         tests = list(dict.fromkeys((c.kind, c.nodes, self._test_of(c)) for c in constraints))
         queries = Queries.of(test for _, _, test in tests)
         log_p = self._inquiry.ask_regardless(queries).log_p.tolist()
-        batches = self._inquiry.batches(queries, timed=False)
-        evidence = [sites for batch in batches for sites in self._inquiry.tester.evidence(batch)]
+        evidence = self._inquiry.evidence(queries)
         dropped = []
         for (kind, nodes, (_, _, given)), pooled, sites in zip(tests, log_p, evidence, strict=True):
             variables = [self._variable[node] for node in nodes]

@@ -67,6 +67,7 @@ def dci(
     if classes:
         overlap.classes, overlap.classes_complete = [], False
     with inquiry.until_cut_short():
+        inquiry.check_time()
         inquiry.announce("the constraints", edges=summary.edges_left(), tests_left=0)
         structures = Structures(inquiry, problem)
         dropped.extend(each for each in problem.soft if not structures.impose(each))
