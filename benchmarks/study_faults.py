@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import secrets
+import shlex
 import signal
 import subprocess
 import sys
@@ -26,6 +27,10 @@ from fedpc_sites.study.audit import AuditLog
 
 DELAY_MS = 50
 PARTITION_SECONDS = 10
+# In cluster mode Ray's processes look up the route to a public address, even if told their own.
+# So only the command that joins a cluster has that mode, and none of what it starts.
+CLUSTER_MODE = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
+RAY = f"import os, ray.scripts.scripts as cli; os.environ[{CLUSTER_MODE!r}] = '0'; cli.main()"
 
 
 def paused_midway(network: Network, arguments: str) -> "subprocess.Popen[str]":
@@ -133,18 +138,18 @@ def cluster(network: Network, quick: bool) -> bool:
     (network.folder / "private").mkdir()
     home = network.folder / "home"
     write_atomically(home / ".ray" / "auth_token", secrets.token_hex(32), private=True)
-    # With loopback as its default, Ray takes the given addresses and looks up no route outside.
     os.environ |= ray_environment(home)
 
     def start_node(host: str, sites: tuple[str, ...], role: str, first: str = ":") -> None:
         resources = json.dumps({f"site:{site}": 1 for site in sites})
         script = (
-            f"{first} && exec ray start {role} --node-ip-address {network.address[host]} "
+            f"{first} && exec python -u -c {shlex.quote(RAY)} start {role} "
+            f"--node-ip-address {network.address[host]} "
             f"--resources '{resources}' --num-cpus 1 --num-gpus 0 "
             "--object-store-memory 200000000 --disable-usage-stats --block"
         )
-        options = {"env": {"PYTHONUNBUFFERED": "1"}, "stdout": subprocess.PIPE}
-        nodes.append(network.start(host, "sh", "-c", script, **options))
+        joining = {CLUSTER_MODE: "1"} if nodes else {}
+        nodes.append(network.start(host, "sh", "-c", script, env=joining, stdout=subprocess.PIPE))
         if not any("Ray runtime started" in line for line in nodes[-1].stdout):
             sys.exit(f"Ray did not start on {host}.")
 

@@ -1,17 +1,22 @@
 """Both decoders take any bytes, and give a checked message or `Malformed`."""
 
 from contextlib import suppress
+from itertools import permutations
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
+from fedpc.choices import TESTS
 from fedpc.combiners import COMBINERS
 from fedpc.queries import Queries
 from fedpc_sites.messages import Description, Reason, Reply, Request, Variable
+from fedpc_sites.opening import SitePlan
+from fedpc_sites.policy import Policy
 from fedpc_sites.study import wire
 
 RUN = "0123456789abcdef"
@@ -155,3 +160,29 @@ def test_an_impossible_description_is_refused(names):
     site = structs.replace(SITE, variables=tuple(Variable(n, "discrete", True) for n in names))
     with pytest.raises(wire.Malformed, match="name"):
         wire.decode_post(wire.encode_post("north", "f", wire.Hello(site)))
+
+
+def test_padding_cannot_make_a_kernel_take_room():
+    positions = np.array([0, 1, *[-1] * 30_000, 3], "<i2")
+    batch = structs.replace(BATCH, width=len(positions), positions=positions.tobytes())
+    assert wire.request_of(batch, 4).queries.given.tolist() == [[3]]
+
+
+@pytest.mark.parametrize("test", TESTS)
+@pytest.mark.parametrize("gaps", [0.0, 0.3])
+def test_no_honest_answer_is_taken_for_impossible(test, gaps):
+    rng = np.random.default_rng(0)
+
+    def awkward(rows):
+        a, flag = rng.normal(size=rows), rng.integers(2, size=rows)
+        holes = np.where(rng.random(rows) < gaps, np.nan, rng.normal(size=rows))
+        alone = np.arange(rows) % (1 if rows < 20 else 2)
+        return pa.table({"a": a, "b": a, "c": holes, "d": flag, "e": 1 - flag, "f": alone})
+
+    site = SitePlan("north", [awkward(4), awkward(12), awkward(200)], policy=Policy()).open()
+    triples = [(x, y, z) for size in (2, 3) for x, y, *z in permutations(range(6), size)]
+    for combine, penalty in [*((each, None) for each in COMBINERS), ("fisher", 1.0)]:
+        batch = wire.batch_of(Request(Queries.of(triples), test, combine, penalty), RUN, 1)
+        reply = site.answer(wire.request_of(batch, 6))
+        checked = wire.reply_of(wire.answer_of(reply, batch), batch, site.description)
+        np.testing.assert_equal(checked, reply)

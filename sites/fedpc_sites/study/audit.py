@@ -61,9 +61,9 @@ class AuditLog:
             ).lastrowid
         self._fingerprint = description.fingerprint
 
-    def record(self, batch: wire.Batch, questions: int, answer: wire.Answer) -> None:
+    def record(self, batch: wire.Batch, answer: wire.Answer) -> None:
         packed = (zlib.compress(msgpack.encode(message), 1) for message in (batch, answer))
-        row = _now(), self._start, self._key(batch), questions, *packed
+        row = _now(), self._start, self._key(batch), batch.size, *packed
         with self._db:
             self._db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?)", row)
 
@@ -101,7 +101,7 @@ class AuditLog:
             batch = msgpack.decode(zlib.decompress(asked), type=wire.Batch)
             answer = msgpack.decode(zlib.decompress(answered), type=wire.Answer)
             names = [variable.name for variable in site.variables]
-            request, reply = wire.request_of(batch, len(names)), wire.reply_of(answer, batch, site)
+            request, reply = wire.request_of(batch, len(names)), wire.unpacked(answer, batch)
             yield Entry(time, batch.run, names, request, reply)
 
     def _key(self, batch: wire.Batch) -> bytes:

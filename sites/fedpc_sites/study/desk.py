@@ -48,14 +48,13 @@ class Desk:
         A repeated batch gets its earlier answer and costs nothing.
         """
         request = wire.request_of(batch, len(self.description.variables))
-        questions = len(request.queries)
         if not self.allowance.policy.has_expired and (earlier := self._log.earlier_answer(batch)):
             return earlier, None
-        if refusal := self.allowance.refusal(questions):
-            self._log.record_turned_away(questions, refusal)
-            return wire.answer_of(Reply.abstaining(questions, refusal), batch), refusal
+        if refusal := self.allowance.refusal(batch.size):
+            self._log.record_turned_away(batch.size, refusal)
+            return wire.answer_of(Reply.abstaining(batch.size, refusal), batch), refusal
         answer = wire.answer_of(self._answer(request), batch)
-        self._log.record(batch, questions, answer)
+        self._log.record(batch, answer)
         return answer, None
 
 

@@ -99,6 +99,10 @@ class Batch(_Body, frozen=True):
     positions: bytes
     draws: bytes | None
 
+    @property
+    def size(self) -> int:
+        return len(self.positions) // (2 * self.width)
+
 
 SiteSays = Hello | Poll | Working | Failure | Answer
 CoordinatorSays = Introduce | Wait | Finished | Batch
@@ -154,7 +158,7 @@ def request_of(batch: Batch, variables: int) -> Request:
     """Unpack a batch for a site with so many variables. Kernels trust what passes here."""
     _require(batch.test in TESTS and batch.combine in COMBINERS, "an unknown test or combiner")
     _require(batch.penalty is None or 0 <= batch.penalty < 1e9, "an impossible penalty")
-    size = len(batch.positions) // (2 * batch.width)
+    size = batch.size
     _require(0 < size <= min(MAX_QUERIES, MAX_POSITIONS // batch.width), "a batch of a wrong size")
     table = _array(batch.positions, "<i2", batch.width * size).reshape(batch.width, size)
     known = table[:2].min() >= 0 and table.min() >= PAD and table.max() < variables
@@ -162,6 +166,11 @@ def request_of(batch: Batch, variables: int) -> Request:
     ordered = np.sort(table, axis=0)
     repeated = (ordered[1:] == ordered[:-1]) & (ordered[1:] != PAD)
     _require(not repeated.any(), "a query that names a variable twice")
+    # Kernels size their work space by the width, so padding goes last and no further than needed.
+    padding = table == PAD
+    if (padding[:-1] > padding[1:]).any():
+        table = np.take_along_axis(table, np.argsort(padding, axis=0, kind="stable"), axis=0)
+    table = table[(table != PAD).any(axis=1)]
     x, y, given = (part.astype(np.int32, order="C") for part in (table[0], table[1], table[2:].T))
     draws = None if batch.draws is None else _array(batch.draws, "<i8", size)
     return Request(Queries(x, y, given, draws), batch.test, batch.combine, batch.penalty)
@@ -174,12 +183,14 @@ def answer_of(reply: Reply, batch: Batch) -> Answer:
     return Answer(batch.run, batch.number, (statistic, samples, rows, reason))
 
 
+def unpacked(answer: Answer, batch: Batch) -> Reply:
+    fields = zip(answer.arrays, _REPLY_TYPES, strict=True)
+    return Reply(*(_array(content, kind, batch.size) for content, kind in fields))
+
+
 def reply_of(answer: Answer, batch: Batch, site: Description) -> Reply:
     """Unpack an answer, unless no data of this description could give it."""
-    size = len(batch.positions) // (2 * batch.width)
-    fields = zip(answer.arrays, _REPLY_TYPES, strict=True)
-    reply = Reply(*(_array(content, kind, size) for content, kind in fields))
-    statistic, samples, rows, reason = reply
+    statistic, samples, rows, reason = reply = unpacked(answer, batch)
     _require(samples.min() >= 0 and samples.max() <= site.samples, "an impossible sample count")
     _require(rows.min() >= 0 and rows.max() <= site.rows, "an impossible row count")
     _require(_IS_REASON[reason].all(), "an unknown reason")
