@@ -77,7 +77,7 @@ class Edge(Struct):
         return f"{self.a} {self.symbol} {self.b}"
 
 
-class Separation(Struct):
+class Separation(Struct, gc=False):
     """The set given which `a` and `b` were found independent."""
 
     a: str

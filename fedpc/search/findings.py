@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
 from fedpc.names import counted, listed
-from fedpc.queries import Queries
+from fedpc.queries import PAD, Queries
 from fedpc.result import Edge, Mark, Result, Separation
 from fedpc.search.inquiry import Inquiry
 from fedpc.search.skeleton import Skeleton
@@ -66,20 +67,16 @@ def edges_with_evidence(
 
 def separating_sets(inquiry: Inquiry, skeleton: Skeleton) -> list[Separation]:
     """List the non-empty separating sets, in the order of the variables."""
-    names, ledger = inquiry.variables, skeleton.ledger
+    names, ledger = np.array(inquiry.variables, object), skeleton.ledger
     entries = np.flatnonzero(ledger.separated)
     first, second = np.sort([ledger.x[entries], ledger.y[entries]], axis=0)
     order = np.lexsort((second, first))
-    return [
-        Separation(names[a], names[b], [names[z] for z in given if z >= 0], log_p)
-        for a, b, given, log_p in zip(
-            first[order].tolist(),
-            second[order].tolist(),
-            np.sort(ledger.given[entries[order]], axis=1).tolist(),
-            ledger.log_p[entries[order]].tolist(),
-            strict=True,
-        )
-    ]
+    given = np.sort(ledger.given[entries[order]], axis=1)
+    members = names[given[given != PAD]].tolist()
+    bounds = pairwise([0, *np.cumsum((given != PAD).sum(axis=1)).tolist()])
+    sets = (members[start:stop] for start, stop in bounds)
+    ends = names[first[order]].tolist(), names[second[order]].tolist()
+    return list(map(Separation, *ends, sets, ledger.log_p[entries[order]].tolist()))
 
 
 def untested_edges(inquiry: Inquiry, skeleton: Skeleton) -> list[Edge]:

@@ -1,5 +1,6 @@
 """What the two programs share: the options for reading files, and the exit statuses."""
 
+import io
 import os
 import signal
 import sys
@@ -86,6 +87,8 @@ def run_program(program: click.Group) -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), unwind)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(program.main(standalone_mode=False) or 0)
     except click.ClickException as error:

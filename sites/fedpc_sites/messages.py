@@ -88,6 +88,7 @@ Topic = Literal[
     "identifier",
     "date",
     "gaps",
+    "mixed-case",
     "unknown",
     "autocorrelated",
     "wide",

@@ -12,6 +12,10 @@ _SENTENCES: dict[Topic, str] = {
     ),
     "date": "left out as dates or times: {columns}. To silence this, name them in --exclude.",
     "gaps": "missing values, dropped test by test, in: {columns}.",
+    "mixed-case": (
+        "labels that differ only in upper and lower case count as different levels in: {columns}. "
+        "If they mean the same, respell them."
+    ),
     "unknown": "no such columns: {columns}.",
     "autocorrelated": (
         "neighbouring rows are strongly correlated. If they are time points, use --test "

@@ -37,6 +37,7 @@ def refused(tmp_path, monkeypatch):
         ("north.csv", GOOD.removeprefix("a,b\n"), ["--names"]),
         ("north.csv", GOOD + "1,inf\n", ["line 32", "column 'b'", "infinite"]),
         ("north.csv", GOOD + "SECRET,2\n", ["line 32", "column 'a'", "not a number"]),
+        ("north.csv", "id,a,b\nP,1,2.5\nQ,2,2\nR,2,1\nTotal,5,5.5\n", ["line 5", "totals"]),
         ("north.csv", "a;b\n1,234;2,500\n3,100;4,250\n", ["--decimal"]),
         ("north.csv", b"\x89PNG\0\0SECRET" * 9, ["not a text table"]),
         ("north.csv", f"{WIDE}\n{','.join('1' * 10_001)}\n", ["limit is 10,000"]),

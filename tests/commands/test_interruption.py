@@ -2,9 +2,9 @@
 
 import os
 import signal
-import subprocess
 import sys
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import psutil
@@ -19,9 +19,7 @@ def test_ctrl_c(tmp_path):
     np.save(tmp_path / "dense.npy", subjects + rng.standard_normal(subjects.shape))
     fedpc = Path(sys.executable).with_name("fedpc")
     command = [fedpc, "learn", tmp_path / "dense.npy", "--alpha", "0.9", "--out", tmp_path]
-    with psutil.Popen(
-        command, stderr=subprocess.PIPE, text=True, start_new_session=True
-    ) as program:
+    with psutil.Popen(command, stderr=PIPE, text=True, start_new_session=True) as program:
         assert any(line.startswith("depth 1") for line in program.stderr)
         started = program.children(recursive=True)
         # A terminal sends it to the whole group.

@@ -62,7 +62,8 @@ def test_unusable_knowledge_is_refused_before_any_query(knowledge, complaint):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it(tmp_path, encoding):
-    text = '/knowledge\r\naddtemporal\r\n\r\n2 größe  "body mass"\r\n1* a b\r\nforbiddirect\r\na\tgröße\r\n'
+    text = '/knowledge\r\naddtemporal\r\n\r\n2 größe  "body mass"\r\n1* a b\r\n'
+    text += "forbiddirect\r\na\tgröße\r\n"
     (file := tmp_path / "knowledge.txt").write_bytes(text.encode(encoding))
     expected = Knowledge([["a", "b"], ["größe", "body mass"]], [("a", "größe")], [], [0])
     assert Knowledge.read(file) == expected

@@ -53,6 +53,12 @@ def test_spellings_of_a_number_are_one_level(tmp_path):
     assert verdict(tmp_path / "site.csv").p == pytest.approx(verdict(FRAME.assign(x=levels)).p)
 
 
+def test_unicode_forms_of_a_label_are_one_level_and_cases_are_noted():
+    composed = FRAME.assign(x=["é", "é", "u", "u"] * 20)
+    assert verdict(FRAME.assign(x=["é", "e\u0301", "u", "u"] * 20)) == verdict(composed)
+    assert "lower case" in " ".join(learn([FRAME.assign(x=["Aa", "AA"] * 40)]).warnings)
+
+
 SETTINGS = """
 exclude = ["secret"]
 discrete = ["grade"]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -19,11 +20,15 @@ _FEW_LABELS = 10
 
 
 class Cells(NamedTuple):
-    """A column's values with NaN for gaps, or else the reason why it is `left_out`."""
+    """A column's values with NaN for gaps, or else the reason why it is `left_out`.
+
+    `mixed_case` says that some labels differ only in case: a slip, or genotypes such as Aa and AA.
+    """
 
     values: Floats
     numeric: bool = True
     left_out: Topic | None = None
+    mixed_case: bool = False
 
 
 def read_cells(table: Table, at: int, declared: Kind | None, missing: Sequence[Code]) -> Cells:
@@ -51,12 +56,9 @@ def group_numbers(table: Table, at: int) -> Floats:
     """Number the distinct values of a subject column in order of appearance."""
     labels, codes = _encoded(table.columns[at])
     numbers = _label_numbers(labels, set(spelling.MISSING))[codes]
-    columns = (
-        [column.is_valid().to_numpy() for column in table.columns]
-        if np.isnan(numbers).any()
-        else []
-    )
-    unassigned = np.isnan(numbers) & np.any(columns, axis=0)
+    unassigned = np.isnan(numbers)
+    if unassigned.any():
+        unassigned &= np.any([column.is_valid().to_numpy() for column in table.columns], axis=0)
     _refuse(table, at, unassigned, "is empty, so the row has no sample. Fill it or remove the row")
     return numbers
 
@@ -64,7 +66,10 @@ def group_numbers(table: Table, at: int) -> Floats:
 def _floats(column: pa.ChunkedArray) -> Floats:
     if column.type != pa.float64():
         column = column.cast(pa.float64(), safe=False)
-    return column.to_numpy()
+    array = column.combine_chunks()
+    # `to_numpy` imports pandas wherever that is installed, which takes longer than most searches.
+    values = array.to_numpy(zero_copy_only=False) if array.null_count else np.from_dlpack(array)
+    return np.asarray(values, np.float64)
 
 
 def _encoded(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
@@ -73,7 +78,8 @@ def _encoded(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
         column = column.cast(column.type.value_type)
     encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
     labels = ["" if label is None else str(label) for label in encoded.dictionary.to_pylist()]
-    return [label.strip().strip('"').strip() for label in labels], encoded.indices.to_numpy()
+    trimmed = [normalize("NFKC", label).strip().strip('"').strip() for label in labels]
+    return trimmed, np.from_dlpack(encoded.indices)
 
 
 def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[Code]) -> Cells:
@@ -108,7 +114,8 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
     names_rows = len(distinct) > max(_FEW_LABELS, np.isfinite(values).sum() / 2)
     if declared is None and (names_rows or len(distinct) > MAX_LEVELS):
         return Cells(np.empty(0), False, "identifier")
-    return Cells(values, numeric=False)
+    mixed_case = len({label.casefold() for label in distinct}) < len(distinct)
+    return Cells(values, numeric=False, mixed_case=mixed_case)
 
 
 def _label_numbers(labels: list[str], gaps: set[str]) -> Floats:

@@ -27,6 +27,7 @@ class Frame:
     Attributes:
         values: A variable-by-row table with NaN for gaps.
         labelled: The names whose values are codes for labels.
+        mixed_case: Those of them in which some labels differ only in case.
         left_out: Offered columns that cannot be variables, with the reason.
         columns: The local name of every column, offered or not.
     """
@@ -34,6 +35,7 @@ class Frame:
     names: list[str]
     values: Floats
     labelled: set[str]
+    mixed_case: set[str]
     left_out: dict[str, Topic]
     columns: list[str]
     unnamed: bool
@@ -129,7 +131,7 @@ def _frame(table: Table, selection: Selection) -> Frame:
         raise InputError("it has no rows. Export the table again.")
     names: list[str] = []
     values = np.empty((len(table.names), rows))
-    labelled, left_out = set(), dict[str, Topic]()
+    labelled, mixed_case, left_out = set(), set(), dict[str, Topic]()
     for at, local in enumerate(table.names):
         name = selection.study_name(local) or f"(unnamed column {at + 1})"
         if not selection.is_offered(local) or (not local and table.columns[at].null_count == rows):
@@ -147,12 +149,28 @@ def _frame(table: Table, selection: Selection) -> Frame:
             continue
         values[len(names)] = cells.values
         names.append(name)
-        labelled |= set() if cells.numeric else {name}
+        if not cells.numeric:
+            labelled.add(name)
+        if cells.mixed_case:
+            mixed_case.add(name)
     if len(set(map(match_key, names))) < len(names):
         raise InputError(
             "`rename` in its settings gives two columns one name. Exclude one of them."
         )
-    return Frame(names, values[: len(names)], labelled, left_out, table.names, table.unnamed)
+    values = values[: len(names)]
+    if _ends_in_totals(values, [at for at, name in enumerate(names) if name not in labelled]):
+        raise InputError(f"{table.place(rows - 1)} holds the totals of the columns. Remove it.")
+    return Frame(names, values, labelled, mixed_case, left_out, table.names, table.unnamed)
+
+
+def _ends_in_totals(values: Floats, numeric: list[int]) -> bool:
+    """Tell whether the last row's numbers are all sums of those above, and some are far larger."""
+    telling = 0
+    for column in (values[at] for at in numeric if not np.isnan(values[at, -1])):
+        if not np.isclose(np.nansum(column[:-1]), column[-1], rtol=1e-3, atol=0):
+            return False
+        telling += abs(column[-1]) > 2 * np.nanmax(np.abs(column[:-1]), initial=0)
+    return telling >= 2
 
 
 def _counts_rows(values: Floats, numeric: bool) -> bool:

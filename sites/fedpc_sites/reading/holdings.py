@@ -74,6 +74,7 @@ def _holdings(found: Frames, selection: Selection) -> Holdings:
         **{topic: [n for n in left_out if left_out[n] == topic] for topic in left_out.values()},
         "constant-in-some": names[~varying.all(axis=0)],
         "gaps": names[np.any([sample.has_gaps for sample in samples], axis=0)],
+        "mixed-case": sorted({name for frame in frames for name in frame.mixed_case}),
         "unknown": unknown,
     }
     notes = [Note(topic, columns=tuple(about)) for topic, about in about_columns.items()]
