@@ -6,7 +6,6 @@ and take the class of the outcome. Knowledge narrows a class to the members that
 """
 
 from collections.abc import Collection
-from itertools import combinations, pairwise
 
 import networkx as nx
 import numpy as np
@@ -72,8 +71,8 @@ class EquivalenceClass(PDAG):
         return None
 
     def is_open(self, path: Nodes) -> bool:
-        """Tell whether a path exists and goes against no arrow."""
-        return all(b in self.children[a] or b in self.undirected[a] for a, b in pairwise(path))
+        """Tell whether a path along edges goes against no arrow."""
+        return not any(map(set.__contains__, map(self.parents.__getitem__, path), path[1:]))
 
     def add_parent(self, x: int, y: int, others: Nodes) -> set[int]:
         """Add x -> y, in place of any y -> x, to a member in which y has the parents `others`."""
@@ -130,12 +129,9 @@ class EquivalenceClass(PDAG):
     def _complete(self, before: dict[int, tuple[set[int], set[int]]]) -> set[int]:
         """Orient afresh after an edit. An arrow rests on edges upstream, so the rest stay."""
         for node in before:
-            parents = self.parents[node]
-            in_colliders = {
-                end for pair in combinations(parents, 2) if not self.adjacent(*pair) for end in pair
-            }
-            for parent in parents - in_colliders:
-                if not self._one_way[parent, node]:
+            for parent in list(parents := self.parents[node]):
+                in_collider = len(parents - self.adjacent_to(parent)) > 1
+                if not in_collider and not self._one_way[parent, node]:
                     self.disconnect(parent, node)
                     self.connect(parent, node)
         apply_meek_rules(self)

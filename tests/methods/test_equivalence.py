@@ -20,7 +20,7 @@ class EverythingHelps:
     def __init__(self, required, forbidden):
         self.required, self.forbidden = required, forbidden
 
-    def helpful_parents(self, families):
+    def helpful_parents(self, families, likely):
         return [[(1.0, x) for x in range(SIZE) if not self.forbidden[x, y]] for y, _ in families]
 
     def of_arcs(self, arcs):

@@ -62,9 +62,7 @@ def bootstrap(
 
     votes = _vote(inquiry, partial(search, **options), whole, runs, seed)
     if not votes.runs:
-        inquiry.fall_short(
-            "No run on a half was answered in full: this graph is from all the data."
-        )
+        inquiry.fall_short("No run on a half could be finished: this graph is from all the data.")
         return inquiry.result(
             whole.method,
             whole.edges,
@@ -132,7 +130,10 @@ def _conclude(inquiry: Inquiry, votes: Votes, whole: Result, threshold: float) -
     untested |= halved
     listed_pairs = untested | kept
     unseparated = on_all.keys() | {votes.pair(a, b) for a, b in whole.ruled_out}
-    blanks = (Edge(names[a], names[b], ("circle", "circle"), "untested") for a, b in untested)
+    blanks = (
+        Edge(names[a], names[b], ("circle", "circle"), "untested", unanswered=1)
+        for a, b in untested
+    )
     return inquiry.result(
         whole.method,
         [*found, *blanks],

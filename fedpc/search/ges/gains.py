@@ -8,7 +8,7 @@ from fedpc.arrays import Floats
 from fedpc.errors import InputError
 from fedpc.graphs.equivalence import Nodes
 from fedpc.names import listed
-from fedpc.queries import Queries, Scorer
+from fedpc.queries import PAD, Queries, Scorer
 from fedpc.result import SiteEvidence
 from fedpc.search.inquiry import MAX_BATCH, CutShort, Inquiry
 
@@ -54,9 +54,15 @@ class Gains:
         self._helpful: dict[Family, list[tuple[float, int]]] = {}
         self._keep_helpful([(y, ()) for y in range(size)], np.where(self.forbidden.T, 0, marginal))
 
-    def helpful_parents(self, families: Sequence[Family]) -> list[list[tuple[float, int]]]:
-        """Return for each family the further parents that would raise the score, with gains."""
-        new = [family for family in families if family not in self._helpful]
+    def helpful_parents(
+        self, families: Sequence[Family], likely: Iterable[Family]
+    ) -> list[list[tuple[float, int]]]:
+        """Return for each family the further parents that would raise the score, with gains.
+
+        If that takes a round, the families that are `likely` to be wanted next share it.
+        """
+        if new := [family for family in families if family not in self._helpful]:
+            new = list(dict.fromkeys(new + [it for it in likely if it not in self._helpful]))
         step = max(1, MAX_BATCH // len(self.order))
         for start in range(0, len(new), step):
             self._score_families(new[start : start + step])
@@ -79,18 +85,20 @@ class Gains:
 
     def _score_families(self, families: list[Family]) -> None:
         heads = Queries.of((y, y, parents) for y, parents in families)
-        wanted = ~self.forbidden.T[heads.y]
-        for row, (y, parents) in enumerate(families):
-            wanted[row, [y, *parents]] = False
+        wanted, each = ~self.forbidden.T[heads.y], np.arange(len(families))[:, None]
+        wanted[each, np.where(heads.given == PAD, heads.y[:, None], heads.given)] = False
+        wanted[each, heads.y[:, None]] = False
         rows, x = np.nonzero(wanted)
         table = np.zeros(wanted.shape)
         table[rows, x] = self._ask(Queries(x, heads.y[rows], heads.given[rows]), limited=True)
         self._keep_helpful(families, table)
 
     def _keep_helpful(self, families: list[Family], table: Floats) -> None:
-        for family, row in zip(families, table, strict=True):
-            helpful = np.flatnonzero(row > 0)
-            self._helpful[family] = list(zip(row[helpful].tolist(), helpful.tolist(), strict=True))
+        self._helpful.update((family, []) for family in families)
+        rows, helpful = np.nonzero(table > 0)
+        gains = table[rows, helpful].tolist()
+        for row, gain, x in zip(rows.tolist(), gains, helpful.tolist(), strict=True):
+            self._helpful[families[row]].append((gain, x))
 
     def _ask(self, queries: Queries, limited: bool) -> Floats:
         try:

@@ -2,13 +2,17 @@
 
 import heapq
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from fedpc.graphs.equivalence import EquivalenceClass, Nodes
 from fedpc.search.ges.gains import Arc, Family, Gains
 from fedpc.search.inquiry import Inquiry
+
+# A round costs more than its queries, so it also asks about what this many further moves need.
+LOOK_AHEAD = 16
 
 
 class Move(NamedTuple):
@@ -27,10 +31,11 @@ class Phase(ABC):
 
     def __init__(self, graph: EquivalenceClass, gains: Gains, max_parents: int) -> None:
         self.graph, self.gains, self.max_parents = graph, gains, max_parents
+        self._moves: dict[int, list[Move]] = {}
 
     def climb(self, inquiry: Inquiry) -> None:
         """Each step costs a round at most: it asks only about the nodes that the last changed."""
-        moves: dict[int, list[Move]] = {}
+        moves = self._moves
         stale: Iterable[int] = range(len(self.graph))
         while True:
             inquiry.announce(self.name, edges=self.graph.size(), tests_left=0)
@@ -75,13 +80,23 @@ class Forward(Phase):
             nodes = adjacent_to(y).union([y], *near)
             if len(parents) < self.max_parents and len(nodes) < len(graph):
                 barred[y, parents] = nodes
-        helpful = self.gains.helpful_parents(list(barred))
+        helpful = self.gains.helpful_parents(list(barred), self._likely_families())
         return [
             Move(-gain, x, y, parents)
             for ((y, parents), nodes), found in zip(barred.items(), helpful, strict=True)
             for gain, x in found
             if x not in nodes
         ]
+
+    def _likely_families(self) -> Iterator[Family]:
+        """Yield what the best moves on other nodes would lead to."""
+        for _, x, y, others in heapq.nsmallest(LOOK_AHEAD, self._favourites()):
+            if len(others) + 1 < self.max_parents:
+                yield y, tuple(sorted((x, *others)))
+
+    def _favourites(self) -> Iterator[Move]:
+        for moves in self._moves.values():
+            yield from islice((move for move in moves if move not in self._cycles), 1)
 
     def is_valid(self, move: Move) -> bool:
         # A move that would close a cycle comes up at every step, and mostly for the same cycle.

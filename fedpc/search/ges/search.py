@@ -1,6 +1,7 @@
 """The search from start to result."""
 
 import math
+from itertools import cycle
 from typing import Unpack
 
 import numpy as np
@@ -11,7 +12,7 @@ from fedpc.names import counted, listed
 from fedpc.queries import Scorer
 from fedpc.result import Edge, Result
 from fedpc.search.ges.gains import Arc, Gains
-from fedpc.search.ges.moves import Backward, Forward, Turning, arcs_of, families_of
+from fedpc.search.ges.moves import Backward, Forward, Phase, Turning, arcs_of, families_of
 from fedpc.search.inquiry import Inquiry, Options, require_valid_options
 
 
@@ -48,12 +49,8 @@ def ges(
 
     gains = Gains(inquiry, tester, penalty)
     graph = EquivalenceClass(gains.required, gains.forbidden)
-    visited = set()
     with inquiry.until_cut_short():
-        while (state := frozenset(graph.edges())) not in visited:
-            visited.add(state)
-            for phase in (Forward, Backward, Turning):
-                phase(graph, gains, bound).climb(inquiry)
+        _climb(inquiry, graph, gains, bound)
 
     names = [inquiry.variables[at] for at in gains.order]
     edges = _found_edges(graph, gains, names) + _unscored_edges(graph, gains, names)
@@ -74,6 +71,16 @@ def _require_suitable(tester: Scorer, penalty: float, options: Options) -> None:
     for name, instead in (("alpha", "penalty"), ("max_depth", "max_parents")):
         if options.get(name) is not None:
             raise InputError(f"GES makes no tests, so it takes no {name}. Use {instead}.")
+
+
+def _climb(inquiry: Inquiry, graph: EquivalenceClass, gains: Gains, bound: int) -> None:
+    """Take the phases in turn, until one comes to a graph that it has left behind before."""
+    left_behind: dict[type[Phase], set[object]] = {Forward: set(), Backward: set(), Turning: set()}
+    for phase, seen in cycle(left_behind.items()):
+        if frozenset(graph.edges()) in seen:
+            return
+        phase(graph, gains, bound).climb(inquiry)
+        seen.add(frozenset(graph.edges()))
 
 
 def _found_edges(graph: EquivalenceClass, gains: Gains, names: list[str]) -> list[Edge]:
