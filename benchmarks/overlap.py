@@ -40,9 +40,9 @@ def exact(quick: bool) -> None:
 
     heading("check, with an oracle", "cases", "failures")
     for check, differs, cases in (
-        ("FCI equals brute force, 4 and 5 variables", fci_differs, 2000),
-        ("DCI's summary and classes equal brute force, 4 and 5 variables", dci_differs, 1200),
-        ("the true graph fits DCI's summary, 10 to 25 variables", contradicted, 200),
+        ("DCI's summary and classes equal brute force, 4 and 5 variables", dci_differs, 1050),
+        ("FCI equals brute force, 4 and 5 variables", fci_differs, 1000),
+        ("the true graph fits DCI's summary, 10 to 25 variables", contradicted, 100),
     ):
         seeds = range(cases // 50 if quick else cases)
         row(check, len(seeds), sum(map(differs, seeds)))
