@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from statistics import median
 
 import psutil
@@ -27,10 +28,16 @@ from fedpc_sites.study.audit import AuditLog
 
 DELAY_MS = 50
 PARTITION_SECONDS = 10
-# In cluster mode Ray's processes look up the route to a public address, even if told their own.
-# So only the command that joins a cluster has that mode, and none of what it starts.
 CLUSTER_MODE = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
-RAY = f"import os, ray.scripts.scripts as cli; os.environ[{CLUSTER_MODE!r}] = '0'; cli.main()"
+# In cluster mode Ray looks up the route to a public address to find its own, even when given it.
+# So only the command that joins a cluster has that mode, and it is told the answer.
+RAY = f"""
+import os, sys, ray._private.services, ray.scripts.scripts
+own = sys.argv[sys.argv.index("--node-ip-address") + 1]
+ray._private.services.get_node_ip_address = lambda address=None: own
+os.environ["{CLUSTER_MODE}"] = "0"
+ray.scripts.scripts.main()
+"""
 
 
 def paused_midway(network: Network, arguments: str) -> "subprocess.Popen[str]":
@@ -167,12 +174,14 @@ def cluster(network: Network, quick: bool) -> bool:
         print(f"| {method} | {'same as' if outcomes[-1] else 'DIFFERENT from'} in-process |")
 
     run = paused_midway(network, sources)
-    nodes.pop().terminate()
-    time.sleep(5)
+    worker = psutil.Process(nodes.pop().pid)
+    for process in (worker, *worker.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
     run.send_signal(signal.SIGCONT)
     message = run.communicate(timeout=300)[1].splitlines()[-1]
     outcomes.append(run.returncode == 1 and "site2" in message)
-    print(f"| a node leaves midway | status {run.returncode}. {message} |")
+    print(f"| a node dies midway | status {run.returncode}. {message} |")
     nodes.pop().terminate()
     return all(outcomes)
 

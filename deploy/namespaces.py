@@ -52,8 +52,8 @@ class Deployment:
         return Result.load(self.network.folder / "out")
 
     def learn_in_process(self, method: str) -> Result:
-        """Learn from the same files under the same policy: an empty file holds the defaults."""
-        (self.network.folder / "defaults.toml").touch()
+        """Learn from the same files under the same policy as the sites have."""
+        (self.network.folder / "defaults.toml").write_text("# Every key keeps its default.\n")
         sources = " ".join(f"data/{site}.csv" for site in SITES)
         options = f"--runtime inprocess --policy defaults.toml --method {method}"
         self.fedpc(f"learn {sources} {options} --out local")

@@ -113,6 +113,9 @@ def isolated_network() -> Iterator[Network]:
     # A namespace's first process ignores the signals for which it has no handler.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     subprocess.run(["mount", "-t", "tmpfs", "run", "/run"], check=True)
+    # No name server is asked but one on loopback.
+    if Path("/etc/resolv.conf").exists():
+        subprocess.run(["mount", "--bind", os.devnull, "/etc/resolv.conf"], check=True)
     with tempfile.TemporaryDirectory(prefix="fedpc-", ignore_cleanup_errors=True) as folder:
         # Whatever a killed process leaves behind goes with this folder.
         os.environ["TMPDIR"] = folder
