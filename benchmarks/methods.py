@@ -60,6 +60,7 @@ def speed(options: Namespace) -> None:
             yield f"{our_seconds:.3f}", f"{their_seconds:.1f}", f"{ratio:.0f}", f"{lead:+z.1f}"
 
     def growth() -> Iterator[Sequence[object]]:
+        pc(open_here(next(studies(options, 10))[1]))  # Loads the kernels.
         for variables in (30, 100) if options.quick else (30, 100, 300, 1000):
             sites = open_here(next(studies(options, variables, sites=3, rows=1000))[1])
             runs = (timed(search, sites) for search in (pc, ges, undirected))
