@@ -1,7 +1,7 @@
 """A study under faults, with real processes in network namespaces, and a two-node Ray cluster.
 
-As root: ``python -m benchmarks.study_faults [--quick] [faults | cluster]``. Needs iproute2,
-nftables, tinyproxy, vde-switch and vde-wirefilter. Exits with status 1 if a graph differs.
+As root: ``python -m benchmarks.study_faults [--quick] [faults | delay | cluster]``. Needs
+iproute2, nftables, tinyproxy, vde-switch and vde-wirefilter. The status is 1 if a graph differs.
 """
 
 import argparse
@@ -38,6 +38,18 @@ ray._private.services.get_node_ip_address = lambda address=None: own
 os.environ["{CLUSTER_MODE}"] = "0"
 ray.scripts.scripts.main()
 """
+TIMED_RUNS = """
+import sys, fedpc, fedpc_coordinator
+for run in range(int(sys.argv[1])):
+    with fedpc_coordinator.Federation.of_study("study", wait=300) as sites:
+        fedpc.pc(sites).save(f"timed{run}")
+"""
+
+
+def logged(network: Network) -> list[int]:
+    """Return the size of each batch that the first site was charged for."""
+    with AuditLog.open(network.folder / "site1") as log:
+        return [len(entry.request.queries) for entry in log.entries()]
 
 
 def paused_midway(network: Network, arguments: str) -> "subprocess.Popen[str]":
@@ -58,10 +70,6 @@ def faults(network: Network, quick: bool) -> bool:
     expected = deployment.learn_in_process("pc")
     for site in SITES:
         deployment.serve(site, "ray" if site == "site1" or not quick else "inprocess")
-
-    def logged() -> list[int]:
-        with AuditLog.open(network.folder / "site1") as log:
-            return [len(entry.request.queries) for entry in log.entries()]
 
     def kill_site(run: subprocess.Popen) -> None:
         deployment.sites["site1"].kill()
@@ -93,15 +101,15 @@ def faults(network: Network, quick: bool) -> bool:
         deployment.serve("site1", https_proxy=f"http://{network.address['proxy']}:3128")
 
     def survives(name: str, fault: Callable[[subprocess.Popen], None]) -> bool:
-        before = sum(logged())
+        before = sum(logged(network))
         run = paused_midway(network, "--study study --wait 300")
-        done, started = sum(logged()) - before, time.monotonic()
+        done, started = sum(logged(network)) - before, time.monotonic()
         fault(run)
         run.send_signal(signal.SIGCONT)
         run.communicate(timeout=600)
         seconds, result = time.monotonic() - started, Result.load(network.folder / "out")
         same = result.complete and result.edges == expected.edges
-        asked, needed = sum(logged()) - before, expected.sites[0].queries
+        asked, needed = sum(logged(network)) - before, expected.sites[0].queries
         print(
             f"| {name} | {done / needed:.0%} | {'same' if same else 'DIFFERENT'} "
             f"| {asked - needed} | {seconds:.0f} |",
@@ -118,23 +126,35 @@ def faults(network: Network, quick: bool) -> bool:
         survives(f"{PARTITION_SECONDS} s partition", partition),
         survives("site moved behind an HTTP proxy", move_behind_proxy),
     ]
+    deployment.stop()
+    return all(outcomes)
+
+
+def delay(network: Network, quick: bool) -> bool:
+    """Each run has new connections, so TCP's slow start is counted."""
+    deployment = Deployment(network, variables=60)
+    expected, same = deployment.learn_in_process("pc"), []
+    for site in SITES:
+        deployment.serve(site, "ray" if site == "site1" and not quick else "inprocess")
 
     def round_seconds() -> float:
-        before, result = len(logged()), deployment.learn("pc")
-        outcomes.append(result.edges == expected.edges)
-        return result.stats.seconds["search"] / (len(logged()) - before)
+        repeats, before = 2 if quick else 6, len(logged(network))
+        network.run("coordinator", "python", "-c", TIMED_RUNS, repeats)
+        results = [Result.load(network.folder / f"timed{run}") for run in range(repeats)]
+        same.extend(result.edges == expected.edges for result in results)
+        # The first run also loads the coordinator's kernels.
+        seconds = median(result.stats.seconds["search"] for result in results[1:])
+        return seconds * repeats / (len(logged(network)) - before)
 
-    repeats = range(1 if quick else 3)
-    near = median(round_seconds() for _ in repeats)
+    near = round_seconds()
     network.delay("coordinator", DELAY_MS)
-    far = median(round_seconds() for _ in repeats)
-    trip = network.connect_seconds("site2", "coordinator")
-    print("\n| round trip | a round without delay | with | added | added, in round trips |")
+    far, trip = round_seconds(), network.connect_seconds("site2", "coordinator")
+    print("| round trip | a round without delay | with | added | added, in round trips |")
     print("| ---: | ---: | ---: | ---: | ---: |")
     times = " | ".join(f"{1000 * seconds:.0f} ms" for seconds in (trip, near, far, far - near))
     print(f"| {times} | {(far - near) / trip:.2f} |")
     deployment.stop()
-    return all(outcomes)
+    return all(same)
 
 
 def cluster(network: Network, quick: bool) -> bool:
@@ -188,8 +208,9 @@ def cluster(network: Network, quick: bool) -> bool:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=("faults", "cluster"), default="faults")
+    parts = {part.__name__: part for part in (faults, delay, cluster)}
+    parser.add_argument("part", nargs="?", choices=parts, default="faults")
     parser.add_argument("--quick", action="store_true")
     chosen = parser.parse_args()
     with isolated_network() as made:
-        sys.exit(not {"faults": faults, "cluster": cluster}[chosen.part](made, chosen.quick))
+        sys.exit(not parts[chosen.part](made, chosen.quick))

@@ -40,7 +40,12 @@ class Deployment:
         log = self.network.folder / f"{site}.log"
         with log.open("w") as errors:
             self.sites[site] = self.network.start(
-                site, *command.split(), *options.split(), stderr=errors, env=environment
+                site,
+                *command.split(),
+                *options.split(),
+                stdout=errors,
+                stderr=errors,
+                env=environment,
             )
         while "offers" not in log.read_text():
             if self.sites[site].poll() is not None:

@@ -68,7 +68,10 @@ class Failure(_Body, frozen=True):
 
 
 class Answer(_Body, frozen=True):
-    """Site: the four arrays of my `Reply` to a batch."""
+    """Site: the four arrays of my `Reply` to a batch.
+
+    The last three are usually the same for every query, and then hold that value once.
+    """
 
     run: Identifier
     number: int
@@ -177,15 +180,22 @@ def request_of(batch: Batch, variables: int) -> Request:
 
 
 def answer_of(reply: Reply, batch: Batch) -> Answer:
+    fields = [
+        reply.statistic,
+        *(each[:1] if (each == each[0]).all() else each for each in reply[1:]),
+    ]
     statistic, samples, rows, reason = (
-        field.astype(kind).tobytes() for field, kind in zip(reply, _REPLY_TYPES, strict=True)
+        field.astype(kind).tobytes() for field, kind in zip(fields, _REPLY_TYPES, strict=True)
     )
     return Answer(batch.run, batch.number, (statistic, samples, rows, reason))
 
 
 def unpacked(answer: Answer, batch: Batch) -> Reply:
-    fields = zip(answer.arrays, _REPLY_TYPES, strict=True)
-    return Reply(*(_array(content, kind, batch.size) for content, kind in fields))
+    fields = []
+    for at, (content, kind) in enumerate(zip(answer.arrays, _REPLY_TYPES, strict=True)):
+        once = at > 0 and len(content) == np.dtype(kind).itemsize
+        fields.append(_array(content * batch.size if once else content, kind, batch.size))
+    return Reply(*fields)
 
 
 def reply_of(answer: Answer, batch: Batch, site: Description) -> Reply:
