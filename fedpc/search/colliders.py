@@ -1,4 +1,4 @@
-"""Which unshielded triples a - b - c are colliders.
+"""A first opinion on which unshielded triples a - b - c are colliders. See `polls` for a second.
 
 In the true graph, b is in every set that separates a and c, or in none. So take their
 separating set and test it both with and without b: the larger p-value decides, as in Ramsey's

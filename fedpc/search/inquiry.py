@@ -106,6 +106,7 @@ class Inquiry:
         self._batch = max(1, min(MAX_BATCH, MAX_SAMPLE_TESTS_PER_BATCH // tester.samples))
         self._progress, self._stop = progress, stop
         self._stage = "the start"
+        self._stage_of_limit: dict[str, str] = {}
         tester.take_provenance()
         self._started = time.perf_counter()
         self._deadline = self._started + (math.inf if time_limit is None else time_limit)
@@ -138,8 +139,9 @@ class Inquiry:
         """Take tests from the budget, or raise `CutShort` and take none."""
         if tests > self._budget_left:
             raise CutShort(
-                f"The budget of {self.settings['max_tests']:,} tests ran out at {self._stage}, so "
-                "some edges may be false. Raise --max-tests to go further, or lower --alpha."
+                f"The budget of {self.settings['max_tests']:,} tests ran out at "
+                f"{self._first_reached('tests')}, so some edges may be false. Raise --max-tests to "
+                "go further, or lower --alpha."
             )
         self._budget_left -= tests
 
@@ -157,12 +159,14 @@ class Inquiry:
         """Raise `CutShort` if time is up or the user asked to stop."""
         if self._stop and self._stop.is_set():
             raise CutShort(
-                f"Interrupted at {self._stage}: this is a partial result. Run again to go further."
+                f"Interrupted at {self._first_reached('stop')}: this is a partial result. Run "
+                "again to go further."
             )
         if time.perf_counter() > self._deadline:
             raise CutShort(
                 f"The time limit of {self.settings['time_limit']:g} s was reached at "
-                f"{self._stage}: this is a partial result. Raise --time-limit to go further."
+                f"{self._first_reached('time')}: this is a partial result. Raise --time-limit to "
+                "go further."
             )
 
     def allows_depth(self, depth: int) -> bool:
@@ -209,6 +213,10 @@ class Inquiry:
             sites=provenance.sites,
             **more,
         )
+
+    def _first_reached(self, limit: str) -> str:
+        """Return the stage that a limit ended, so that later stages add no second warning."""
+        return self._stage_of_limit.setdefault(limit, self._stage)
 
     def _gather(self, batches: Iterable[Queries]) -> Answers:
         parts = [self.tester.ask(batch) for batch in batches] or [Answers(np.empty(0), np.empty(0))]

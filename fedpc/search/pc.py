@@ -15,9 +15,10 @@ from fedpc.names import counted, listed
 from fedpc.queries import Tester
 from fedpc.result import Result
 from fedpc.search.adjacencies import find_skeleton
-from fedpc.search.colliders import Triples, judge_triples
+from fedpc.search.colliders import Triples
 from fedpc.search.findings import conclude
 from fedpc.search.inquiry import Inquiry, Options
+from fedpc.search.polls import poll_unshielded
 from fedpc.search.skeleton import Skeleton
 
 Precedence = Callable[[tuple[int, int]], Any]
@@ -36,7 +37,7 @@ def pc(tester: Tester, **options: Unpack[Options]) -> Result:
     inquiry = Inquiry(tester, **options)
     forbidden = inquiry.rules.forbidden
     skeleton = find_skeleton(inquiry, impossible=forbidden & forbidden.T)
-    triples = judge_triples(inquiry, skeleton)
+    triples = poll_unshielded(inquiry, skeleton, unanimous=False)
     return conclude("pc", inquiry, skeleton, _orient(inquiry, skeleton, triples).edges())
 
 

@@ -2,15 +2,18 @@
 
 In the true graph b is in all the sets that do, or in none. A sample can separate a and c by luck,
 and then makes any b look like a collider. Lucky sets are lone ones, and real ones come in families.
-So a triple counts only if no set on the other side separates the pair, as in the conservative rule
-of Ramsey, Zhang and Spirtes (2006), and is as sure as the share of its own side's sets that do.
+So each side, with b and without, is scored by the share of its sets that separate the pair.
+
+FCI and DCI can leave a mark open, and take a triple only if the other side has no vote, as in the
+conservative rule of Ramsey, Zhang and Spirtes (2006). PC takes the majority, but asks a clear one
+of a collider, because Meek's rules carry a false collider far.
 """
 
 from itertools import combinations
 
 import numpy as np
 
-from fedpc.arrays import Ints
+from fedpc.arrays import Bools, Floats, Ints
 from fedpc.queries import PAD, Answers, Queries, widened
 from fedpc.search.candidates import pools_of
 from fedpc.search.colliders import Triples, judge_triples
@@ -24,20 +27,21 @@ LARGEST_SET = 3
 MOST_POLLED = 12_000
 # What a unanimous poll is worth, in units of log p, for each site that saw the separation.
 FULL_MARGIN = 100.0
+CLEAR_MAJORITY = 3.0
 
 
-def poll_unshielded(inquiry: Inquiry, skeleton: Skeleton) -> Triples:
-    """Decide the unshielded triples. If they are too many to poll, PC's simpler rule decides."""
+def poll_unshielded(inquiry: Inquiry, skeleton: Skeleton, *, unanimous: bool = True) -> Triples:
+    """Decide the unshielded triples. If they are too many to poll, the first opinion stands."""
     triples = Triples(np.empty((0, 3), np.int32), np.empty(0))
     with inquiry.until_cut_short():
         inquiry.check_time()
         triples = judge_triples(inquiry, skeleton)
         if 0 < len(triples.nodes) <= MOST_POLLED:
-            triples = poll(inquiry, skeleton, triples.nodes)
+            triples = poll(inquiry, skeleton, triples.nodes, unanimous=unanimous)
     return triples
 
 
-def poll(inquiry: Inquiry, skeleton: Skeleton, nodes: Ints) -> Triples:
+def poll(inquiry: Inquiry, skeleton: Skeleton, nodes: Ints, *, unanimous: bool = True) -> Triples:
     """Decide these triples, leaving out the ambiguous and those whose ends were not separated.
 
     Raises:
@@ -61,14 +65,23 @@ def poll(inquiry: Inquiry, skeleton: Skeleton, nodes: Ints) -> Triples:
     own_side = lacks_middle == is_collider[:, None]
 
     opposite = inquiry.ask_beyond_budget(_toggled(separations, middle[:, 0])).log_p
-    clear = (opposite <= inquiry.log_alpha) & ~(separates & ~own_side).any(axis=1)
-    # The separating set itself has a vote, since it need not be among the subsets.
-    share = (1 + (separates & own_side).sum(axis=1)) / (1 + (answered & own_side).sum(axis=1))
+    # The separating set and its opposite have votes, since they need not be among the subsets.
+    own = _share(separates & own_side, answered & own_side, True)
+    other = _share(separates & ~own_side, answered & ~own_side, opposite > inquiry.log_alpha)
+    without, with_b = np.where(is_collider, [own, other], [other, own])
+    if unanimous:
+        clear = (other == 0) & ~np.isnan(opposite)
+    else:
+        clear = (without < with_b) | (without >= CLEAR_MAJORITY * with_b)
     sites = np.sum([separations.within(site) for site in inquiry.tester.coverage], axis=0)
-    margin = np.where(is_collider, FULL_MARGIN, -FULL_MARGIN) * share * sites
+    margin = FULL_MARGIN * (without - with_b) * sites
     order = np.lexsort((*skeleton.rank[nodes].T, opposite.astype(np.float32), -np.abs(margin)))
     order = order[clear[order]]
     return Triples(nodes[order], margin[order])
+
+
+def _share(separates: Bools, answered: Bools, one_more: Bools | bool) -> Floats:
+    return (separates.sum(axis=1) + one_more) / (answered.sum(axis=1) + 1)
 
 
 def _toggled(queries: Queries, middle: Ints) -> Queries:

@@ -14,8 +14,8 @@ from fedpc.search.inquiry import Inquiry
 
 # Conditioning on a rarely recorded variable raises p merely by losing rows. Such a separation is
 # weak, and removes no edge, if it kept under a tenth of the rows behind the marginal test. So is
-# one that kept under half, unless the marginal evidence, scaled down to those rows, would still
-# be beyond alpha to the fourth power: then the test had ample power, and Z did the separating.
+# one that kept under half, unless the pair's weakest evidence so far, scaled down to those rows,
+# would still be beyond alpha to the fourth power: then the test had ample power.
 ALWAYS_WEAK_SHARE = 0.1
 NEVER_WEAK_SHARE = 0.5
 AMPLE_POWER = 4.0
@@ -149,7 +149,7 @@ def _record(
             ledger.unanswered[at] += 1
         elif log_p[query] > ledger.log_p[at]:
             share = rows[query] / ledger.marginal_rows[at]
-            if not _lacks_power(share, ledger.marginal_log_p[at], log_alpha):
+            if not _lacks_power(share, ledger.log_p[at], log_alpha):
                 ledger.log_p[at] = log_p[query]
                 ledger.separated[at] = log_p[query] > log_alpha
                 _copy_set(given, query, ledger.given, at)
@@ -159,10 +159,10 @@ def _record(
 
 
 @kernel_step
-def _lacks_power(share: float, marginal_log_p: float, log_alpha: float) -> bool:
+def _lacks_power(share: float, log_p_so_far: float, log_alpha: float) -> bool:
     if share >= NEVER_WEAK_SHARE:
         return False
-    return share < ALWAYS_WEAK_SHARE or share * marginal_log_p > AMPLE_POWER * log_alpha
+    return share < ALWAYS_WEAK_SHARE or share * log_p_so_far > AMPLE_POWER * log_alpha
 
 
 @kernel_step

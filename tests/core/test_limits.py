@@ -24,7 +24,7 @@ TRUE_PAIRS = set(map(frozenset, DAG.edges))
 def test_a_limit_leaves_extra_edges_and_names_the_remedy(limit, remedy):
     result = pc(Oracle(DAG), **limit)
     assert not result.complete
-    assert any(remedy in warning for warning in result.warnings)
+    assert sum(remedy in warning for warning in result.warnings) == 1
     assert pairs(result) > TRUE_PAIRS
 
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from fedpc import InputError, Result
 from fedpc_coordinator.cli import program
-from fedpc_coordinator.overlap_demo import overlapping
+from fedpc_coordinator.demos.overlapping import overlapping
 from tests.overlap.brute_force import is_ancestral
 
 HEART_COLUMNS = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"

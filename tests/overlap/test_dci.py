@@ -100,7 +100,7 @@ def test_a_dropped_constraint_has_its_sites_and_p_values():
             assert [site.log_p for site in each.evidence] == [
                 site.log_p and pytest.approx(site.log_p) for site in verdict.sites
             ]
-    assert f"Dropped {len(dropped)} of {result.overlap.constraints} " in result.warnings[-1]
+    assert f"Dropped {len(dropped)} of {result.overlap.constraints} " in " ".join(result.warnings)
 
 
 def test_a_weak_separation_is_no_constraint():
