@@ -34,7 +34,7 @@ class Tally:
         """Explain the refusals: tests that the site's data could have answered."""
         return [
             f"Site {self._site!r} did not fully answer {counted(count, 'test')}, because "
-            f"{reason.explanation}. Those rest on the remaining samples, if any."
+            f"{reason.explanation}. A test then rests on the other samples, if any."
             for reason, count in self._counts().items()
             if reason.is_refusal
         ]

@@ -74,9 +74,7 @@ def progress_display() -> Iterator[Callable[["Progress"], None]]:
 
 
 def _in_words(progress: "Progress", seconds: float) -> str:
-    line = (
-        f"{progress.stage}: {counted(progress.edges, 'edge')} left, {progress.tests:,} tests done"
-    )
+    line = f"{progress.stage}: {counted(progress.edges, 'edge')}, {progress.tests:,} tests done"
     if progress.tests_left and progress.tests and seconds > 1:
         estimate = progress.tests_left * seconds / progress.tests
         line += f", at most about {_duration(estimate)} more in this stage"

@@ -16,11 +16,12 @@ from fedpc_coordinator.cli.sites import choice_option
 @click.option("--seed", type=click.IntRange(0), default=0, help="Simulate other data.")
 def demo(out: Path | None, overlap: bool, runtime: str, seed: int) -> None:
     """Simulate sites, learn their graph, and compare it with the truth."""
-    from fedpc_coordinator import demos
+    from fedpc_coordinator.demos.federated import federated
+    from fedpc_coordinator.demos.overlapping import overlapping
 
     if out:
         console.require_writable(out)
-    result = (demos.overlapping if overlap else demos.federated)(runtime, seed, click.echo)
+    result = (overlapping if overlap else federated)(runtime, seed, click.echo)
     if out:
         console.publish(result, out)
         click.echo(f"\nThe graph and its evidence: {out / 'report.html'}")

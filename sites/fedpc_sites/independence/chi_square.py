@@ -83,8 +83,6 @@ def _test_tables(
             continue
 
         cells = int(strata) * r * c
-        for cell in range(cells + 1):
-            table[cell] = 0
         if cells <= MOST_CELLS_BY_BITS:
             count_by_bits(data, columns[: depth + 2], int(strata), table, masks)
         else:

@@ -1,4 +1,4 @@
-"""The two stories that `fedpc demo` tells. Every figure in them is computed."""
+"""The story that `fedpc demo` tells. Every figure in it is computed."""
 
 from collections.abc import Callable
 
@@ -8,10 +8,8 @@ from fedpc import Result, compare, pc
 from fedpc.simulate import random_dag, simulate_sites
 from fedpc_coordinator.federation import Federation
 
-Say = Callable[[str], None]
 
-
-def federated(runtime: str, seed: int, say: Say) -> Result:
+def federated(runtime: str, seed: int, say: Callable[[str], None]) -> Result:
     """Set one site alone and the concatenated rows against the federation."""
     dag = random_dag(20, degree=2.5, seed=seed)
     tables = simulate_sites(dag, sites=4, rows=200, seed=seed)
@@ -38,11 +36,6 @@ def federated(runtime: str, seed: int, say: Say) -> Result:
         f"({stats.seconds['search']:.2f} s)."
     )
     return federation
-
-
-def overlapping(runtime: str, seed: int, say: Say) -> Result:
-    """Rule out an edge between two variables that no site measured together."""
-    raise NotImplementedError
 
 
 def _learn_here(table: pa.Table) -> Result:
