@@ -1,10 +1,7 @@
-"""DCI on sites that each lack a fifth of the variables: exactness, accuracy and growth.
+"""DCI on sites that each lack a fifth of the variables: exactness, accuracy and growth."""
 
-Run ``python -m benchmarks.overlap [--quick] [exact | accuracy | growth]`` from the repository.
-"""
-
-import argparse
 import time
+from argparse import Namespace
 from collections import Counter
 from statistics import median
 
@@ -12,13 +9,13 @@ import networkx as nx
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.support import open_here, print_table, run_parts
 from fedpc import Oracle, Result, dci
 from fedpc.search.dci.constraints import Problem, findings
 from fedpc.search.dci.structures import Structures
 from fedpc.search.dci.views import survey
 from fedpc.search.inquiry import Inquiry
 from fedpc.simulate import random_dag, simulate_sites
-from fedpc_coordinator.federation import Federation
 from tests.overlap.brute_force import contradictions, dci_differs, fci_differs, is_valid_class
 
 Tables = dict[str, pa.Table]
@@ -30,7 +27,7 @@ def study(variables: int, seed: int, rows: int = 2500, kind: str = "continuous")
     return dag, simulate_sites(dag, sites=2 + seed % 2, rows=rows, kind=kind, hide=0.2, seed=seed)
 
 
-def exact(quick: bool) -> None:
+def exact(options: Namespace) -> None:
     """Hold the searches to brute force, and on larger graphs to the true graph."""
 
     def contradicted(seed: int) -> bool:
@@ -38,35 +35,37 @@ def exact(quick: bool) -> None:
         oracle = Oracle(dag, [table.column_names for table in tables.values()])
         return bool(contradictions(dci(oracle), dag))
 
-    heading("check, with an oracle", "cases", "failures")
+    table = []
     for check, differs, cases in (
         ("DCI's summary and classes equal brute force, 4 and 5 variables", dci_differs, 1050),
         ("FCI equals brute force, 4 and 5 variables", fci_differs, 1000),
         ("the true graph fits DCI's summary, 10 to 25 variables", contradicted, 100),
     ):
-        seeds = range(cases // 50 if quick else cases)
-        row(check, len(seeds), sum(map(differs, seeds)))
+        seeds = range(cases // 50 if options.quick else cases)
+        table.append((check, len(seeds), sum(map(differs, seeds))))
+    print_table(("check, with an oracle", "cases", "failures"), table)
 
 
-def accuracy(quick: bool) -> None:
+def accuracy(options: Namespace) -> None:
     """Score DCI on 15 variables. A mark on a false edge counts as wrong."""
-    runs = 5 if quick else 100
-    heading(
+    runs = 5 if options.quick else 100
+    table = []
+    headings = (
         *("data", "rows", "valid", "none dropped", "none dropped, unpooled", "dropped (median)"),
         *("edge precision", "edge recall", "mark precision", "mark recall"),
     )
     for kind in ("continuous", "discrete"):
-        for rows in (50, 2500) if quick else (50, 100, 500, 1000, 2500):
+        for rows in (50, 2500) if options.quick else (50, 100, 500, 1000, 2500):
             total: Counter[str] = Counter()
             dropped, constraints = [], []
             for seed in range(runs):
                 dag, tables = study(15, seed, rows, kind)
-                with Federation.open(tables, runtime="inprocess") as sites:
+                with open_here(tables) as sites:
                     result = dci(sites, classes=1)
                 total.update(scores(result, dag), unpooled=fits_without_pooling(tables))
                 dropped.append(len(result.overlap.dropped))
                 constraints.append(result.overlap.constraints)
-            row(
+            row = (
                 *(kind, rows, f"{total['valid']}/{runs}", dropped.count(0), total["unpooled"]),
                 f"{median(dropped):g} of {median(constraints):g}",
                 *(
@@ -75,6 +74,8 @@ def accuracy(quick: bool) -> None:
                     for base in ("found", "true")
                 ),
             )
+            table.append(row)
+    print_table(headings, table)
 
 
 def scores(result: Result, dag: nx.DiGraph) -> dict[str, int]:
@@ -103,7 +104,7 @@ def fits_without_pooling(tables: Tables) -> bool:
         padded = table
         for name in names.difference(table.column_names):
             padded = padded.append_column(name, [np.zeros(len(table))])
-        with Federation.open({"alone": padded}, runtime="inprocess") as site:
+        with open_here({"alone": padded}) as site:
             inquiry = Inquiry(site)
             (view,) = survey(inquiry, None)
             found += findings(inquiry, view, len(views))
@@ -112,39 +113,25 @@ def fits_without_pooling(tables: Tables) -> bool:
     return all(map(Structures(inquiry, problem).impose, problem.soft))
 
 
-def growth(quick: bool) -> None:
+def growth(options: Namespace) -> None:
     """Time the whole search on continuous data of 2,500 rows, with the default budgets."""
-    runs = 2 if quick else 10
-    heading("variables", "CPU seconds (median)", "slowest", "tests (median)", "complete")
-    with Federation.open(study(15, 0)[1], runtime="inprocess") as sites:
+    runs = 2 if options.quick else 10
+    table = []
+    with open_here(study(15, 0)[1]) as sites:
         dci(sites)  # Loads the compiled kernels.
-    for variables in (15, 25, 50) if quick else (15, 25, 50, 75, 100):
+    for variables in (15, 25, 50) if options.quick else (15, 25, 50, 75, 100):
         seconds, results = [], []
         for seed in range(runs):
-            with Federation.open(study(variables, seed)[1], runtime="inprocess") as sites:
+            with open_here(study(variables, seed)[1]) as sites:
                 started = time.process_time()
                 results.append(dci(sites))
                 seconds.append(time.process_time() - started)
         tests = f"{median(result.stats.tests for result in results):,.0f}"
         complete = f"{sum(result.complete for result in results)}/{runs}"
-        row(variables, f"{median(seconds):.2f}", f"{max(seconds):.2f}", tests, complete)
-
-
-def heading(*titles: str) -> None:
-    print()
-    row(*titles)
-    row(*["---"] * len(titles))
-
-
-def row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+        table.append((variables, f"{median(seconds):.2f}", f"{max(seconds):.2f}", tests, complete))
+    headings = "variables", "CPU seconds (median)", "slowest", "tests (median)", "complete"
+    print_table(headings, table)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (exact, accuracy, growth)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=parts, help="by default, all")
-    parser.add_argument("--quick", action="store_true")
-    arguments = parser.parse_args()
-    for part in [parts[arguments.part]] if arguments.part else parts.values():
-        part(arguments.quick)
+    run_parts(__doc__, exact, accuracy, growth)
