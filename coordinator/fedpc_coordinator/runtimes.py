@@ -1,11 +1,9 @@
 """Where sites run. A runtime carries requests to sites, all at once, and brings the replies."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from fedpc.choices import RUNTIMES, require_choice
 from fedpc.errors import InputError
@@ -19,7 +17,6 @@ from fedpc_sites.opening import SitePlan, usable_cores
 
 Exchange = Callable[[Mapping[str, Request]], Mapping[str, Reply]]
 _Started = tuple[dict[str, Description], Exchange, dict[str, float]]
-_TOKEN_PATH = "RAY_AUTH_TOKEN_PATH"
 
 
 @dataclass(frozen=True)
@@ -106,7 +103,7 @@ def _on_ray(plans: list[SitePlan], threads: int | None, address: str | None) -> 
     """Give every site an actor. A cluster's resource ``site:NAME`` pins that site to its node."""
     started = time.perf_counter()
     with ExitStack() as stack:
-        stack.enter_context(_on_cluster(address) if address else running_ray(workers=len(plans)))
+        stack.enter_context(running_ray(address, workers=len(plans)))
         running = time.perf_counter()
         actors = {}
         for plan in plans:
@@ -126,18 +123,6 @@ def _on_ray(plans: list[SitePlan], threads: int | None, address: str | None) -> 
 
         seconds = {"start": running - started, "load": time.perf_counter() - running}
         yield descriptions, exchange, seconds
-
-
-@contextmanager
-def _on_cluster(address: str) -> Iterator[None]:
-    """Join a cluster with the user's token, which `running_ray` hides with the rest of home."""
-    token = Path.home() / ".ray" / "auth_token"
-    with ExitStack() as stack:
-        if token.is_file() and _TOKEN_PATH not in os.environ:
-            os.environ[_TOKEN_PATH] = str(token)
-            stack.callback(os.environ.pop, _TOKEN_PATH)
-        stack.enter_context(running_ray(address))
-        yield
 
 
 def _placement(site: str, sites: list[str]) -> tuple[str | None, int]:

@@ -7,16 +7,19 @@ that holds an empty one.
 
 import logging
 import os
+import secrets
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
 
 from fedpc.errors import RunError
+from fedpc.files import write_atomically
 
 _QUIET_AND_LOCAL = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -57,7 +60,7 @@ def running_ray(address: str | None = None, *, workers: int = 1) -> Iterator[Non
         home = Path(tempfile.mkdtemp(prefix="fedpc-"))
         stack.callback(shutil.rmtree, home, ignore_errors=True)
         stack.callback(_end_processes_of, home)
-        with _environment(ray_environment(home, loopback=address is None)):
+        with _environment(_token() | ray_environment(home, loopback=address is None)):
             import ray
 
             stack.callback(ray.shutdown)
@@ -74,10 +77,28 @@ def running_ray(address: str | None = None, *, workers: int = 1) -> Iterator[Non
                     log_to_driver=False,
                     logging_level=logging.ERROR,
                 )
-            except (OSError, ValueError, RuntimeError) as error:
+            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
                 doing = f"reach the Ray cluster at {address}" if address else "start Ray"
                 raise RunError(f"Could not {doing}: {error}") from error
         yield
+
+
+@cache
+def _token() -> dict[str, str]:
+    """Hand Ray the user's token, which keeps the machine's other users out of the actors.
+
+    Ray would make a new one in each private home, but a process keeps the first that it loads. So
+    this makes the one in the real home, as a plain `ray.init` does.
+    """
+    if os.environ.keys() & {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"}:
+        return {}
+    file, token = Path.home() / ".ray" / "auth_token", secrets.token_hex(32)
+    # A service may have no home that it can write to.
+    with suppress(OSError):
+        if not file.exists():
+            write_atomically(file, token, private=True)
+        token = file.read_text().strip()
+    return {"RAY_AUTH_TOKEN": token}
 
 
 @contextmanager

@@ -25,6 +25,9 @@ LABEL, NUMBER = "MARKER-LABEL", 731.246813
 @pytest.fixture(scope="module")
 def ray():
     before = dict(os.environ)
+    # A notebook opens one federation after another, so this is the process's second Ray.
+    with running_ray():
+        pass
     with running_ray(workers=2):
         import ray
 
