@@ -19,6 +19,7 @@ from fedpc import Result, pc
 from fedpc.simulate import random_dag, simulate_sites
 from fedpc_sites import SiteSettings
 from fedpc_sites.opening import SitePlan
+from fedpc_sites.policy import Policy
 from fedpc_sites.study.audit import FILE_NAME, AuditLog
 from fedpc_sites.study.invitation import host_and_port
 from tests.study.harness import Consortium, ServedSite, in_process
@@ -99,24 +100,29 @@ def many(options: argparse.Namespace) -> None:
 def defaults(options: argparse.Namespace) -> None:
     """What the default policy costs on real data, and how large the audit log gets."""
 
-    def row(name: str, sources: list[Path], test: str, **reading) -> tuple[object, ...]:
+    def row(
+        name: str, sources: list[Path], test: str, policy=None, **reading
+    ) -> tuple[object, ...]:
         free = in_process(sources, pc, policy=None, test=test, **reading)
         with scratch_study() as study:
             for source in sources:
-                study.serve(source.stem, source, settings=SiteSettings(**reading))
+                study.serve(source.stem, source, policy, settings=SiteSettings(**reading))
             result = study.run(pc, test=test)
             study.close()
             spent = max(study.spent(source.stem) for source in sources)
             logged = max((study.folder / each.stem / FILE_NAME).stat().st_size for each in sources)
         abstentions = (each for site in result.sites for each in site.abstentions.items())
         refused = sum(count for reason, count in abstentions if "policy" in reason)
+        refused = f"{refused / sum(site.queries for site in result.sites):.1%}"
         same = list(map(str, result.edges)) == list(map(str, free.edges))
         seconds = " / ".join(f"{run.stats.seconds['search']:.1f}" for run in (result, free))
         return name, f"{spent:,}", refused, result.complete, same, seconds, f"{logged / 1e6:.2f}"
 
     def rows() -> Iterator[tuple[object, ...]]:
         if heart := public("heart"):
-            yield row("heart", sorted(heart.glob("*.data")), "auto", names=tuple(HEART.split(",")))
+            files, names = sorted(heart.glob("*.data")), tuple(HEART.split(","))
+            yield row("heart", files, "auto", names=names)
+            yield row("heart, min_cell = 3", files, "auto", Policy(min_cell=3), names=names)
         if not options.quick and (abide := public("abide")):
             yield row("ABIDE", sorted(filter(Path.is_dir, abide.iterdir())), "timeseries")
 

@@ -125,7 +125,7 @@ def _named(sources: Sources) -> dict[str, Source]:
     else:
         pairs = [_name_of(source, at) for at, source in enumerate(sources, start=1)]  # type: ignore[arg-type]
     if not pairs:
-        raise InputError("Give at least one source: a file or a folder for each site.")
+        raise InputError("Give at least one source (a file or a folder for each site), or --study.")
     named: dict[str, Source] = {}
     for name, source in pairs:
         if name in named:

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from fedpc import pc
-from fedpc_sites.study import link
+from fedpc_sites.study import agent, link
 from tests.study.harness import Consortium, in_process, simulated
 
 
@@ -11,7 +11,8 @@ from tests.study.harness import Consortium, in_process, simulated
 def consortium(tmp_path, monkeypatch):
     monkeypatch.setattr(link, "FIRST_PAUSE", 0.02)
     monkeypatch.setattr(link, "LONGEST_PAUSE", 0.05)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(agent, "HEARTBEAT_SECONDS", 0.2)
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
     with closing(Consortium(tmp_path)) as made:
         yield made
 

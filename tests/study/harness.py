@@ -36,13 +36,13 @@ def free_port():
 class ServedSite:
     """What `fedpc-site serve` runs. `tamper(answer, batch)` stands in for the desk's answer."""
 
-    def __init__(self, invitation, plan, state, tamper=None, once=False):
+    def __init__(self, invitation, plan, state, tamper=None, once=False, tls=None):
         self.lines, self.ended, self._stack = [], Future(), ExitStack()
         self.desk = self._stack.enter_context(open_desk(plan, state, "inprocess"))
         if tamper:
             honest = self.desk.answer
             self.desk.answer = lambda batch: (tamper(honest(batch)[0], batch), None)
-        tls = trusting(invitation.authority)
+        tls = tls or trusting(invitation.authority)
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         work = take_part(invitation, tls, self.desk, self.lines.append, once=once)
         self._task = self._runner.get_loop().create_task(work)

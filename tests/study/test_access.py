@@ -11,7 +11,7 @@ from msgspec import structs
 from fedpc import InputError, RunError, pc
 from fedpc_coordinator.study import Study, certificates
 from fedpc_sites.study import wire
-from fedpc_sites.study.invitation import Invitation, host_and_port, trusting
+from fedpc_sites.study.invitation import Invitation, also_trust, host_and_port, trusting
 from tests.study.harness import WAIT, midway
 
 
@@ -149,6 +149,19 @@ def test_an_existing_certificate_is_checked_and_used(consortium, tables, tmp_pat
     consortium.study = Study.create(tmp_path / "own", url, **own)
     consortium.serve_all(tables)
     assert consortium.invitation("site1").authority == issued.authority
+    assert consortium.run(pc).complete
+
+
+def test_a_site_can_add_an_authority_of_its_own(consortium, tables, tmp_path):
+    url = consortium.study.url.replace("127.0.0.1", "localhost")
+    consortium.study = Study.create(tmp_path / "by name", url)
+    invitation = consortium.invitation("north")
+    (tmp_path / "proxy.pem").write_text(invitation.authority)
+    tls = trusting(certificates.issue("localhost").authority)
+    with pytest.raises(InputError, match="--authority"):
+        also_trust(tls, str(tmp_path / "north.invitation"))
+    also_trust(tls, str(tmp_path / "proxy.pem"))
+    consortium.serve("north", tables["site1"], tls=tls)
     assert consortium.run(pc).complete
 
 

@@ -10,7 +10,7 @@ from msgspec import structs
 from fedpc import InputError, RunError, pc
 from fedpc_coordinator.study import hub
 from fedpc_sites.policy import Policy
-from fedpc_sites.study import agent, wire
+from fedpc_sites.study import wire
 from fedpc_sites.study.invitation import host_and_port
 from tests.study.harness import WAIT, midway
 from tests.study.proxy import proxy_to
@@ -94,7 +94,6 @@ def test_a_site_that_never_joins_is_named(consortium, tables):
 
 
 def test_a_slow_site_is_shown_and_not_lost(consortium, tables, monkeypatch):
-    monkeypatch.setattr(agent, "HEARTBEAT_SECONDS", 0.05)
     monkeypatch.setattr(hub, "SLOW_SECONDS", 1.0)
     consortium.serve("north", tables["site1"], tamper=lambda answer, _: time.sleep(2) or answer)
     assert consortium.run(lambda sites: sites.test("X1", "X2"), patience=1.2).log_p < 0

@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 import sqlite3
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,13 +70,10 @@ class Journal:
             return None
         query = "SELECT answer FROM answers WHERE site = ? AND batch = ?"
         row = self._db.execute(query, (site, _digest(batch))).fetchone()
-        return row and msgpack.decode(zlib.decompress(row[0]), type=Answer)
+        return row and msgpack.decode(row[0], type=Answer)
 
     def record(self, answers: Iterable[tuple[str, Batch, Answer]]) -> None:
-        rows = (
-            (site, _digest(batch), zlib.compress(msgpack.encode(answer), 1))
-            for site, batch, answer in answers
-        )
+        rows = ((site, _digest(batch), msgpack.encode(answer)) for site, batch, answer in answers)
         with self._db:
             self._db.executemany("INSERT INTO answers VALUES (?, ?, ?)", rows)
 

@@ -101,7 +101,9 @@ def open_run(
         joined = hub.gather(math.inf if wait is None else wait)
         sites = {name: description for name, description in joined.items() if description}
         losses = Losses(len(joined), allow_lost, resumable=journal is not None)
-        for name in (name for name in joined if name not in sites):
+        if absent := [name for name in joined if name not in sites]:
+            report(f"Did not join: {listed(absent)}.")
+        for name in absent:
             losses.record(name, f"it did not join within {wait:g} s")
         if journal:
             journal.admit({name: site.fingerprint for name, site in sites.items()})
