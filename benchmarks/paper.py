@@ -20,7 +20,7 @@ from fedpc.simulate import random_dag, read_bif, simulate_sites
 
 DEGREE = 3
 # The concatenation is so dense that a search without a limit would take most of the time.
-CONCATENATION_DEPTH = 3
+CONCATENATION_DEPTH = 2
 COMBINERS = ("fisher", "tippett", "worsley-friston", "stouffer", "mudholkar-george")
 APPROACHES = ("one sample", "concatenated", *COMBINERS)
 ERRORS = ("missed edges", "false edges", "misoriented edges")
