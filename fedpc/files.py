@@ -24,6 +24,8 @@ def decode(content: bytes, encoding: str | None = None) -> str | None:
     """Return the text in `content`, or None if it holds none."""
     from bs4 import UnicodeDammit
 
+    if not content:
+        return ""
     found = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=USUAL_ENCODINGS)
     return None if found.contains_replacement_characters else found.unicode_markup
 

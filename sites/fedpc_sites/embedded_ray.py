@@ -26,17 +26,18 @@ _QUIET_AND_LOCAL = {
     # Otherwise `uv run` uploads the working directory, data included.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+    # Otherwise Ray looks for its own address by the route to a public one, and listens there. A
+    # driver that joins a cluster takes the address of its node regardless.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
-_LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _OBJECT_STORE_BYTES = 512 << 20
 
 
-def ray_environment(home: Path, *, loopback: bool = True) -> dict[str, str]:
+def ray_environment(home: Path) -> dict[str, str]:
     """Prepare a private home for Ray's processes, and return the variables that they need."""
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     return {
         **_QUIET_AND_LOCAL,
-        **(_LOOPBACK_ONLY if loopback else {}),
         "HOME": str(home),
         # What lives in the real home must still be found: compiled kernels, and packages.
         "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
@@ -60,7 +61,7 @@ def running_ray(address: str | None = None, *, workers: int = 1) -> Iterator[Non
         home = Path(tempfile.mkdtemp(prefix="fedpc-"))
         stack.callback(shutil.rmtree, home, ignore_errors=True)
         stack.callback(_end_processes_of, home)
-        with _environment(_token() | ray_environment(home, loopback=address is None)):
+        with _environment(_token() | ray_environment(home)):
             import ray
 
             stack.callback(ray.shutdown)
@@ -77,7 +78,7 @@ def running_ray(address: str | None = None, *, workers: int = 1) -> Iterator[Non
                     log_to_driver=False,
                     logging_level=logging.ERROR,
                 )
-            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+            except Exception as error:  # Ray raises a bare one when it times out.
                 doing = f"reach the Ray cluster at {address}" if address else "start Ray"
                 raise RunError(f"Could not {doing}: {error}") from error
         yield

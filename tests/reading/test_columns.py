@@ -118,6 +118,11 @@ def test_a_mistake_in_the_settings_is_named(tmp_path, text, complaint):
         learn({"site": FRAME}, settings={"site": file})
 
 
+def test_an_empty_settings_file_sets_nothing(tmp_path):
+    (file := tmp_path / "site.toml").touch()
+    assert SiteSettings.read(file) == SiteSettings()
+
+
 def test_settings_from_python():
     own = SiteSettings(rename={"x": "mass"})
     assert "mass" in learn({"site": FRAME}, settings={"site": own}).variables

@@ -10,6 +10,7 @@ from fedpc.choices import METHODS
 from fedpc.errors import InputError
 from fedpc_coordinator.cli import console
 from fedpc_coordinator.cli.sites import choice_option, open_sites, site_options
+from fedpc_sites.commandline import warn
 
 COUNT = click.IntRange(0)
 POSITIVE = click.FloatRange(0, min_open=True)
@@ -17,15 +18,13 @@ SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 # Options that only some methods take.
 _ONLY_FOR = {
-    "alpha": ("pc", "fci", "dci", "undirected"),
-    "max_depth": ("pc", "fci", "dci", "undirected"),
     "max_path_length": ("fci", "dci"),
     "classes": ("dci",),
     "penalty": ("ges",),
     "max_parents": ("ges",),
     "bootstrap": ("pc", "fci", "undirected", "ges"),
 }
-_SEARCH_OPTIONS = (*_ONLY_FOR, "time_limit", "max_tests", "threshold")
+_SEARCH_OPTIONS = (*_ONLY_FOR, "alpha", "max_depth", "time_limit", "max_tests", "threshold")
 
 
 @click.command()
@@ -63,7 +62,10 @@ def learn(
     site_evidence: bool,
     **others: Any,
 ) -> None:
-    """Learn a graph from one SOURCE for each site: a file, a folder of samples, or NAME=PATH."""
+    """Learn a graph from one SOURCE for each site: a file, a folder of samples, or NAME=PATH.
+
+    With --study, the sites are those invited to the study, and no SOURCE is given.
+    """
     import fedpc
     from fedpc.search.inquiry import require_valid_options
     from fedpc_coordinator.report import check_atlas
@@ -79,6 +81,9 @@ def learn(
     if "threshold" in options and not runs:
         raise InputError("--threshold is for model averaging. Add --bootstrap N, or drop it.")
     require_valid_options(**options)
+    for name, instead in (("alpha", "--penalty"), ("max_depth", "--max-parents")):
+        if method == "ges" and options.pop(name, None) is not None:
+            warn(f"GES makes no tests, so --{name.replace('_', '-')} is ignored. See {instead}.")
     console.require_writable(out)
     if atlas:
         check_atlas(atlas)
