@@ -64,7 +64,7 @@ def require_distinct_files(plans: list[SitePlan]) -> None:
         for site, file in files_of_size if size and len(files_of_size) > 1 else ():
             key = (_digest(file), settings[site].sheet, settings[site].array)
             first_site, first = by_digest.setdefault(key, (site, file))
-            if first_site != site:
+            if first_site != site or (first != file and not settings[site].skip_unreadable):
                 raise InputError(
                     f"The same data is given twice: {first.name!r} at site {first_site!r} and "
                     f"{file.name!r} at site {site!r}. It would count double. Remove one."

@@ -125,6 +125,13 @@ class Roster:
 
     def _notes(self, test: str) -> list[str]:
         quiet = {"gaps", "unknown", *["autocorrelated"] * (test == "timeseries")}
+        # Columns without names are a danger only where the sites differ in width.
+        widths = {
+            len(description.variables) + len(self.noted(site, "constant"))
+            for site, description in self.descriptions.items()
+        }
+        if len(widths) == 1:
+            quiet.add("unnamed")
         sites_by_note: dict[str, list[str]] = {}
         for site, description in self.descriptions.items():
             for note in description.notes:

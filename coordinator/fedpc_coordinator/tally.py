@@ -44,7 +44,7 @@ class Tally:
         counts = self._in_collinear_queries[:-1]
         if not counts.any():
             return []
-        culprits = [self._variables[at] for at in np.flatnonzero(2 * counts >= counts.max())]
+        culprits = [self._variables[at] for at in np.flatnonzero(counts >= 0.7 * counts.max())]
         tests = counted(self._reasons[Reason.COLLINEAR], "test")
         return [
             f"Site {self._site!r} abstained from {tests} "

@@ -26,6 +26,8 @@ _QUIET_AND_LOCAL = {
     # Otherwise `uv run` uploads the working directory, data included.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+    # Otherwise actors run at a low priority, and starve on a busy machine.
+    "RAY_worker_niceness": "0",
     # Otherwise Ray looks for its own address by the route to a public one, and listens there. A
     # driver that joins a cluster takes the address of its node regardless.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",

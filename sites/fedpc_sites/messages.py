@@ -92,6 +92,7 @@ Topic = Literal[
     "unknown",
     "autocorrelated",
     "wide",
+    "unnamed",
     "skipped",
     "unreadable",
 ]

@@ -25,6 +25,7 @@ _SENTENCES: dict[Topic, str] = {
         "more columns than rows{in_files}. If the matrix is transposed, with a row for each "
         "variable, turn it round (for arrays, --transpose)."
     ),
+    "unnamed": "the columns have no names, so they are matched to other sites' by position.",
     "skipped": "not taken for samples: {files}. --pattern chooses the files.",
     "unreadable": "skipped as unreadable: {files}.",
 }

@@ -52,7 +52,7 @@ class Sample:
 
     @cached_property
     def has_gaps(self) -> Bools:
-        return self.gaps().any(axis=1)
+        return self.gaps().sum(axis=1) > 0
 
     @cached_property
     def levels(self) -> Levels:

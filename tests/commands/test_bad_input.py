@@ -43,6 +43,7 @@ def refused(tmp_path, monkeypatch):
         ("north.csv", f"{WIDE}\n{','.join('1' * 10_001)}\n", ["limit is 10,000"]),
         ("north.csv", "a,b\n" + "1" * 1_100_000, ["longer than the limit"]),
         ("north.csv.gz", gzip.compress(GOOD.encode())[:-20], ["cut short"]),
+        ("north.jsonl", '{"a": "SECRET", "b": 1}\n' * 9, ["JSON"]),
         ("north.parquet", "SECRET", ["damaged"]),
         ("north.xlsx", "SECRET", ["damaged"]),
         ("north.npy", "SECRET", ["damaged"]),

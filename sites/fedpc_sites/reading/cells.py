@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -41,12 +42,15 @@ def read_cells(table: Table, at: int, declared: Kind | None, missing: Sequence[C
     kind = column.type
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_null(kind):
         cells = Cells(_floats(column))
+    elif pa.types.is_duration(kind):
+        cells = Cells(_floats(column.cast(pa.int64())))
     elif pa.types.is_temporal(kind) and declared != "discrete":
         return Cells(np.empty(0), left_out="date")
     else:
         cells = _from_text(table, at, declared, missing)
     if cells.numeric and missing:
-        codes = [_number(str(code), ".") for code in missing]
+        precision = np.float32 if kind == pa.float32() else np.float64
+        codes = np.array([_number(str(code), ".") for code in missing], precision)
         cells = Cells(np.where(np.isin(cells.values, codes), np.nan, cells.values))
     _refuse(table, at, np.isinf(cells.values), "is infinite. Correct it or leave the cell empty")
     return cells
@@ -74,21 +78,30 @@ def _floats(column: pa.ChunkedArray) -> Floats:
 
 def _encoded(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
     """Return the distinct cells as trimmed text, and each row's place among them."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+    encoded = column.combine_chunks().dictionary_encode()
     labels = ["" if label is None else str(label) for label in encoded.dictionary.to_pylist()]
+    places = encoded.indices.cast(pa.int32())
+    if places.null_count:
+        places, labels = places.fill_null(len(labels)), [*labels, ""]
+    codes = np.from_dlpack(places).view(np.int32)
+    # A categorical column can list levels that no row has.
+    used = np.bincount(codes, minlength=len(labels)) > 0
     trimmed = [normalize("NFKC", label).strip().strip('"').strip() for label in labels]
-    return trimmed, np.from_dlpack(encoded.indices)
+    return list(compress(trimmed, used)), (np.cumsum(used) - 1)[codes]
 
 
 def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[Code]) -> Cells:
     """Judge text by its distinct cells, which are few unless they are numbers or identifiers."""
-    if pa.types.is_nested(table.columns[at].type):
+    kind = table.columns[at].type
+    if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
         return Cells(np.empty(0), False, "identifier")
     labels, codes = _encoded(table.columns[at])
     gaps = {*spelling.MISSING, *(code for code in missing if isinstance(code, str))}
-    numbers = np.array([_number(label, table.decimal) for label in labels])
+    # Beside 7.12, the point in 7.126 does not group thousands, whatever the rest of the file does.
+    grouped = re.compile(spelling.grouped_number(table.decimal))
+    points = (label for label in labels if "." in label and re.match(spelling.NUMBER, label))
+    grouping = table.decimal == "." or all(map(grouped.match, points))
+    numbers = np.array([_number(label, table.decimal, grouping) for label in labels])
     numbers[[label in gaps for label in labels]] = np.nan
     is_number = ~np.isnan(numbers)
     is_word = ~is_number & ~np.isin(labels, [*gaps, *spelling.MISSING_AMONG_NUMBERS])
@@ -114,8 +127,19 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
     names_rows = len(distinct) > max(_FEW_LABELS, np.isfinite(values).sum() / 2)
     if declared is None and (names_rows or len(distinct) > MAX_LEVELS):
         return Cells(np.empty(0), False, "identifier")
+    if declared is None and len(distinct) > _FEW_LABELS and _share_a_unit(distinct):
+        raise InputError(
+            f"column {table.names[at]!r} holds numbers with a unit. Remove the unit from its "
+            "cells, or use --discrete or --exclude."
+        )
     mixed_case = len({label.casefold() for label in distinct}) < len(distinct)
     return Cells(values, numeric=False, mixed_case=mixed_case)
+
+
+def _share_a_unit(labels: set[str]) -> bool:
+    """Tell whether labels are numbers that all end alike, as 53% and 7.5% do."""
+    parts = [re.fullmatch(r"[-+]?[0-9][0-9.,]* ?(.+)", label) for label in labels]
+    return all(parts) and len({part[1] for part in parts if part}) == 1
 
 
 def _label_numbers(labels: list[str], gaps: set[str]) -> Floats:
@@ -123,9 +147,9 @@ def _label_numbers(labels: list[str], gaps: set[str]) -> Floats:
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels], float)
 
 
-def _number(cell: str, decimal: str) -> float:
+def _number(cell: str, decimal: str, grouping: bool = True) -> float:
     cell = cell.replace("\N{MINUS SIGN}", "-")
-    if re.match(spelling.grouped_number(decimal), cell):
+    if grouping and re.match(spelling.grouped_number(decimal), cell):
         cell = re.sub(spelling.grouping_marks(decimal), "", cell)
     cell = cell.replace(decimal, ".")
     return float(cell) if re.match(spelling.NUMBER, cell) else np.nan

@@ -34,7 +34,7 @@ def cleaned(values: Floats, root: Path, file: Path, settings: SiteSettings) -> F
     filled = ~np.isnan(values).all(axis=1)
     kept = ~np.isnan(values[filled]).any(axis=0)
     regressors = []
-    if settings.confounds or settings.censor:
+    if settings.confounds or settings.censor or settings.confounds_folder:
         path = _confounds_file(root, file, settings)
         with errors_at(f"its confounds file {path.name!r}"):
             (table,) = read_file(path, SiteSettings(delimiter="\t"))

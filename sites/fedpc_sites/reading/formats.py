@@ -51,22 +51,22 @@ def read_file(path: Path, settings: SiteSettings, *, head: bool = False) -> list
 
 def read_memory(data: Any, settings: SiteSettings) -> list[Table]:
     """Return the tables in a DataFrame, Arrow table, dict of columns, array or list of those."""
-    if isinstance(data, list | tuple):
+    if isinstance(data, list | tuple) and data:
         return [table for item in data for table in read_memory(item, settings)]
     if isinstance(data, np.ndarray):
         return _from_array(data, settings)
     if isinstance(data, pa.Table):
         return [_from_arrow(data, settings)]
-    if isinstance(data, Mapping) or hasattr(data, "iloc"):
+    if isinstance(data, Mapping) or (hasattr(data, "iloc") and hasattr(data, "columns")):
         pairs = list(data.items())
         columns = [pa.chunked_array([_column(values)]) for _, values in pairs]
         if len(set(map(len, columns))) > 1:
             raise InputError("its columns differ in length.")
         return [_named([str(name) for name, _ in pairs], columns, settings)]
-    if hasattr(data, "__arrow_c_stream__"):
+    if hasattr(data, "__arrow_c_stream__") and getattr(data, "ndim", 2) == 2:
         return [_from_arrow(pa.table(data), settings)]
     raise InputError(
-        f"a {type(data).__name__} is no source. Give a path, DataFrame, Arrow table or array."
+        f"this {type(data).__name__} is no table. Give a path, DataFrame, Arrow table or array."
     )
 
 
@@ -145,10 +145,15 @@ def _excel(content: io.BytesIO, settings: SiteSettings, head: bool) -> list[Tabl
         raise InputError("it is empty. Export the table again.")
     rows = _choose(tables, settings.sheet, "sheet").to_python(skip_empty_area=False)
     # A sheet has the same titles, headers and spellings as text, so it is read as text.
-    whole = (
-        [int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in rows
-    )
-    return [read_text_table(as_tsv(whole), msgspec.structs.replace(settings, delimiter="\t"))]
+    text = as_tsv(map(_as_text, row) for row in rows)
+    return [read_text_table(text, msgspec.structs.replace(settings, delimiter="\t"))]
+
+
+def _as_text(cell: object) -> object:
+    if not isinstance(cell, float):
+        return cell
+    # With an exponent, 7.126 cannot be taken for 7,126 by a reader that expects decimal commas.
+    return int(cell) if cell.is_integer() else np.format_float_scientific(cell)
 
 
 def _numpy(content: io.BytesIO, settings: SiteSettings, head: bool) -> list[Table]:

@@ -61,6 +61,7 @@ def _holdings(found: Frames, selection: Selection) -> Holdings:
         tables, varying = [table[kept] for table in tables], varying[:, kept]
 
     labelled = {match_key(name) for frame in frames for name in frame.labelled}
+    _require_numbers_throughout(frames, labelled, selection)
     variables = tuple(
         _variable(name, [table[at] for table in tables], match_key(name) not in labelled, selection)
         for at, name in enumerate(name for name in offered if name not in left_out)
@@ -108,6 +109,24 @@ def _without_strays(frames: list[Frame]) -> tuple[list[Frame], list[str]]:
             "hold one row for each variable, use --transpose."
         )
     return kept, [frame.file for frame, stays in zip(frames, belongs, strict=True) if not stays]
+
+
+def _require_numbers_throughout(
+    frames: list[Frame], labelled: set[str], selection: Selection
+) -> None:
+    """Refuse a column that holds measurements in one file and only words in another."""
+    for frame in frames if labelled else ():
+        for name, values in zip(frame.names, frame.values, strict=True):
+            key = match_key(name)
+            if key not in labelled or name in frame.labelled or selection.declared_kind(name):
+                continue
+            if len(_distinct([values], MOST_DISCRETE_VALUES)) > MOST_DISCRETE_VALUES:
+                file = next(it.file for it in frames if key in map(match_key, it.labelled))
+                raise InputError(
+                    f"column {name!r} holds words in {repr(file) if file else 'one sample'} and "
+                    "numbers elsewhere. Declare the words missing codes in the site's settings, "
+                    "or use --discrete or --exclude."
+                )
 
 
 def _spellings(names: Iterable[str]) -> list[str]:
@@ -163,6 +182,8 @@ def _shape_notes(frames: list[Frame], samples: list[Sample]) -> list[Note]:
         if len(frame.names) > sample.rows and (frame.unnamed or not smooth)
     ]
     notes = [Note("autocorrelated")] if smooth else []
+    if any(frame.unnamed for frame in frames):
+        notes.append(Note("unnamed"))
     return notes + ([Note("wide", files=tuple(filter(None, dict.fromkeys(wide))))] if wide else [])
 
 

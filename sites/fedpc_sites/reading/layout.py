@@ -1,10 +1,12 @@
 """Where a text table starts, and whether its first row is a header."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
 from fedpc.errors import InputError
-from fedpc_sites.reading.spelling import MISSING, looks_numeric
+from fedpc.names import match_key
+from fedpc_sites.reading.spelling import DATE, MISSING, looks_numeric
 from fedpc_sites.reading.table import given_names, require_few_columns
 from fedpc_sites.settings import SiteSettings
 
@@ -79,6 +81,8 @@ def _is_title(records: list[Record], width: int) -> bool:
         return len(_without_comment_signs(first.cells, width)) != width or _is_heading(records[1:])
     if len(first.filled) == 1 and width > 1:
         return True
+    if len(first.cells) == width and all(first.cells[1:]):
+        return False
     if len(first.filled) >= width:
         return len(first.cells) > width and _is_heading(records[1:])
     sparse = 2 * len(first.filled) < width and len(first.filled) <= len(second.filled)
@@ -103,11 +107,18 @@ def _is_data(first: Record, rest: list[Record]) -> bool:
         below = {record.cells[at] for record in rest if at < len(record.cells)} - set(MISSING)
         if cell in MISSING:
             continue
+        # A name can be a whole number, such as a year, but hardly a fraction or a date.
+        if _is_measurement(cell) and any(map(_is_measurement, below)):
+            return True
         if looks_numeric(cell) or cell in below:
             alike += 1
         elif any(map(looks_numeric, below)):
             unlike += 1
-    return alike > unlike
+    return alike >= max(unlike, 1)
+
+
+def _is_measurement(cell: str) -> bool:
+    return bool(re.match(DATE, cell)) or (looks_numeric(cell) and not cell.isdigit())
 
 
 def _without_comment_signs(cells: list[str], width: int) -> list[str]:
@@ -116,8 +127,8 @@ def _without_comment_signs(cells: list[str], width: int) -> list[str]:
         return cells[1:]
     if all(cell.startswith("#") for cell in cells if cell):
         return [cell.removeprefix("#").strip() for cell in cells]
-    return [cells[0].removeprefix("# "), *cells[1:]]
+    return [re.sub("^# (?!of )", "", cells[0]), *cells[1:]]
 
 
 def _same_names(header: list[str], names: tuple[str, ...]) -> bool:
-    return [cell.casefold() for cell in header] == [name.strip().casefold() for name in names]
+    return sorted(map(match_key, header)) == sorted(map(match_key, names))

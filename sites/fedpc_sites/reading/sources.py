@@ -23,6 +23,7 @@ _SIDECAR = re.compile(
     r"|^(participants|readme|license|changes|phenotyp\w*|codebook|dseg)\b",
     re.IGNORECASE,
 )
+_BIDS_NAME = re.compile(r"sub-|participants\.|dseg\.|.*_(desc|seg|atlas)-|.*_confounds\.")
 _PARCELLATION = re.compile(r"(?:^|_)((?:seg|atlas|space)-[^_.]+)")
 
 
@@ -50,10 +51,13 @@ def sample_files(path: Path, pattern: str | None) -> tuple[list[Path], list[Path
     files = _visible_files(path, pattern or "*")
     tables = [file for file in files if suffix_of(file) in TABLE_SUFFIXES | {".txt"} or pattern]
     tables = [file for file in tables if suffix_of(file) != ".json"]
-    chosen = [file for file in tables if not _SIDECAR.search(file.name)]
+    # A BIDS name says for certain what a file is. Any other name may be a coincidence.
+    sidecars = {file for file in tables if _SIDECAR.search(file.name)}
+    doubtful = [file for file in tables if not (file in sidecars and _BIDS_NAME.match(file.name))]
     if pattern:
-        chosen = chosen or tables
+        chosen = doubtful or tables
     else:
+        chosen = [file for file in tables if file not in sidecars]
         # Beside other tables, a .txt file is a note. In a BIDS tree, series say what they are.
         chosen = [file for file in chosen if suffix_of(file) != ".txt"] or chosen
         series = [file for file in chosen if re.match(r"sub-.*_timeseries\.", file.name)]
@@ -67,10 +71,8 @@ def sample_files(path: Path, pattern: str | None) -> tuple[list[Path], list[Path
             f"folder {str(path)!r} mixes parcellations ({listed(sorted(kinds))}). Choose one, as "
             f"in --pattern '*{max(kinds)}*_timeseries.tsv'."
         )
-    passed_over = set(tables) - set(chosen)
-    return chosen, [
-        file for file in tables if file in passed_over and not _SIDECAR.search(file.name)
-    ]
+    taken = set(chosen)
+    return chosen, [file for file in doubtful if file not in taken]
 
 
 def _visible_files(folder: Path, pattern: str) -> list[Path]:

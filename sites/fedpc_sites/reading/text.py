@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
@@ -25,6 +26,8 @@ def read_text_table(text: str, settings: SiteSettings, *, header_optional: bool 
     """Read a table however it was saved, or raise an `InputError` that names the remedy."""
     if "\0" in text:
         raise InputError("it is not a text table. Save it as CSV, or give it its true suffix.")
+    if re.match(r'[\s[]*\{\s*"', text):
+        raise InputError("it is JSON, which is not read. Save it as CSV or Parquet.")
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     if settings.skip_rows:
         text = "\n" * settings.skip_rows + "".join(
@@ -44,11 +47,13 @@ def read_text_table(text: str, settings: SiteSettings, *, header_optional: bool 
         raise InputError("it has a header but no rows. Export the table again.")
     decimal = settings.decimal or decimal_mark(cell for record in body for cell in record.cells)
     columns = _columns(text, delimiter, decimal, layout)
+    if '"' in text and layout.skipped_lines + len(columns[0]) < text.count("\n"):
+        _require_closed_quotes(text, delimiter)
     place = partial(_line_of, text, delimiter, layout)
     return Table(layout.names, columns, place, decimal, layout.unnamed)
 
 
-def as_tsv(rows: Iterable[Sequence[object]]) -> str:
+def as_tsv(rows: Iterable[Iterable[object]]) -> str:
     """Write rows as text that `read_text_table` reads back line for line."""
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
@@ -147,6 +152,21 @@ def _columns(text: str, delimiter: str, decimal: str, layout: Layout) -> list[pa
     except pa.ArrowException:
         # Arrow's own message quotes the row.
         raise InputError(_what_is_ragged(text, delimiter, layout)) from None
+
+
+def _require_closed_quotes(text: str, delimiter: str) -> None:
+    """Refuse a stray quote, which Arrow lets swallow the rows below it."""
+    lines, start = text.split("\n"), 0
+    for record in _records(text, delimiter):
+        if record.line > start + 1:
+            spanned = lines[start : record.line]
+            try:
+                list(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
+            except csv.Error:
+                raise InputError(
+                    f"line {start + 1} opens a quote that is not closed. Remove the quote."
+                ) from None
+        start = record.line
 
 
 def _what_is_ragged(text: str, delimiter: str, layout: Layout) -> str:
