@@ -4,10 +4,11 @@ bnlearn takes part if Rscript and the package are installed.
 """
 
 import os
+import signal
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import networkx as nx
@@ -29,6 +30,8 @@ from fedpc import Result, compare, pc
 from fedpc.simulate import LinearGaussian, random_dag, read_bif, simulate_sites
 from fedpc_coordinator import Federation
 
+PATIENCE_SECONDS = 400
+
 
 def search(options: Namespace) -> None:
     """Time each tool on one table and one thread, and count its errors."""
@@ -42,7 +45,9 @@ def search(options: Namespace) -> None:
             load = f"{ours.stats.seconds['load']:.3f}"
             yield [label, "fedpc", f"{_seconds(ours):.3f} (+ {load})", "", "", *_errors(ours, dag)]
             for rival in rivals:
-                theirs = rival(table)
+                if (theirs := _within_patience(rival, table)) is None:
+                    yield ["", rival.__name__, f"over {PATIENCE_SECONDS}", *[""] * 5]
+                    continue
                 ratio, apart = _seconds(theirs) / _seconds(ours), compare(ours, theirs)
                 differences = apart.omissions + apart.commissions
                 timing = f"{_seconds(theirs):.2f}", f"{ratio:,.0f}"
@@ -104,7 +109,7 @@ def runtimes(options: Namespace) -> None:
     results = {}
     for runtime in ("inprocess", "ray"):
         with Federation.open(tables, runtime=runtime) as sites:
-            results[runtime] = best_search(sites, repeats=3)
+            results[runtime] = best_search(sites, repeats=5)
     base = _seconds(results["inprocess"])
     print_table(
         ["runtime", "search, s", "ratio", "tests", "rounds", "differences"],
@@ -129,6 +134,20 @@ def _problems(quick: bool) -> Iterator[tuple[str, nx.DiGraph, pa.Table]]:
         for name in ("asia",) if quick else ("alarm", "insurance", "hailfinder"):
             network = read_bif(networks / f"{name}.bif")
             yield name.capitalize(), network.dag, network.sample(10_000)
+
+
+def _within_patience(rival: Callable[[pa.Table], Result], table: pa.Table) -> Result | None:
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(PATIENCE_SECONDS)
+    try:
+        return rival(table)
+    except TimeoutError:
+        return None
+    finally:
+        signal.alarm(0)
 
 
 def _seconds(result: Result) -> float:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from fedpc.choices import RUNTIMES, require_choice
 from fedpc.errors import InputError
@@ -17,6 +18,8 @@ from fedpc_sites.opening import SitePlan, usable_cores
 
 Exchange = Callable[[Mapping[str, Request]], Mapping[str, Reply]]
 _Started = tuple[dict[str, Description], Exchange, dict[str, float]]
+# Smaller batches travel inside their call, which is quicker than a trip through the object store.
+_LARGE_BATCH = 5000
 
 
 @dataclass(frozen=True)
@@ -117,12 +120,21 @@ def _on_ray(plans: list[SitePlan], threads: int | None, address: str | None) -> 
             pinning = " On a cluster, a site's files are read on the node with resource site:NAME."
             raise InputError(f"{error}{pinning * bool(address)}") from None
 
-        def exchange(requests: Mapping[str, Request]) -> Mapping[str, Reply]:
-            tickets = {name: actors[name].submit(asked) for name, asked in requests.items()}
-            return {name: actors[name].collect(ticket) for name, ticket in tickets.items()}
-
         seconds = {"start": running - started, "load": time.perf_counter() - running}
-        yield descriptions, exchange, seconds
+        yield descriptions, partial(_fan_out, actors), seconds
+
+
+def _fan_out(actors: Mapping[str, ActorSite], requests: Mapping[str, Request]) -> dict[str, Reply]:
+    """Ask all actors at once. A large batch that several get is stored once."""
+    import ray
+
+    stored: dict[int, object] = {}
+    tickets = {}
+    for name, asked in requests.items():
+        if len(asked.queries) > _LARGE_BATCH and id(asked.queries) not in stored:
+            stored[id(asked.queries)] = ray.put(asked)
+        tickets[name] = actors[name].submit(stored.get(id(asked.queries), asked))
+    return {name: actors[name].collect(tickets[name], asked) for name, asked in requests.items()}
 
 
 def _placement(site: str, sites: list[str]) -> tuple[str | None, int]:

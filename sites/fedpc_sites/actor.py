@@ -1,10 +1,14 @@
 """A site as a Ray actor, which loads its own files and reloads them if it is killed."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fedpc.errors import InputError, RunError
 from fedpc_sites.messages import Description, Reply, Request
 from fedpc_sites.opening import SitePlan
+
+if TYPE_CHECKING:
+    from fedpc_sites.enforcement import RuledSite
+    from fedpc_sites.site import Site
 
 MAX_RETRIES = 10
 _SECONDS_BETWEEN_NODE_CHECKS = 5
@@ -16,27 +20,23 @@ class SiteActor:
     Ray would ship a raised error with its traceback, and a library's message can quote cells.
     """
 
-    def __init__(self, plan: SitePlan) -> None:
+    def __init__(self) -> None:
+        self._name = ""
+        self._site: Site | RuledSite | None = None
+
+    def open(self, plan: SitePlan) -> Description | Exception:
+        """Load the data. Ray could not keep a plan that holds a large table for a restart."""
         self._name = plan.name
-        self._failure: Exception | None = None
         try:
             self._site = plan.open()
         except Exception as error:
-            self._failure = self._declassified(error)
+            return self._declassified(error)
+        return self._site.description
 
-    def describe(self) -> Description | Exception:
-        return self._failure or self._site.description
-
-    def answer(self, request: Request, fingerprint: str) -> Reply | Exception:
-        if self._failure:
-            return self._failure
-        if fingerprint != self._site.description.fingerprint:
-            return RunError(
-                f"The actor of site {self._name!r} was restarted and found other data in its "
-                "files. Start the site again to offer the new data."
-            )
+    def answer(self, request: Request) -> Reply | Exception | None:
+        """Return None if the actor was restarted, and has to be opened again."""
         try:
-            return self._site.answer(request)
+            return None if self._site is None else self._site.answer(request)
         except Exception as error:
             return self._declassified(error)
 
@@ -60,30 +60,50 @@ class ActorSite:
     def __init__(self, plan: SitePlan, resource: str | None = None) -> None:
         import ray
 
-        self._name, self._resource, self._fingerprint = plan.name, resource, ""
+        self._plan, self._name, self._resource = plan, plan.name, resource
         # An actor claims no CPU, so that there may be more sites than cores.
         self._actor: Any = ray.remote(
             num_cpus=0,
             max_restarts=-1,
             max_task_retries=MAX_RETRIES,
             resources={resource: 0.001} if resource else {},
-        )(SiteActor).remote(plan)
+        )(SiteActor).remote()
+        self._opening = self._start_opening()
 
     def describe(self) -> Description:
         """Wait until the data is loaded."""
-        description = self.collect(self._actor.describe.remote())
-        self._fingerprint = description.fingerprint
-        return description
+        return self._wait(self._opening)
 
     def answer(self, request: Request) -> Reply:
-        return self.collect(self.submit(request))
+        return self.collect(self.submit(request), request)
 
-    def submit(self, request: Request) -> Any:
-        """Start on a request, and return the ticket for `collect`."""
-        return self._actor.answer.remote(request, self._fingerprint)
+    def submit(self, request: Any) -> Any:
+        """Start on a request, or on Ray's reference to one, and return a ticket for `collect`."""
+        return self._actor.answer.remote(request)
 
-    def collect(self, ticket: Any) -> Any:
-        """Wait for an answer, or raise the site's failure."""
+    def collect(self, ticket: Any, request: Request) -> Reply:
+        """Wait for the answer, opening the site again if its actor was restarted meanwhile."""
+        for _ in range(MAX_RETRIES):
+            if (reply := self._wait(ticket)) is not None:
+                return reply
+            if self._wait(self._start_opening()) != self.describe():
+                raise RunError(
+                    f"The actor of site {self._name!r} was restarted and found other data in its "
+                    "files. Start the site again to offer the new data."
+                )
+            ticket = self.submit(request)
+        raise RunError(f"The actor of site {self._name!r} keeps dying. Check its memory.")
+
+    def close(self) -> None:
+        import ray
+
+        ray.kill(self._actor)
+
+    def _start_opening(self) -> Any:
+        return self._actor.open.remote(self._plan)
+
+    def _wait(self, ticket: Any) -> Any:
+        """Return what the actor returns, or raise the site's failure."""
         import ray
 
         # Ray would wait for ever for another node with the resource.
@@ -102,8 +122,3 @@ class ActorSite:
         if isinstance(answer, Exception):
             raise answer
         return answer
-
-    def close(self) -> None:
-        import ray
-
-        ray.kill(self._actor)

@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -17,7 +18,7 @@ from fedpc_sites.actor import SiteActor
 from fedpc_sites.embedded_ray import running_ray
 from fedpc_sites.messages import Description, Reply
 from fedpc_sites.opening import SitePlan
-from tests.support import learn
+from tests.support import chain, learn
 
 LABEL, NUMBER = "MARKER-LABEL", 731.246813
 
@@ -82,7 +83,7 @@ def test_a_killed_actor_changes_nothing_and_only_declared_fields_cross(ray, file
     assert (found.edges, found.separating_sets) == (expected.edges, expected.separating_sets)
     assert ray.is_initialized(), "a Ray that the caller started must be left running"
 
-    assert {type(message) for message in received} == {Description, Reply}
+    assert {type(message) for message in received} == {Description, Reply, type(None)}
     for reply in (message for message in received if isinstance(message, Reply)):
         assert reply._fields == ("statistic", "samples", "rows", "reason")
         assert {(field.ndim, field.dtype.kind in "fiu") for field in reply} == {(1, True)}
@@ -90,6 +91,25 @@ def test_a_killed_actor_changes_nothing_and_only_declared_fields_cross(ray, file
     everything = pickle.dumps(received) + found.to_json().encode()
     for marker in (LABEL.encode(), str(NUMBER).encode(), np.float64(NUMBER).tobytes()):
         assert marker not in everything
+
+
+def test_a_restarted_actor_gets_a_large_table_again_but_refuses_changed_files(ray, tmp_path):
+    large, file = pa.table(chain(20_000)), tmp_path / "changing.csv"
+    csv.write_csv(pa.table(chain()), file)
+
+    def kill_all():
+        for actor in actors():
+            with suppress(psutil.NoSuchProcess):
+                actor.kill()
+
+    with Federation.open({"large": large, "one file": file}) as sites:
+        before = sites.test("x", "y")
+        kill_all()
+        assert sites.test("x", "y") == before
+        csv.write_csv(pa.table(chain(50)), file)
+        kill_all()
+        with pytest.raises(RunError, match="found other data"):
+            sites.test("x", "y")
 
 
 def test_an_error_in_an_actor_names_the_place_and_quotes_no_cell(ray):
@@ -103,7 +123,7 @@ def test_an_unforeseen_error_leaves_only_its_type(files, monkeypatch):
         raise KeyError(LABEL)
 
     monkeypatch.setattr("fedpc_sites.reading.holdings.load", fail)
-    error = SiteActor(SitePlan("north", files[0])).describe()
+    error = SiteActor().open(SitePlan("north", files[0]))
     assert isinstance(error, RunError)
     assert "KeyError" in str(error)
     assert LABEL.encode() not in pickle.dumps(error)

@@ -12,11 +12,9 @@ import pytest
 from click.testing import CliRunner
 from pyarrow import parquet
 
-from fedpc import InputError, Result, RunError
+from fedpc import InputError, Result
 from fedpc_coordinator import cli as analyst
 from fedpc_sites import cli as holder
-from fedpc_sites.actor import SiteActor
-from fedpc_sites.opening import SitePlan
 from tests.study.harness import WAIT
 
 STUDY = ["--study", "study"]
@@ -86,14 +84,6 @@ def test_a_study_survives_a_killed_actor_and_a_killed_coordinator(consortium, ta
         output_of(analyst, "study", "revoke", "study", "site1")
         with consortium.open():
             assert site.wait(WAIT) == 2
-
-
-def test_a_restarted_actor_does_not_answer_from_other_data(tables, tmp_path):
-    plan = SitePlan("north", tmp_path / "rows.parquet", secret=b"secret")
-    fingerprint = SiteActor(plan).describe().fingerprint
-    parquet.write_table(tables["site2"], "rows.parquet")
-    refusal = SiteActor(plan).answer(None, fingerprint)
-    assert isinstance(refusal, RunError) and "other data" in str(refusal)
 
 
 @pytest.mark.parametrize(
