@@ -57,6 +57,9 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
     def __post_init__(self) -> None:
         if self.sample_column and self.sample_length:
             raise InputError("Give --sample-column or --sample-length, not both")
+        for local, name in self.rename.items():
+            if not name.strip():
+                raise InputError(f"`rename` gives {local!r} no name. To drop it, use `exclude`")
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:

@@ -110,6 +110,7 @@ def test_check_shows_how_each_column_was_read(local_files):
         ("exclude = 3", "exclude"),
         ("exclude = [", "site.toml"),
         ('exclude = ["w"]', "no variable 'w'"),
+        ('rename = {x = " "}', "site.toml.*gives 'x' no name"),
     ],
 )
 def test_a_mistake_in_the_settings_is_named(tmp_path, text, complaint):
