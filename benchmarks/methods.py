@@ -12,6 +12,7 @@ from itertools import count, islice, product
 import networkx as nx
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from benchmarks.support import open_here, print_table, run_parts
 from fedpc import Comparison, bootstrap, compare, fci, ges, pc, undirected
@@ -66,8 +67,10 @@ def speed(options: Namespace) -> None:
             runs = (timed(search, sites) for search in (pc, ges, undirected))
             yield variables, *(f"{seconds:.2f} s, {it.stats.rounds}" for it, seconds in runs)
 
-    print_table(("fedpc, s", "causal-learn, s", "ratio", "fedpc's lead in BIC"), race())
-    print_table(("variables", "PC: time, rounds", "GES", "undirected"), growth())
+    # Idle BLAS threads spin for a while after each product, and that would count as CPU time.
+    with threadpool_limits(1):
+        print_table(("fedpc, s", "causal-learn, s", "ratio", "fedpc's lead in BIC"), race())
+        print_table(("variables", "PC: time, rounds", "GES", "undirected"), growth())
 
 
 def timed(function, argument):

@@ -8,6 +8,7 @@ from statistics import median
 import networkx as nx
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from benchmarks.support import open_here, print_table, run_parts
 from fedpc import Oracle, Result, dci
@@ -122,7 +123,8 @@ def growth(options: Namespace) -> None:
     for variables in (15, 25, 50) if options.quick else (15, 25, 50, 75, 100):
         seconds, results = [], []
         for seed in range(runs):
-            with open_here(study(variables, seed)[1]) as sites:
+            # Idle BLAS threads would spin, and count as CPU time.
+            with threadpool_limits(1), open_here(study(variables, seed)[1]) as sites:
                 started = time.process_time()
                 results.append(dci(sites))
                 seconds.append(time.process_time() - started)
