@@ -4,7 +4,6 @@ Graphs have mean degree 3, and every site draws parameters of its own. A cell su
 gives the mean numbers of missing and of false edges.
 """
 
-import time
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from itertools import count, islice, product
@@ -14,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from benchmarks.support import open_here, print_table, run_parts
+from benchmarks.support import open_here, print_table, run_parts, timed
 from fedpc import Comparison, bootstrap, compare, fci, ges, pc, undirected
 from fedpc.choices import COMBINERS
 from fedpc.simulate import LinearGaussian, random_dag, simulate_sites
@@ -67,15 +66,9 @@ def speed(options: Namespace) -> None:
             runs = (timed(search, sites) for search in (pc, ges, undirected))
             yield variables, *(f"{seconds:.2f} s, {it.stats.rounds}" for it, seconds in runs)
 
-    # Idle BLAS threads spin for a while after each product, and that would count as CPU time.
     with threadpool_limits(1):
         print_table(("fedpc, s", "causal-learn, s", "ratio", "fedpc's lead in BIC"), race())
         print_table(("variables", "PC: time, rounds", "GES", "undirected"), growth())
-
-
-def timed(function, argument):
-    started = time.process_time()
-    return function(argument), time.process_time() - started
 
 
 def exact(options: Namespace) -> None:

@@ -1,6 +1,5 @@
 """DCI on sites that each lack a fifth of the variables: exactness, accuracy and growth."""
 
-import time
 from argparse import Namespace
 from collections import Counter
 from statistics import median
@@ -10,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from benchmarks.support import open_here, print_table, run_parts
+from benchmarks.support import open_here, print_table, run_parts, timed
 from fedpc import Oracle, Result, dci
 from fedpc.search.dci.constraints import Problem, findings
 from fedpc.search.dci.structures import Structures
@@ -123,11 +122,10 @@ def growth(options: Namespace) -> None:
     for variables in (15, 25, 50) if options.quick else (15, 25, 50, 75, 100):
         seconds, results = [], []
         for seed in range(runs):
-            # Idle BLAS threads would spin, and count as CPU time.
             with threadpool_limits(1), open_here(study(variables, seed)[1]) as sites:
-                started = time.process_time()
-                results.append(dci(sites))
-                seconds.append(time.process_time() - started)
+                result, took = timed(dci, sites)
+            results.append(result)
+            seconds.append(took)
         tests = f"{median(result.stats.tests for result in results):,.0f}"
         complete = f"{sum(result.complete for result in results)}/{runs}"
         table.append((variables, f"{median(seconds):.2f}", f"{max(seconds):.2f}", tests, complete))

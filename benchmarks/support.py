@@ -58,6 +58,16 @@ def best_search(sites: Federation, repeats: int) -> Result:
     return min((pc(sites) for _ in range(repeats)), key=lambda run: run.stats.seconds["search"])
 
 
+def timed(function: Callable[[Any], Any], argument: Any) -> tuple[Any, float]:
+    """Return a call's result and its CPU seconds.
+
+    Idle BLAS threads spin for a while after each product, and that would count. So both prepare
+    the argument and call this under `threadpool_limits(1)`.
+    """
+    started = time.process_time()
+    return function(argument), time.process_time() - started
+
+
 class Usage(NamedTuple):
     """A command's wall time, and the peak resident memory of its largest process and of all."""
 
