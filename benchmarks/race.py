@@ -34,7 +34,7 @@ PATIENCE_SECONDS = 400
 
 
 def search(options: Namespace) -> None:
-    """Time each tool on one table and one thread, and count its errors."""
+    """Time each tool on one table, and count its errors."""
     rivals = [peers.causal_learn, *[peers.bnlearn] * peers.has_bnlearn(), peers.pgmpy]
 
     def rows() -> Iterator[list[object]]:
