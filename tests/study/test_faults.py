@@ -1,6 +1,7 @@
 """A fault leaves the graph as it was, or stops the run with the site's name and a way on."""
 
 import time
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -39,11 +40,26 @@ def test_a_site_restarts_during_the_search(consortium, tables, expected):
     assert asked_once(consortium, expected)
 
 
-def test_a_proxy_that_loses_responses_changes_nothing(consortium, tables, expected, monkeypatch):
+@contextmanager
+def behind_a_proxy(consortium, monkeypatch, login):
     with proxy_to(host_and_port(consortium.study.url)) as proxy:
         monkeypatch.delenv("no_proxy")
         monkeypatch.delenv("NO_PROXY", raising=False)
-        monkeypatch.setenv("https_proxy", f"http://ann:word@127.0.0.1:{proxy.server_address[1]}")
+        monkeypatch.setenv("https_proxy", f"http://{login}127.0.0.1:{proxy.server_address[1]}")
+        yield proxy
+
+
+@pytest.mark.parametrize("login", ["", "ann:word@"])
+def test_a_proxy_never_sees_the_credential(consortium, tables, monkeypatch, login):
+    with behind_a_proxy(consortium, monkeypatch, login) as proxy:
+        consortium.serve("north", tables["site1"])
+        assert consortium.run(pc).complete
+    credential = consortium.invitation("north").credential
+    assert proxy.requests and not any(credential in request for request in proxy.requests)
+
+
+def test_a_proxy_that_loses_responses_changes_nothing(consortium, tables, expected, monkeypatch):
+    with behind_a_proxy(consortium, monkeypatch, "ann:word@") as proxy:
         consortium.serve_all(tables)
         with consortium.open() as sites:
             tunnels = len(proxy.requests)

@@ -51,9 +51,14 @@ class Link:
         """Send once. An `InputError` means that trying again cannot help."""
         url = self._invitation.url
         content = wire.encode_post(self._invitation.site, self._fingerprint, body)
+        # Not the session's default headers: aiohttp also sends those to a proxy, outside TLS.
+        headers = {
+            "Authorization": f"Bearer {self._invitation.credential}",
+            "Content-Type": wire.MEDIA_TYPE,
+        }
         try:
             async with self._session.post(
-                url.rstrip("/") + wire.PATH, data=content, allow_redirects=False
+                url.rstrip("/") + wire.PATH, data=content, headers=headers, allow_redirects=False
             ) as response:
                 self._check_status(response.status)
                 return wire.decode_order(await _read_within_limit(response))
@@ -98,10 +103,6 @@ async def open_link(
         auto_decompress=False,
         cookie_jar=aiohttp.DummyCookieJar(),
         skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding"),
-        headers={
-            "Authorization": f"Bearer {invitation.credential}",
-            "Content-Type": wire.MEDIA_TYPE,
-        },
     ) as session:
         yield Link(session, invitation, fingerprint, report)
 
