@@ -66,8 +66,7 @@ class SitePlan:
 
     def site_of(self, holdings: "Holdings") -> "Site | RuledSite":
         # Imported here: whoever only makes plans should not wait for numba.
-        from fedpc_sites.independence.outcomes import Floors
-        from fedpc_sites.site import Site
+        from fedpc_sites.site import Floors, Site
 
         description, policy = holdings.description, self.policy
         if self.secret:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints, kernel
+from fedpc_sites.independence.bits import packed
 
 MISSING = 255
 
@@ -53,6 +54,12 @@ class Sample:
     @cached_property
     def has_gaps(self) -> Bools:
         return self.gaps().sum(axis=1) > 0
+
+    @cached_property
+    def missing(self) -> Ints:
+        """For each variable, a bit for each incomplete row: set if the variable is missing."""
+        gaps = np.isnan(self.values)
+        return packed(gaps[:, gaps.any(axis=0)])
 
     @cached_property
     def levels(self) -> Levels:

@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fedpc.combiners import COMBINERS
 from fedpc.queries import Queries
 from fedpc_sites.independence.choosing import SampleTests
-from fedpc_sites.independence.outcomes import Floors
+from fedpc_sites.independence.outcomes import Outcomes
 from fedpc_sites.messages import Description, Reason, Reply, Request, coarse
 from fedpc_sites.sample import Sample
 from fedpc_sites.subsampling import half_of
+from fedpc_sites.support import complete_rows, smallest_cells
 
 # Handing work to a thread pays once it is about this many tests of a correlation.
 _WORTH_A_THREAD = 4000
@@ -22,6 +23,18 @@ _ROWS_PER_CORRELATION_TEST = 200
 # Samples are reduced in groups of a fixed size, so that no sum depends on the number of threads.
 _SAMPLES_PER_TASK = 4
 _DRAWS_KEPT = 16
+
+
+class Floors(NamedTuple):
+    """The part of a site's policy that applies to each sample.
+
+    Attributes:
+        rows: The fewest complete rows that a test may rest on.
+        cell: The fewest rows that a non-empty cell or level may hold.
+    """
+
+    rows: int = 0
+    cell: int = 0
 
 
 class Site:
@@ -45,11 +58,11 @@ class Site:
         secret: bytes = b"",
     ) -> None:
         self.description = description
-        self._samples = tests = [SampleTests(sample, floors) for sample in samples]
-        self._threads = threads
+        self._samples = tests = [SampleTests(sample) for sample in samples]
+        self._threads, self._floors = threads, floors
         self._pool = ThreadPoolExecutor(threads)
         self._half = lru_cache(_DRAWS_KEPT)(
-            lambda draw, in_time: half_of(tests, floors, secret, draw, in_time=in_time)
+            lambda draw, in_time: half_of(tests, secret, draw, in_time=in_time)
         )
         counted = any(variable.kind == "discrete" for variable in description.variables)
         self._cost = len(samples) + counted * description.rows // _ROWS_PER_CORRELATION_TEST
@@ -89,7 +102,9 @@ class Site:
         ]
 
         def over_groups(part: Queries, each: Callable[..., Iterator[Any]] = map) -> Reply:
-            return _merged(each(lambda group: _reduced(group, part, request), groups), request)
+            return _merged(
+                each(lambda group: _reduced(group, part, request, self._floors), groups), request
+            )
 
         if threads == 1 or len(groups) >= 4 * threads:
             reply = over_groups(queries, each)
@@ -100,18 +115,31 @@ class Site:
         return reply._replace(rows=coarse(reply.rows))
 
 
-def _reduced(samples: Iterable[SampleTests], queries: Queries, request: Request) -> Reply:
-    return _merged((_sample_reply(tests, queries, request) for tests in samples), request)
+def _reduced(
+    samples: Iterable[SampleTests], queries: Queries, request: Request, floors: Floors
+) -> Reply:
+    return _merged((_sample_reply(tests, queries, request, floors) for tests in samples), request)
 
 
-def _sample_reply(tests: SampleTests, queries: Queries, request: Request) -> Reply:
+def _sample_reply(tests: SampleTests, queries: Queries, request: Request, floors: Floors) -> Reply:
     if request.penalty is None:
         found = tests.log_p(queries, request.test)
-        statistic = COMBINERS[request.combine].transform(found.value)
     else:
         found = tests.gain(queries, request.test, request.penalty)
-        statistic = found.value
+    _apply_floors(found, tests.sample, queries, floors)
+    scoring = request.penalty is not None
+    statistic = found.value if scoring else COMBINERS[request.combine].transform(found.value)
     return Reply(statistic, (found.reason == 0).astype(np.int32), found.rows, found.reason)
+
+
+def _apply_floors(found: Outcomes, sample: Sample, queries: Queries, floors: Floors) -> None:
+    telling = np.isin(found.reason, (Reason.ANSWERED, Reason.COLLINEAR))
+    if floors.cell:
+        found.reason[telling & (smallest_cells(sample, queries) < floors.cell)] = Reason.POLICY_CELL
+    if floors.rows:
+        found.reason[telling & (complete_rows(sample, queries) < floors.rows)] = Reason.POLICY_ROWS
+    refused = found.reason >= Reason.POLICY_ROWS
+    found.value[refused], found.rows[refused] = np.nan, 0
 
 
 def _merged(replies: Iterable[Reply], request: Request) -> Reply:

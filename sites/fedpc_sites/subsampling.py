@@ -11,14 +11,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from fedpc_sites.independence.choosing import SampleTests
-from fedpc_sites.independence.outcomes import Floors
 
 # With this many samples, a site leaves out whole samples: they are its independent units.
 MANY_SAMPLES = 5
 
 
 def half_of(
-    samples: Sequence[SampleTests], floors: Floors, secret: bytes, draw: int, *, in_time: bool
+    samples: Sequence[SampleTests], secret: bytes, draw: int, *, in_time: bool
 ) -> list[SampleTests]:
     """Return half of the samples, or else half of each one's rows: a stretch, if `in_time`."""
     rng = np.random.default_rng(list(hmac.digest(secret, str(draw).encode(), "sha256")))
@@ -28,9 +27,7 @@ def half_of(
     for tests in samples:
         rows = tests.sample.rows
         stretch = np.arange(_half_size(rows)) + rng.integers(rows - _half_size(rows) + 1)
-        halves.append(
-            SampleTests(tests.sample.subset(stretch if in_time else _half(rows, rng)), floors)
-        )
+        halves.append(SampleTests(tests.sample.subset(stretch if in_time else _half(rows, rng))))
     return halves
 
 

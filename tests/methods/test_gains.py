@@ -10,7 +10,6 @@ import pytest
 from fedpc.queries import Queries
 from fedpc.simulate import LinearGaussian, random_dag
 from fedpc_sites.independence.choosing import SampleTests
-from fedpc_sites.independence.outcomes import Floors
 from fedpc_sites.sample import Sample
 from fedpc_sites.subsampling import half_of
 from tests.methods.helpers import federation, gaussian_bic, multinomial_bic, study
@@ -72,11 +71,11 @@ def test_a_column_that_is_constant_in_one_sample_adds_nothing_there():
 
 def numbered(rows):
     values = np.arange(rows, dtype=float)[None]
-    return SampleTests(Sample.of(values, np.array([False]), np.array([True])), Floors())
+    return SampleTests(Sample.of(values, np.array([False]), np.array([True])))
 
 
 def rows_drawn(rows, draw, secret=b"", in_time=False):
-    (half,) = half_of([numbered(rows)], Floors(), secret, draw, in_time=in_time)
+    (half,) = half_of([numbered(rows)], secret, draw, in_time=in_time)
     return half.sample.values[0].astype(int).tolist()
 
 
@@ -92,7 +91,7 @@ def test_a_half_of_a_series_is_a_stretch_and_of_many_samples_whole_ones():
     assert len(stretches) > 1
     assert all(it == tuple(range(it[0], it[0] + 50)) for it in stretches)
     samples = [numbered(20) for _ in range(8)]
-    half = half_of(samples, Floors(), b"", 1, in_time=False)
+    half = half_of(samples, b"", 1, in_time=False)
     assert len(set(half)) == 4
     assert set(half) < set(samples)
 

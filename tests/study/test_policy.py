@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from fedpc import InputError, RunError, pc
-from fedpc.choices import COMBINERS
+from fedpc.choices import COMBINERS, TESTS
 from fedpc.queries import Queries
 from fedpc_sites.messages import Reason, Request, highest_statistic
 from fedpc_sites.opening import SitePlan
@@ -53,6 +53,21 @@ def test_a_rule_refuses_exactly_its_queries(rules, refused, reason):
     assert not free.reason.any()
     assert ruled.reason.tolist() == [reason if at in refused else 0 for at in range(5)]
     np.testing.assert_array_equal(ruled.statistic, np.where(ruled.reason, np.nan, free.statistic))
+
+
+@pytest.mark.parametrize("penalty", [None, 1.0])
+@pytest.mark.parametrize("test", TESTS)
+def test_every_test_and_score_refuses_a_small_cell(test, penalty):
+    """Both variables have 60 rows at each level, and 2 rows have both."""
+    x, y = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [2, 58, 58, 2], axis=1)
+    z = RNG.integers(2, size=120) if test in ("chi2", "chi2-adjusted", "g2") else TABLE["a"]
+    request = Request(Queries.of([(0, 1, ()), (0, 1, (2,))]), test, "fisher", penalty)
+    free, ruled = (
+        SitePlan("north", {"x": x, "y": y, "z": z}, policy=policy).open().answer(request)
+        for policy in (Policy(), Policy(min_cell=5))
+    )
+    assert not free.reason.any()
+    assert set(ruled.reason) == {Reason.POLICY_CELL} and np.isnan(ruled.statistic).all()
 
 
 @pytest.mark.parametrize("rules", [{"scores": False}, {"rounding": 0.1}])

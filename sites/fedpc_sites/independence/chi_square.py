@@ -20,7 +20,7 @@ from fedpc_sites.independence.counting import (
     count_by_rows,
 )
 from fedpc_sites.independence.margins import FEWEST_ROWS, pearson_moments
-from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Floors, Outcomes, bic_gain
+from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
 from fedpc_sites.messages import Reason
 from fedpc_sites.sample import MISSING, Sample
 
@@ -35,8 +35,8 @@ class Statistic(IntEnum):
 class ChiSquare:
     """One of the three tests on one sample."""
 
-    def __init__(self, sample: Sample, floors: Floors, *, statistic: Statistic) -> None:
-        self._data, self._floors, self._statistic = codes_of(sample), floors, statistic
+    def __init__(self, sample: Sample, *, statistic: Statistic) -> None:
+        self._data, self._statistic = codes_of(sample), statistic
         self._rows = sample.rows
 
     def log_p(self, queries: Queries) -> Outcomes:
@@ -49,15 +49,13 @@ class ChiSquare:
 
     def _tabulate(self, queries: Queries, statistic: Statistic) -> Outcomes:
         found = Outcomes.blank(len(queries))
-        _test_tables(
-            self._data, int(statistic), self._floors, queries.x, queries.y, queries.given, found
-        )
+        _test_tables(self._data, int(statistic), queries.x, queries.y, queries.given, found)
         return found
 
 
 @kernel
 def _test_tables(
-    data: Codes, statistic: int, floors: Floors, x: Ints, y: Ints, given: Ints, found: Outcomes
+    data: Codes, statistic: int, x: Ints, y: Ints, given: Ints, found: Outcomes
 ) -> None:
     levels, total = data.levels, data.codes.shape[1]
     columns = np.empty(given.shape[1] + 2, np.int32)
@@ -87,10 +85,9 @@ def _test_tables(
             count_by_bits(data, columns[: depth + 2], int(strata), table, masks)
         else:
             count_by_rows(data, columns[: depth + 2], cells, table, index)
-        rows, smallest = 0, total
+        rows = 0
         for cell in range(cells):
             rows += table[cell]
-            smallest = min(smallest, table[cell] if table[cell] else total)
         value, dof = _sum_over_strata(table, int(strata), r, c, statistic, margins)
         dof = nominal if statistic == Statistic.SCORE else dof
 
@@ -98,10 +95,6 @@ def _test_tables(
         determined = dof == 0 and depth > 0 and ample and _is_determined(table, int(strata), r, c)
         if nominal > rows or (dof == 0 and not determined):
             found.reason[query] = Reason.SPARSE.value
-        elif rows < floors.rows:
-            found.reason[query] = Reason.POLICY_ROWS.value
-        elif smallest < floors.cell:
-            found.reason[query] = Reason.POLICY_CELL.value
         elif determined:
             found.reason[query] = Reason.COLLINEAR.value
         else:

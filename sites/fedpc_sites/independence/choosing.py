@@ -10,11 +10,11 @@ from fedpc.queries import PAD, Queries
 from fedpc_sites.independence.chi_square import ChiSquare, Statistic
 from fedpc_sites.independence.fisher_z import FisherZ
 from fedpc_sites.independence.mixed import Mixed
-from fedpc_sites.independence.outcomes import Floors, Outcomes, Test
+from fedpc_sites.independence.outcomes import Outcomes, Test
 from fedpc_sites.messages import Reason
 from fedpc_sites.sample import Sample
 
-_TESTS: dict[str, Callable[[Sample, Floors], Test]] = {
+_TESTS: dict[str, Callable[[Sample], Test]] = {
     "fisher-z": FisherZ,
     "timeseries": partial(FisherZ, time_series=True),
     "chi2": partial(ChiSquare, statistic=Statistic.PEARSON),
@@ -27,9 +27,8 @@ _TESTS: dict[str, Callable[[Sample, Floors], Test]] = {
 class SampleTests:
     """The tests of one sample, each prepared when first needed."""
 
-    def __init__(self, sample: Sample, floors: Floors) -> None:
+    def __init__(self, sample: Sample) -> None:
         self.sample = sample
-        self._floors = floors
         self._prepared: dict[str, list[tuple[Test, Bools]]] = {}
 
     def prepare(self, test: str) -> list[tuple[Test, Bools]]:
@@ -39,7 +38,7 @@ class SampleTests:
         """
         if test not in self._prepared:
             self._prepared[test] = [
-                (_TESTS[name](self.sample, self._floors), variables)
+                (_TESTS[name](self.sample), variables)
                 for name, variables in _choices(self.sample, test)
             ]
         return self._prepared[test]
@@ -70,6 +69,7 @@ class SampleTests:
         found = chosen.gain(Queries(queries.x, queries.y, given), penalty)
         idle = ~(usable[queries.x] & usable[queries.y])
         found.value[idle], found.reason[idle] = 0.0, Reason.ANSWERED
+        found.rows[idle] = self.sample.rows
         return found
 
 

@@ -19,7 +19,7 @@ from fedpc_sites.independence.moments import (
     regress_out,
     standardised,
 )
-from fedpc_sites.independence.outcomes import Floors, Outcomes, bic_gain
+from fedpc_sites.independence.outcomes import Outcomes, bic_gain
 from fedpc_sites.messages import Reason
 from fedpc_sites.sample import Sample
 
@@ -30,10 +30,10 @@ _ALMOST_ONE = 1 - 1e-15
 class FisherZ:
     """The test on one sample. Its rows are read once, here."""
 
-    def __init__(self, sample: Sample, floors: Floors, *, time_series: bool = False) -> None:
+    def __init__(self, sample: Sample, *, time_series: bool = False) -> None:
         scaled, gaps = standardised(sample.values), sample.gaps()
         self._moments = moments_of([(scaled, gaps)])
-        self._usable, self._floors = sample.usable, floors
+        self._usable = sample.usable
         self._lagged, self._effective_rows = NO_LAGS, float(sample.rows)
         if time_series:
             self._lagged = lagged_covariances(scaled, gaps, sample.times)
@@ -57,7 +57,6 @@ class FisherZ:
             self._moments,
             lagged,
             self._usable,
-            self._floors.rows,
             queries.x,
             queries.y,
             queries.given,
@@ -71,7 +70,6 @@ def _partial_correlations(
     moments: Moments,
     lagged: Floats,
     usable: Bools,
-    min_rows: int,
     x: Ints,
     y: Ints,
     given: Ints,
@@ -102,8 +100,6 @@ def _partial_correlations(
             for k in range(size):
                 if scatter[k, k] <= TOLERANCE * products[columns[k], columns[k]]:
                     reason = Reason.CONSTANT
-        if rows < min_rows:
-            reason = Reason.POLICY_ROWS
         if rows <= depth + 3:
             reason = Reason.TOO_FEW_ROWS
         if reason == Reason.ANSWERED and not _condition(scatter, depth, rows):

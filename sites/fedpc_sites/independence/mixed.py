@@ -24,7 +24,7 @@ from fedpc_sites.independence.moments import (
     regress_out,
     standardised,
 )
-from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Floors, Outcomes, bic_gain
+from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
 from fedpc_sites.messages import Reason
 from fedpc_sites.sample import Sample
 
@@ -36,11 +36,11 @@ _ALMOST_ZERO = 1e-15
 class Mixed:
     """The test on one sample."""
 
-    def __init__(self, sample: Sample, floors: Floors) -> None:
+    def __init__(self, sample: Sample) -> None:
         widths = np.where(sample.discrete, sample.levels.counts, 1)
         self._starts = np.append(0, np.cumsum(widths))
         self._moments = moments_of(_one_hot_blocks(sample, widths))
-        self._discrete, self._usable, self._floors = sample.discrete, sample.usable, floors
+        self._discrete, self._usable = sample.discrete, sample.usable
 
     def log_p(self, queries: Queries) -> Outcomes:
         found, residual_dof = self._correlate(queries, likelihood=False)
@@ -69,7 +69,6 @@ class Mixed:
             self._starts,
             self._discrete,
             self._usable,
-            self._floors,
             variables,
             int(widths[variables].sum(axis=1).max(initial=0)),
             likelihood,
@@ -97,7 +96,6 @@ def _test_blocks(
     starts: Ints,
     discrete: Bools,
     usable: Bools,
-    floors: Floors,
     queries: Ints,
     room: int,
     likelihood: bool,
@@ -126,13 +124,10 @@ def _test_blocks(
             continue
         gather(moments.products, columns, size, scatter)
         rows = centre_on_complete_rows(moments, variables[:count], columns[:size], scatter, sums)
-        smallest = float(rows)
         for k in range(count):
             spread = 0.0
             for column in range(bounds[k], bounds[k + 1]):
                 spread += scatter[column, column]
-                if discrete[variables[k]] and sums[column] > 0.5:
-                    smallest = min(smallest, sums[column])
             varied &= spread > TOLERANCE * moments.rows
 
         floor, x_start, y_start = TOLERANCE * rows, bounds[count - 2], bounds[count - 1]
@@ -164,10 +159,6 @@ def _test_blocks(
         elif not regular or rank_x == 0 or rank_y == 0:
             ample = rows >= AMPLE_ROWS_PER_PARAMETER * size
             found.reason[query] = (Reason.COLLINEAR if ample else Reason.SPARSE).value
-        elif rows < floors.rows:
-            found.reason[query] = Reason.POLICY_ROWS.value
-        elif smallest + 0.5 < floors.cell:
-            found.reason[query] = Reason.POLICY_CELL.value
         else:
             found.value[query], found.dof[query], found.rows[query] = value, dof, rows
             residual_dof[query] = rows - 1 - rank_z - rank_x * rank_y

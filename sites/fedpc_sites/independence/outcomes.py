@@ -1,4 +1,4 @@
-"""What every test returns, and the floors under which it must not answer."""
+"""What every test returns."""
 
 from typing import NamedTuple, Protocol, Self
 
@@ -9,18 +9,6 @@ from fedpc.queries import Queries
 
 # On fewer rows, categories determine each other by chance, and the table is merely sparse.
 AMPLE_ROWS_PER_PARAMETER = 5
-
-
-class Floors(NamedTuple):
-    """The part of a site's policy that only a test can apply.
-
-    Attributes:
-        rows: The fewest complete rows that a test may rest on.
-        cell: The fewest rows that a non-empty cell or level may hold.
-    """
-
-    rows: int = 0
-    cell: int = 0
 
 
 class Outcomes(NamedTuple):
