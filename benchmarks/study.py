@@ -18,9 +18,9 @@ from benchmarks.support import print_table, public, run_parts
 from fedpc import Result, pc
 from fedpc.simulate import random_dag, simulate_sites
 from fedpc_sites import SiteSettings
-from fedpc_sites.opening import SitePlan
-from fedpc_sites.policy import Policy
-from fedpc_sites.study.audit import FILE_NAME, AuditLog
+from fedpc_sites.boundary.audit import FILE_NAME, AuditLog
+from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.plan import SitePlan
 from fedpc_sites.study.invitation import host_and_port
 from tests.study.harness import Consortium, ServedSite, in_process
 from tests.study.proxy import proxy_to

@@ -23,8 +23,8 @@ from deploy.namespaces import PORT, SITES, Deployment
 from deploy.network import Network, isolated_network
 from fedpc import Result
 from fedpc.files import write_atomically
+from fedpc_sites.boundary.audit import AuditLog
 from fedpc_sites.embedded_ray import ray_environment
-from fedpc_sites.study.audit import AuditLog
 
 DELAY_MS = 50
 PARTITION_SECONDS = 10

@@ -4,7 +4,7 @@ An institution that audits what runs on its data reads this package. `messages` 
 that leaves it.
 """
 
-from fedpc_sites.policy import Policy
+from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.settings import SiteSettings
 
 __all__ = ["Policy", "SiteSettings"]

@@ -14,11 +14,11 @@ from rich.text import Text
 from fedpc.choices import COMBINERS, TESTS
 from fedpc.names import counted
 from fedpc.queries import Queries
-from fedpc_sites.enforcement import RuledSite
-from fedpc_sites.messages import Reason, Request
-from fedpc_sites.notes import in_words
-from fedpc_sites.opening import SitePlan, most_levels
-from fedpc_sites.policy import Policy
+from fedpc_sites.boundary.gate import RuledSite
+from fedpc_sites.boundary.messages import Reason, Request
+from fedpc_sites.boundary.notes import in_words
+from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.plan import SitePlan, most_levels
 from fedpc_sites.reading.holdings import Holdings
 from fedpc_sites.site import Site
 

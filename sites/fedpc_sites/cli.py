@@ -37,7 +37,7 @@ def check(source: Path, policy_file: str | None, settings_file: str | None, **re
     from rich.console import Console
 
     from fedpc_sites.checking import review
-    from fedpc_sites.opening import SitePlan
+    from fedpc_sites.plan import SitePlan
 
     Console(highlight=False, markup=False, emoji=False).print(
         review(SitePlan.own(source, settings_file, reading, policy_file))
@@ -77,12 +77,12 @@ def serve(
     from dataclasses import replace
 
     from fedpc.names import counted
-    from fedpc_sites.opening import SitePlan, usable_cores
+    from fedpc_sites.boundary.audited import open_desk
+    from fedpc_sites.plan import SitePlan, usable_cores
     from fedpc_sites.reading.preview import column_names
-    from fedpc_sites.study.agent import take_part
-    from fedpc_sites.study.desk import open_desk
     from fedpc_sites.study.invitation import Invitation, also_trust, trusting
     from fedpc_sites.study.state import usual_folder
+    from fedpc_sites.transport.agent import take_part
 
     invitation = Invitation.read(invitation_file)
     with errors_at(f"Invitation {invitation_file!r}"):
@@ -112,8 +112,8 @@ def audit(invitation_file: str | None, state: Path | None, questions: bool) -> N
     """Show what a study has asked and what was answered."""
     from msgspec import json
 
-    from fedpc_sites.study import audit_report
-    from fedpc_sites.study.audit import FILE_NAME, AuditLog
+    from fedpc_sites.boundary import audit_report
+    from fedpc_sites.boundary.audit import FILE_NAME, AuditLog
     from fedpc_sites.study.invitation import Invitation
     from fedpc_sites.study.state import usual_folder
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from fedpc.combiners import COMBINERS
 from fedpc.queries import Queries
-from fedpc_sites.independence.choosing import SampleTests
-from fedpc_sites.independence.outcomes import Outcomes
-from fedpc_sites.messages import Description, Reason, Reply, Request, coarse
-from fedpc_sites.sample import Sample
-from fedpc_sites.subsampling import half_of
-from fedpc_sites.support import complete_rows, smallest_cells
+from fedpc_sites.boundary.messages import Description, Reason, Reply, Request, coarse
+from fedpc_sites.boundary.support import complete_rows, smallest_cells
+from fedpc_sites.statistics.choosing import SampleTests
+from fedpc_sites.statistics.outcomes import Outcomes
+from fedpc_sites.statistics.sample import Sample
+from fedpc_sites.statistics.subsampling import half_of
 
 # Handing work to a thread pays once it is about this many tests of a correlation.
 _WORTH_A_THREAD = 4000

@@ -13,7 +13,7 @@ WIDE = ",".join(f"v{at}" for at in range(10_001))
 @pytest.fixture
 def refused(tmp_path, monkeypatch):
     """Run `fedpc learn` on the default runtime, check the refusal, and return its message."""
-    monkeypatch.setattr("fedpc_coordinator.runtimes.running_ray", None)
+    monkeypatch.setattr("fedpc_coordinator.federation.runtimes.running_ray", None)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "good.csv").write_text(GOOD)
     (earlier := tmp_path / "result.json").write_text("earlier")

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from fedpc.simulate import LinearGaussian, random_dag, simulate_sites
 from fedpc_coordinator.federation import Federation
-from fedpc_coordinator.plans import plan_sites
-from fedpc_coordinator.runtimes import start_sites
+from fedpc_coordinator.federation.plans import plan_sites
+from fedpc_coordinator.federation.runtimes import start_sites
 
 
 def federation(tables, test="auto", **plan):

@@ -24,7 +24,7 @@ from fedpc import (
 )
 from fedpc.result import MARKS_OF_SYMBOL
 from fedpc.search.bootstrap.runs import RUNS_AT_ONCE, Whole
-from fedpc_sites.policy import Policy
+from fedpc_sites.boundary.policy import Policy
 from tests.methods.helpers import arrows, federation, study
 from tests.support import drawn
 

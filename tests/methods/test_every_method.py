@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fedpc import Knowledge, Result, bootstrap, fci, ges, pc, undirected
-from fedpc_sites.policy import Policy
+from fedpc_sites.boundary.policy import Policy
 from tests.methods.helpers import arrows, federation, study
 from tests.support import drawn
 

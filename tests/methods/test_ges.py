@@ -6,7 +6,7 @@ import pytest
 from fedpc import InputError, Knowledge, Oracle, compare, ges
 from fedpc.search.bootstrap.runs import Whole
 from fedpc.simulate import LinearGaussian, random_dag
-from fedpc_sites.policy import Policy
+from fedpc_sites.boundary.policy import Policy
 from tests.methods.helpers import exact_table, federation, gaussian_bic, one_factor, score, study
 
 

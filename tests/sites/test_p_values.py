@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fedpc_sites.independence.margins import pearson_moments
+from fedpc_sites.statistics.margins import pearson_moments
 from tests.support import chain, here, verdict
 
 

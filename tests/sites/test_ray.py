@@ -14,10 +14,10 @@ from pyarrow import csv
 from fedpc import InputError, RunError, pc
 from fedpc.simulate import random_dag, simulate_sites
 from fedpc_coordinator import Federation
-from fedpc_sites.actor import SiteActor
+from fedpc_sites.boundary.messages import Description, Reply
 from fedpc_sites.embedded_ray import running_ray
-from fedpc_sites.messages import Description, Reply
-from fedpc_sites.opening import SitePlan
+from fedpc_sites.plan import SitePlan
+from fedpc_sites.transport.actor import SiteActor
 from tests.support import chain, learn
 
 LABEL, NUMBER = "MARKER-LABEL", 731.246813

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from fedpc import pc
-from fedpc_sites.study import agent, link
+from fedpc_sites.transport import agent, link
 from tests.study.harness import Consortium, in_process, simulated
 
 

@@ -9,12 +9,12 @@ from contextlib import ExitStack, suppress
 from fedpc.simulate import random_dag, simulate_sites
 from fedpc_coordinator import Federation
 from fedpc_coordinator.study import Study
-from fedpc_sites.opening import SitePlan
-from fedpc_sites.policy import Policy
-from fedpc_sites.study.agent import take_part
-from fedpc_sites.study.audit import AuditLog
-from fedpc_sites.study.desk import open_desk
+from fedpc_sites.boundary.audit import AuditLog
+from fedpc_sites.boundary.audited import open_desk
+from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.plan import SitePlan
 from fedpc_sites.study.invitation import Invitation, trusting
+from fedpc_sites.transport.agent import take_part
 
 WAIT = 60
 

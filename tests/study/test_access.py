@@ -10,7 +10,7 @@ from msgspec import structs
 
 from fedpc import InputError, RunError, pc
 from fedpc_coordinator.study import Study, certificates
-from fedpc_sites.study import wire
+from fedpc_sites.boundary import wire
 from fedpc_sites.study.invitation import Invitation, also_trust, host_and_port, trusting
 from tests.study.harness import WAIT, midway
 

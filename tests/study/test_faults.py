@@ -10,8 +10,8 @@ from msgspec import structs
 
 from fedpc import InputError, RunError, pc
 from fedpc_coordinator.study import hub
-from fedpc_sites.policy import Policy
-from fedpc_sites.study import wire
+from fedpc_sites.boundary import wire
+from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.study.invitation import host_and_port
 from tests.study.harness import WAIT, midway
 from tests.study.proxy import proxy_to

@@ -11,9 +11,9 @@ from fedpc import InputError, RunError
 from fedpc.queries import Queries
 from fedpc_coordinator.study import Study
 from fedpc_coordinator.study.journal import Journal
-from fedpc_sites.messages import Description, Request
-from fedpc_sites.study import audit_report, wire
-from fedpc_sites.study.audit import AuditLog
+from fedpc_sites.boundary import audit_report, wire
+from fedpc_sites.boundary.audit import AuditLog
+from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.study.invitation import Invitation, trusting
 from fedpc_sites.study.state import secret_in
 

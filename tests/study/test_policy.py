@@ -10,9 +10,9 @@ import pytest
 from fedpc import InputError, RunError, pc
 from fedpc.choices import COMBINERS, TESTS
 from fedpc.queries import Queries
-from fedpc_sites.messages import Reason, Request, highest_statistic
-from fedpc_sites.opening import SitePlan
-from fedpc_sites.policy import Policy
+from fedpc_sites.boundary.messages import Reason, Request, highest_statistic
+from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.plan import SitePlan
 from tests.study.harness import in_process
 
 RNG = np.random.default_rng(0)

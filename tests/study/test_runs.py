@@ -12,12 +12,12 @@ import fedpc
 from fedpc import InputError, RunError, pc
 from fedpc.choices import COMBINERS
 from fedpc.queries import Queries
-from fedpc_coordinator import routing
+from fedpc_coordinator.federation import routing
 from fedpc_coordinator.report import write_outputs
 from fedpc_sites import SiteSettings
-from fedpc_sites.policy import Policy
+from fedpc_sites.boundary import wire
+from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.site import Site
-from fedpc_sites.study import wire
 from tests.study.harness import WAIT, in_process, simulated
 
 HEART = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"

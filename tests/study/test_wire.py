@@ -14,10 +14,10 @@ from msgspec import structs
 from fedpc.choices import TESTS
 from fedpc.combiners import COMBINERS
 from fedpc.queries import Queries
-from fedpc_sites.messages import Description, Reason, Reply, Request, Variable
-from fedpc_sites.opening import SitePlan
-from fedpc_sites.policy import Policy
-from fedpc_sites.study import wire
+from fedpc_sites.boundary import wire
+from fedpc_sites.boundary.messages import Description, Reason, Reply, Request, Variable
+from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.plan import SitePlan
 
 RUN = "0123456789abcdef"
 SITE = Description(tuple(Variable(name, "continuous", True) for name in "abcd"), 2, 96)

@@ -74,8 +74,8 @@ def _open_sources(
     **reading: Any,
 ) -> "Federation":
     from fedpc_coordinator.federation import Federation
-    from fedpc_coordinator.plans import plan_sites
-    from fedpc_coordinator.runtimes import start_sites
+    from fedpc_coordinator.federation.plans import plan_sites
+    from fedpc_coordinator.federation.runtimes import start_sites
 
     for_all = len(policy) == 1 and ("=" not in policy[0] or Path(policy[0]).exists())
     policies = policy[0] if for_all else files_by_site("--policy", policy)

@@ -18,10 +18,10 @@ import numpy as np
 from fedpc.errors import InputError
 from fedpc.files import StrPath
 from fedpc.names import listed, match_key
-from fedpc_sites.reading.cells import read_cells
-from fedpc_sites.reading.formats import read_file
-from fedpc_sites.reading.spelling import MISSING
-from fedpc_sites.reading.table import Table
+from fedpc_sites.reading.tables.cells import read_cells
+from fedpc_sites.reading.tables.formats import read_file
+from fedpc_sites.reading.tables.spelling import MISSING
+from fedpc_sites.reading.tables.table import Table
 from fedpc_sites.settings import SiteSettings
 
 # The headings that each column may have, the preferred one first.

@@ -15,8 +15,8 @@ from fedpc.errors import RunError
 from fedpc.names import listed
 from fedpc_coordinator.study.folder import Listening, Study
 from fedpc_coordinator.study.seats import Answered, Seat
-from fedpc_sites.messages import Description
-from fedpc_sites.study import wire
+from fedpc_sites.boundary import wire
+from fedpc_sites.boundary.messages import Description
 
 Report = Callable[[str], None]
 Value = TypeVar("Value")

@@ -12,8 +12,8 @@ from msgspec import json, msgpack
 
 from fedpc.errors import InputError
 from fedpc.names import listed
+from fedpc_sites.boundary.wire import Answer, Batch
 from fedpc_sites.study.storage import database
-from fedpc_sites.study.wire import Answer, Batch
 
 _SCHEMA = """
 CREATE TABLE run (id TEXT, settings TEXT, fingerprints TEXT);

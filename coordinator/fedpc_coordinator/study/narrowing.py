@@ -8,7 +8,7 @@ from msgspec import structs
 
 from fedpc.arrays import Ints
 from fedpc.names import locate, match_key
-from fedpc_sites.messages import Description
+from fedpc_sites.boundary.messages import Description
 
 
 class Narrowed(NamedTuple):

@@ -11,15 +11,15 @@ from typing import Any
 from fedpc.errors import InputError
 from fedpc.files import StrPath
 from fedpc.names import listed
-from fedpc_coordinator.losses import Losses
-from fedpc_coordinator.runtimes import Runtime
+from fedpc_coordinator.federation.losses import Losses
+from fedpc_coordinator.federation.runtimes import Runtime
 from fedpc_coordinator.study.folder import Study
 from fedpc_coordinator.study.hub import Hub, Report
 from fedpc_coordinator.study.journal import Journal, discard
 from fedpc_coordinator.study.narrowing import narrowed
 from fedpc_coordinator.study.seats import Answered
-from fedpc_sites.messages import Description, Reason, Reply, Request
-from fedpc_sites.study import wire
+from fedpc_sites.boundary import wire
+from fedpc_sites.boundary.messages import Description, Reason, Reply, Request
 from fedpc_sites.study.storage import held_alone
 
 PATIENCE_SECONDS = 120.0

@@ -4,8 +4,8 @@ import asyncio
 import time
 from typing import NamedTuple
 
-from fedpc_sites.messages import Description, Reply
-from fedpc_sites.study import wire
+from fedpc_sites.boundary import wire
+from fedpc_sites.boundary.messages import Description, Reply
 
 
 class Answered(NamedTuple):

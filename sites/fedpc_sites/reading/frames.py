@@ -9,12 +9,12 @@ import numpy as np
 from fedpc.arrays import Floats
 from fedpc.errors import InputError, errors_at
 from fedpc.names import locate, match_key
-from fedpc_sites.messages import Topic
-from fedpc_sites.reading.cells import group_numbers, read_cells
-from fedpc_sites.reading.formats import read_file, read_memory
+from fedpc_sites.boundary.messages import Topic
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import Source, is_path, sample_files
-from fedpc_sites.reading.table import Table
+from fedpc_sites.reading.tables.cells import group_numbers, read_cells
+from fedpc_sites.reading.tables.formats import read_file, read_memory
+from fedpc_sites.reading.tables.table import Table
 from fedpc_sites.settings import SiteSettings
 
 _SHORTEST_COUNTER = 20
@@ -98,7 +98,7 @@ def _samples_of_file(
     ]
     if not (settings.confounds or settings.global_signal or settings.censor):
         return frames
-    from fedpc_sites.reading.cleaning import cleaned
+    from fedpc_sites.reading.imaging.cleaning import cleaned
 
     return [replace(frame, values=cleaned(frame.values, root, file, settings)) for frame in frames]
 

@@ -9,13 +9,13 @@ import numpy as np
 from fedpc.arrays import Floats
 from fedpc.errors import InputError, errors_at
 from fedpc.names import listed, match_key, natural_key
-from fedpc_sites.messages import Description, Note, Topic, Variable, coarse
+from fedpc_sites.boundary.messages import Description, Note, Topic, Variable, coarse
 from fedpc_sites.reading.frames import Frame, Frames, read_frames
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import Source
-from fedpc_sites.reading.table import MAX_LEVELS, require_few_columns
-from fedpc_sites.sample import Sample, varies
+from fedpc_sites.reading.tables.table import MAX_LEVELS, require_few_columns
 from fedpc_sites.settings import ColumnChoices, SiteSettings
+from fedpc_sites.statistics.sample import Sample, varies
 
 # Whole numbers that take at most this many values are categories.
 MOST_DISCRETE_VALUES = 10

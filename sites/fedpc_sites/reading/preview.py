@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from fedpc.errors import errors_at
-from fedpc_sites.reading.formats import read_file
 from fedpc_sites.reading.frames import errors_in_file, file_label, samples_in
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import sample_files
+from fedpc_sites.reading.tables.formats import read_file
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 
 _FILES_PREVIEWED = 10

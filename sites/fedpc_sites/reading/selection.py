@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from fedpc.errors import InputError
 from fedpc.names import locate, match_key
-from fedpc_sites.messages import Kind
+from fedpc_sites.boundary.messages import Kind
 from fedpc_sites.settings import Code, ColumnChoices, SiteSettings
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ufeff]")

@@ -1,0 +1,30 @@
+"""Sites that drop out of a run: gone, revoked, faulty, or at the end of their budget or term."""
+
+from fedpc.errors import InputError, RunError
+from fedpc_sites.boundary.messages import Reason
+
+
+class Losses:
+    """Stops a run that loses more sites than the analyst allowed.
+
+    A lost site is not asked again, so answers come from one set of sites, then from a smaller.
+    """
+
+    def __init__(self, sites: int, allowed: int = 0, *, resumable: bool = False) -> None:
+        if allowed < 0:
+            raise InputError(f"allow_lost must be 0 or more; got {allowed}.")
+        self._sites, self._allowed, self._resumable = sites, allowed, resumable
+        self.reasons: dict[str, Reason] = {}
+        self.shortfalls: list[str] = []
+        self.stopped_the_run = False
+
+    def record(self, site: str, cause: str, reason: Reason = Reason.LOST) -> None:
+        """Go on without a site, or raise a `RunError` that says how to."""
+        lost, what = len(self.reasons) + 1, f"Site {site!r} was lost: {cause}."
+        if lost > self._allowed or lost == self._sites:
+            self.stopped_the_run = True
+            resume = " The answers so far are kept: run the same command again to resume."
+            go_on = f" To go on without it, give --allow-lost {lost}."
+            raise RunError(what + resume * self._resumable + go_on * (lost < self._sites))
+        self.reasons[site] = reason
+        self.shortfalls.append(f"{what} From then on, tests rest on the other sites alone.")

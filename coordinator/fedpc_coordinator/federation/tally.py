@@ -1,0 +1,56 @@
+"""What one site sent during a run, and why it abstained."""
+
+import numpy as np
+
+from fedpc.names import counted, listed
+from fedpc.queries import Queries
+from fedpc_sites.boundary.messages import Reason, Reply
+
+
+class Tally:
+    """Counts for one site."""
+
+    def __init__(self, site: str, variables: tuple[str, ...]) -> None:
+        self._site, self._variables = site, variables
+        self.queries = self.bytes_sent = 0
+        self._reasons = np.zeros(max(Reason) + 1, np.int64)
+        # The last slot takes the padding of conditioning sets.
+        self._in_collinear_queries = np.zeros(len(variables) + 1, np.int64)
+
+    def add(self, queries: Queries, reply: Reply) -> None:
+        self.queries += len(queries)
+        if len(queries) and reply.reason[0] != Reason.LOST:
+            self.bytes_sent += sum(field.nbytes for field in reply)
+        if reply.reason.any():
+            self._reasons += np.bincount(reply.reason, minlength=len(self._reasons))
+            collinear = queries[reply.reason == Reason.COLLINEAR]
+            for variables in (collinear.x, collinear.y, collinear.given):
+                np.add.at(self._in_collinear_queries, variables, 1)
+
+    def abstentions(self) -> dict[str, int]:
+        return {reason.explanation: count for reason, count in self._counts().items()}
+
+    def shortfalls(self) -> list[str]:
+        """Explain the refusals: tests that the site's data could have answered."""
+        return [
+            f"Site {self._site!r} did not fully answer {counted(count, 'test')}, because "
+            f"{reason.explanation}. A test then rests on the other samples, if any."
+            for reason, count in self._counts().items()
+            if reason.is_refusal
+        ]
+
+    def warnings(self) -> list[str]:
+        """Name the columns that recur in the queries which were singular."""
+        counts = self._in_collinear_queries[:-1]
+        if not counts.any():
+            return []
+        culprits = [self._variables[at] for at in np.flatnonzero(counts >= 0.7 * counts.max())]
+        tests = counted(self._reasons[Reason.COLLINEAR], "test")
+        return [
+            f"Site {self._site!r} abstained from {tests} "
+            f"in which some columns determine another, mostly involving {listed(culprits)}. If "
+            "one is a copy or is derived from the others, --exclude it."
+        ]
+
+    def _counts(self) -> dict[Reason, int]:
+        return {r: int(self._reasons[r]) for r in Reason if r and self._reasons[r]}

@@ -1,0 +1,112 @@
+"""The site's record of every question and answer. The budget is counted from it."""
+
+import hashlib
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from msgspec import json, msgpack
+
+from fedpc_sites.boundary import wire
+from fedpc_sites.boundary.messages import Description, Reason, Reply, Request
+from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.study.storage import database
+
+FILE_NAME = "audit.sqlite"
+
+_SCHEMA = """
+CREATE TABLE starts (id INTEGER PRIMARY KEY, time TEXT, description TEXT, policy TEXT);
+CREATE TABLE batches (
+    time TEXT, start INTEGER REFERENCES starts, key BLOB UNIQUE, questions INTEGER,
+    batch BLOB, answer BLOB
+);
+CREATE TABLE turned_away (time TEXT, questions INTEGER, reason INTEGER);
+"""
+
+
+class Entry(NamedTuple):
+    """One batch and its answers. `variables` are the names behind the request's positions."""
+
+    time: str
+    run: str
+    variables: list[str]
+    request: Request
+    reply: Reply
+
+
+class AuditLog:
+    """An SQLite file. A batch is on disk before its answer leaves."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+        self._start: int | None = None
+        self._fingerprint = ""
+
+    @classmethod
+    @contextmanager
+    def open(cls, folder: Path) -> Iterator[Self]:
+        with database(folder / FILE_NAME, _SCHEMA) as connection:
+            yield cls(connection)
+
+    def record_start(self, description: Description, policy: Policy) -> None:
+        """Note what the site says of itself from now on, and under which rules."""
+        row = _now(), json.encode(description).decode(), json.encode(policy).decode()
+        with self._db:
+            self._start = self._db.execute(
+                "INSERT INTO starts VALUES (NULL, ?, ?, ?)", row
+            ).lastrowid
+        self._fingerprint = description.fingerprint
+
+    def record(self, batch: wire.Batch, answer: wire.Answer) -> None:
+        packed = (zlib.compress(msgpack.encode(message), 1) for message in (batch, answer))
+        row = _now(), self._start, self._key(batch), batch.size, *packed
+        with self._db:
+            self._db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def record_turned_away(self, questions: int, reason: Reason) -> None:
+        """Count a batch that never reached the data. Keeping it would let others fill the disk."""
+        with self._db:
+            self._db.execute(
+                "INSERT INTO turned_away VALUES (?, ?, ?)", (_now(), questions, reason)
+            )
+
+    def earlier_answer(self, batch: wire.Batch) -> wire.Answer | None:
+        """Return the answer that this very batch got from the same data under the same rules."""
+        query = "SELECT answer FROM batches WHERE key = ?"
+        row = self._db.execute(query, (self._key(batch),)).fetchone()
+        return row and msgpack.decode(zlib.decompress(row[0]), type=wire.Answer)
+
+    def spent(self) -> int:
+        return self._db.execute("SELECT coalesce(sum(questions), 0) FROM batches").fetchone()[0]
+
+    def turned_away(self) -> dict[Reason, int]:
+        rows = self._db.execute("SELECT reason, sum(questions) FROM turned_away GROUP BY reason")
+        return {Reason(reason): questions for reason, questions in rows}
+
+    def last_policy(self) -> Policy | None:
+        row = self._db.execute("SELECT policy FROM starts ORDER BY id DESC").fetchone()
+        return row and json.decode(row[0], type=Policy)
+
+    def entries(self) -> Iterator[Entry]:
+        rows = self._db.execute(
+            "SELECT batches.time, description, batch, answer FROM batches "
+            "JOIN starts ON start = starts.id ORDER BY batches.rowid"
+        )
+        for time, described, asked, answered in rows:
+            site = json.decode(described, type=Description)
+            batch = msgpack.decode(zlib.decompress(asked), type=wire.Batch)
+            answer = msgpack.decode(zlib.decompress(answered), type=wire.Answer)
+            names = [variable.name for variable in site.variables]
+            request, reply = wire.request_of(batch, len(names)), wire.unpacked(answer, batch)
+            yield Entry(time, batch.run, names, request, reply)
+
+    def _key(self, batch: wire.Batch) -> bytes:
+        return hashlib.sha256(msgpack.encode([self._fingerprint, batch])).digest()
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,0 +1,1 @@
+"""What only fMRI needs: from a pipeline's files to clean series of regions."""

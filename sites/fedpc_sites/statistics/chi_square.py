@@ -1,0 +1,159 @@
+"""Pearson's chi-square test, plain and adjusted, and the likelihood-ratio test G2.
+
+Each adds up over the strata of Z, with degrees of freedom from a stratum's non-empty rows and
+columns. The adjusted test matches the exact mean and variance of the sum (see `margins`).
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+from fedpc.arrays import Floats, Ints, kernel, kernel_step
+from fedpc.queries import PAD, Queries
+from fedpc.tails import log_chi2_sf
+from fedpc_sites.boundary.messages import Reason
+from fedpc_sites.statistics.counting import (
+    MOST_CELLS_BY_BITS,
+    ROW_BLOCK,
+    Codes,
+    codes_of,
+    count_by_bits,
+    count_by_rows,
+)
+from fedpc_sites.statistics.margins import FEWEST_ROWS, pearson_moments
+from fedpc_sites.statistics.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
+from fedpc_sites.statistics.sample import MISSING, Sample
+
+
+class Statistic(IntEnum):
+    PEARSON = 0
+    ADJUSTED = 1
+    G2 = 2
+    SCORE = 3  # G2 with the nominal number of parameters
+
+
+class ChiSquare:
+    """One of the three tests on one sample."""
+
+    def __init__(self, sample: Sample, *, statistic: Statistic) -> None:
+        self._data, self._statistic = codes_of(sample), statistic
+        self._rows = sample.rows
+
+    def log_p(self, queries: Queries) -> Outcomes:
+        found = self._tabulate(queries, self._statistic)
+        return found._replace(value=log_chi2_sf(found.value, found.dof))
+
+    def gain(self, queries: Queries, penalty: float) -> Outcomes:
+        found = self._tabulate(queries, Statistic.SCORE)
+        return found._replace(value=bic_gain(found.value / 2, found.dof, self._rows, penalty))
+
+    def _tabulate(self, queries: Queries, statistic: Statistic) -> Outcomes:
+        found = Outcomes.blank(len(queries))
+        _test_tables(self._data, int(statistic), queries.x, queries.y, queries.given, found)
+        return found
+
+
+@kernel
+def _test_tables(
+    data: Codes, statistic: int, x: Ints, y: Ints, given: Ints, found: Outcomes
+) -> None:
+    levels, total = data.levels, data.codes.shape[1]
+    columns = np.empty(given.shape[1] + 2, np.int32)
+    # A table with no more degrees of freedom than rows has at most four cells for each row.
+    table, index = np.empty(4 * total + 1, np.int32), np.empty(ROW_BLOCK, np.uint32)
+    masks, margins = np.empty((2, data.planes.shape[1]), np.uint64), np.empty((2, MISSING))
+    for query in range(len(x)):
+        depth, strata, varied = 0, 1.0, True
+        for k in range(given.shape[1]):
+            if given[query, k] != PAD:
+                columns[depth] = given[query, k]
+                strata *= levels[columns[depth]]
+                varied &= levels[columns[depth]] > 1
+                depth += 1
+        columns[depth], columns[depth + 1] = min(x[query], y[query]), max(x[query], y[query])
+        r, c = levels[columns[depth]], levels[columns[depth + 1]]
+        nominal = strata * (r - 1) * (c - 1)
+        if not varied or r < 2 or c < 2:
+            found.reason[query] = Reason.CONSTANT.value
+            continue
+        if nominal > total:
+            found.reason[query] = Reason.SPARSE.value
+            continue
+
+        cells = int(strata) * r * c
+        if cells <= MOST_CELLS_BY_BITS:
+            count_by_bits(data, columns[: depth + 2], int(strata), table, masks)
+        else:
+            count_by_rows(data, columns[: depth + 2], cells, table, index)
+        rows = 0
+        for cell in range(cells):
+            rows += table[cell]
+        value, dof = _sum_over_strata(table, int(strata), r, c, statistic, margins)
+        dof = nominal if statistic == Statistic.SCORE else dof
+
+        ample = rows >= AMPLE_ROWS_PER_PARAMETER * strata
+        determined = dof == 0 and depth > 0 and ample and _is_determined(table, int(strata), r, c)
+        if nominal > rows or (dof == 0 and not determined):
+            found.reason[query] = Reason.SPARSE.value
+        elif determined:
+            found.reason[query] = Reason.COLLINEAR.value
+        else:
+            found.value[query], found.dof[query], found.rows[query] = max(value, 0.0), dof, rows
+
+
+@kernel_step
+def _is_determined(table: Ints, strata: int, r: int, c: int) -> bool:
+    """Tell whether one of the two variables takes a single level in each stratum."""
+    first_varies = second_varies = False
+    for start in range(0, strata * r * c, r * c):
+        seen = -1
+        for cell in range(r * c):
+            if table[start + cell]:
+                first_varies |= seen >= 0 and cell // c != seen // c
+                second_varies |= seen >= 0 and cell % c != seen % c
+                seen = cell
+    return not (first_varies and second_varies)
+
+
+@kernel
+def _sum_over_strata(
+    table: Ints, strata: int, r: int, c: int, statistic: int, margins: Floats
+) -> tuple[float, float]:
+    """Return a statistic and the degrees of freedom of its chi-square law."""
+    value = dof = variance = 0.0
+    for start in range(0, strata * r * c, r * c):
+        for k in range(max(r, c)):
+            margins[0, k] = margins[1, k] = 0
+        rows = 0.0
+        for i in range(r):
+            for j in range(c):
+                count = table[start + i * c + j]
+                margins[0, i] += count
+                margins[1, j] += count
+                rows += count
+        seen_r = seen_c = 0
+        inverse_r = inverse_c = 0.0
+        for k in range(max(r, c)):
+            if margins[0, k]:
+                seen_r, inverse_r = seen_r + 1, inverse_r + 1 / margins[0, k]
+            if margins[1, k]:
+                seen_c, inverse_c = seen_c + 1, inverse_c + 1 / margins[1, k]
+        if seen_r < 2 or seen_c < 2:
+            continue
+
+        if statistic == Statistic.ADJUSTED:
+            mean, spread = pearson_moments(rows, seen_r, seen_c, inverse_r, inverse_c)
+            if rows < FEWEST_ROWS or spread < 1e-9:
+                continue
+            dof, variance = dof + mean, variance + spread
+        else:
+            dof += (seen_r - 1) * (seen_c - 1)
+        for i in range(r):
+            for j in range(c):
+                count, expected = table[start + i * c + j], margins[0, i] * margins[1, j] / rows
+                if statistic <= Statistic.ADJUSTED and expected:
+                    value += (count - expected) ** 2 / expected
+                elif count:
+                    value += 2 * count * np.log(count / expected)
+    scale = 2 * dof / variance if variance else 1.0
+    return value * scale, dof * scale

@@ -1,0 +1,126 @@
+"""Fisher's Z test of a partial correlation, for independent rows and for time series.
+
+With n rows, atanh(r) sqrt(n - |Z| - 3) is close to standard normal under independence. For time
+series, n is the pair's effective sample size: see `lags`.
+"""
+
+import numpy as np
+
+from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
+from fedpc.queries import PAD, Queries
+from fedpc.tails import log_normal_two_sided
+from fedpc_sites.boundary.messages import Reason
+from fedpc_sites.statistics.lags import NO_LAGS, inflation, lagged_covariances, mean_inflation
+from fedpc_sites.statistics.moments import (
+    TOLERANCE,
+    Moments,
+    centre_on_complete_rows,
+    gather,
+    moments_of,
+    regress_out,
+    standardised,
+)
+from fedpc_sites.statistics.outcomes import Outcomes, bic_gain
+from fedpc_sites.statistics.sample import Sample
+
+# A correlation of exactly 1 has no finite transform.
+_ALMOST_ONE = 1 - 1e-15
+
+
+class FisherZ:
+    """The test on one sample. Its rows are read once, here."""
+
+    def __init__(self, sample: Sample, *, time_series: bool = False) -> None:
+        scaled, gaps = standardised(sample.values), sample.gaps()
+        self._moments = moments_of([(scaled, gaps)])
+        self._usable = sample.usable
+        self._lagged, self._effective_rows = NO_LAGS, float(sample.rows)
+        if time_series:
+            self._lagged = lagged_covariances(scaled, gaps, sample.times)
+            self._effective_rows /= mean_inflation(self._lagged, sample.usable)
+
+    def log_p(self, queries: Queries) -> Outcomes:
+        found = self._correlate(queries, self._lagged)
+        return found._replace(
+            value=log_normal_two_sided(np.arctanh(found.value) * np.sqrt(found.dof))
+        )
+
+    def gain(self, queries: Queries, penalty: float) -> Outcomes:
+        # One size for the whole sample: gains must be differences of a single score.
+        found, size = self._correlate(queries, NO_LAGS), self._effective_rows
+        ratio = -size / 2 * np.log1p(-(found.value**2))
+        return found._replace(value=bic_gain(ratio, np.ones(len(ratio)), size, penalty))
+
+    def _correlate(self, queries: Queries, lagged: Floats) -> Outcomes:
+        found = Outcomes.blank(len(queries))
+        _partial_correlations(
+            self._moments,
+            lagged,
+            self._usable,
+            queries.x,
+            queries.y,
+            queries.given,
+            found,
+        )
+        return found
+
+
+@kernel
+def _partial_correlations(
+    moments: Moments,
+    lagged: Floats,
+    usable: Bools,
+    x: Ints,
+    y: Ints,
+    given: Ints,
+    found: Outcomes,
+) -> None:
+    """Find the size of each partial correlation, with n - |Z| - 3 as its degrees of freedom."""
+    products, has_gaps = moments.products, moments.has_gaps
+    values, dofs, used_rows, reasons = found
+    room = given.shape[1] + 2
+    columns, scatter, sums = np.empty(room, np.int32), np.empty((room, room)), np.empty(room)
+    slopes, residual = np.empty((2, room)), np.empty((2, lagged.shape[1]), np.float32)
+    for query in range(len(x)):
+        depth = 0
+        for k in range(given.shape[1]):
+            columns[depth] = given[query, k]
+            depth += given[query, k] != PAD
+        # A fixed order of the two ends gives the same digits for (x, y) and (y, x).
+        columns[depth], columns[depth + 1] = min(x[query], y[query]), max(x[query], y[query])
+        size = depth + 2
+        all_usable, any_gaps = True, False
+        for k in range(size):
+            all_usable &= usable[columns[k]]
+            any_gaps |= has_gaps[columns[k]]
+        gather(products, columns, size, scatter)
+        rows, reason = moments.rows, Reason.ANSWERED if all_usable else Reason.CONSTANT
+        if any_gaps and all_usable:
+            rows = centre_on_complete_rows(moments, columns[:size], columns[:size], scatter, sums)
+            for k in range(size):
+                if scatter[k, k] <= TOLERANCE * products[columns[k], columns[k]]:
+                    reason = Reason.CONSTANT
+        if rows <= depth + 3:
+            reason = Reason.TOO_FEW_ROWS
+        if reason == Reason.ANSWERED and not _condition(scatter, depth, rows):
+            reason = Reason.COLLINEAR
+        dof = rows - depth - 3.0
+        if reason == Reason.ANSWERED and len(lagged):
+            dof += rows / inflation(lagged, columns, depth, scatter, rows, slopes, residual) - rows
+            reason = Reason.ANSWERED if dof >= 1 else Reason.TOO_FEW_ROWS
+        reasons[query] = reason.value
+        if reason == Reason.ANSWERED:
+            spread = np.sqrt(scatter[depth, depth] * scatter[depth + 1, depth + 1])
+            values[query] = min(abs(scatter[depth, depth + 1]) / spread, _ALMOST_ONE)
+            dofs[query], used_rows[query] = dof, rows
+
+
+@kernel_step
+def _condition(scatter: Floats, depth: int, rows: int) -> bool:
+    """Regress the first `depth` columns out of the last two, and tell whether anything is left."""
+    floor = TOLERANCE * rows
+    regular = True
+    for pivot in range(depth):
+        regular &= scatter[pivot, pivot] > floor
+        regress_out(scatter, pivot, depth + 2, depth + 2)
+    return regular & (scatter[depth, depth] > floor) & (scatter[depth + 1, depth + 1] > floor)

@@ -1,0 +1,106 @@
+"""One sample's rows, as the tests need them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fedpc.arrays import Bools, Floats, Ints, kernel
+from fedpc_sites.statistics.bits import packed
+
+MISSING = 255
+
+
+class Levels(NamedTuple):
+    """Discrete variables as codes from 0, or `MISSING`, and how many levels each has here."""
+
+    codes: Ints
+    counts: Ints
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows from one distribution.
+
+    Attributes:
+        values: A variable-by-row table with NaN for gaps. Labels have been replaced by numbers.
+        times: Each row's place in the file, counting the empty or censored rows left out.
+        discrete: Which variables are discrete.
+        numeric: Which variables hold numbers of their own, or levels in a declared order.
+        subject: Samples that share this are runs or visits of one person. None: a person apart.
+        regressors: The degrees of freedom that cleaning has spent.
+        phenotypes: The subject's entries in the site's table of participants.
+    """
+
+    values: Floats
+    times: Ints
+    discrete: Bools
+    numeric: Bools
+    subject: str | None = None
+    regressors: int = 0
+    phenotypes: Mapping[str, float | str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, values: Floats, discrete: Bools, numeric: Bools) -> Self:
+        """Build a sample from consecutive rows, leaving out the empty ones."""
+        filled = ~np.isnan(values).all(axis=0)
+        kept = values if filled.all() else values[:, filled]
+        return cls(np.ascontiguousarray(kept), np.flatnonzero(filled), discrete, numeric)
+
+    @property
+    def rows(self) -> int:
+        return len(self.times)
+
+    @cached_property
+    def usable(self) -> Bools:
+        """Which variables take two values or more."""
+        return varies(self.values)
+
+    @cached_property
+    def has_gaps(self) -> Bools:
+        return self.gaps().sum(axis=1) > 0
+
+    @cached_property
+    def missing(self) -> Ints:
+        """For each variable, a bit for each incomplete row: set if the variable is missing."""
+        gaps = np.isnan(self.values)
+        return packed(gaps[:, gaps.any(axis=0)])
+
+    @cached_property
+    def levels(self) -> Levels:
+        codes = np.zeros(self.values.shape, np.uint8)
+        counts = np.zeros(len(codes), np.int64)
+        _encode(self.values, self.discrete, codes, counts)
+        return Levels(codes, counts)
+
+    def gaps(self) -> Bools:
+        """Flag the missing cells of the usable variables."""
+        return np.isnan(self.values) & self.usable[:, None]
+
+    def subset(self, rows: Ints) -> Self:
+        """Return the sample of these rows, given in order."""
+        return replace(self, values=self.values.take(rows, axis=1), times=self.times[rows])
+
+
+def varies(values: Floats) -> Bools:
+    """Tell for each variable whether it takes two values or more."""
+    lowest = np.fmin.reduce(values, axis=1, initial=np.inf)
+    return lowest < np.fmax.reduce(values, axis=1, initial=-np.inf)
+
+
+@kernel
+def _encode(values: Floats, discrete: Bools, codes: Ints, counts: Ints) -> None:
+    seen = np.empty(MISSING)
+    for variable in range(len(values)):
+        count = 0
+        for row in range(values.shape[1] if discrete[variable] else 0):
+            value, code = values[variable, row], MISSING
+            for level in range(count):
+                code = level if seen[level] == value else code
+            if code == MISSING and not np.isnan(value):
+                seen[count], code = value, count
+                count += 1
+            codes[variable, row] = code
+        counts[variable] = count

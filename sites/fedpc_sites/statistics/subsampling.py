@@ -1,0 +1,39 @@
+"""Random halves of a site's data, for model averaging.
+
+Halves are drawn without replacement: repeated rows make null p-values too small, and combining
+multiplies that. The draw comes from the site's own secret, because a coordinator that knew
+which rows were drawn could single one out.
+"""
+
+import hmac
+from collections.abc import Sequence
+
+import numpy as np
+
+from fedpc_sites.statistics.choosing import SampleTests
+
+# With this many samples, a site leaves out whole samples: they are its independent units.
+MANY_SAMPLES = 5
+
+
+def half_of(
+    samples: Sequence[SampleTests], secret: bytes, draw: int, *, in_time: bool
+) -> list[SampleTests]:
+    """Return half of the samples, or else half of each one's rows: a stretch, if `in_time`."""
+    rng = np.random.default_rng(list(hmac.digest(secret, str(draw).encode(), "sha256")))
+    if len(samples) >= MANY_SAMPLES:
+        return [samples[at] for at in _half(len(samples), rng)]
+    halves = []
+    for tests in samples:
+        rows = tests.sample.rows
+        stretch = np.arange(_half_size(rows)) + rng.integers(rows - _half_size(rows) + 1)
+        halves.append(SampleTests(tests.sample.subset(stretch if in_time else _half(rows, rng))))
+    return halves
+
+
+def _half(size: int, rng: np.random.Generator) -> np.ndarray:
+    return np.sort(rng.permutation(size)[: _half_size(size)])
+
+
+def _half_size(size: int) -> int:
+    return (size + 1) // 2

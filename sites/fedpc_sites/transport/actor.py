@@ -1,0 +1,124 @@
+"""A site as a Ray actor, which loads its own files and reloads them if it is killed."""
+
+from typing import TYPE_CHECKING, Any
+
+from fedpc.errors import InputError, RunError
+from fedpc_sites.boundary.messages import Description, Reply, Request
+from fedpc_sites.plan import SitePlan
+
+if TYPE_CHECKING:
+    from fedpc_sites.boundary.gate import RuledSite
+    from fedpc_sites.site import Site
+
+MAX_RETRIES = 10
+_SECONDS_BETWEEN_NODE_CHECKS = 5
+
+
+class SiteActor:
+    """Runs in the actor's process. Failures are returned, not raised.
+
+    Ray would ship a raised error with its traceback, and a library's message can quote cells.
+    """
+
+    def __init__(self) -> None:
+        self._name = ""
+        self._site: Site | RuledSite | None = None
+
+    def open(self, plan: SitePlan) -> Description | Exception:
+        """Load the data. Ray could not keep a plan that holds a large table for a restart."""
+        self._name = plan.name
+        try:
+            self._site = plan.open()
+        except Exception as error:
+            return self._declassified(error)
+        return self._site.description
+
+    def answer(self, request: Request) -> Reply | Exception | None:
+        """Return None if the actor was restarted, and has to be opened again."""
+        try:
+            return None if self._site is None else self._site.answer(request)
+        except Exception as error:
+            return self._declassified(error)
+
+    def _declassified(self, error: Exception) -> Exception:
+        if isinstance(error, InputError):
+            return InputError(str(error))
+        return RunError(
+            f"Site {self._name!r} failed with {type(error).__name__}. The details stay at the "
+            "site: run `fedpc-site check` there."
+        )
+
+
+class ActorSite:
+    """A handle on a site's actor. Ray must be running.
+
+    Args:
+        plan: What the actor opens.
+        resource: A custom Ray resource that pins the actor to the node with its files.
+    """
+
+    def __init__(self, plan: SitePlan, resource: str | None = None) -> None:
+        import ray
+
+        self._plan, self._name, self._resource = plan, plan.name, resource
+        # An actor claims no CPU, so that there may be more sites than cores.
+        self._actor: Any = ray.remote(
+            num_cpus=0,
+            max_restarts=-1,
+            max_task_retries=MAX_RETRIES,
+            resources={resource: 0.001} if resource else {},
+        )(SiteActor).remote()
+        self._opening = self._start_opening()
+
+    def describe(self) -> Description:
+        """Wait until the data is loaded."""
+        return self._wait(self._opening)
+
+    def answer(self, request: Request) -> Reply:
+        return self.collect(self.submit(request), request)
+
+    def submit(self, request: Any) -> Any:
+        """Start on a request, or on Ray's reference to one, and return a ticket for `collect`."""
+        return self._actor.answer.remote(request)
+
+    def collect(self, ticket: Any, request: Request) -> Reply:
+        """Wait for the answer, opening the site again if its actor was restarted meanwhile."""
+        for _ in range(MAX_RETRIES):
+            if (reply := self._wait(ticket)) is not None:
+                return reply
+            if self._wait(self._start_opening()) != self.describe():
+                raise RunError(
+                    f"The actor of site {self._name!r} was restarted and found other data in its "
+                    "files. Start the site again to offer the new data."
+                )
+            ticket = self.submit(request)
+        raise RunError(f"The actor of site {self._name!r} keeps dying. Check its memory.")
+
+    def close(self) -> None:
+        import ray
+
+        ray.kill(self._actor)
+
+    def _start_opening(self) -> Any:
+        return self._actor.open.remote(self._plan)
+
+    def _wait(self, ticket: Any) -> Any:
+        """Return what the actor returns, or raise the site's failure."""
+        import ray
+
+        # Ray would wait for ever for another node with the resource.
+        while self._resource and not ray.wait([ticket], timeout=_SECONDS_BETWEEN_NODE_CHECKS)[0]:
+            if self._resource not in ray.cluster_resources():
+                raise RunError(
+                    f"The node of site {self._name!r} has left the cluster. Start Ray there again."
+                )
+        try:
+            answer = ray.get(ticket)
+        except ray.exceptions.RayError as error:
+            raise RunError(
+                f"The actor of site {self._name!r} was lost ({type(error).__name__}). "
+                "Check the memory and the logs of its machine."
+            ) from None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer

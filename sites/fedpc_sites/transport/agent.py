@@ -1,0 +1,87 @@
+"""What a served site does all day: ask for a batch, answer it, and ask again."""
+
+import asyncio
+import ssl
+from collections.abc import Callable
+from contextlib import suppress
+
+from fedpc.errors import InputError, RunError
+from fedpc_sites.boundary import wire
+from fedpc_sites.boundary.audited import Desk
+from fedpc_sites.study.invitation import Invitation
+from fedpc_sites.transport.link import FIRST_PAUSE, Link, Unreachable, open_link
+
+# A site that is busy says so this often, so that slow is not taken for gone.
+HEARTBEAT_SECONDS = 2.0
+
+
+async def take_part(
+    invitation: Invitation,
+    tls: ssl.SSLContext,
+    desk: Desk,
+    report: Callable[[str], None],
+    *,
+    once: bool = False,
+) -> None:
+    """Answer one run after another until cancelled, or `once`, until a run has finished.
+
+    Raises:
+        InputError: The credential was refused, or the certificate is not trusted.
+        RunError: The site failed, or the coordinator broke the protocol.
+    """
+    async with open_link(invitation, tls, desk.description.fingerprint, report) as link:
+        try:
+            await _answer_a_run(link, desk, report)
+            while not once:
+                await asyncio.sleep(FIRST_PAUSE)
+                await _answer_a_run(link, desk, report)
+        except wire.Malformed as error:
+            raise RunError(
+                f"The coordinator sent {error}, so this site stopped. Check that both sides run "
+                "the same version of fedpc."
+            ) from None
+
+
+async def _answer_a_run(link: Link, desk: Desk, report: Callable[[str], None]) -> None:
+    body: wire.SiteSays = wire.Poll()
+    while True:
+        match await link.deliver(body):
+            case wire.Introduce():
+                report("Connected to the coordinator.")
+                body = wire.Hello(desk.description)
+            case wire.Wait():
+                body = wire.Poll()
+            case wire.Batch() as batch:
+                body = await _answer(link, desk, batch, report)
+            case wire.Finished():
+                spent, budget = desk.allowance.spent, desk.allowance.policy.budget
+                report(f"The run has finished. Questions so far: {spent:,} of {budget:,}.")
+                return
+
+
+async def _answer(
+    link: Link, desk: Desk, batch: wire.Batch, report: Callable[[str], None]
+) -> wire.Answer:
+    heartbeat = asyncio.create_task(_keep_saying_busy(link))
+    try:
+        answer, refusal = await asyncio.to_thread(desk.answer, batch)
+    except Exception:
+        await _mention(link, wire.Failure())
+        raise
+    finally:
+        heartbeat.cancel()
+    if refusal:
+        report(f"Turned a batch away: {refusal.explanation}.")
+    return answer
+
+
+async def _keep_saying_busy(link: Link) -> None:
+    while True:
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+        await _mention(link, wire.Working())
+
+
+async def _mention(link: Link, body: wire.SiteSays) -> None:
+    """Send what need not arrive. A lasting fault will show with the next message that must."""
+    with suppress(Unreachable, InputError, RunError, wire.Malformed):
+        await link.send(body)
