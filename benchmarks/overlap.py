@@ -14,7 +14,7 @@ from fedpc import Oracle, Result, dci
 from fedpc.search.dci.constraints import Problem, findings
 from fedpc.search.dci.structures import Structures
 from fedpc.search.dci.views import survey
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.run import SearchRun
 from fedpc.simulate import random_dag, simulate_sites
 from tests.overlap.brute_force import contradictions, dci_differs, fci_differs, is_valid_class
 
@@ -105,12 +105,12 @@ def fits_without_pooling(tables: Tables) -> bool:
         for name in names.difference(table.column_names):
             padded = padded.append_column(name, [np.zeros(len(table))])
         with open_here({"alone": padded}) as site:
-            inquiry = Inquiry(site)
-            (view,) = survey(inquiry, None)
-            found += findings(inquiry, view, len(views))
+            run = SearchRun(site)
+            (view,) = survey(run, None)
+            found += findings(run, view, len(views))
             views.append(view)
-    problem = Problem.of(inquiry, views, found)
-    return all(map(Structures(inquiry, problem).impose, problem.soft))
+    problem = Problem.of(run, views, found)
+    return all(map(Structures(run, problem).impose, problem.soft))
 
 
 def growth(options: Namespace) -> None:

@@ -1,1 +1,6 @@
-"""Searches: they put batches of queries to a tester and never see a row."""
+"""Searches: each is a function of a tester, in a folder of its own.
+
+What they share is here. `options` has their arguments, and `run` asks the tester within the limits.
+`skeleton` records what the tests showed of each pair, `candidates` builds the sets to test it with,
+and `findings` turns that record into a result.
+"""

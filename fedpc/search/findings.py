@@ -9,36 +9,34 @@ import numpy as np
 from fedpc.names import counted, listed
 from fedpc.queries import PAD, Queries
 from fedpc.result import Edge, Mark, Result, Separation
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
 MarkedEdge = tuple[int, int, tuple[Mark, Mark]]
 
 
 def conclude(
-    method: str, inquiry: Inquiry, skeleton: Skeleton, marked: Iterable[MarkedEdge]
+    method: str, run: SearchRun, skeleton: Skeleton, marked: Iterable[MarkedEdge]
 ) -> Result:
     """Build the result of a search that ended with one skeleton."""
-    edges = edges_with_evidence(inquiry, skeleton, list(marked))
-    warn_of_weak_separations(inquiry, skeleton)
-    names = inquiry.variables
+    edges = edges_with_evidence(run, skeleton, list(marked))
+    warn_of_weak_separations(run, skeleton)
+    names = run.variables
     joined = {frozenset((edge.a, edge.b)) for edge in edges}
     unseparated = skeleton.queries(np.flatnonzero(~skeleton.ledger.separated))
     pairs = np.sort([unseparated.x, unseparated.y], axis=0).T.tolist()
     named_pairs = [(names[a], names[b]) for a, b in sorted(pairs)]
-    return inquiry.result(
+    return run.result(
         method,
-        edges + untested_edges(inquiry, skeleton),
-        separating_sets=separating_sets(inquiry, skeleton),
+        edges + untested_edges(run, skeleton),
+        separating_sets=separating_sets(run, skeleton),
         ruled_out=[pair for pair in named_pairs if frozenset(pair) not in joined],
     )
 
 
-def edges_with_evidence(
-    inquiry: Inquiry, skeleton: Skeleton, marked: list[MarkedEdge]
-) -> list[Edge]:
+def edges_with_evidence(run: SearchRun, skeleton: Skeleton, marked: list[MarkedEdge]) -> list[Edge]:
     """Describe each edge by the test that came closest to removing it, site by site."""
-    names, ledger = inquiry.variables, skeleton.ledger
+    names, ledger = run.variables, skeleton.ledger
     entries = skeleton.entry[[a for a, _, _ in marked], [b for _, b, _ in marked]]
     weak = ledger.weak_log_p[entries] > ledger.log_p[entries]
     log_p = np.where(weak, ledger.weak_log_p[entries], ledger.log_p[entries])
@@ -58,16 +56,16 @@ def edges_with_evidence(
             marked,
             log_p.tolist(),
             closest.triples(),
-            inquiry.evidence(closest),
+            run.evidence(closest),
             ledger.unanswered[entries].tolist(),
             strict=True,
         )
     ]
 
 
-def separating_sets(inquiry: Inquiry, skeleton: Skeleton) -> list[Separation]:
+def separating_sets(run: SearchRun, skeleton: Skeleton) -> list[Separation]:
     """List the non-empty separating sets, in the order of the variables."""
-    names, ledger = np.array(inquiry.variables, object), skeleton.ledger
+    names, ledger = np.array(run.variables, object), skeleton.ledger
     entries = np.flatnonzero(ledger.separated)
     first, second = np.sort([ledger.x[entries], ledger.y[entries]], axis=0)
     order = np.lexsort((second, first))
@@ -79,11 +77,11 @@ def separating_sets(inquiry: Inquiry, skeleton: Skeleton) -> list[Separation]:
     return list(map(Separation, *ends, sets, ledger.log_p[entries[order]].tolist()))
 
 
-def untested_edges(inquiry: Inquiry, skeleton: Skeleton) -> list[Edge]:
+def untested_edges(run: SearchRun, skeleton: Skeleton) -> list[Edge]:
     """List the pairs that nobody could test, and warn of them by cause."""
     if not skeleton.untested.any():
         return []
-    names, coverage = inquiry.variables, inquiry.tester.coverage
+    names, coverage = run.variables, run.tester.coverage
     pairs = np.argwhere(np.triu(skeleton.untested))
     together = (coverage[:, pairs[:, 0]] & coverage[:, pairs[:, 1]]).any(axis=0)
     measured = (coverage.sum(axis=0)[pairs] > 0).all(axis=1)
@@ -93,16 +91,16 @@ def untested_edges(inquiry: Inquiry, skeleton: Skeleton) -> list[Edge]:
     ):
         if chosen.any():
             examples = listed((f"{names[a]} - {names[b]}" for a, b in pairs[chosen]), most=5)
-            inquiry.warn(f"{counted(chosen.sum(), 'pair')} untested ({examples}): {cause}.")
+            run.warn(f"{counted(chosen.sum(), 'pair')} untested ({examples}): {cause}.")
     return [
         Edge(names[a], names[b], ("circle", "circle"), "untested", unanswered=1)
         for a, b in pairs.tolist()
     ]
 
 
-def warn_of_weak_separations(inquiry: Inquiry, skeleton: Skeleton) -> None:
+def warn_of_weak_separations(run: SearchRun, skeleton: Skeleton) -> None:
     """Name the edges that only a weak separation would have removed."""
-    names, ledger = inquiry.variables, skeleton.ledger
+    names, ledger = run.variables, skeleton.ledger
     entries = skeleton.edges()
     entries = entries[ledger.weak_log_p[entries] > skeleton.log_alpha]
     if len(entries):
@@ -112,7 +110,7 @@ def warn_of_weak_separations(inquiry: Inquiry, skeleton: Skeleton) -> None:
             + " + ".join(names[z] for z in sorted(given))
             for x, y, given in weak.triples()
         )
-        inquiry.warn(
+        run.warn(
             f"Kept {counted(len(cases), 'edge')} that only a test on far fewer rows would remove, "
             f"because its conditioning variables are rarely recorded: {listed(cases, most=5)}."
         )

@@ -10,7 +10,7 @@ import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
 from fedpc.queries import PAD, Answers, Queries, widened
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.run import SearchRun
 
 # Conditioning on a rarely recorded variable raises p merely by losing rows. Such a separation is
 # weak, and removes no edge, if it kept under a tenth of the rows behind the marginal test. So is
@@ -44,7 +44,7 @@ class Skeleton:
     """The result of the marginal tests, to be refined by `record`.
 
     Args:
-        inquiry: Who to ask.
+        run: Who to ask.
         among: The variables to search among; by default all. Positions stay those of the tester.
         impossible: Pairs that are known not to be adjacent. They leave the neighbour sets at
             once, but their separating sets are still sought, since colliders rest on those.
@@ -57,18 +57,18 @@ class Skeleton:
     """
 
     def __init__(
-        self, inquiry: Inquiry, among: Bools | None = None, impossible: Bools | None = None
+        self, run: SearchRun, among: Bools | None = None, impossible: Bools | None = None
     ) -> None:
-        size = len(inquiry.variables)
+        size = len(run.variables)
         chosen = np.ones(size, bool) if among is None else among
         pairs = Queries.marginal(*np.nonzero(np.triu(np.outer(chosen, chosen), 1)))
-        inquiry.announce("depth 0", edges=len(pairs), tests_left=len(pairs))
-        log_p, rows = inquiry.ask_regardless(pairs)
-        self.log_alpha = inquiry.log_alpha
+        run.announce("depth 0", edges=len(pairs), tests_left=len(pairs))
+        log_p, rows = run.ask_regardless(pairs)
+        self.log_alpha = run.log_alpha
         self.strength = _symmetric(size, pairs, np.fmax(-log_p, 0).astype(np.float32))
-        self.rank = _ranks(self.strength, inquiry.variables)
+        self.rank = _ranks(self.strength, run.variables)
 
-        required = (inquiry.rules.required | inquiry.rules.required.T)[pairs.x, pairs.y]
+        required = (run.rules.required | run.rules.required.T)[pairs.x, pairs.y]
         possible = True if impossible is None else ~impossible[pairs.x, pairs.y]
         untested = np.isnan(log_p) & ~required
         self.untested = _symmetric(size, pairs[untested], True)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from benchmarks.peers import causal_learn
 from fedpc import Oracle, compare, pc
 from fedpc.queries import Queries
-from fedpc.search import thinning
+from fedpc.search.pc.refinements import thinning
 from fedpc.simulate import LinearGaussian, random_dag, simulate_sites
 from tests.support import drawn, here, learn, pairs
 
@@ -102,8 +102,8 @@ def test_neither_order_nor_names_change_the_graph(kind, seed):
 def test_the_size_of_batches_changes_nothing(monkeypatch):
     with here(simulate_sites(random_dag(15, degree=4), rows=200, kind="discrete")) as sites:
         usual = pc(sites)
-        monkeypatch.setattr("fedpc.search.adjacencies.SMALLEST_WAVE", 1)
-        monkeypatch.setattr("fedpc.search.inquiry.MAX_BATCH", 37)
+        monkeypatch.setattr("fedpc.search.pc.adjacencies.SMALLEST_WAVE", 1)
+        monkeypatch.setattr("fedpc.search.run.MAX_BATCH", 37)
         piecemeal = pc(sites)
     assert piecemeal.stats.rounds > 1.5 * usual.stats.rounds
     assert (piecemeal.edges, piecemeal.separating_sets) == (usual.edges, usual.separating_sets)

@@ -23,7 +23,7 @@ from fedpc import (
     undirected,
 )
 from fedpc.result import MARKS_OF_SYMBOL
-from fedpc.search.bootstrap.runs import RUNS_AT_ONCE, Whole
+from fedpc.search.bootstrap.runs import RUNS_AT_ONCE, SharedTester
 from fedpc_sites.boundary.policy import Policy
 from tests.methods.helpers import arrows, federation, study
 from tests.support import drawn
@@ -34,7 +34,7 @@ def sites():
     return federation(study(8, 3, rows=60)[1])
 
 
-class Drawing(Whole):
+class Drawing(SharedTester):
     """Answers everything from one half."""
 
     def __init__(self, tester, draw):
@@ -48,7 +48,7 @@ class Drawing(Whole):
             )
 
 
-class Listening(Whole):
+class Listening(SharedTester):
     """Notes every batch, and calls `on_half` before each one that names subsamples."""
 
     def __init__(self, tester, on_half=lambda: None):

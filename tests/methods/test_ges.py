@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from fedpc import InputError, Knowledge, Oracle, compare, ges
-from fedpc.search.bootstrap.runs import Whole
+from fedpc.search.bootstrap.runs import SharedTester
 from fedpc.simulate import LinearGaussian, random_dag
 from fedpc_sites.boundary.policy import Policy
 from tests.methods.helpers import exact_table, federation, gaussian_bic, one_factor, score, study
@@ -76,7 +76,7 @@ def test_the_bound_on_parents_holds_and_is_reported(bound):
 def test_no_gain_is_asked_twice_and_a_step_takes_a_round_at_most():
     asked = []
 
-    class Listening(Whole):
+    class Listening(SharedTester):
         def gains(self, queries, penalty):
             asked.extend(queries.triples())
             return self._tester.gains(queries, penalty)
@@ -87,7 +87,7 @@ def test_no_gain_is_asked_twice_and_a_step_takes_a_round_at_most():
 
 
 def test_gains_that_fit_no_score_cannot_make_it_circle():
-    class Erratic(Whole):
+    class Erratic(SharedTester):
         def gains(self, queries, penalty):
             return np.random.default_rng(len(queries)).normal(size=len(queries))
 

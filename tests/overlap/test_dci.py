@@ -8,7 +8,7 @@ from fedpc import InputError, Oracle, Result, dci, fci
 from fedpc.search.dci.constraints import Problem, findings
 from fedpc.search.dci.structures import Structures
 from fedpc.search.dci.views import survey
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.run import SearchRun
 from fedpc_coordinator.federation import Federation
 from tests.overlap.brute_force import (
     NAMES,
@@ -150,11 +150,11 @@ def test_drops_only_what_no_graph_could_add_to_the_surer_constraints():
     every_graph, conflicts = all_mags(5)[0], 0
     for seed in range(40):
         tester = Erratic(*random_case(seed, size=5), seed)
-        inquiry = Inquiry(tester)
-        views = survey(inquiry, None)
-        found = [each for at, view in enumerate(views) for each in findings(inquiry, view, at)]
-        problem = Problem.of(inquiry, views, found)
-        structures = Structures(inquiry, problem)
+        run = SearchRun(tester)
+        views = survey(run, None)
+        found = [each for at, view in enumerate(views) for each in findings(run, view, at)]
+        problem = Problem.of(run, views, found)
+        structures = Structures(run, problem)
         node = [NAMES.index(tester.variables[at]) for at in problem.variables]
         held = [{node[at] for at in np.flatnonzero(row)} for row in problem.observed]
         left = np.arange(len(every_graph))

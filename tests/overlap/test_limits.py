@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from fedpc import Oracle, dci, fci
-from fedpc.search import inquiry as inquiry_module
-from fedpc.search import thinning
+from fedpc.search import run as run_module
 from fedpc.search.dci import formula as formula_module
 from fedpc.search.dci.formula import Formula
-from fedpc.search.inquiry import CutShort, Inquiry
+from fedpc.search.pc.refinements import thinning
+from fedpc.search.run import CutShort, SearchRun
 from tests.overlap.brute_force import contradictions, is_ancestral
 from tests.overlap.studies import confounded, dag_of, learn, simulated
 
@@ -23,7 +23,7 @@ OVERLAPPING = Oracle(DAG, [OBSERVED[2:], OBSERVED[:-2]])
 def ticking_clock(monkeypatch):
     """Make each look at the clock take a second."""
     clock = SimpleNamespace(perf_counter=count().__next__)
-    monkeypatch.setattr(inquiry_module, "time", clock)
+    monkeypatch.setattr(run_module, "time", clock)
 
 
 def stopping_at(stage):
@@ -33,7 +33,7 @@ def stopping_at(stage):
 
 @pytest.mark.parametrize("search", [fci, dci])
 def test_the_default_budget_ends_a_dense_search(search, monkeypatch):
-    monkeypatch.setattr(inquiry_module, "default_budget", lambda *_: 30_000)
+    monkeypatch.setattr(run_module, "default_budget", lambda *_: 30_000)
     result = learn(search, simulated(0, size=20, degree=9, rows=2000, hide=0))
     assert not result.complete
     assert "--max-tests" in result.warnings[0]
@@ -83,8 +83,8 @@ def test_whenever_time_runs_out_dci_says_nothing_false(ticking_clock):
 
 def test_the_time_limit_holds_inside_one_hard_solve(ticking_clock, monkeypatch):
     monkeypatch.setattr(formula_module, "SLICE", 20_000)
-    inquiry = Inquiry(OVERLAPPING, time_limit=2)
-    formula = Formula(inquiry)
+    run = SearchRun(OVERLAPPING, time_limit=2)
+    formula = Formula(run)
     in_hole = formula.variables(21 * 20).reshape(21, 20)
     for pigeon in in_hole:
         formula.add(pigeon)

@@ -17,7 +17,7 @@ from fedpc_sites.commandline import warn
 
 if TYPE_CHECKING:
     from fedpc.result import Result
-    from fedpc.search.inquiry import Progress
+    from fedpc.search.options import Progress
 
 _EDGES_SHOWN = 60
 _SECONDS_BETWEEN_LOG_LINES = 10

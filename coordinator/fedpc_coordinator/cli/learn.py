@@ -67,7 +67,7 @@ def learn(
     With --study, the sites are those invited to the study, and no SOURCE is given.
     """
     import fedpc
-    from fedpc.search.inquiry import require_valid_options
+    from fedpc.search.options import require_valid_options
     from fedpc_coordinator.report import check_atlas
 
     options = {name: value for name in _SEARCH_OPTIONS if (value := others.pop(name)) is not None}

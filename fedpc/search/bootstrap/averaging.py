@@ -14,9 +14,9 @@ from fedpc.names import counted, listed
 from fedpc.queries import Queries, Tester
 from fedpc.result import Edge, Result
 from fedpc.search.bootstrap.consensus import Pair, Votes, consensus
-from fedpc.search.bootstrap.runs import Whole, run_on_halves
+from fedpc.search.bootstrap.runs import SharedTester, run_on_halves
 from fedpc.search.findings import MarkedEdge
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.run import SearchRun
 
 MAX_RUNS = 100_000
 
@@ -51,32 +51,32 @@ def bootstrap(
     """
     _require_valid(runs, threshold, seed)
     overall = {name: options.pop(name) for name in _OVERALL if name in options}
-    inquiry = Inquiry(tester, knowledge=options.get("knowledge"), **overall)
-    whole = search(Whole(tester), **overall, **options)
-    if whole.method == "dci":
+    run = SearchRun(tester, knowledge=options.get("knowledge"), **overall)
+    on_all_data = search(SharedTester(tester), **overall, **options)
+    if on_all_data.method == "dci":
         raise InputError("Model averaging is for pc, fci, undirected and ges, not dci.")
-    inquiry.tests, inquiry.rounds = whole.stats.tests, whole.stats.rounds
-    inquiry.settings = whole.settings | {"bootstrap": runs, "threshold": threshold, "seed": seed}
-    inquiry.complete = whole.complete
-    inquiry.warnings += (f"On all the data: {warning}" for warning in whole.warnings)
+    run.tests, run.rounds = on_all_data.stats.tests, on_all_data.stats.rounds
+    run.settings = on_all_data.settings | {"bootstrap": runs, "threshold": threshold, "seed": seed}
+    run.complete = on_all_data.complete
+    run.warnings += (f"On all the data: {warning}" for warning in on_all_data.warnings)
 
-    votes = _vote(inquiry, partial(search, **options), whole, runs, seed)
+    votes = _vote(run, partial(search, **options), on_all_data, runs, seed)
     if not votes.runs:
-        inquiry.fall_short("No run on a half could be finished: this graph is from all the data.")
-        return inquiry.result(
-            whole.method,
-            whole.edges,
-            separating_sets=whole.separating_sets,
-            ruled_out=whole.ruled_out,
+        run.fall_short("No run on a half could be finished: this graph is from all the data.")
+        return run.result(
+            on_all_data.method,
+            on_all_data.edges,
+            separating_sets=on_all_data.separating_sets,
+            ruled_out=on_all_data.ruled_out,
         )
     if votes.runs < runs:
-        inquiry.fall_short(f"The shares rest on only {votes.runs:,} of {runs:,} runs.")
+        run.fall_short(f"The shares rest on only {votes.runs:,} of {runs:,} runs.")
     if votes.incomplete:
-        inquiry.fall_short(
+        run.fall_short(
             f"A limit on sets, parents or tests cut {counted(votes.incomplete, 'subsampled run')} "
             "short. They count as they stood."
         )
-    return _conclude(inquiry, votes, whole, threshold)
+    return _conclude(run, votes, on_all_data, threshold)
 
 
 def _require_valid(runs: int, threshold: float, seed: int) -> None:
@@ -89,56 +89,56 @@ def _require_valid(runs: int, threshold: float, seed: int) -> None:
 
 
 def _vote(
-    inquiry: Inquiry, search: Callable[[Tester], Result], whole: Result, runs: int, seed: int
+    run: SearchRun, search: Callable[[Tester], Result], on_all_data: Result, runs: int, seed: int
 ) -> Votes:
-    votes, edges = Votes(inquiry.variables), len(whole.present)
-    expected = (runs + 1) * whole.stats.tests
+    votes, edges = Votes(run.variables), len(on_all_data.present)
+    expected = (runs + 1) * on_all_data.stats.tests
 
     def announce() -> None:
-        inquiry.announce("subsampling", edges=edges, tests_left=max(expected - inquiry.tests, 0))
+        run.announce("subsampling", edges=edges, tests_left=max(expected - run.tests, 0))
 
     # Rising draws make a new run's subsample displace a finished one in the sites' caches.
     first = int(np.random.SeedSequence(seed).generate_state(1)[0]) >> 2
     announce()
     with (
-        inquiry.until_cut_short(),
-        closing(run_on_halves(inquiry, search, range(first, first + runs), announce)) as results,
+        run.until_cut_short(),
+        closing(run_on_halves(run, search, range(first, first + runs), announce)) as results,
     ):
-        inquiry.check_time()
-        for run in results:
-            votes.add(run)
+        run.check_time()
+        for found in results:
+            votes.add(found)
     return votes
 
 
-def _conclude(inquiry: Inquiry, votes: Votes, whole: Result, threshold: float) -> Result:
-    names, reaching = inquiry.variables, votes.reaching(threshold)
-    marked = consensus(votes, reaching, whole, inquiry.rules)
-    found = _with_evidence(inquiry, votes, whole, marked)
-    kept, on_all = votes.by_pair(found).keys(), votes.by_pair(whole.edges)
+def _conclude(run: SearchRun, votes: Votes, on_all_data: Result, threshold: float) -> Result:
+    names, reaching = run.variables, votes.reaching(threshold)
+    marked = consensus(votes, reaching, on_all_data, run.rules)
+    found = _with_evidence(run, votes, on_all_data, marked)
+    kept, on_all = votes.by_pair(found).keys(), votes.by_pair(on_all_data.edges)
     if removed := set(reaching) - kept:
-        inquiry.warn(
+        run.warn(
             f"Removed {counted(len(removed), 'edge')} ({_listed(removed, names)}): the knowledge "
             "forbids one direction, and the other would close a cycle in the consensus."
         )
     untested = {pair for pair, edge in on_all.items() if edge.status == "untested"} - kept
     halved = {pair for pair, runs in votes.untested.items() if 2 * runs >= votes.runs} - kept
     if only_halved := halved - untested:
-        inquiry.warn(
+        run.warn(
             f"{counted(len(only_halved), 'pair')} untested ({_listed(only_halved, names)}): half "
             "of the data was mostly too little, for the test or for the sites' policy."
         )
     untested |= halved
     listed_pairs = untested | kept
-    unseparated = on_all.keys() | {votes.pair(a, b) for a, b in whole.ruled_out}
+    unseparated = on_all.keys() | {votes.pair(a, b) for a, b in on_all_data.ruled_out}
     blanks = (
         Edge(names[a], names[b], ("circle", "circle"), "untested", unanswered=1)
         for a, b in untested
     )
-    return inquiry.result(
-        whole.method,
+    return run.result(
+        on_all_data.method,
         [*found, *blanks],
         separating_sets=[
-            s for s in whole.separating_sets if votes.pair(s.a, s.b) not in listed_pairs
+            s for s in on_all_data.separating_sets if votes.pair(s.a, s.b) not in listed_pairs
         ],
         ruled_out=[(names[a], names[b]) for a, b in sorted(unseparated - listed_pairs)],
         confidence=votes.confidence(),
@@ -146,18 +146,18 @@ def _conclude(inquiry: Inquiry, votes: Votes, whole: Result, threshold: float) -
 
 
 def _with_evidence(
-    inquiry: Inquiry, votes: Votes, whole: Result, marked: list[MarkedEdge]
+    run: SearchRun, votes: Votes, on_all_data: Result, marked: list[MarkedEdge]
 ) -> list[Edge]:
     """Take each edge's evidence from all the data, even where that speaks against the edge."""
-    names = inquiry.variables
-    known = votes.by_pair(whole.present)
+    names = run.variables
+    known = votes.by_pair(on_all_data.present)
     doubted = sorted({(min(a, b), max(a, b)) for a, b, _ in marked} - known.keys())
     known |= {(a, b): Edge(names[a], names[b], ("tail", "tail")) for a, b in doubted}
-    if whole.method != "ges":
-        given = {votes.pair(s.a, s.b): s.given for s in whole.separating_sets}
+    if on_all_data.method != "ges":
+        given = {votes.pair(s.a, s.b): s.given for s in on_all_data.separating_sets}
         tests = Queries.of((*pair, map(names.index, given.get(pair, ()))) for pair in doubted)
-        answers = inquiry.ask_regardless(tests).log_p.tolist()
-        for pair, log_p, by_site in zip(doubted, answers, inquiry.evidence(tests), strict=True):
+        answers = run.ask_regardless(tests).log_p.tolist()
+        for pair, log_p, by_site in zip(doubted, answers, run.evidence(tests), strict=True):
             edge = known[pair]
             edge.log_p = None if math.isnan(log_p) else log_p
             edge.given, edge.evidence = given.get(pair, []), by_site

@@ -8,8 +8,8 @@ from fedpc.graphs.pag import PAG, End
 from fedpc.graphs.pdag import PDAG
 from fedpc.knowledge import EdgeRules
 from fedpc.result import MARKS_OF_SYMBOL, Confidence, Edge, Mark, Result
+from fedpc.search.fci.marks import follow_knowledge
 from fedpc.search.findings import MarkedEdge
-from fedpc.search.marks import follow_knowledge
 
 Pair = tuple[int, int]
 
@@ -62,21 +62,25 @@ class Votes:
         ]
 
 
-def consensus(votes: Votes, pairs: list[Pair], whole: Result, rules: EdgeRules) -> list[MarkedEdge]:
+def consensus(
+    votes: Votes, pairs: list[Pair], on_all_data: Result, rules: EdgeRules
+) -> list[MarkedEdge]:
     """Give each pair its commonest marks, from the most votes down, unless they close a cycle.
 
-    `whole` is the search on all the data, which settles the order where votes are equal.
+    `on_all_data` is the search on all the data, which settles the order where votes are equal.
     """
-    strengths = {pair: strength(edge) or 0 for pair, edge in votes.by_pair(whole.present).items()}
+    strengths = {
+        pair: strength(edge) or 0 for pair, edge in votes.by_pair(on_all_data.present).items()
+    }
 
     def surest_first(pair: Pair) -> tuple[int, int, float, list[str]]:
         seen, names = votes.symbols[pair], sorted(votes.variables[at] for at in pair)
         return -max(seen.values()), -seen.total(), -strengths.get(pair, 0), names
 
     marked = [(*pair, _commonest(votes.symbols[pair])) for pair in sorted(pairs, key=surest_first)]
-    if whole.method == "undirected":
+    if on_all_data.method == "undirected":
         return marked
-    build = _ancestral if whole.is_ancestral else _acyclic
+    build = _ancestral if on_all_data.is_ancestral else _acyclic
     return list(build(len(votes.variables), marked, rules).edges())
 
 

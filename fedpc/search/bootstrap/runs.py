@@ -16,13 +16,13 @@ import numpy as np
 from fedpc.arrays import Floats
 from fedpc.queries import Answers, Provenance, Queries, Scorer, Tester
 from fedpc.result import Result, SiteEvidence
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.run import SearchRun
 
 # A site keeps this many subsamples ready.
 RUNS_AT_ONCE = 16
 
 
-class Whole:
+class SharedTester:
     """A tester as one search of several sees it. Its provenance is left for the end."""
 
     def __init__(self, tester: Tester) -> None:
@@ -36,20 +36,20 @@ class Whole:
 
 
 # How to put a batch to the tester. What it returns has an item for each query.
-_Question = Callable[[Inquiry, Queries], Any]
+_Question = Callable[[SearchRun, Queries], Any]
 
 
-def _p_values(inquiry: Inquiry, queries: Queries) -> Floats:
-    return np.column_stack(inquiry.ask_beyond_budget(queries))
+def _p_values(run: SearchRun, queries: Queries) -> Floats:
+    return np.column_stack(run.ask_beyond_budget(queries))
 
 
 @dataclass(frozen=True)
 class _Gains:
     penalty: float
 
-    def __call__(self, inquiry: Inquiry, queries: Queries) -> Floats:
-        scorer = cast(Scorer, inquiry.tester)
-        return np.hstack([scorer.gains(it, self.penalty) for it in inquiry.batches(queries)])
+    def __call__(self, run: SearchRun, queries: Queries) -> Floats:
+        scorer = cast(Scorer, run.tester)
+        return np.hstack([scorer.gains(it, self.penalty) for it in run.batches(queries)])
 
 
 class _Batch(NamedTuple):
@@ -61,7 +61,7 @@ class _Abandoned(Exception):
     """Ends a search that nobody waits for any more, or that nobody answers."""
 
 
-class _Half(Whole):
+class _SubsampleTester(SharedTester):
     """A tester that hands each batch to the caller's thread, and waits for the answers."""
 
     def __init__(self, tester: Tester, draw: int) -> None:
@@ -81,7 +81,7 @@ class _Half(Whole):
         return gains
 
     def evidence(self, queries: Queries) -> list[list[SiteEvidence]]:
-        return self._wait_for(Inquiry.evidence, queries)
+        return self._wait_for(SearchRun.evidence, queries)
 
     def gains_by_site(self, queries: Queries, penalty: float) -> list[list[SiteEvidence]]:
         """Spare the sites: these steer no search, and only the edges of a run are kept."""
@@ -102,7 +102,7 @@ class _Half(Whole):
 
 
 def run_on_halves(
-    inquiry: Inquiry,
+    run: SearchRun,
     search: Callable[[Tester], Result],
     draws: Sequence[int],
     before_round: Callable[[], None],
@@ -113,12 +113,12 @@ def run_on_halves(
         CutShort: Time is up, or the user asked to stop. Unfinished runs are dropped.
     """
     waiting = list(reversed(draws))
-    running: list[_Half] = []
+    running: list[_SubsampleTester] = []
     with ThreadPoolExecutor(RUNS_AT_ONCE, thread_name_prefix="fedpc-bootstrap") as pool:
         try:
             while running or waiting:
                 while waiting and len(running) < RUNS_AT_ONCE:
-                    running.append(half := _Half(inquiry.tester, waiting.pop()))
+                    running.append(half := _SubsampleTester(run.tester, waiting.pop()))
                     pool.submit(search, half).add_done_callback(half.news.put)
                 batches = {}
                 for half in running:
@@ -128,16 +128,16 @@ def run_on_halves(
                         yield news.result()
                 running = list(batches)
                 before_round()
-                _share_round(inquiry, batches)
+                _share_round(run, batches)
         finally:
             for half in running:
                 half.replies.put(None)
 
 
-def _share_round(inquiry: Inquiry, batches: dict[_Half, _Batch]) -> None:
+def _share_round(run: SearchRun, batches: dict[_SubsampleTester, _Batch]) -> None:
     for question in dict.fromkeys(batch.question for batch in batches.values()):
         asked = {half: it.queries for half, it in batches.items() if it.question == question}
-        answers, start = question(inquiry, Queries.joined(list(asked.values()))), 0
+        answers, start = question(run, Queries.joined(list(asked.values()))), 0
         for half, queries in asked.items():
             half.replies.put(answers[start : start + len(queries)])
             start += len(queries)

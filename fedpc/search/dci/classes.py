@@ -10,7 +10,7 @@ from fedpc.graphs.pag import PAG, collider
 from fedpc.graphs.zhang import Triple, apply_rules, zhang_rules
 from fedpc.knowledge import EdgeRules
 from fedpc.search.dci.structures import Structures
-from fedpc.search.marks import follow_knowledge
+from fedpc.search.fci.marks import follow_knowledge
 
 
 def equivalence_classes(structures: Structures, rules: EdgeRules) -> Iterator[PAG]:

@@ -15,9 +15,9 @@ from fedpc.arrays import Bools, Ints
 from fedpc.graphs.ancestral import ancestral_graph, inseparable
 from fedpc.knowledge import EdgeRules
 from fedpc.search.dci.views import View
-from fedpc.search.inquiry import Inquiry
-from fedpc.search.marks import Marking
-from fedpc.search.polls import poll_unshielded
+from fedpc.search.fci.marks import Marking
+from fedpc.search.pc.refinements.collider_votes import vote_on_unshielded
+from fedpc.search.run import SearchRun
 
 Kind = Literal["adjacency", "non-adjacency", "collider", "non-collider"]
 
@@ -27,7 +27,7 @@ class Constraint:
     """A finding of one view, about a pair (x, y) or a triple (a, b, c).
 
     `confidence` is in units of log p: how far the closest test stayed from separating a pair, or
-    the margin of a triple's poll.
+    the margin of a triple's vote.
     """
 
     kind: Kind
@@ -62,12 +62,12 @@ class Problem:
     overruled: list[Constraint]
 
     @classmethod
-    def of(cls, inquiry: Inquiry, views: list[View], found: list[Constraint]) -> Self:
+    def of(cls, run: SearchRun, views: list[View], found: list[Constraint]) -> Self:
         """Gather the views' non-adjacencies, their other findings, and the knowledge."""
-        variables = _strongest_first(inquiry, views)
+        variables = _strongest_first(run, views)
         node = {variable: at for at, variable in enumerate(variables.tolist())}
         pairs = np.ix_(variables, variables)
-        known = inquiry.rules
+        known = run.rules
         rules = EdgeRules(known.forbidden[pairs], known.required[pairs], known.later[pairs])
         observed = np.ascontiguousarray([view.observed[variables] for view in views])
         separated = np.array([view.separated()[pairs] for view in views])
@@ -89,15 +89,15 @@ class Problem:
         return (held & ~self.separated).any(axis=0) & ~np.eye(len(self.variables), dtype=bool)
 
 
-def findings(inquiry: Inquiry, view: View, number: int) -> Iterator[Constraint]:
+def findings(run: SearchRun, view: View, number: int) -> Iterator[Constraint]:
     """Yield the adjacencies, colliders and non-colliders of the view with this number."""
     skeleton, ledger = view.skeleton, view.skeleton.ledger
     for at in skeleton.open_pairs().tolist():
         closest = max(ledger.log_p[at], ledger.weak_log_p[at])
         yield Constraint("adjacency", (int(ledger.x[at]), int(ledger.y[at])), number, -closest)
 
-    triples = poll_unshielded(inquiry, skeleton)
-    marking = Marking(inquiry, skeleton)
+    triples = vote_on_unshielded(run, skeleton)
+    marking = Marking(run, skeleton)
     marking.add_triples(triples)
     marking.apply()
     unshielded = zip(map(tuple, triples.nodes.tolist()), triples.margin.tolist(), strict=True)
@@ -108,10 +108,10 @@ def findings(inquiry: Inquiry, view: View, number: int) -> Iterator[Constraint]:
             )
 
 
-def _strongest_first(inquiry: Inquiry, views: list[View]) -> Ints:
+def _strongest_first(run: SearchRun, views: list[View]) -> Ints:
     strength = np.max([view.skeleton.strength for view in views], axis=0)
-    order = np.lexsort((np.array(inquiry.variables), -strength.sum(axis=1, dtype=np.float64)))
-    required = inquiry.rules.required | inquiry.rules.required.T
+    order = np.lexsort((np.array(run.variables), -strength.sum(axis=1, dtype=np.float64)))
+    required = run.rules.required | run.rules.required.T
     usable = np.any([required.any(axis=0), *(view.observed for view in views)], axis=0)
     return order[usable[order]]
 

@@ -12,7 +12,7 @@ import numpy as np
 from pysat.solvers import MinisatGH
 
 from fedpc.arrays import Bools, Ints
-from fedpc.search.inquiry import CutShort, Inquiry
+from fedpc.search.run import CutShort, SearchRun
 
 TRUE, FALSE = 1, -1
 
@@ -25,14 +25,14 @@ DEFAULT_WORK = 1_000_000_000
 class Formula:
     """Clauses, and the solver that holds them. A time limit takes the place of `DEFAULT_WORK`."""
 
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._inquiry = inquiry
+    def __init__(self, run: SearchRun) -> None:
+        self._run = run
         self._solver = MinisatGH(bootstrap_with=[[TRUE]])
         self._preferred = [TRUE]
         self._solution: list[int] = []
         self._conjunctions: dict[frozenset[int], int] = {}
         self._other_work = 0
-        self._most_work = DEFAULT_WORK if inquiry.settings["time_limit"] is None else math.inf
+        self._most_work = DEFAULT_WORK if run.settings["time_limit"] is None else math.inf
 
     @property
     def work(self) -> int:
@@ -41,7 +41,7 @@ class Formula:
     def spend(self, work: int) -> None:
         """Count work done outside the solver. Raise `CutShort` if a limit has been reached."""
         self._other_work += work
-        self._inquiry.check_time()
+        self._run.check_time()
         if self.work > self._most_work:
             raise CutShort(
                 "The solver's default budget ran out before every pair and mark was decided. "

@@ -15,7 +15,7 @@ from fedpc.search.dci.constraints import Constraint, Problem
 from fedpc.search.dci.summary import Summary
 from fedpc.search.dci.views import View
 from fedpc.search.findings import MarkedEdge, edges_with_evidence, separating_sets
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.run import SearchRun
 
 _CLAIMS = {
     "adjacency": "No set separated {0} and {1}; the test given {given} came closest",
@@ -28,11 +28,11 @@ _CLAIMS = {
 class Report:
     """Translates the nodes of a problem back to named variables."""
 
-    def __init__(self, inquiry: Inquiry, views: list[View], problem: Problem) -> None:
-        self._inquiry, self._views, self._problem = inquiry, views, problem
-        self._names = inquiry.variables
+    def __init__(self, run: SearchRun, views: list[View], problem: Problem) -> None:
+        self._run, self._views, self._problem = run, views, problem
+        self._names = run.variables
         self._variable: list[int] = problem.variables.tolist()
-        self._together = inquiry.tester.coverage.T @ inquiry.tester.coverage
+        self._together = run.tester.coverage.T @ run.tester.coverage
 
     def edges(self, summary: Summary) -> list[Edge]:
         """List the pairs that some structure may join, and those that nobody could test."""
@@ -49,7 +49,7 @@ class Report:
                 else:
                     by_view[closest][x, y, marks] = edge
         for view, found in zip(self._views, by_view, strict=True):
-            tested = edges_with_evidence(self._inquiry, view.skeleton, list(found))
+            tested = edges_with_evidence(self._run, view.skeleton, list(found))
             edges += [
                 replace(edge, status=plain.status)
                 for edge, plain in zip(tested, found.values(), strict=True)
@@ -60,7 +60,7 @@ class Report:
         """List the pairs of the variables that nobody could test at all, and warn of those."""
         unusable = sorted(set(range(len(self._names))) - set(self._variable))
         if unusable:
-            self._inquiry.warn(
+            self._run.warn(
                 f"Left untested: {listed(self._names[at] for at in unusable)}. No site had enough "
                 "usable rows, or was allowed to answer."
             )
@@ -83,7 +83,7 @@ class Report:
 
     def separating_sets(self) -> list[Separation]:
         """List, for each separated pair, the set with the largest p-value in any view."""
-        found = [s for view in self._views for s in separating_sets(self._inquiry, view.skeleton)]
+        found = [s for view in self._views for s in separating_sets(self._run, view.skeleton)]
         best = {(s.a, s.b): s for s in sorted(found, key=lambda s: s.log_p)}
         pairs = np.zeros_like(self._together)
         pairs[np.ix_(self._variable, self._variable)] = ~self._problem.candidates()
@@ -98,8 +98,8 @@ class Report:
         # Views that rest an adjacency on the same test have lost the same finding.
         tests = list(dict.fromkeys((c.kind, c.nodes, self._test_of(c)) for c in constraints))
         queries = Queries.of(test for _, _, test in tests)
-        log_p = self._inquiry.ask_regardless(queries).log_p.tolist()
-        evidence = self._inquiry.evidence(queries)
+        log_p = self._run.ask_regardless(queries).log_p.tolist()
+        evidence = self._run.evidence(queries)
         dropped = []
         for (kind, nodes, (_, _, given)), pooled, sites in zip(tests, log_p, evidence, strict=True):
             variables = [self._variable[node] for node in nodes]

@@ -24,9 +24,10 @@ from fedpc.search.dci.report import Report
 from fedpc.search.dci.structures import Structures
 from fedpc.search.dci.summary import Summary
 from fedpc.search.dci.views import survey
+from fedpc.search.fci.possible_d_sep import limit_paths
 from fedpc.search.findings import warn_of_weak_separations
-from fedpc.search.inquiry import Inquiry, Options
-from fedpc.search.possible_d_sep import limit_paths
+from fedpc.search.options import Options
+from fedpc.search.run import SearchRun
 
 
 def dci(
@@ -54,35 +55,35 @@ def dci(
     """
     if classes < 0:
         raise InputError(f"classes must be 0 or more; got {classes}.")
-    inquiry = Inquiry(tester, **options)
-    limit_paths(inquiry, max_path_length)
-    inquiry.settings["classes"] = classes
-    views = survey(inquiry, max_path_length)
-    found = [each for at, view in enumerate(views) for each in findings(inquiry, view, at)]
-    problem = Problem.of(inquiry, views, found)
-    report, summary = Report(inquiry, views, problem), Summary(problem)
+    run = SearchRun(tester, **options)
+    limit_paths(run, max_path_length)
+    run.settings["classes"] = classes
+    views = survey(run, max_path_length)
+    found = [each for at, view in enumerate(views) for each in findings(run, view, at)]
+    problem = Problem.of(run, views, found)
+    report, summary = Report(run, views, problem), Summary(problem)
 
     dropped = list(problem.overruled)
     overlap = Overlap(report.never_together(), len(problem.soft) + len(dropped), dropped=[])
     if classes:
         overlap.classes, overlap.classes_complete = [], False
-    with inquiry.until_cut_short():
-        inquiry.check_time()
-        inquiry.announce("the constraints", edges=summary.edges_left(), tests_left=0)
-        structures = Structures(inquiry, problem)
+    with run.until_cut_short():
+        run.check_time()
+        run.announce("the constraints", edges=summary.edges_left(), tests_left=0)
+        structures = Structures(run, problem)
         dropped.extend(each for each in problem.soft if not structures.impose(each))
-        summary.complete(inquiry, structures)
+        summary.complete(run, structures)
         if overlap.classes is not None:
-            inquiry.announce("the list of classes", edges=summary.edges_left(), tests_left=0)
+            run.announce("the list of classes", edges=summary.edges_left(), tests_left=0)
             remaining = equivalence_classes(structures, problem.rules)
             overlap.classes.extend(map(report.edges_of_class, islice(remaining, classes)))
             overlap.classes_complete = next(remaining, None) is None
 
     overlap.dropped = report.dropped(dropped)
-    _warn_of_dropped(inquiry, overlap)
+    _warn_of_dropped(run, overlap)
     for view in views:
-        warn_of_weak_separations(inquiry, view.skeleton)
-    return inquiry.result(
+        warn_of_weak_separations(run, view.skeleton)
+    return run.result(
         "dci",
         report.edges(summary) + report.unusable_pairs(),
         separating_sets=report.separating_sets(),
@@ -91,10 +92,10 @@ def dci(
     )
 
 
-def _warn_of_dropped(inquiry: Inquiry, overlap: Overlap) -> None:
+def _warn_of_dropped(run: SearchRun, overlap: Overlap) -> None:
     if overlap.dropped:
         cases = (f"the {each.kind} {' - '.join(each.variables)}" for each in overlap.dropped)
-        inquiry.warn(
+        run.warn(
             f"Dropped {len(overlap.dropped):,} of {counted(overlap.constraints, 'constraint')}, "
             f"in conflict with surer ones or with the knowledge: {listed(cases, most=3)}."
         )

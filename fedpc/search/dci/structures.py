@@ -14,7 +14,7 @@ from fedpc.graphs.ancestral import AncestralGraph, ancestral_graph, inseparable
 from fedpc.search.dci.constraints import Constraint, Problem
 from fedpc.search.dci.encoding import Encoding
 from fedpc.search.dci.formula import FALSE, TRUE, Formula
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.run import SearchRun
 
 WORK_PER_CHECK = 5_000
 
@@ -33,8 +33,8 @@ class Structures:
         CutShort: Here and in any method, a limit was reached.
     """
 
-    def __init__(self, inquiry: Inquiry, problem: Problem) -> None:
-        self.formula = Formula(inquiry)
+    def __init__(self, run: SearchRun, problem: Problem) -> None:
+        self.formula = Formula(run)
         self.encoding = Encoding(self.formula, problem)
         self.example = ancestral_graph(problem.rules.required)
         self._observed = problem.observed

@@ -13,7 +13,7 @@ from fedpc.graphs.ancestral import AncestralGraph
 from fedpc.result import Mark, Status
 from fedpc.search.dci.constraints import Problem
 from fedpc.search.dci.structures import Structures, TooHard
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.run import SearchRun
 
 # Easy questions go first: their answers often settle the hard ones, and a limit then costs less.
 WORK_PER_QUESTION = (2e6, 2e7, float("inf"))
@@ -40,7 +40,7 @@ class Summary:
         self.refuted = np.zeros_like(self.seen)
         self.seen[Feature.GAP] = self.refuted[_NEED_EDGE] = ~problem.candidates()
 
-    def complete(self, inquiry: Inquiry, structures: Structures) -> None:
+    def complete(self, run: SearchRun, structures: Structures) -> None:
         """Settle every feature, or raise `CutShort` and keep what was settled until then."""
         encoding = structures.encoding
         literals = np.array([encoding.edge, -encoding.edge, encoding.head.T, encoding.arc])
@@ -49,7 +49,7 @@ class Summary:
             for feature, a, b in self._questions():
                 if self.seen[feature, a, b] or self.refuted[feature, a, b]:
                     continue
-                inquiry.announce("the summary", edges=self.edges_left(), tests_left=0)
+                run.announce("the summary", edges=self.edges_left(), tests_left=0)
                 with suppress(TooHard):
                     if graph := structures.find([literals[feature, a, b]], most_work):
                         self._witness(graph)

@@ -13,9 +13,9 @@ from fedpc.arrays import Bools
 from fedpc.errors import InputError
 from fedpc.names import listed
 from fedpc.queries import Queries
-from fedpc.search.adjacencies import seek_separations
-from fedpc.search.inquiry import Inquiry
-from fedpc.search.possible_d_sep import seek_distant_separations
+from fedpc.search.fci.possible_d_sep import seek_distant_separations
+from fedpc.search.pc.adjacencies import seek_separations
+from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
 
@@ -37,24 +37,24 @@ class View:
         return self.tested() & ~self.skeleton.adjacency()
 
 
-def survey(inquiry: Inquiry, max_path_length: int | None) -> list[View]:
+def survey(run: SearchRun, max_path_length: int | None) -> list[View]:
     """Find the skeleton of every view, as far as the limits allow.
 
     Raises:
         InputError: The sites fall into groups that share no variable.
     """
-    sets = _largest_sets(inquiry.tester.coverage)
-    _require_overlap(sets, inquiry.variables)
-    views = [_open_view(inquiry, chosen) for chosen in sets]
+    sets = _largest_sets(run.tester.coverage)
+    _require_overlap(sets, run.variables)
+    views = [_open_view(run, chosen) for chosen in sets]
     # The views share one budget, so their order must come from the data.
-    views.sort(key=lambda view: _precedence(view, inquiry.variables))
-    with inquiry.until_cut_short():
+    views.sort(key=lambda view: _precedence(view, run.variables))
+    with run.until_cut_short():
         for view in views:
-            seek_separations(inquiry, view.skeleton, view.skeleton.adjacency)
-        _share_separations(inquiry, views)
+            seek_separations(run, view.skeleton, view.skeleton.adjacency)
+        _share_separations(run, views)
         for view in views:
-            seek_distant_separations(inquiry, view.skeleton, max_path_length)
-        _share_separations(inquiry, views)
+            seek_distant_separations(run, view.skeleton, max_path_length)
+        _share_separations(run, views)
     return views
 
 
@@ -75,9 +75,9 @@ def _require_overlap(sets: Bools, names: tuple[str, ...]) -> None:
         )
 
 
-def _open_view(inquiry: Inquiry, chosen: Bools) -> View:
+def _open_view(run: SearchRun, chosen: Bools) -> View:
     """Run the marginal tests. A variable that none of them could use counts as not measured."""
-    view = View(chosen, Skeleton(inquiry, among=chosen))
+    view = View(chosen, Skeleton(run, among=chosen))
     return View(np.asarray(view.tested().any(axis=0)), view.skeleton)
 
 
@@ -86,7 +86,7 @@ def _precedence(view: View, names: tuple[str, ...]) -> tuple[float, list[str]]:
     return -strength, sorted(names[at] for at in np.flatnonzero(view.observed))
 
 
-def _share_separations(inquiry: Inquiry, views: list[View]) -> None:
+def _share_separations(run: SearchRun, views: list[View]) -> None:
     """Let each view take over the separations that others found among its own variables."""
     skeletons = [view.skeleton for view in views]
     found = Queries.joined([s.queries(np.flatnonzero(s.ledger.separated)) for s in skeletons])
@@ -96,4 +96,4 @@ def _share_separations(inquiry: Inquiry, views: list[View]) -> None:
         entries = view.skeleton.entry[found.x, found.y]
         news = found.within(view.observed) & np.isin(entries, view.skeleton.open_pairs())
         queries = found[news]
-        view.skeleton.record(entries[news], queries, inquiry.ask_beyond_budget(queries))
+        view.skeleton.record(entries[news], queries, run.ask_beyond_budget(queries))

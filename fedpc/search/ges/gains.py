@@ -10,7 +10,7 @@ from fedpc.graphs.equivalence import Nodes
 from fedpc.names import listed
 from fedpc.queries import PAD, Queries, Scorer
 from fedpc.result import SiteEvidence
-from fedpc.search.inquiry import MAX_BATCH, CutShort, Inquiry
+from fedpc.search.run import MAX_BATCH, CutShort, SearchRun
 
 # A variable and its parents; and x, y and the other parents of y.
 Family = tuple[int, Nodes]
@@ -32,21 +32,21 @@ class Gains:
         InputError: No pair can be scored.
     """
 
-    def __init__(self, inquiry: Inquiry, scorer: Scorer, penalty: float) -> None:
-        self._inquiry, self._scorer, self._penalty = inquiry, scorer, penalty
-        size = len(inquiry.variables)
+    def __init__(self, run: SearchRun, scorer: Scorer, penalty: float) -> None:
+        self._run, self._scorer, self._penalty = run, scorer, penalty
+        size = len(run.variables)
         pairs = Queries.marginal(*np.triu_indices(size, 1))
-        inquiry.announce("single edges", edges=0, tests_left=len(pairs))
+        run.announce("single edges", edges=0, tests_left=len(pairs))
         marginal = np.zeros((size, size))
         found = self._gather(pairs, timed=False)
         if len(pairs) and np.isnan(found).all():
             raise InputError(_why_unscored(scorer, pairs[:1], penalty))
         marginal[pairs.x, pairs.y] = marginal[pairs.y, pairs.x] = found
         strength = np.nansum(marginal, axis=1).astype(np.float32)
-        self.order = np.lexsort((np.array(inquiry.variables), -strength))
+        self.order = np.lexsort((np.array(run.variables), -strength))
         among = np.ix_(self.order, self.order)
-        self.required = inquiry.rules.required[among]
-        self.forbidden = inquiry.rules.forbidden[among]
+        self.required = run.rules.required[among]
+        self.forbidden = run.rules.forbidden[among]
         marginal = marginal[among]
         self.unscored = np.isnan(marginal)
         self.unanswered = np.triu(self.unscored).astype(np.int32)
@@ -78,7 +78,7 @@ class Gains:
 
     def by_site(self, arcs: Iterable[Arc]) -> list[list[SiteEvidence]]:
         """Return each site's part of each arc's gain."""
-        batches = self._inquiry.batches(Queries.of(arcs).renumbered(self.order), timed=False)
+        batches = self._run.batches(Queries.of(arcs).renumbered(self.order), timed=False)
         return [
             row for batch in batches for row in self._scorer.gains_by_site(batch, self._penalty)
         ]
@@ -102,10 +102,10 @@ class Gains:
 
     def _ask(self, queries: Queries, limited: bool) -> Floats:
         try:
-            self._inquiry.spend(len(queries) if limited else 0)
+            self._run.spend(len(queries) if limited else 0)
         except CutShort:
             raise CutShort(
-                f"The budget of {self._inquiry.settings['max_tests']:,} gains ran out: this is a "
+                f"The budget of {self._run.settings['max_tests']:,} gains ran out: this is a "
                 "partial result. Raise --max-tests to go further, or raise --penalty."
             ) from None
         found = self._gather(queries.renumbered(self.order), timed=limited)
@@ -114,7 +114,7 @@ class Gains:
         return found
 
     def _gather(self, queries: Queries, *, timed: bool) -> Floats:
-        batches = self._inquiry.batches(queries, timed=timed)
+        batches = self._run.batches(queries, timed=timed)
         parts = [self._scorer.gains(batch, self._penalty) for batch in batches]
         # The last digits depend on the order of sites and columns, and must decide no tie.
         return np.concatenate([np.empty(0), *parts], dtype=np.float32)

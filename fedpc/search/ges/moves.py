@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fedpc.graphs.equivalence import EquivalenceClass, Nodes
 from fedpc.search.ges.gains import Arc, Family, Gains
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.run import SearchRun
 
 # A round costs more than its queries, so it also asks about what this many further moves need.
 LOOK_AHEAD = 16
@@ -33,13 +33,13 @@ class Phase(ABC):
         self.graph, self.gains, self.max_parents = graph, gains, max_parents
         self._moves: dict[int, list[Move]] = {}
 
-    def climb(self, inquiry: Inquiry) -> None:
+    def climb(self, run: SearchRun) -> None:
         """Each step costs a round at most: it asks only about the nodes that the last changed."""
         moves = self._moves
         stale: Iterable[int] = range(len(self.graph))
         while True:
-            inquiry.announce(self.name, edges=self.graph.size(), tests_left=0)
-            inquiry.check_time()
+            run.announce(self.name, edges=self.graph.size(), tests_left=0)
+            run.check_time()
             for node in stale:
                 moves.pop(node, None)
             for move in sorted(self.improving(families_of(self.graph, sorted(stale)))):

@@ -13,7 +13,8 @@ from fedpc.queries import Scorer
 from fedpc.result import Edge, Result
 from fedpc.search.ges.gains import Arc, Gains
 from fedpc.search.ges.moves import Backward, Forward, Phase, Turning, arcs_of, families_of
-from fedpc.search.inquiry import Inquiry, Options, require_valid_options
+from fedpc.search.options import Options, require_valid_options
+from fedpc.search.run import SearchRun
 
 
 def ges(
@@ -37,27 +38,27 @@ def ges(
     """
     _require_suitable(tester, penalty, options)
     require_valid_options(max_parents=max_parents)
-    inquiry = Inquiry(tester, **options)
-    del inquiry.settings["alpha"], inquiry.settings["max_depth"]
-    inquiry.settings |= {"penalty": penalty, "max_parents": max_parents}
-    bound = len(inquiry.variables) if max_parents is None else max_parents
-    for at in np.flatnonzero(inquiry.rules.required.sum(axis=0) > bound):
+    run = SearchRun(tester, **options)
+    del run.settings["alpha"], run.settings["max_depth"]
+    run.settings |= {"penalty": penalty, "max_parents": max_parents}
+    bound = len(run.variables) if max_parents is None else max_parents
+    for at in np.flatnonzero(run.rules.required.sum(axis=0) > bound):
         raise InputError(
-            f"Knowledge: {inquiry.variables[at]!r} has more required parents than --max-parents "
+            f"Knowledge: {run.variables[at]!r} has more required parents than --max-parents "
             f"{bound} allows. Raise it."
         )
 
-    gains = Gains(inquiry, tester, penalty)
+    gains = Gains(run, tester, penalty)
     graph = EquivalenceClass(gains.required, gains.forbidden)
-    with inquiry.until_cut_short():
-        _climb(inquiry, graph, gains, bound)
+    with run.until_cut_short():
+        _climb(run, graph, gains, bound)
 
-    names = [inquiry.variables[at] for at in gains.order]
+    names = [run.variables[at] for at in gains.order]
     edges = _found_edges(graph, gains, names) + _unscored_edges(graph, gains, names)
-    _warn_of_limits(inquiry, graph, names, bound)
-    _warn_of_missing_gains(inquiry, gains, names)
-    position = {name: at for at, name in enumerate(inquiry.variables)}
-    return inquiry.result(
+    _warn_of_limits(run, graph, names, bound)
+    _warn_of_missing_gains(run, gains, names)
+    position = {name: at for at, name in enumerate(run.variables)}
+    return run.result(
         "ges",
         (e.reversed() if e.symbol != "-->" and position[e.a] > position[e.b] else e for e in edges),
     )
@@ -73,13 +74,13 @@ def _require_suitable(tester: Scorer, penalty: float, options: Options) -> None:
             raise InputError(f"GES makes no tests, so it takes no {name}. Use {instead}.")
 
 
-def _climb(inquiry: Inquiry, graph: EquivalenceClass, gains: Gains, bound: int) -> None:
+def _climb(run: SearchRun, graph: EquivalenceClass, gains: Gains, bound: int) -> None:
     """Take the phases in turn, until one comes to a graph that it has left behind before."""
     left_behind: dict[type[Phase], set[object]] = {Forward: set(), Backward: set(), Turning: set()}
     for phase, seen in cycle(left_behind.items()):
         if frozenset(graph.edges()) in seen:
             return
-        phase(graph, gains, bound).climb(inquiry)
+        phase(graph, gains, bound).climb(run)
         seen.add(frozenset(graph.edges()))
 
 
@@ -118,9 +119,7 @@ def _unscored_edges(graph: EquivalenceClass, gains: Gains, names: list[str]) -> 
     ]
 
 
-def _warn_of_limits(
-    inquiry: Inquiry, graph: EquivalenceClass, names: list[str], bound: int
-) -> None:
+def _warn_of_limits(run: SearchRun, graph: EquivalenceClass, names: list[str], bound: int) -> None:
     full, crowded = [], []
     for node, name in enumerate(names):
         parent_sets, whole = graph.parent_sets(node)
@@ -129,22 +128,22 @@ def _warn_of_limits(
         if not whole:
             crowded.append(name)
     if full:
-        inquiry.fall_short(
+        run.fall_short(
             f"Variables were limited to {counted(bound, 'parent')}, and more might raise the score "
             f"of {listed(sorted(full), most=5)}. Raise --max-parents to go further."
         )
     if crowded:
-        inquiry.fall_short(
+        run.fall_short(
             f"The graph is so dense around {listed(sorted(crowded), most=5)} that only their "
             "smallest and largest parent sets were tried. Raise --penalty for a sparser graph."
         )
 
 
-def _warn_of_missing_gains(inquiry: Inquiry, gains: Gains, names: list[str]) -> None:
+def _warn_of_missing_gains(run: SearchRun, gains: Gains, names: list[str]) -> None:
     counts = gains.unanswered.sum(axis=0) + gains.unanswered.sum(axis=1)
     if counts.any():
         most = sorted(names[at] for at in np.flatnonzero(2 * counts >= counts.max()))
-        inquiry.warn(
+        run.warn(
             f"Passed over {counted(gains.unanswered.sum(), 'change')} that some sample could not "
             f"or may not score, mostly involving {listed(most, most=5)}. A gain needs every "
             "sample's part, so edges there may be missing."

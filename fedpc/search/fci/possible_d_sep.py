@@ -17,48 +17,48 @@ import numpy as np
 from fedpc.errors import InputError
 from fedpc.graphs.pag import PAG
 from fedpc.graphs.zhang import avoid_new_collider
-from fedpc.search.adjacencies import seek_separations
-from fedpc.search.colliders import judge_triples
-from fedpc.search.inquiry import Inquiry
-from fedpc.search.marks import Marking
+from fedpc.search.fci.marks import Marking
+from fedpc.search.pc.adjacencies import seek_separations
+from fedpc.search.pc.colliders import judge_triples
+from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
 STAGE = "possible-d-sep"
 
 
-def limit_paths(inquiry: Inquiry, max_path_length: int | None) -> None:
+def limit_paths(run: SearchRun, max_path_length: int | None) -> None:
     """Check the option, and record it among the settings."""
     if max_path_length is not None and max_path_length < 0:
         raise InputError(f"max_path_length must be 0 or more; got {max_path_length}.")
-    inquiry.settings["max_path_length"] = max_path_length
+    run.settings["max_path_length"] = max_path_length
 
 
-def seek_distant_separations(inquiry: Inquiry, skeleton: Skeleton, longest: int | None) -> None:
+def seek_distant_separations(run: SearchRun, skeleton: Skeleton, longest: int | None) -> None:
     """Test the subsets of Possible-D-SEP, following paths of up to `longest` edges.
 
     Raises:
         CutShort: A limit was reached. The skeleton keeps what was found until then.
     """
     # Only these marks are sound while the skeleton may still hold false edges.
-    marking = Marking(inquiry, skeleton)
-    marking.add_triples(judge_triples(inquiry, skeleton))
+    marking = Marking(run, skeleton)
+    marking.add_triples(judge_triples(run, skeleton))
     marking.apply([avoid_new_collider])
 
     offered = np.zeros_like(skeleton.untested)
     pairs = skeleton.queries(skeleton.open_pairs())
-    inquiry.announce(STAGE, edges=len(pairs), tests_left=0)
+    run.announce(STAGE, edges=len(pairs), tests_left=0)
     for x, y in zip(pairs.x.tolist(), pairs.y.tolist(), strict=True):
-        inquiry.check_time()
+        run.check_time()
         end, distances = _smaller_pool(marking.graph, x, y)
         near = [node for node, steps in distances.items() if longest is None or steps <= longest]
         if len(near) < len(distances):
-            inquiry.fall_short(
+            run.fall_short(
                 f"Paths to possible separators were limited to length {longest}, and longer ones "
                 "might remove more edges. Raise --max-path-length to go further."
             )
         if any(distances[node] > 1 for node in near):
             offered[end, near] = True
-    seek_separations(inquiry, skeleton, lambda: offered, f"{STAGE} depth")
+    seek_separations(run, skeleton, lambda: offered, f"{STAGE} depth")
 
 
 def _smaller_pool(graph: PAG, x: int, y: int) -> tuple[int, dict[int, int]]:

@@ -1,4 +1,4 @@
-"""A first opinion on which unshielded triples a - b - c are colliders. See `polls` for a second.
+"""A first opinion on which unshielded triples a - b - c are colliders.
 
 In the true graph, b is in every set that separates a and c, or in none. So take their
 separating set and test it both with and without b: the larger p-value decides, as in Ramsey's
@@ -13,7 +13,7 @@ import numpy as np
 from fedpc.arrays import Floats, Ints, kernel
 from fedpc.queries import PAD, Queries
 from fedpc.search.candidates import Pools, pools_of
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import ALWAYS_WEAK_SHARE, Skeleton
 
 # Triples grow with the square of a hub's degree. Only an unfinished, dense skeleton has more.
@@ -39,35 +39,35 @@ class Triples(NamedTuple):
         return {*zip(a, b, c, strict=True), *zip(c, b, a, strict=True)}
 
 
-def judge_triples(inquiry: Inquiry, skeleton: Skeleton) -> Triples:
+def judge_triples(run: SearchRun, skeleton: Skeleton) -> Triples:
     """Test every unshielded triple whose ends were separated. Out of time, decide none."""
-    with inquiry.until_cut_short():
-        inquiry.announce("orientation", edges=len(skeleton.edges()), tests_left=0)
-        inquiry.check_time()
-        return _judge(inquiry, skeleton, _unshielded_triples(inquiry, skeleton))
+    with run.until_cut_short():
+        run.announce("orientation", edges=len(skeleton.edges()), tests_left=0)
+        run.check_time()
+        return _judge(run, skeleton, _unshielded_triples(run, skeleton))
     return Triples(np.empty((0, 3), np.int32), np.empty(0))
 
 
-def _unshielded_triples(inquiry: Inquiry, skeleton: Skeleton) -> Ints:
+def _unshielded_triples(run: SearchRun, skeleton: Skeleton) -> Ints:
     pools = pools_of(skeleton, skeleton.adjacency())
     degrees = np.diff(pools.starts)
     reach = most = int(degrees.max(initial=0))
     while len(nodes := _unshielded(pools, reach, MAX_TRIPLES + 1)) > MAX_TRIPLES:
         reach = reach * 3 // 4
     if reach < most:
-        inquiry.fall_short(
+        run.fall_short(
             f"The graph is too dense to test every collider: only the {reach} strongest "
             "neighbours of each variable were tried. Lower --alpha for a sparser graph."
         )
     return nodes
 
 
-def _judge(inquiry: Inquiry, skeleton: Skeleton, nodes: Ints) -> Triples:
+def _judge(run: SearchRun, skeleton: Skeleton, nodes: Ints) -> Triples:
     separations, found = skeleton.separations(nodes[:, 0], nodes[:, 2])
     nodes, ends = nodes[found], separations[found]
     given = _without_and_with(ends.given, nodes[:, 1].copy())
-    inquiry.announce("orientation", edges=len(skeleton.edges()), tests_left=len(given))
-    answers = inquiry.ask_beyond_budget(Queries(np.tile(ends.x, 2), np.tile(ends.y, 2), given))
+    run.announce("orientation", edges=len(skeleton.edges()), tests_left=len(given))
+    answers = run.ask_beyond_budget(Queries(np.tile(ends.x, 2), np.tile(ends.y, 2), given))
     (without, with_b), (rows_without, rows_with) = (part.reshape(2, -1) for part in answers)
     margin = without - with_b
     # A large p-value means nothing if putting b in the set merely lost the rows.

@@ -11,7 +11,6 @@ from itertools import count
 import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints
-from fedpc.search.bystanders import discount_bystanders, find_bystanders, of_firm_edges
 from fedpc.search.candidates import (
     NO_BYSTANDERS,
     Pools,
@@ -20,10 +19,15 @@ from fedpc.search.candidates import (
     pools_of,
     subset_counts,
 )
-from fedpc.search.functions import separate_functions
-from fedpc.search.inquiry import MAX_BATCH, Inquiry
+from fedpc.search.pc.refinements.bystanders import (
+    discount_bystanders,
+    find_bystanders,
+    of_firm_edges,
+)
+from fedpc.search.pc.refinements.deterministic import separate_determined
+from fedpc.search.pc.refinements.thinning import needs_thinning, thin
+from fedpc.search.run import MAX_BATCH, SearchRun
 from fedpc.search.skeleton import Skeleton
-from fedpc.search.thinning import needs_thinning, thin
 
 # A round has a fixed cost, so a wave asks about this many queries at least, and grows fast.
 SMALLEST_WAVE = 512
@@ -31,17 +35,17 @@ WAVE_GROWTH = 4
 
 
 def find_skeleton(
-    inquiry: Inquiry, among: Bools | None = None, impossible: Bools | None = None
+    run: SearchRun, among: Bools | None = None, impossible: Bools | None = None
 ) -> Skeleton:
     """Run PC's adjacency search as far as the limits allow. See `Skeleton` for the arguments."""
-    skeleton = Skeleton(inquiry, among, impossible)
-    with inquiry.until_cut_short():
-        seek_separations(inquiry, skeleton, skeleton.adjacency)
+    skeleton = Skeleton(run, among, impossible)
+    with run.until_cut_short():
+        seek_separations(run, skeleton, skeleton.adjacency)
     return skeleton
 
 
 def seek_separations(
-    inquiry: Inquiry, skeleton: Skeleton, offered: Callable[[], Bools], stage: str = "depth"
+    run: SearchRun, skeleton: Skeleton, offered: Callable[[], Bools], stage: str = "depth"
 ) -> None:
     """Try every subset of each open pair's pools, smallest first, thinning a dense graph once.
 
@@ -52,19 +56,19 @@ def seek_separations(
     """
     thinned, bystanders = False, NO_BYSTANDERS
     for depth in count(1):
-        if depth == 2 <= inquiry.max_depth and inquiry.tester.tabulated.any():
-            bystanders = find_bystanders(inquiry, skeleton, pools_of(skeleton, offered()))
+        if depth == 2 <= run.max_depth and run.tester.tabulated.any():
+            bystanders = find_bystanders(run, skeleton, pools_of(skeleton, offered()))
         bystanders = of_firm_edges(skeleton, bystanders)
         pools = pools_of(skeleton, offered(), bystanders)
         entries, subsets = _work_at(skeleton, pools, depth)
-        if not len(entries) or not inquiry.allows_depth(depth):
+        if not len(entries) or not run.allows_depth(depth):
             return
         if not thinned and needs_thinning(depth, subsets):
-            thin(inquiry, skeleton, offered)
+            thin(run, skeleton, offered)
             thinned = True
             pools = pools_of(skeleton, offered(), bystanders)
             entries, subsets = _work_at(skeleton, pools, depth)
-        if not _try_subsets(inquiry, skeleton, pools, entries, subsets, depth, f"{stage} {depth}"):
+        if not _try_subsets(run, skeleton, pools, entries, subsets, depth, f"{stage} {depth}"):
             return
 
 
@@ -77,7 +81,7 @@ def _work_at(skeleton: Skeleton, pools: Pools, depth: int) -> tuple[Ints, Floats
 
 
 def _try_subsets(
-    inquiry: Inquiry,
+    run: SearchRun,
     skeleton: Skeleton,
     pools: Pools,
     entries: Ints,
@@ -90,14 +94,14 @@ def _try_subsets(
     tried, wave, answered = 0, 0, False
     while len(entries):
         left = np.maximum(subsets - tried, 0)
-        inquiry.announce(stage, edges=len(skeleton.edges()), tests_left=left.sum())
+        run.announce(stage, edges=len(skeleton.edges()), tests_left=left.sum())
         wanted = max(wave * WAVE_GROWTH, SMALLEST_WAVE // (2 * len(entries)))
         wave = int(max(1, min(wanted, left.max(), MAX_BATCH // (2 * len(entries)))))
         owners, queries = next_subsets(skeleton, pools, entries, cursor, wave)
-        answers = inquiry.ask(queries)
+        answers = run.ask(queries)
         if depth == 1:
-            answers = discount_bystanders(inquiry, skeleton, owners, queries, answers)
-            answers = separate_functions(inquiry, queries, answers)
+            answers = discount_bystanders(run, skeleton, owners, queries, answers)
+            answers = separate_determined(run, queries, answers)
         skeleton.record(owners, queries, answers)
         answered = answered or not np.isnan(answers.log_p).all()
         tried += wave

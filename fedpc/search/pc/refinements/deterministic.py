@@ -9,25 +9,25 @@ determines the other, the edge stays.
 import numpy as np
 
 from fedpc.queries import DETERMINED, Answers, Queries
-from fedpc.search.bystanders import FIRM, ask_rivals
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.pc.refinements.bystanders import FIRM, ask_rivals
+from fedpc.search.run import SearchRun
 
 
-def separate_functions(inquiry: Inquiry, queries: Queries, answers: Answers) -> Answers:
+def separate_determined(run: SearchRun, queries: Queries, answers: Answers) -> Answers:
     """Count z as separating x and y if it determines one and firmly adds to it about the other."""
-    suspects = np.flatnonzero(np.isnan(answers.log_p) & queries.within(inquiry.tester.tabulated))
+    suspects = np.flatnonzero(np.isnan(answers.log_p) & queries.within(run.tester.tabulated))
     if not len(suspects):
         return answers
-    rivals = ask_rivals(inquiry, queries[suspects])
-    suspects = suspects[(rivals < FIRM * inquiry.log_alpha).all(axis=0)]
+    rivals = ask_rivals(run, queries[suspects])
+    suspects = suspects[(rivals < FIRM * run.log_alpha).all(axis=0)]
     determined = [
         any(site.reason == DETERMINED for site in sites)
-        for sites in inquiry.evidence(queries[suspects])
+        for sites in run.evidence(queries[suspects])
     ]
     separated = suspects[determined]
     if not len(separated):
         return answers
-    inquiry.warn(
+    run.warn(
         "Some variables are functions of others. Where the finer variable tells more about a "
         "neighbour, it alone keeps that edge."
     )

@@ -1,14 +1,4 @@
-"""The FCI algorithm: what is known of a causal graph that may have hidden common causes.
-
-Spirtes, Glymour and Scheines (2000), "Causation, Prediction, and Search", with the rules of
-Zhang (2008), in the order-independent form of Colombo and Maathuis (2014).
-
->>> import networkx as nx
->>> from fedpc import Oracle
->>> oracle = Oracle(nx.DiGraph(["ab", "hb", "hc", "dc"]), sites=["abcd"])
->>> [str(edge) for edge in fci(oracle).edges]
-['a o-> b', 'b <-> c', 'd o-> c']
-"""
+"""The search from start to result."""
 
 from typing import Unpack
 
@@ -17,12 +7,13 @@ import numpy as np
 from fedpc.names import counted, listed
 from fedpc.queries import Tester
 from fedpc.result import Result
-from fedpc.search.adjacencies import seek_separations
+from fedpc.search.fci.marks import Marking, follow_knowledge
+from fedpc.search.fci.possible_d_sep import limit_paths, seek_distant_separations
 from fedpc.search.findings import conclude
-from fedpc.search.inquiry import Inquiry, Options
-from fedpc.search.marks import Marking, follow_knowledge
-from fedpc.search.polls import poll_unshielded
-from fedpc.search.possible_d_sep import limit_paths, seek_distant_separations
+from fedpc.search.options import Options
+from fedpc.search.pc.adjacencies import seek_separations
+from fedpc.search.pc.refinements.collider_votes import vote_on_unshielded
+from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
 
@@ -39,26 +30,26 @@ def fci(
     Raises:
         InputError: An option is out of range, or the knowledge is unusable.
     """
-    inquiry = Inquiry(tester, **options)
-    limit_paths(inquiry, max_path_length)
-    skeleton = Skeleton(inquiry)
-    with inquiry.until_cut_short():
-        seek_separations(inquiry, skeleton, skeleton.adjacency)
-        seek_distant_separations(inquiry, skeleton, max_path_length)
+    run = SearchRun(tester, **options)
+    limit_paths(run, max_path_length)
+    skeleton = Skeleton(run)
+    with run.until_cut_short():
+        seek_separations(run, skeleton, skeleton.adjacency)
+        seek_distant_separations(run, skeleton, max_path_length)
 
-    marking = Marking(inquiry, skeleton)
-    follow_knowledge(marking.graph, inquiry.rules)
-    marking.add_triples(poll_unshielded(inquiry, skeleton))
+    marking = Marking(run, skeleton)
+    follow_knowledge(marking.graph, run.rules)
+    marking.add_triples(vote_on_unshielded(run, skeleton))
     marking.apply()
-    _warn_of_conflicts(inquiry, skeleton, marking)
-    return conclude("fci", inquiry, skeleton, marking.graph.edges())
+    _warn_of_conflicts(run, skeleton, marking)
+    return conclude("fci", run, skeleton, marking.graph.edges())
 
 
-def _warn_of_conflicts(inquiry: Inquiry, skeleton: Skeleton, marking: Marking) -> None:
-    names = inquiry.variables
+def _warn_of_conflicts(run: SearchRun, skeleton: Skeleton, marking: Marking) -> None:
+    names = run.variables
     for a, b in np.argwhere(np.triu(skeleton.adjacency())).tolist():
         if b not in marking.graph.marks[a]:
-            inquiry.warn(
+            run.warn(
                 f"Removed the edge {names[a]} - {names[b]}: the knowledge forbids one direction, "
                 "and any other edge would close a cycle."
             )
@@ -68,13 +59,13 @@ def _warn_of_conflicts(inquiry: Inquiry, skeleton: Skeleton, marking: Marking) -
             f"{names[min(a, c)]} and {names[max(a, c)]}"
             for (a, b, c), margin in marking.overruled.items()
         )
-        inquiry.warn(
+        run.warn(
             f"Set aside {counted(len(marking.overruled), 'triple')} in conflict with a surer one "
             f"or with the knowledge: {listed(cases, most=3)}."
         )
     if disputed := {(min(a, b), max(a, b)) for (a, b, _), *_ in marking.refused}:
         cases = (f"{names[a]} - {names[b]}" for a, b in sorted(disputed))
-        inquiry.warn(
+        run.warn(
             f"The orientation rules conflict on {counted(len(disputed), 'edge')}, so some of their "
             f"marks were set aside: {listed(cases, most=5)}."
         )

@@ -14,7 +14,7 @@ import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints
 from fedpc.queries import PAD, Queries
-from fedpc.search.inquiry import MAX_BATCH, Inquiry
+from fedpc.search.run import MAX_BATCH, SearchRun
 from fedpc.search.skeleton import ALWAYS_WEAK_SHARE, AMPLE_POWER, NEVER_WEAK_SHARE, Skeleton
 
 
@@ -27,9 +27,9 @@ class Blankets:
         step: Which of `history[v]`, the blankets that v has had, the answer was for.
     """
 
-    def __init__(self, inquiry: Inquiry, marginal: Skeleton) -> None:
-        self._inquiry, self.marginal = inquiry, marginal
-        size = len(inquiry.variables)
+    def __init__(self, run: SearchRun, marginal: Skeleton) -> None:
+        self._run, self.marginal = run, marginal
+        size = len(run.variables)
         self._testable = ~marginal.untested & ~np.eye(size, dtype=bool)
         self.log_p = -marginal.strength
         self.current = self._testable.copy()
@@ -45,9 +45,9 @@ class Blankets:
             if not (moving := list(revised)):
                 return
             tests = int(self._testable[moving].sum())
-            self._inquiry.announce(f"step {step}", edges=self.joined().sum() // 2, tests_left=tests)
+            self._run.announce(f"step {step}", edges=self.joined().sum() // 2, tests_left=tests)
             # The whole step is paid for at once, so that a budget cannot end it halfway.
-            self._inquiry.spend(tests)
+            self._run.spend(tests)
             for group in np.array_split(moving, 1 + tests // MAX_BATCH):
                 self._test(group, [revised[v] for v in group])
 
@@ -60,7 +60,7 @@ class Blankets:
         member = np.zeros_like(dependent)
         for v, blankets in enumerate(self.history):
             member[v, list(blankets[-1])] = True
-        sure = member & (self.log_p <= self._inquiry.log_alpha - np.log(size * size))
+        sure = member & (self.log_p <= self._run.log_alpha - np.log(size * size))
         return (dependent & dependent.T) | sure | sure.T
 
     def deciding_tests(self, pairs: Bools) -> tuple[Queries, Floats]:
@@ -81,7 +81,7 @@ class Blankets:
         return self._testable & (self.log_p <= self._log_level(sizes + 1)[:, None])
 
     def _log_level(self, members: Ints | int) -> Floats:
-        return self._inquiry.log_alpha + np.log(np.minimum(members / (len(self.history) - 1), 1))
+        return self._run.log_alpha + np.log(np.minimum(members / (len(self.history) - 1), 1))
 
     def _revised(self, v: int) -> tuple[int, ...] | None:
         """Drop the weakest member if it fails, or else admit the strongest outsider that passes."""
@@ -92,7 +92,7 @@ class Blankets:
         else:
             passing = self.current[v] & (log_p <= self._log_level(len(members) + 1))
             outsiders = set(np.flatnonzero(passing).tolist()).difference(members)
-            if not outsiders or not self._inquiry.allows_depth(len(members) + 1):
+            if not outsiders or not self._run.allows_depth(len(members) + 1):
                 return None
             blanket = {*members, min(outsiders, key=lambda x: (log_p[x], rank[x]))}
         revised = tuple(sorted(blanket, key=rank.__getitem__))
@@ -108,7 +108,7 @@ class Blankets:
             given[holding, column:-1] = given[holding, column + 1 :]
             given[holding, -1] = PAD
         queries = Queries(v.astype(np.int32), x.astype(np.int32), given)
-        log_p, used_rows = self._inquiry.ask_beyond_budget(queries)
+        log_p, used_rows = self._run.ask_beyond_budget(queries)
 
         for variable, blanket in zip(variables, blankets, strict=True):
             self.history[variable].append(blanket)
@@ -125,8 +125,6 @@ class Blankets:
         size = (queries.given != PAD).sum(axis=1)
         weak = (entries >= 0) & (log_p > self._log_level(size + 1))
         share = rows[weak] / ledger.marginal_rows[entries[weak]]
-        ample = (
-            share * ledger.marginal_log_p[entries[weak]] <= AMPLE_POWER * self._inquiry.log_alpha
-        )
+        ample = share * ledger.marginal_log_p[entries[weak]] <= AMPLE_POWER * self._run.log_alpha
         weak[weak] = (share < ALWAYS_WEAK_SHARE) | ((share < NEVER_WEAK_SHARE) & ~ample)
         return weak

@@ -18,7 +18,7 @@ import numpy as np
 from fedpc.arrays import Floats, Ints
 from fedpc.queries import Answers, Queries
 from fedpc.search.candidates import Pools, next_subsets, pool_sizes
-from fedpc.search.inquiry import MAX_BATCH, Inquiry
+from fedpc.search.run import MAX_BATCH, SearchRun
 from fedpc.search.skeleton import Skeleton
 
 # An edge is firm while its largest p-value is below alpha to this power.
@@ -26,26 +26,26 @@ FIRM = 3.0
 
 
 def discount_bystanders(
-    inquiry: Inquiry, skeleton: Skeleton, entries: Ints, queries: Queries, answers: Answers
+    run: SearchRun, skeleton: Skeleton, entries: Ints, queries: Queries, answers: Answers
 ) -> Answers:
     """Void those separations by one variable in which another pair of the three is more separate.
 
     Plain PC would cut y off from both x and z when the two carry much the same information.
     """
-    firm = skeleton.ledger.marginal_log_p[entries] < FIRM * inquiry.log_alpha
-    doubted = np.flatnonzero(firm & (answers.log_p > FIRM * inquiry.log_alpha))
-    doubted = doubted[queries[doubted].within(inquiry.tester.tabulated)]
+    firm = skeleton.ledger.marginal_log_p[entries] < FIRM * run.log_alpha
+    doubted = np.flatnonzero(firm & (answers.log_p > FIRM * run.log_alpha))
+    doubted = doubted[queries[doubted].within(run.tester.tabulated)]
     if not len(doubted):
         return answers
-    rivals = np.fmax(*ask_rivals(inquiry, queries[doubted]))
+    rivals = np.fmax(*ask_rivals(run, queries[doubted]))
     log_p = answers.log_p.copy()
-    log_p[doubted[rivals > np.maximum(log_p[doubted], inquiry.log_alpha)]] = -np.inf
+    log_p[doubted[rivals > np.maximum(log_p[doubted], run.log_alpha)]] = -np.inf
     return answers._replace(log_p=log_p)
 
 
-def find_bystanders(inquiry: Inquiry, skeleton: Skeleton, pools: Pools) -> Ints:
+def find_bystanders(run: SearchRun, skeleton: Skeleton, pools: Pools) -> Ints:
     """Return the bystanders in the pools of the open pairs, as `Pools.bystanders` holds them."""
-    tabulated, ledger, entries = inquiry.tester.tabulated, skeleton.ledger, skeleton.open_pairs()
+    tabulated, ledger, entries = run.tester.tabulated, skeleton.ledger, skeleton.open_pairs()
     entries = entries[tabulated[ledger.x[entries]] & tabulated[ledger.y[entries]]]
     sizes = pool_sizes(skeleton, pools, entries).max(axis=0)
     entries, widest = entries[sizes > 1], int(sizes.max(initial=1))
@@ -55,9 +55,9 @@ def find_bystanders(inquiry: Inquiry, skeleton: Skeleton, pools: Pools) -> Ints:
         counted = queries.within(tabulated)
         owners, queries = owners[counted], queries[counted]
         idle = np.zeros(len(owners), bool)
-        for log_p in ask_rivals(inquiry, queries):
+        for log_p in ask_rivals(run, queries):
             # If no test given one end has an answer, that end determines the other.
-            idle |= (log_p > inquiry.log_alpha) | ~np.isin(owners, owners[~np.isnan(log_p)])
+            idle |= (log_p > run.log_alpha) | ~np.isin(owners, owners[~np.isnan(log_p)])
         found.append(owners[idle] * len(tabulated) + queries.given[idle, 0])
     return np.sort(np.concatenate(found))
 
@@ -68,8 +68,8 @@ def of_firm_edges(skeleton: Skeleton, bystanders: Ints) -> Ints:
     return bystanders[largest < FIRM * skeleton.log_alpha]
 
 
-def ask_rivals(inquiry: Inquiry, queries: Queries) -> Floats:
+def ask_rivals(run: SearchRun, queries: Queries) -> Floats:
     """For each query (x, y | z), return the log p-values of (z, x | y) and (z, y | x) in rows."""
     x, y, z = queries.x, queries.y, queries.given[:, 0]
     rivals = Queries(np.append(z, z), np.append(x, y), np.append(y, x)[:, None])
-    return inquiry.ask(rivals).log_p.reshape(2, -1)
+    return run.ask(rivals).log_p.reshape(2, -1)

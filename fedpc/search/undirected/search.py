@@ -1,12 +1,4 @@
-"""A Markov network: two variables are joined unless all the others separate them.
-
-Nobody can test given all other variables, so each variable's Markov blanket stands in for them.
-
->>> import networkx as nx
->>> from fedpc import Oracle
->>> [str(edge) for edge in undirected(Oracle(nx.DiGraph(["ac", "bc", "cd"]))).edges]
-['a --- c', 'a --- b', 'c --- b', 'c --- d']
-"""
+"""The search from start to result."""
 
 import math
 from typing import Unpack
@@ -17,10 +9,11 @@ from fedpc.arrays import Bools
 from fedpc.names import counted, listed
 from fedpc.queries import Tester
 from fedpc.result import Edge, Result, Separation
-from fedpc.search.blankets import Blankets
 from fedpc.search.findings import untested_edges
-from fedpc.search.inquiry import Inquiry, Options
+from fedpc.search.options import Options
+from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
+from fedpc.search.undirected.blankets import Blankets
 
 
 def undirected(tester: Tester, **options: Unpack[Options]) -> Result:
@@ -36,26 +29,26 @@ def undirected(tester: Tester, **options: Unpack[Options]) -> Result:
     Raises:
         InputError: An option is out of range, or the knowledge is unusable.
     """
-    inquiry = Inquiry(tester, **options)
-    blankets = Blankets(inquiry, Skeleton(inquiry))
-    with inquiry.until_cut_short():
+    run = SearchRun(tester, **options)
+    blankets = Blankets(run, Skeleton(run))
+    with run.until_cut_short():
         blankets.settle()
-    return _conclude(inquiry, blankets)
+    return _conclude(run, blankets)
 
 
-def _conclude(inquiry: Inquiry, blankets: Blankets) -> Result:
-    names, rules, marginal = inquiry.variables, inquiry.rules, blankets.marginal
+def _conclude(run: SearchRun, blankets: Blankets) -> Result:
+    names, rules, marginal = run.variables, run.rules, blankets.marginal
     joined = blankets.joined()
     edges = (joined & ~(rules.forbidden & rules.forbidden.T)) | rules.required | rules.required.T
     if unsure := _named(joined & edges & ~blankets.current & ~blankets.current.T, names):
-        inquiry.warn(
+        run.warn(
             f"Kept {counted(len(unsure), 'edge')} that neither end could test on enough rows given "
             f"its whole blanket: {listed(map(' - '.join, unsure), most=5)}."
         )
     separating, log_p = blankets.deciding_tests((marginal.entry >= 0) & ~joined & ~edges)
-    return inquiry.result(
+    return run.result(
         "undirected",
-        _edges_with_evidence(inquiry, blankets, edges) + untested_edges(inquiry, marginal),
+        _edges_with_evidence(run, blankets, edges) + untested_edges(run, marginal),
         separating_sets=[
             Separation(names[a], names[b], [names[z] for z in given], value)
             for (a, b, given), value in zip(separating.triples(), log_p.tolist(), strict=True)
@@ -64,10 +57,10 @@ def _conclude(inquiry: Inquiry, blankets: Blankets) -> Result:
     )
 
 
-def _edges_with_evidence(inquiry: Inquiry, blankets: Blankets, pairs: Bools) -> list[Edge]:
-    names, tests = inquiry.variables, blankets.deciding_tests(pairs)[0]
-    log_p = inquiry.ask_regardless(tests).log_p.tolist()
-    evidence = inquiry.evidence(tests)
+def _edges_with_evidence(run: SearchRun, blankets: Blankets, pairs: Bools) -> list[Edge]:
+    names, tests = run.variables, blankets.deciding_tests(pairs)[0]
+    log_p = run.ask_regardless(tests).log_p.tolist()
+    evidence = run.evidence(tests)
     return [
         Edge(
             a=names[a],

@@ -16,32 +16,32 @@ import numpy as np
 from fedpc.arrays import Bools, Floats, Ints
 from fedpc.queries import PAD, Answers, Queries, widened
 from fedpc.search.candidates import pools_of
-from fedpc.search.colliders import Triples, judge_triples
-from fedpc.search.inquiry import Inquiry
+from fedpc.search.pc.colliders import Triples, judge_triples
+from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import NEVER_WEAK_SHARE, Skeleton
 
 # The sets are drawn from each end's strongest neighbours: 84 for a pair at most.
 NEIGHBOURS = 6
 LARGEST_SET = 3
-# That bounds the poll at about a million tests.
-MOST_POLLED = 12_000
-# What a unanimous poll is worth, in units of log p, for each site that saw the separation.
+# That bounds the vote at about a million tests.
+MOST_VOTED = 12_000
+# What a unanimous vote is worth, in units of log p, for each site that saw the separation.
 FULL_MARGIN = 100.0
 CLEAR_MAJORITY = 3.0
 
 
-def poll_unshielded(inquiry: Inquiry, skeleton: Skeleton, *, unanimous: bool = True) -> Triples:
-    """Decide the unshielded triples. If they are too many to poll, the first opinion stands."""
+def vote_on_unshielded(run: SearchRun, skeleton: Skeleton, *, unanimous: bool = True) -> Triples:
+    """Decide the unshielded triples. If they are too many to vote on, the first opinion stands."""
     triples = Triples(np.empty((0, 3), np.int32), np.empty(0))
-    with inquiry.until_cut_short():
-        inquiry.check_time()
-        triples = judge_triples(inquiry, skeleton)
-        if 0 < len(triples.nodes) <= MOST_POLLED:
-            triples = poll(inquiry, skeleton, triples.nodes, unanimous=unanimous)
+    with run.until_cut_short():
+        run.check_time()
+        triples = judge_triples(run, skeleton)
+        if 0 < len(triples.nodes) <= MOST_VOTED:
+            triples = vote(run, skeleton, triples.nodes, unanimous=unanimous)
     return triples
 
 
-def poll(inquiry: Inquiry, skeleton: Skeleton, nodes: Ints, *, unanimous: bool = True) -> Triples:
+def vote(run: SearchRun, skeleton: Skeleton, nodes: Ints, *, unanimous: bool = True) -> Triples:
     """Decide these triples, leaving out the ambiguous and those whose ends were not separated.
 
     Raises:
@@ -53,27 +53,27 @@ def poll(inquiry: Inquiry, skeleton: Skeleton, nodes: Ints, *, unanimous: bool =
     is_collider = (separations.given != middle).all(axis=1)
 
     pairs, pair_of = np.unique(np.sort(nodes[:, ::2], axis=1), axis=0, return_inverse=True)
-    near, patterns = _strongest_neighbours(skeleton), _patterns(inquiry.max_depth)
-    log_p, rows = (table[pair_of] for table in _ask_subsets(inquiry, pairs, near, patterns))
+    near, patterns = _strongest_neighbours(skeleton), _patterns(run.max_depth)
+    log_p, rows = (table[pair_of] for table in _ask_subsets(run, pairs, near, patterns))
     # A set that loses rows raises p merely by that, and has no vote.
-    enough = NEVER_WEAK_SHARE * inquiry.ask_beyond_budget(separations).rows
+    enough = NEVER_WEAK_SHARE * run.ask_beyond_budget(separations).rows
     answered = ~np.isnan(log_p) & (rows >= enough[:, None])
-    separates = answered & (log_p > inquiry.log_alpha)
+    separates = answered & (log_p > run.log_alpha)
     lacks_middle = np.hstack(
         [(near[end] != middle)[:, patterns].all(axis=2) for end in pairs[pair_of].T]
     )
     own_side = lacks_middle == is_collider[:, None]
 
-    opposite = inquiry.ask_beyond_budget(_toggled(separations, middle[:, 0])).log_p
+    opposite = run.ask_beyond_budget(_toggled(separations, middle[:, 0])).log_p
     # The separating set and its opposite have votes, since they need not be among the subsets.
     own = _share(separates & own_side, answered & own_side, True)
-    other = _share(separates & ~own_side, answered & ~own_side, opposite > inquiry.log_alpha)
+    other = _share(separates & ~own_side, answered & ~own_side, opposite > run.log_alpha)
     without, with_b = np.where(is_collider, [own, other], [other, own])
     if unanimous:
         clear = (other == 0) & ~np.isnan(opposite)
     else:
         clear = (without < with_b) | (without >= CLEAR_MAJORITY * with_b)
-    sites = np.sum([separations.within(site) for site in inquiry.tester.coverage], axis=0)
+    sites = np.sum([separations.within(site) for site in run.tester.coverage], axis=0)
     margin = FULL_MARGIN * (without - with_b) * sites
     order = np.lexsort((*skeleton.rank[nodes].T, opposite.astype(np.float32), -np.abs(margin)))
     order = order[clear[order]]
@@ -108,7 +108,7 @@ def _patterns(max_depth: int) -> Ints:
     return np.vstack([widened(table, LARGEST_SET) for table in subsets])
 
 
-def _ask_subsets(inquiry: Inquiry, pairs: Ints, near: Ints, patterns: Ints) -> Answers:
+def _ask_subsets(run: SearchRun, pairs: Ints, near: Ints, patterns: Ints) -> Answers:
     """Return a row for each pair: the answers for one end's subsets, then for the other's."""
     exists = (near != PAD).sum(axis=1)[pairs][:, :, None] > patterns.max(axis=1)
     pair, end, pattern = np.nonzero(exists)
@@ -116,5 +116,5 @@ def _ask_subsets(inquiry: Inquiry, pairs: Ints, near: Ints, patterns: Ints) -> A
         pairs[pair, 0], pairs[pair, 1], near[pairs[pair, end, None], patterns[pattern]]
     )
     answers = np.full((2, *exists.shape), np.nan)
-    answers[:, exists] = inquiry.ask_beyond_budget(queries)
+    answers[:, exists] = run.ask_beyond_budget(queries)
     return Answers(*answers.reshape(2, len(pairs), 2 * len(patterns)))

@@ -8,9 +8,9 @@ import numpy as np
 from fedpc.graphs.pag import PAG, Orientation, arrow, collider, directed
 from fedpc.graphs.zhang import Rule, Triple, apply_rules, zhang_rules
 from fedpc.knowledge import EdgeRules
-from fedpc.search.colliders import Triples
-from fedpc.search.inquiry import Inquiry
-from fedpc.search.polls import MOST_POLLED, poll
+from fedpc.search.pc.colliders import Triples
+from fedpc.search.pc.refinements.collider_votes import MOST_VOTED, vote
+from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
 
@@ -23,8 +23,8 @@ class Marking:
         discriminated: The margin of each (d, b, c) for which a discriminating path was tested.
     """
 
-    def __init__(self, inquiry: Inquiry, skeleton: Skeleton) -> None:
-        self._inquiry, self._skeleton = inquiry, skeleton
+    def __init__(self, run: SearchRun, skeleton: Skeleton) -> None:
+        self._run, self._skeleton = run, skeleton
         self.graph = PAG(len(skeleton.rank), np.argwhere(np.triu(skeleton.adjacency())).tolist())
         self.overruled: dict[Triple, float] = {}
         self.refused: set[Orientation] = set()
@@ -32,19 +32,19 @@ class Marking:
 
     def add_triples(self, triples: Triples) -> None:
         """Add colliders and non-colliders from the surest down, for as long as there is time."""
-        with self._inquiry.until_cut_short():
+        with self._run.until_cut_short():
             for (a, b, c), margin in zip(*(column.tolist() for column in triples), strict=True):
-                self._inquiry.check_time()
+                self._run.check_time()
                 self._add_triple(a, b, c, margin)
 
     def apply(self, rules: list[Rule] | None = None) -> None:
         """Apply these rules, by default all of Zhang's, for as long as there is time."""
-        with self._inquiry.until_cut_short():
+        with self._run.until_cut_short():
             self.refused |= apply_rules(
                 self.graph,
                 rules or zhang_rules(self._judge),
                 partial(_strongest_first, self._skeleton),
-                self._inquiry.check_time,
+                self._run.check_time,
             )
 
     def _add_triple(self, a: int, b: int, c: int, margin: float) -> None:
@@ -59,13 +59,13 @@ class Marking:
 
     def _judge(self, triples: set[Triple]) -> dict[Triple, bool]:
         fresh = sorted(triples - self.discriminated.keys())
-        if len(self.discriminated) + len(fresh) > MOST_POLLED:
-            self._inquiry.fall_short(
+        if len(self.discriminated) + len(fresh) > MOST_VOTED:
+            self._run.fall_short(
                 "The graph is too dense to test every discriminating path, so some marks stay "
                 "circles. Lower --alpha for a sparser graph."
             )
         elif fresh:
-            nodes, margin = poll(self._inquiry, self._skeleton, np.array(fresh, np.int32))
+            nodes, margin = vote(self._run, self._skeleton, np.array(fresh, np.int32))
             self.discriminated |= dict.fromkeys(fresh, 0.0)
             self.discriminated |= zip(map(tuple, nodes.tolist()), margin.tolist(), strict=True)
         return {triple: margin > 0 for triple, margin in self.discriminated.items() if margin}

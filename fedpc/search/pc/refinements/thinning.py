@@ -12,7 +12,7 @@ import numpy as np
 from fedpc.arrays import Bools, Floats
 from fedpc.queries import PAD
 from fedpc.search.candidates import extensions, pool_sizes, pools_of
-from fedpc.search.inquiry import MAX_BATCH, Inquiry
+from fedpc.search.run import MAX_BATCH, SearchRun
 from fedpc.search.skeleton import Skeleton
 
 # The fixed rule: a depth beyond the first would need this many sets, in all and for each pair.
@@ -26,23 +26,23 @@ def needs_thinning(depth: int, subsets: Floats) -> bool:
     return depth > 1 and subsets.sum() > max(DENSE_SETS, DENSE_SETS_PER_PAIR * subsets.shape[1])
 
 
-def thin(inquiry: Inquiry, skeleton: Skeleton, offered: Callable[[], Bools]) -> None:
+def thin(run: SearchRun, skeleton: Skeleton, offered: Callable[[], Bools]) -> None:
     """Grow a separating set for every open pair. The pools are fixed for a step, as for a depth."""
     growing = skeleton.open_pairs()
     for step in count(1):
         set_sizes = (skeleton.ledger.given[growing] != PAD).sum(axis=1)
-        growing = growing[set_sizes < inquiry.max_depth]
+        growing = growing[set_sizes < run.max_depth]
         if not len(growing):
             return
         pools = pools_of(skeleton, offered())
         before = skeleton.ledger.log_p[growing]
         sizes = pool_sizes(skeleton, pools, growing).sum(axis=0)
         stage = f"thinning step {step}"
-        inquiry.announce(stage, edges=len(skeleton.edges()), tests_left=sizes.sum())
+        run.announce(stage, edges=len(skeleton.edges()), tests_left=sizes.sum())
         # The whole step is paid for at once, so that a budget cannot end it at an arbitrary pair.
-        inquiry.spend(int(np.minimum(sizes, len(skeleton.rank)).sum()))
+        run.spend(int(np.minimum(sizes, len(skeleton.rank)).sum()))
         for group in np.array_split(growing, 1 + sizes.sum() // MAX_BATCH):
             owners, queries = extensions(skeleton, pools, group)
-            skeleton.record(owners, queries, inquiry.ask_beyond_budget(queries))
+            skeleton.record(owners, queries, run.ask_beyond_budget(queries))
         helped = skeleton.ledger.log_p[growing] > before
         growing = growing[helped & ~skeleton.ledger.separated[growing]]

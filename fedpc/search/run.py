@@ -6,53 +6,21 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
-from fedpc.errors import InputError
 from fedpc.knowledge import Knowledge
 from fedpc.queries import Answers, Queries, Tester
 from fedpc.result import Edge, Result, SiteEvidence, Stats
+from fedpc.search.options import Progress, require_valid_options
 
 # A batch is at most this many queries, and this many tests of single samples. The first bounds
 # memory; the second keeps a round short, so that a time limit or Ctrl-C is noticed soon.
 MAX_BATCH = 1 << 18
 MAX_SAMPLE_TESTS_PER_BATCH = 1 << 23
-
-
-@dataclass(frozen=True)
-class Progress:
-    """Where a search stands. `tests_left` bounds the present stage, not the whole search."""
-
-    stage: str
-    edges: int
-    tests: int
-    tests_left: int
-
-
-class Options(TypedDict, total=False):
-    """The keyword arguments that searches share.
-
-    alpha: Two variables count as independent when the combined p-value exceeds it (0.05).
-    max_depth: The largest conditioning set (no limit).
-    time_limit: Seconds after which the search returns what it has (none).
-    max_tests: The budget of conditional tests (see `default_budget`).
-    knowledge: Tiers, forbidden and required edges.
-    progress: Called between batches.
-    stop: Set it, from a signal handler or a thread, to get the partial result.
-    """
-
-    alpha: float
-    max_depth: int | None
-    time_limit: float | None
-    max_tests: int | None
-    knowledge: Knowledge | None
-    progress: Callable[[Progress], None] | None
-    stop: threading.Event | None
 
 
 class CutShort(Exception):
@@ -64,16 +32,7 @@ def default_budget(variables: int, samples: int) -> int:
     return min(20_000_000, 3_000_000_000 // samples) + 5 * variables * (variables - 1)
 
 
-def require_valid_options(alpha: float = 0.05, **limits: float | None) -> None:
-    """Raise an `InputError` unless alpha is a level and each limit is a finite, unsigned number."""
-    if not 0 < alpha < 1:
-        raise InputError(f"alpha must lie between 0 and 1; got {alpha}.")
-    for name, limit in limits.items():
-        if limit is not None and not 0 <= limit < math.inf:
-            raise InputError(f"{name} must be 0 or more; got {limit}.")
-
-
-class Inquiry:
+class SearchRun:
     """Asks a tester on behalf of a search, and keeps the search within its limits."""
 
     def __init__(
@@ -196,7 +155,7 @@ class Inquiry:
             self.warnings.append(warning)
 
     def result(self, method: str, edges: Iterable[Edge], **more: Any) -> Result:
-        """Close the inquiry. `more` holds further fields of the result."""
+        """Close the run. `more` holds further fields of the result."""
         provenance = self.tester.take_provenance()
         position = {name: at for at, name in enumerate(self.variables)}
         seconds = {"start": 0.0, "load": 0.0, **provenance.seconds}

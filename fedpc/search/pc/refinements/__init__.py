@@ -1,0 +1,1 @@
+"""Where PC departs from the textbook. None changes what an oracle gives."""
