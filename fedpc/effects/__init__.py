@@ -1,0 +1,1 @@
+"""The sign and size of effects, and tests of a graph that the user brings."""
