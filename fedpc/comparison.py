@@ -89,7 +89,7 @@ def compare(result: Result, reference: nx.Graph | Result | StrPath) -> Compariso
         reference = Result.load(reference)
     names, edges = _in_names_of(result, *_nodes_and_edges(reference))
     dag = None if isinstance(reference, Result) else _as_dag(names, edges)
-    if result.method == "undirected":
+    if result.kind == "undirected":
         edges = _moral_graph(edges)
     elif dag is not None and result.is_ancestral:
         edges = _ancestral_graph(dag, result.variables)

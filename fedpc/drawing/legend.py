@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from fedpc.result import MARKS_OF_SYMBOL, Edge, Mark, Result
+from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Mark
+from fedpc.records.record import Record
 
 
 class Pen(NamedTuple):
@@ -46,14 +47,14 @@ class Entry(NamedTuple):
     meaning: str
 
 
-def meanings(result: Result) -> dict[str, str]:
+def meanings(result: Record) -> dict[str, str]:
     """Tell what each symbol says of an edge from A to B, under the result's method."""
-    if result.method == "undirected":
+    if result.kind == "undirected":
         return _IN_A_MARKOV_NETWORK
     return _IN_A_PAG if result.is_ancestral else _IN_A_CPDAG
 
 
-def legend(result: Result, edges: Collection[Edge], pens: Collection[str]) -> list[Entry]:
+def legend(result: Record, edges: Collection[Edge], pens: Collection[str]) -> list[Entry]:
     """Explain the symbols and pens that a picture uses, and no others."""
     symbols = {edge.symbol for edge in edges}
     return [

@@ -7,8 +7,9 @@ from xml.etree.ElementTree import Element, tostring
 from fedpc.drawing import shapes
 from fedpc.drawing.layout import MARK_LENGTH, Link, Point, Route, layered, springy
 from fedpc.drawing.legend import PENS, Entry, legend
-from fedpc.export.support import confidence_by_pair, sole_site, strength
-from fedpc.result import Edge, Result
+from fedpc.records.edges import Edge
+from fedpc.records.record import Record
+from fedpc.records.support import confidence_by_pair, sole_site, strength
 
 # Beyond these a picture is a hairball, and its layout takes seconds.
 MAX_VARIABLES = 250
@@ -21,7 +22,7 @@ _LEGEND_ROW = 21
 _SWATCH = 66
 
 
-def can_draw(result: Result) -> bool:
+def can_draw(result: Record) -> bool:
     return len(result.variables) <= MAX_VARIABLES and len(result.present) <= MAX_EDGES
 
 
@@ -31,7 +32,7 @@ class Picture:
     Each box and line carries its variables' positions as ``data-`` attributes, for the report.
     """
 
-    def __init__(self, result: Result, labels: Sequence[str] | None = None) -> None:
+    def __init__(self, result: Record, labels: Sequence[str] | None = None) -> None:
         self._result = result
         self._labels = labels or result.variables
         self._position = {name: at for at, name in enumerate(result.variables)}
@@ -42,7 +43,7 @@ class Picture:
         self._edges = [edge.pointing_right() for edge in drawn]
         self._pens = ["sole" if sole_site(result, edge) else edge.status for edge in self._edges]
         self._is_dense = len(drawn) > _MAX_EDGES_IN_LAYERS
-        arrange = springy if self._is_dense or result.method == "undirected" else layered
+        arrange = springy if self._is_dense or result.kind == "undirected" else layered
         boxes = [shapes.box_size(label) for label in self._labels]
         self._layout = arrange(boxes, [self._link(edge) for edge in self._edges])
         self.legend = legend(result, self._edges, self._pens)

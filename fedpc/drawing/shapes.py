@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, SubElement
 
 from fedpc.drawing.layout import Point, Route
 from fedpc.drawing.legend import Pen
-from fedpc.export.spelling import NOT_XML
-from fedpc.result import Mark
+from fedpc.records.edges import Mark
+from fedpc.spelling import NOT_XML
 
 FONT_SIZE = 13
 INK = "#16202c"

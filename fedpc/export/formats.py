@@ -6,7 +6,7 @@ from fedpc.choices import require_choice
 from fedpc.errors import InputError
 
 if TYPE_CHECKING:
-    from fedpc.result import Result
+    from fedpc.records.record import Record
 
 # Readers of these take every listed pair for an edge.
 GRAPHS = ("networkx", "graphml", "dot", "dagitty", "tetrad", "causal-learn", "pcalg")
@@ -14,9 +14,10 @@ TABLES = ("csv", "parquet", "evidence", "confidence", "dropped")
 FORMATS = (*GRAPHS, "dag", *TABLES, "adjacency-matrix", "evidence-matrix", "svg", "json")
 
 
-def exported(result: "Result", name: str, *, uncertain: bool) -> str | bytes:
+def exported(result: "Record", name: str, *, uncertain: bool) -> str | bytes:
     """Return a result in the named format. See `Result.export`."""
     from fedpc.export import graphs, languages, matrices, tables, tetrad
+    from fedpc.records.storage import json_text
 
     require_choice("format", name, FORMATS)
     if name in GRAPHS and not uncertain:
@@ -29,7 +30,7 @@ def exported(result: "Result", name: str, *, uncertain: bool) -> str | bytes:
         "tetrad": tetrad.tetrad_text,
         "causal-learn": lambda result: matrices.coded_csv(result, "causal-learn"),
         "pcalg": lambda result: matrices.coded_csv(result, "pcalg"),
-        "dag": lambda result: graphs.gml_text(result.to_dag()),
+        "dag": _gml,
         "csv": tables.edges_csv,
         "parquet": tables.edges_parquet,
         "evidence": tables.evidence_csv,
@@ -38,12 +39,12 @@ def exported(result: "Result", name: str, *, uncertain: bool) -> str | bytes:
         "adjacency-matrix": matrices.adjacency_tsv,
         "evidence-matrix": matrices.strength_tsv,
         "svg": _svg,
-        "json": lambda result: result.to_json(),
+        "json": json_text,
     }
     return writers[name](result)
 
 
-def caveats(result: "Result", name: str, *, uncertain: bool) -> list[str]:
+def caveats(result: "Record", name: str, *, uncertain: bool) -> list[str]:
     """Say what a user should know of an export, and cannot see in it."""
     from fedpc.export.languages import dagitty_names
     from fedpc.export.tetrad import tetrad_names
@@ -51,7 +52,9 @@ def caveats(result: "Result", name: str, *, uncertain: bool) -> list[str]:
 
     notes = [] if result.complete else ["The result is incomplete: see its warnings."]
     if name == "dag":
-        notes.append(result.to_dag().graph["note"])
+        from fedpc.export.one_dag import one_dag
+
+        notes.append(one_dag(result).graph["note"])
     if name in GRAPHS and not uncertain and (open_pairs := len(result.edges) - len(result.present)):
         notes.append(
             f"Left out {counted(open_pairs, 'possible, undecided or untested pair')}. "
@@ -64,7 +67,14 @@ def caveats(result: "Result", name: str, *, uncertain: bool) -> list[str]:
     return notes
 
 
-def _svg(result: "Result") -> str:
+def _gml(result: "Record") -> str:
+    from fedpc.export.graphs import gml_text
+    from fedpc.export.one_dag import one_dag
+
+    return gml_text(one_dag(result))
+
+
+def _svg(result: "Record") -> str:
     from fedpc.drawing.picture import MAX_EDGES, MAX_VARIABLES, Picture, can_draw
 
     if not can_draw(result):

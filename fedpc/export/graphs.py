@@ -5,14 +5,15 @@ import json
 
 import networkx as nx
 
-from fedpc.export.spelling import NOT_XML, respelled
-from fedpc.export.support import confidence_by_pair
-from fedpc.result import Edge, Result
+from fedpc.records.edges import Edge
+from fedpc.records.record import Record
+from fedpc.records.support import confidence_by_pair
+from fedpc.spelling import NOT_XML, respelled
 
 
-def networkx_graph(result: Result) -> nx.Graph:
+def networkx_graph(result: Record) -> nx.Graph:
     """See `Result.to_networkx`."""
-    graph = nx.Graph() if result.method == "undirected" else nx.DiGraph()
+    graph = nx.Graph() if result.kind == "undirected" else nx.DiGraph()
     graph.graph.update(method=result.method, complete=result.complete)
     graph.add_nodes_from(result.variables)
     confidence = confidence_by_pair(result)
@@ -26,12 +27,12 @@ def networkx_graph(result: Result) -> nx.Graph:
     return graph
 
 
-def node_link_json(result: Result) -> str:
+def node_link_json(result: Record) -> str:
     data = nx.node_link_data(networkx_graph(result), edges="edges")
     return json.dumps(data, ensure_ascii=False, indent=1) + "\n"
 
 
-def graphml_text(result: Result) -> str:
+def graphml_text(result: Record) -> str:
     file = io.BytesIO()
     graph = nx.relabel_nodes(networkx_graph(result), respelled(result.variables, NOT_XML))
     nx.write_graphml_xml(graph, file, named_key_ids=True)

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 
 from fedpc.drawing.legend import PENS
-from fedpc.export.spelling import respelled
-from fedpc.export.support import confidence_by_pair
-from fedpc.result import Edge, Result
+from fedpc.records.edges import Edge
+from fedpc.records.record import Record
+from fedpc.records.support import confidence_by_pair
+from fedpc.spelling import respelled
 
 _DOT_MARKS = {"tail": "none", "arrow": "normal", "circle": "odot"}
 _DOT_STYLES = {"possible": "dashed", "undecided": "dotted", "untested": "dotted"}
 _DAGITTY_EDGES = {"-->": "->", "<->": "<->", "o->": "@->", "o-o": "@-@", "---": "--", "--o": "--@"}
 
 
-def dot_text(result: Result) -> str:
+def dot_text(result: Record) -> str:
     """An identifier cannot hold every name, but a label can."""
     plain = respelled(result.variables, r'["\\&\x00-\x1f]|^%')
     node = {name: f'"{written}"' for name, written in plain.items()}
@@ -36,14 +37,14 @@ def dagitty_names(names: Sequence[str]) -> dict[str, str]:
     return respelled(names, r'["\\\x00-\x1f\x85\u2028\u2029]')
 
 
-def dagitty_text(result: Result) -> str:
+def dagitty_text(result: Record) -> str:
     name = dagitty_names(result.variables)
     edges = [edge.pointing_right() for edge in result.edges]
     lines = [f'"{written}"' for written in name.values()]
     lines += [f'"{name[it.a]}" {_DAGITTY_EDGES[it.symbol]} "{name[it.b]}"' for it in edges]
     if result.is_ancestral:
         return _block("pag", lines)
-    if result.method == "undirected":
+    if result.kind == "undirected":
         return _block("graph", lines)
     return _block("dag" if all(edge.symbol == "-->" for edge in edges) else "pdag", lines)
 

@@ -15,9 +15,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from fedpc.choices import require_choice
-from fedpc.export.support import strength
 from fedpc.export.tables import delimited
-from fedpc.result import Edge, Result
+from fedpc.records.edges import Edge
+from fedpc.records.record import Record
+from fedpc.records.support import strength
 
 if TYPE_CHECKING:
     from fedpc.arrays import Ints
@@ -32,7 +33,7 @@ _UNKNOWN = "n/a"
 SparseRows = Sequence[Mapping[int, object]]
 
 
-def coded_matrix(result: Result, codes: str) -> "Ints":
+def coded_matrix(result: Record, codes: str) -> "Ints":
     import numpy as np
 
     matrix = np.zeros((len(result.variables),) * 2, np.int8)
@@ -41,21 +42,21 @@ def coded_matrix(result: Result, codes: str) -> "Ints":
     return matrix
 
 
-def coded_csv(result: Result, codes: str) -> str:
+def coded_csv(result: Record, codes: str) -> str:
     return _labelled("", result.variables, _coded_rows(result, codes), ",")
 
 
-def adjacency_tsv(result: Result, labels: Sequence[str] | None = None) -> str:
+def adjacency_tsv(result: Record, labels: Sequence[str] | None = None) -> str:
     """1 for an edge, whatever its direction, 0 for none, and n/a where that is not known."""
     return _symmetric_tsv(result, labels, lambda edge: 1)
 
 
-def strength_tsv(result: Result, labels: Sequence[str] | None = None) -> str:
+def strength_tsv(result: Record, labels: Sequence[str] | None = None) -> str:
     """Each edge's -log10 p, or its gain in score, in place of the adjacency matrix's 1."""
     return _symmetric_tsv(result, labels, strength)
 
 
-def _coded_rows(result: Result, codes: str) -> SparseRows:
+def _coded_rows(result: Record, codes: str) -> SparseRows:
     require_choice("codes", codes, ("causal-learn", "pcalg"))
     if codes == "causal-learn":
         return _rows(result, lambda edge: _CAUSAL_LEARN[edge.marks[0]])
@@ -65,7 +66,7 @@ def _coded_rows(result: Result, codes: str) -> SparseRows:
 
 
 def _symmetric_tsv(
-    result: Result, labels: Sequence[str] | None, value: Callable[[Edge], float | None]
+    result: Record, labels: Sequence[str] | None, value: Callable[[Edge], float | None]
 ) -> str:
     def cell(edge: Edge) -> object:
         number = value(edge) if edge.status == "present" else None
@@ -74,7 +75,7 @@ def _symmetric_tsv(
     return _labelled("region", labels or result.variables, _rows(result, cell), "\t")
 
 
-def _rows(result: Result, cell: Callable[[Edge], object]) -> SparseRows:
+def _rows(result: Record, cell: Callable[[Edge], object]) -> SparseRows:
     """Fill in ``M[a, b]`` for each edge, read both ways round."""
     position = {name: at for at, name in enumerate(result.variables)}
     rows: list[dict[int, object]] = [{} for _ in position]

@@ -12,12 +12,13 @@ from fedpc.errors import InputError
 from fedpc.graphs.pdag import PDAG
 from fedpc.knowledge import EdgeRules, Knowledge
 from fedpc.names import counted
-from fedpc.result import Edge, Result
+from fedpc.records.edges import Edge
+from fedpc.records.record import Record
 
 
-def one_dag(result: Result) -> nx.DiGraph:
+def one_dag(result: Record) -> nx.DiGraph:
     """See `Result.to_dag`."""
-    if result.is_ancestral or result.method == "undirected":
+    if result.is_ancestral or result.kind == "undirected":
         reason = "allows hidden common causes" if result.is_ancestral else "has no directions"
         raise InputError(
             f"A result of --method {result.method} {reason}, so no DAG over its variables stands "
@@ -48,7 +49,7 @@ def _note(chosen: int, is_member: bool) -> str:
     )
 
 
-def _pdag(result: Result, rules: EdgeRules) -> PDAG:
+def _pdag(result: Record, rules: EdgeRules) -> PDAG:
     position = {name: at for at, name in enumerate(result.variables)}
     graph = PDAG(len(position))
     for edge in map(Edge.pointing_right, result.present):

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from fedpc.errors import InputError
-from fedpc.export.spelling import inert
-from fedpc.export.support import confidence_by_pair, sole_site
-from fedpc.result import MARKS_OF_SYMBOL, Result
+from fedpc.records.edges import MARKS_OF_SYMBOL
+from fedpc.records.record import Record
+from fedpc.records.support import confidence_by_pair, sole_site
+from fedpc.spelling import inert
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -39,18 +40,18 @@ def delimited(header: Row, rows: Iterable[Row], delimiter: str = ",") -> str:
     return text.getvalue()
 
 
-def edge_table(result: Result) -> "pa.Table":
+def edge_table(result: Record) -> "pa.Table":
     import pyarrow as pa
 
     records = [dict(zip(_EDGE_COLUMNS, row, strict=True)) for row in _edge_rows(result)]
     return pa.Table.from_pylist(records, pa.schema(_EDGE_COLUMNS))
 
 
-def edges_csv(result: Result) -> str:
+def edges_csv(result: Record) -> str:
     return delimited(list(_EDGE_COLUMNS), _edge_rows(result))
 
 
-def edges_parquet(result: Result) -> bytes:
+def edges_parquet(result: Record) -> bytes:
     from pyarrow import parquet
 
     file = io.BytesIO()
@@ -58,7 +59,7 @@ def edges_parquet(result: Result) -> bytes:
     return file.getvalue()
 
 
-def evidence_csv(result: Result) -> str:
+def evidence_csv(result: Record) -> str:
     """One row for each edge and site."""
     return delimited(
         ("a", "b", "status", "site", "log_p", "gain", "samples", "reason"),
@@ -70,7 +71,7 @@ def evidence_csv(result: Result) -> str:
     )
 
 
-def confidence_csv(result: Result) -> str:
+def confidence_csv(result: Record) -> str:
     """One row for each pair and orientation that a subsampled run had."""
     if result.confidence is None:
         raise InputError("This result has no confidence. Learn it with --bootstrap N.")
@@ -81,7 +82,7 @@ def confidence_csv(result: Result) -> str:
     return delimited(("a", "b", "adjacent", "mark_a", "mark_b", "share"), rows)
 
 
-def dropped_csv(result: Result) -> str:
+def dropped_csv(result: Record) -> str:
     """One row for each constraint that DCI dropped."""
     if result.overlap is None:
         raise InputError(f"Only --method dci drops constraints; this result is {result.method}'s.")
@@ -94,7 +95,7 @@ def dropped_csv(result: Result) -> str:
     )
 
 
-def _edge_rows(result: Result) -> Iterable[Row]:
+def _edge_rows(result: Record) -> Iterable[Row]:
     confidence = confidence_by_pair(result)
     for edge in result.edges:
         entry = confidence.get((edge.a, edge.b))

@@ -16,10 +16,11 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from fedpc.errors import InputError
-from fedpc.export.spelling import respelled
 from fedpc.files import StrPath, read_text
 from fedpc.names import locate
-from fedpc.result import MARKS_OF_SYMBOL, Edge, Result
+from fedpc.records.edges import MARKS_OF_SYMBOL, Edge
+from fedpc.records.record import Record
+from fedpc.spelling import respelled
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -33,7 +34,7 @@ def tetrad_names(names: Sequence[str]) -> dict[str, str]:
     return respelled(names, r"[\s;,]|^\((?=.*\)$)")
 
 
-def tetrad_text(result: Result) -> str:
+def tetrad_text(result: Record) -> str:
     return _text(result.variables, result.edges)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from fedpc.result import Mark
+from fedpc.records.edges import Mark
 
 
 class PDAG:

@@ -51,7 +51,7 @@ def test_a_result_that_windows_saved_again_loads(encoding, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 2, "edges": "anything"}, "format 2.*Upgrade fedpc"),
+        ({"format": 3, "edges": "anything"}, "format 3.*Upgrade fedpc"),
         ({"format": 0}, r"not a fedpc result.*\$.format"),
         ({"edges": [{"a": "a", "b": "b", "marks": ["tail", "head"]}]}, r"edges\[0\].marks"),
         ({"variables": ["a", "b", "c"]}, "variables lack 'd'"),

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fedpc.errors import InputError
-from fedpc.export.support import strength
 from fedpc.files import StrPath
 from fedpc.names import counted, listed
+from fedpc.records.support import strength
 from fedpc.result import Result
 from fedpc_coordinator.report.atlas import Region, read_atlas, regions_of
 
@@ -82,7 +82,7 @@ def glass_brain(result: Result, regions: Sequence[Region]) -> bytes | None:
         cm.ScalarMappable(colors.Normalize(0, ceiling), shades),
         cax=figure.add_axes((0.925, 0.2, 0.012, 0.6)),
         extend="max",
-        label="gain in score" if result.method == "ges" else r"evidence, $-\log_{10}\,p$",
+        label="gain in score" if result.scored else r"evidence, $-\log_{10}\,p$",
     )
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=200)

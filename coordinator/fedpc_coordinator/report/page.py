@@ -16,8 +16,8 @@ from markupsafe import Markup
 
 from fedpc.drawing.legend import PENS, meanings
 from fedpc.drawing.picture import Picture, can_draw, swatch
-from fedpc.export.support import level, sole_site
 from fedpc.names import counted, listed
+from fedpc.records.support import level, sole_site
 from fedpc.result import Edge, Result, SiteEvidence, SiteSummary
 
 _ASSETS = Path(__file__).with_name("assets")
@@ -104,7 +104,8 @@ def _study(result: Result, labels: Sequence[str]) -> dict[str, Any]:
             untested[at[edge.a]].append(at[edge.b])
     never_together = result.overlap.never_together if result.overlap else []
     return {
-        "method": result.method,
+        "kind": result.kind,
+        "scored": result.scored,
         "complete": result.complete,
         "alpha": level(result),
         "labels": list(labels),

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from fedpc.export.support import strength
 from fedpc.graphs.pag import PAG, End
 from fedpc.graphs.pdag import PDAG
 from fedpc.knowledge import EdgeRules
+from fedpc.records.support import strength
 from fedpc.result import MARKS_OF_SYMBOL, Confidence, Edge, Mark, Result
 from fedpc.search.fci.marks import follow_knowledge
 from fedpc.search.findings import MarkedEdge

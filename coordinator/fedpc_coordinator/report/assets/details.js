@@ -107,7 +107,7 @@ function whyNoEdge(a, b) {
   if (separation) {
     const [, , logP, ...given] = separation;
     const condition = given.length ? `given ${namesOf(given)}` : "outright";
-    const isStricter = study.method === "undirected" && logP <= Math.log(study.alpha);
+    const isStricter = study.kind === "undirected" && logP <= Math.log(study.alpha);
     const level = isStricter ? " The level is stricter than alpha, to allow for many candidates." : "";
     return `${independent} ${condition} (p = ${pValue(logP)}).${level}`;
   }

@@ -2,8 +2,7 @@
 // Names only ever become text nodes or attributes, never markup.
 
 const study = JSON.parse(document.getElementById("study").textContent);
-const { labels } = study;
-const scored = study.method === "ges";
+const { labels, scored } = study;
 study.untested.forEach((partners, a) =>
   partners.forEach((b) => study.edges.push({ a, b, status: "untested" })));
 

@@ -3,10 +3,12 @@
 import math
 
 import fedpc
-from fedpc.result import Confidence, Edge, Result, SiteEvidence, SiteSummary
+from fedpc.records.edges import Confidence, Edge, SiteEvidence
+from fedpc.records.record import Record
+from fedpc.records.run import SiteSummary
 
 
-def sole_site(result: Result, edge: Edge) -> str | None:
+def sole_site(result: Record, edge: Edge) -> str | None:
     """Name the site on which an edge rests, if the study has several and it rests on one.
 
     That is the only site to show the edge by itself, provided that the others do not show it
@@ -37,7 +39,7 @@ def _lacks_only_a_condition(site: SiteSummary, edge: Edge) -> bool:
     return {edge.a, edge.b} <= held and not set(edge.given) <= held
 
 
-def level(result: Result) -> float:
+def level(result: Record) -> float:
     """Return the p-value up to which a test shows dependence."""
     return result.settings.get("alpha") or 0.05
 
@@ -49,7 +51,7 @@ def strength(edge: Edge) -> float | None:
     return abs(edge.log_p) / math.log(10)
 
 
-def confidence_by_pair(result: Result) -> dict[tuple[str, str], Confidence]:
+def confidence_by_pair(result: Record) -> dict[tuple[str, str], Confidence]:
     """Index the shares of subsampled runs by pair, both ways round."""
     return {
         pair: entry

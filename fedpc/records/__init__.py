@@ -1,0 +1,1 @@
+"""What a result holds, as plain data, and its stored form. Exports and pictures read these."""

@@ -1,0 +1,87 @@
+"""What is on record about a pair of variables."""
+
+from typing import Literal, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+Mark = Literal["tail", "arrow", "circle"]
+Status = Literal["present", "possible", "undecided", "untested"]
+
+_LEFT: dict[Mark, str] = {"tail": "-", "arrow": "<", "circle": "o"}
+_RIGHT: dict[Mark, str] = {"tail": "-", "arrow": ">", "circle": "o"}
+MARKS_OF_SYMBOL = {f"{_LEFT[a]}-{_RIGHT[b]}": (a, b) for a in _LEFT for b in _RIGHT}
+
+
+class SiteEvidence(Struct, omit_defaults=True):
+    """One site's answer to one query, or its `reason` for having none.
+
+    A score-based search gives the site's `gain` in place of a p-value.
+    """
+
+    name: str
+    log_p: float | None
+    samples: int
+    reason: str | None = None
+    gain: float | None = None
+
+
+class Edge(Struct):
+    """A pair of variables that the result does not separate, with the marks at `a` and `b`.
+
+    `log_p` is the largest combined p-value among the pair's tests, `given` that test's
+    conditioning set, and `evidence` each site's answer to it. `unanswered` counts the pair's
+    tests that nobody could answer. A score-based search gives the `gain` of keeping the edge.
+
+    `kept` says why the edge stands although that test would remove it, as the end of the sentence
+    "Kept because ...". `doubt` says, in a sentence, why the verdict on the pair may be wrong.
+    """
+
+    a: str
+    b: str
+    marks: tuple[Mark, Mark]
+    status: Status = "present"
+    log_p: float | None = None
+    given: list[str] = []
+    evidence: list[SiteEvidence] = []
+    unanswered: int = 0
+    gain: float | None = None
+    kept: str | None = None
+    doubt: str | None = None
+
+    @property
+    def symbol(self) -> str:
+        """The edge as drawn from `a` to `b`, such as ``-->`` or ``o-o``."""
+        return f"{_LEFT[self.marks[0]]}-{_RIGHT[self.marks[1]]}"
+
+    def reversed(self) -> Self:
+        """Return the same edge, written from `b` to `a`."""
+        return replace(self, a=self.b, b=self.a, marks=(self.marks[1], self.marks[0]))
+
+    def pointing_right(self) -> Self:
+        """Return the same edge, written the customary way round: ``o->``, never ``<-o``."""
+        return self.reversed() if self.symbol in ("<--", "<-o", "o--") else self
+
+    def __str__(self) -> str:
+        return f"{self.a} {self.symbol} {self.b}"
+
+
+class Separation(Struct, gc=False):
+    """The set given which `a` and `b` were found independent."""
+
+    a: str
+    b: str
+    given: list[str]
+    log_p: float
+
+
+class Confidence(Struct):
+    """The share of subsampled runs with an edge between `a` and `b`, and with each orientation.
+
+    `orientations` is keyed by the edge as drawn from a to b, such as ``-->`` or ``o-o``.
+    """
+
+    a: str
+    b: str
+    adjacent: float
+    orientations: dict[str, float] = {}

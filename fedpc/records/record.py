@@ -1,0 +1,139 @@
+"""A graph with its evidence, as data. `fedpc.Result` adds the ways to store and convert it."""
+
+from typing import Any, Literal, Self
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from fedpc.errors import InputError
+from fedpc.names import locate
+from fedpc.records.edges import Confidence, Edge, Separation
+from fedpc.records.outright import outright_log_p
+from fedpc.records.run import Overlap, SiteSummary, Stats
+
+Kind = Literal["cpdag", "pag", "pag summary", "undirected", "cyclic", "dag"]
+
+# Format 1 has the method's name alone, from which these follow. Nothing is ever added to them.
+_KIND_IN_FORMAT_1: dict[str, Kind] = {
+    "fci": "pag",
+    "dci": "pag summary",
+    "undirected": "undirected",
+}
+_SCORED_IN_FORMAT_1 = "ges"
+
+_UNSTATED: Any = None
+
+
+def implied_by(method: str) -> tuple[Kind, bool]:
+    """Return the `kind` and `scored` of a result that states neither."""
+    return _KIND_IN_FORMAT_1.get(method, "cpdag"), method == _SCORED_IN_FORMAT_1
+
+
+class Record(Struct, kw_only=True):
+    """A graph. A pair that `edges` does not list is not adjacent.
+
+    `kind` says how to read the marks:
+
+    - ``cpdag``: a class of DAGs with no hidden common cause. ``---`` is an open direction.
+    - ``pag``: a partial ancestral graph, which allows hidden common causes.
+    - ``pag summary``: what several such graphs have in common.
+    - ``undirected``: dependence given all other variables, with no claim about causes.
+    - ``cyclic``: arrows that may form cycles. ``<->`` is an arrow each way, ``---`` is open.
+    - ``dag``: one DAG, as a person drew it.
+
+    A `scored` search has gains in score for evidence, and no tests.
+    """
+
+    format: int = 1
+    method: str
+    kind: Kind = _UNSTATED
+    scored: bool = _UNSTATED
+    variables: list[str]
+    edges: list[Edge]
+    complete: bool = True
+    warnings: list[str] = []
+    stats: Stats = msgspec.field(default_factory=Stats)
+    settings: dict[str, Any] = {}
+    versions: dict[str, str] = {}
+    sites: list[SiteSummary] = []
+    # Only non-empty sets: most pairs of a large graph are independent outright.
+    separating_sets: list[Separation] = []
+    # Pairs that are not adjacent although no test separated them, as when knowledge forbids them.
+    ruled_out: list[tuple[str, str]] = []
+    confidence: list[Confidence] | None = None
+    overlap: Overlap | None = None
+    # The log p-values of the pairs that are independent outright: see `outright.py`.
+    outright: bytes = b""
+    # What a dictionary says of the variables, by name.
+    labels: dict[str, str] = {}
+    units: dict[str, str] = {}
+    # The variables of a drawn graph that nobody measures, and those that the rows were selected on.
+    latent: list[str] = []
+    selected: list[str] = []
+
+    def __post_init__(self) -> None:
+        kind, scored = implied_by(self.method)
+        self.kind = self.kind or kind
+        self.scored = scored if self.scored is _UNSTATED else self.scored
+
+    @property
+    def present(self) -> list[Edge]:
+        """The edges that were found, without the possible, undecided and untested pairs."""
+        return [edge for edge in self.edges if edge.status == "present"]
+
+    @property
+    def is_ancestral(self) -> bool:
+        """Whether marks speak of ancestors and allow hidden causes, as those of FCI and DCI do."""
+        return self.kind in ("pag", "pag summary")
+
+    def edge(self, a: str, b: str) -> Edge | None:
+        """Return the listed edge between two variables, whichever way round it is stored."""
+        pair = self._pair(a, b)
+        return next((edge for edge in self.edges if {edge.a, edge.b} == pair), None)
+
+    def separating_set(self, a: str, b: str) -> list[str] | None:
+        """Return the set that separated two variables, or None if no test did."""
+        if separation := self.separation(a, b):
+            return separation.given
+        if self.scored or self.edge(a, b) or self._pair(a, b) in map(set, self.ruled_out):
+            return None
+        return []
+
+    def separation(self, a: str, b: str) -> Separation | None:
+        """Return the test that separated two variables, or None if none is on record."""
+        pair = self._pair(a, b)
+        for separation in self.separating_sets:
+            if {separation.a, separation.b} == pair:
+                return separation
+        first, second = sorted(locate((a, b), self.variables, where="The result"))
+        log_p = outright_log_p(self.outright, first, second)
+        if log_p is None or self.edge(a, b):
+            return None
+        return Separation(self.variables[first], self.variables[second], [], log_p)
+
+    def classes(self) -> list[Self]:
+        """Return each equivalence class that DCI listed, as a result of its own."""
+        if self.overlap is None or self.overlap.classes is None:
+            raise InputError("This result lists no classes. Learn with --method dci --classes N.")
+        return [replace(self, edges=edges) for edges in self.overlap.classes]
+
+    def only_present(self) -> Self:
+        """Return a copy without the possible, undecided and untested pairs."""
+        return replace(self, edges=self.present)
+
+    def without_site_evidence(self) -> Self:
+        """Return a copy for publishing, which holds no single site's p-value or gain."""
+
+        def stripped(items: list[Any]) -> list[Any]:
+            return [replace(item, evidence=[]) for item in items]
+
+        overlap = self.overlap and replace(
+            self.overlap,
+            dropped=stripped(self.overlap.dropped),
+            classes=self.overlap.classes and list(map(stripped, self.overlap.classes)),
+        )
+        return replace(self, edges=stripped(self.edges), overlap=overlap)
+
+    def _pair(self, a: str, b: str) -> set[str]:
+        return {self.variables[at] for at in locate((a, b), self.variables, where="The result")}

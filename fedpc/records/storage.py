@@ -1,0 +1,103 @@
+"""result.json: writing it, and reading back a file that a person or a script may have edited.
+
+A file has the oldest format whose readers describe it truthfully. They skip fields that they do
+not know, so format 2 is only for a result that they would take for something else.
+"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from fedpc.errors import InputError
+from fedpc.files import StrPath, read_bytes
+from fedpc.names import listed
+from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Separation
+from fedpc.records.outright import packed_size
+from fedpc.records.record import Record, implied_by
+
+FORMAT = 2
+FILE_NAME = "result.json"
+
+_COMBINERS_IN_FORMAT_1 = (
+    *(None, "fisher", "tippett", "worsley-friston"),
+    *("stouffer", "mudholkar-george", "average"),
+)
+
+R = TypeVar("R", bound=Record)
+
+
+class _Versioned(Struct):
+    format: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class _SettingsInUse(Struct):
+    """The settings that exports and the report compute with."""
+
+    alpha: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
+    combine: str | None = None
+    knowledge: dict[str, list[Any]] | None = None
+
+
+def json_text(record: Record) -> str:
+    """Set a record's `format`, and return it as JSON."""
+    record.format = 1 if _fits_format_1(record) else FORMAT
+    return msgspec.json.format(msgspec.json.encode(record), indent=1).decode() + "\n"
+
+
+def load(path: StrPath, cls: type[R]) -> R:
+    """See `Result.load`."""
+    file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+    content = read_bytes(file)
+    try:
+        text = content.decode(json.detect_encoding(content))
+        version = msgspec.json.decode(text, type=_Versioned).format
+        if version <= FORMAT:
+            result = msgspec.json.decode(text, type=cls)
+            _require_consistent(result)
+            return result
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise InputError(
+            f"{str(file)!r} is not a fedpc result: {error}. Name the folder that fedpc learn "
+            "wrote, or learn again."
+        ) from None
+    raise InputError(
+        f"{str(file)!r} has format {version}, and this fedpc reads up to format {FORMAT}. "
+        "Upgrade fedpc."
+    )
+
+
+def _fits_format_1(record: Record) -> bool:
+    """Its readers go by the method's name, and say that sites sent p-values or gains alone."""
+    return (
+        (record.kind, record.scored) == implied_by(record.method)
+        and record.settings.get("combine") in _COMBINERS_IN_FORMAT_1
+        and not (record.settings.get("masked") or record.latent or record.selected)
+    )
+
+
+def _require_consistent(record: Record) -> None:
+    """Check what types cannot say."""
+    msgspec.convert(record.settings, _SettingsInUse)
+    pairs = list(record.ruled_out)
+    tests: list[Edge | Separation] = [*record.edges, *record.separating_sets]
+    if record.overlap:
+        pairs += record.overlap.never_together
+        tests += [edge for members in record.overlap.classes or () for edge in members]
+    named = {name for pair in pairs for name in pair} | {*record.latent, *record.selected}
+    for test in tests:
+        named.update((test.a, test.b, *test.given))
+    for entry in record.confidence or ():
+        named.update((entry.a, entry.b))
+        if odd := entry.orientations.keys() - MARKS_OF_SYMBOL:
+            raise ValueError(f"{min(odd)!r} is no kind of edge")
+    if unknown := named.difference(record.variables):
+        raise ValueError(f"its variables lack {listed(map(repr, sorted(unknown)))}")
+    if len(set(record.variables)) < len(record.variables):
+        raise ValueError("it lists a variable twice")
+    if len({frozenset((it.a, it.b)) for it in record.edges if it.a != it.b}) < len(record.edges):
+        raise ValueError("it has a loop, or two edges for one pair")
+    if len(record.outright) not in (0, packed_size(len(record.variables))):
+        raise ValueError("its field 'outright' is for another number of variables")
