@@ -7,8 +7,17 @@
 """
 
 from fedpc.simulate.bif import read_bif
+from fedpc.simulate.consortium import Consortium, simulate_consortium
 from fedpc.simulate.dags import random_dag
 from fedpc.simulate.models import DiscreteNetwork, LinearGaussian
 from fedpc.simulate.sites import simulate_sites
 
-__all__ = ["DiscreteNetwork", "LinearGaussian", "random_dag", "read_bif", "simulate_sites"]
+__all__ = [
+    "Consortium",
+    "DiscreteNetwork",
+    "LinearGaussian",
+    "random_dag",
+    "read_bif",
+    "simulate_consortium",
+    "simulate_sites",
+]

@@ -46,7 +46,12 @@ def simulate_sites(
         else:
             model = LinearGaussian.random(truth, rng)
         tables.append(model.sample(rows, rng))
-    hidden = _hidden_columns(tables[0].column_names, sites, hide, rng)
+    return as_sites(tables, hide, rng)
+
+
+def as_sites(tables: list[pa.Table], hide: float, rng: np.random.Generator) -> dict[str, pa.Table]:
+    """Name the tables site1, site2, ... and take a share of the variables from each."""
+    hidden = _hidden_columns(tables[0].column_names, len(tables), hide, rng)
     return {f"site{at + 1}": table.drop_columns(hidden[at]) for at, table in enumerate(tables)}
 
 

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fedpc import InputError
-from fedpc.simulate import LinearGaussian, random_dag, read_bif, simulate_sites
+from fedpc import InputError, Knowledge
+from fedpc.simulate import LinearGaussian, random_dag, read_bif, simulate_consortium, simulate_sites
+from tests.support import run
 
 BIF = """network tiny {}
 variable rain { type discrete [ 2 ] { yes, None }; }
@@ -65,3 +66,26 @@ def test_the_benchmark_networks_have_their_known_sizes(public_data):
     for name, size in sizes.items():
         dag = read_bif(public_data / "networks" / f"{name}.bif").dag
         assert (len(dag), dag.number_of_edges()) == size
+
+
+def test_the_consortium_follows_its_graph_and_loses_families_for_good():
+    tables, dag, knowledge = simulate_consortium([20_000], seed=1)
+    rows = tables["site1"].to_pandas()
+    later = knowledge.rules(list(dag)).later
+    assert not (nx.to_numpy_array(dag, dtype=bool) & later).any()
+    related = rows.corr("spearman")
+    assert all(abs(related.loc[edge]) > 0.04 for edge in dag.edges)
+    assert abs(related.loc["mother_height", "income"]) < 0.02
+    assert stats.skew(rows["income"]) > 1
+    gone = rows.isna()
+    assert not gone["birth_weight"].any()
+    assert gone["asthma"][gone["infections"]].all()
+    assert gone["asthma"].groupby(rows["education"]).mean().is_monotonic_decreasing
+
+
+def test_the_command_writes_the_consortium_with_its_tiers(tmp_path):
+    assert run("simulate", "--kind", "consortium", "--sites", 2, "--out", tmp_path).status == 0
+    assert Knowledge.read(tmp_path / "tiers.txt").tiers == simulate_consortium([1]).knowledge.tiers
+    assert (tmp_path / "site2.csv").read_text().count("\n") == 501
+    refused = run("simulate", "--kind", "consortium", "--variables", 5, "--out", tmp_path)
+    assert (refused.status, "--variables" in refused.err) == (2, True)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from fedpc.errors import InputError
 from fedpc_coordinator.cli.console import require_writable
@@ -21,7 +22,11 @@ def _number(flag: str, kind: click.ParamType, default: float, help: str) -> Deco
 @click.option("--network", type=Path, metavar="FILE", help="A BIF network, not a random DAG.")
 @_number("--sites", click.IntRange(1), 3, "Sites, each with parameters of its own.")
 @_number("--rows", click.IntRange(1), 500, "Rows at each site.")
-@choice_option("--kind", ("continuous", "discrete"), "Linear Gaussian or multinomial.")
+@choice_option(
+    "--kind",
+    ("continuous", "discrete", "consortium"),
+    "Linear Gaussian, multinomial, or birth cohorts with mixed variables, tiers and drop-out.",
+)
 @_number("--levels", click.IntRange(2, 250), 3, "Levels of a discrete variable.")
 @_number("--hide", click.FloatRange(0, 1), 0.0, "The share of variables that each site lacks.")
 @choice_option("--format", ("csv", "parquet"), "The sites' files.")
@@ -44,7 +49,7 @@ def simulate(
 
     from fedpc.export.tetrad import dag_text
     from fedpc.files import write_atomically
-    from fedpc.simulate import random_dag, read_bif, simulate_sites
+    from fedpc.simulate import random_dag, read_bif, simulate_consortium, simulate_sites
 
     require_writable(out)
     if (stale := out / f"site{sites + 1}.{format}").exists():
@@ -52,14 +57,30 @@ def simulate(
             f"{str(stale)!r} would be left beside sites from another graph. Remove the earlier "
             "simulation, or choose another --out."
         )
-    model = read_bif(network) if network else None
-    dag = model.dag if model else random_dag(variables, degree, seed)
-    tables = simulate_sites(
-        model or dag, sites=sites, rows=rows, kind=kind, levels=levels, hide=hide, seed=seed
-    )
-    write_atomically(out / "truth.txt", dag_text(dag))
+    texts = {}
+    if kind == "consortium":
+        _refuse_options_of_a_graph()
+        tables, dag, knowledge = simulate_consortium([rows] * sites, hide=hide, seed=seed)
+        tiers = (f"{at} {' '.join(tier)}\n" for at, tier in enumerate(knowledge.tiers, start=1))
+        texts["tiers.txt"] = "addtemporal\n" + "".join(tiers)
+    else:
+        model = read_bif(network) if network else None
+        dag = model.dag if model else random_dag(variables, degree, seed)
+        tables = simulate_sites(
+            model or dag, sites=sites, rows=rows, kind=kind, levels=levels, hide=hide, seed=seed
+        )
+    texts["truth.txt"] = dag_text(dag)
+    for name, text in texts.items():
+        write_atomically(out / name, text)
     write = csv.write_csv if format == "csv" else parquet.write_table
     for name, table in tables.items():
         write(table, out / f"{name}.{format}")
         click.echo(out / f"{name}.{format}")
-    click.echo(out / "truth.txt")
+    for name in texts:
+        click.echo(out / name)
+
+
+def _refuse_options_of_a_graph() -> None:
+    for name in ("variables", "degree", "network", "levels"):
+        if click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT:
+            raise InputError(f"The consortium has a graph of its own. Drop --{name}, or --kind.")
