@@ -1,15 +1,14 @@
 """Reading users' text files, and writing files whole or not at all."""
 
+import codecs
 import os
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 from fedpc.errors import InputError
 
 StrPath = str | os.PathLike[str]
-
-# Tried in this order if there is no byte-order mark. A statistical guess garbles short files.
-USUAL_ENCODINGS = ("utf-8", "cp1252")
 
 
 def read_bytes(path: StrPath) -> bytes:
@@ -20,14 +19,18 @@ def read_bytes(path: StrPath) -> bytes:
         raise InputError(f"Cannot read {os.fspath(path)!r}: {error.strerror}.") from None
 
 
-def decode(content: bytes, encoding: str | None = None) -> str | None:
-    """Return the text in `content`, or None if it holds none."""
-    from bs4 import UnicodeDammit
+def likely_encodings(start: bytes) -> tuple[str, ...]:
+    """Return the encodings to try, in order, for a file that starts so and has none named."""
+    marked = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return ("utf-16",) if marked else ("utf-8", "cp1252")
 
-    if not content:
-        return ""
-    found = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=USUAL_ENCODINGS)
-    return None if found.contains_replacement_characters else found.unicode_markup
+
+def decode(content: bytes, encoding: str | None = None) -> str | None:
+    """Return the text in `content`, or None if it is not in that encoding, or a likely one."""
+    for candidate in [encoding] if encoding else likely_encodings(content):
+        with suppress(UnicodeError):
+            return content.decode(candidate).removeprefix("\N{BYTE ORDER MARK}")
+    return None
 
 
 def read_text(path: StrPath) -> str:

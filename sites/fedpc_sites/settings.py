@@ -1,6 +1,5 @@
 """How a site reads its files: the options of the command line, or the same keys in TOML."""
 
-import codecs
 import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -61,9 +60,9 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
             if not name.strip():
                 raise InputError(f"`rename` gives {local!r} no name. To drop it, use `exclude`")
         try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
-            raise InputError(f"There is no encoding {self.encoding!r}") from None
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(f"--encoding: there is no encoding {self.encoding!r}") from None
 
     @classmethod
     def of(cls, options: Mapping[str, Any], *, where: str = "Bad option") -> Self:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fedpc import InputError
 from tests.reading.forms import FORMS
 from tests.support import HEART_NAMES, chain, drawn, here, learn
 
@@ -67,3 +68,10 @@ def test_another_encoding_can_be_named(tmp_path):
     (file := tmp_path / "site.csv").write_text("年齢,体重\n1.5,2.5\n2.5,3\n", encoding="shift_jis")
     with here([file], encoding="shift_jis") as site:
         assert set(site.variables) == {"年齢", "体重"}
+
+
+@pytest.mark.parametrize("wrong", ["utf-8", "ascii", "utf-32", "rot13", "klingon"])
+def test_a_wrong_encoding_is_an_error_and_no_guess_replaces_it(tmp_path, wrong):
+    (file := tmp_path / "site.csv").write_text("Größe,x\n1.5,2.5\n2.5,3\n", encoding="cp1252")
+    with pytest.raises(InputError, match="--encoding"):
+        here([file], encoding=wrong)

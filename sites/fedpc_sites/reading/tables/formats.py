@@ -35,7 +35,8 @@ def read_file(path: Path, settings: SiteSettings, *, head: bool = False) -> list
     if reader is None:
         text = decode(_content(path, text=True, head=head), settings.encoding)
         if text is None:
-            raise InputError("it is not text in a usual encoding. Name its own with --encoding.")
+            tried = settings.encoding or "a usual encoding"
+            raise InputError(f"it is not text in {tried}. Name its own with --encoding.")
         return [read_text_table(text, settings, header_optional=suffix == ".1d")]
     content = io.BytesIO(_content(path))
     try:
