@@ -17,6 +17,11 @@ def match_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def loose_key(name: str) -> str:
+    """Return a `match_key` in which an underscore stands for a space, as `locate` lets it."""
+    return match_key(name).replace("_", " ")
+
+
 def natural_key(name: str) -> tuple[list[str | int], str]:
     """Sort X2 before X10."""
     parts = re.split(r"([0-9]{1,18})", match_key(name))

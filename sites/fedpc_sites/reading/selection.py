@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from fedpc.errors import InputError
-from fedpc.names import locate, match_key
+from fedpc.names import locate, loose_key, match_key
 from fedpc_sites.boundary.messages import Kind
 from fedpc_sites.settings import Code, ColumnChoices, SiteSettings
 
@@ -24,7 +24,7 @@ class Selection:
 
     def __init__(self, settings: SiteSettings, shared: ColumnChoices) -> None:
         self._settings, self._shared = settings, shared
-        self._renamed = {_loose_key(local): name for local, name in settings.rename.items()}
+        self._renamed = {loose_key(local): name for local, name in settings.rename.items()}
         self._keys = {
             role: [self._keys_of(getattr(choices, role)) for choices in (settings, shared)]
             for role in ColumnChoices.__struct_fields__
@@ -36,7 +36,7 @@ class Selection:
                 raise InputError(f"{min(both)!r} is declared both discrete and continuous.")
 
     def study_name(self, name: str) -> str:
-        printable = _CONTROL.sub(" ", self._renamed.get(_loose_key(name), name))
+        printable = _CONTROL.sub(" ", self._renamed.get(loose_key(name), name))
         return " ".join(printable.split())
 
     def is_sample_column(self, name: str) -> bool:
@@ -87,12 +87,7 @@ class Selection:
         return tuple(name for name in self._shared.named() if self._key(name) not in keys)
 
     def _key(self, name: str) -> str:
-        return _loose_key(self.study_name(name))
+        return loose_key(self.study_name(name))
 
     def _keys_of(self, names: Iterable[str]) -> set[str]:
         return {self._key(name) for name in names}
-
-
-def _loose_key(name: str) -> str:
-    """Let an underscore stand for a space, as `locate` does when it accepts the name."""
-    return match_key(name).replace("_", " ")
