@@ -1,32 +1,31 @@
 """How far a result is from a reference graph.
 
 No search can recover a DAG itself, so a reference DAG is first reduced to what the result's
-method could find at best:
+kind of graph can show at best:
 
-- `pc` and `ges`: its equivalence class, oriented further by the result's knowledge.
-- `undirected`: its moral graph, which also joins the parents of each variable.
-- `fci` and `dci`: its maximal ancestral graph over the result's variables. A circle claims
+- A CPDAG: its equivalence class, oriented further by the result's knowledge.
+- An undirected graph: its moral graph, which also joins the parents of each variable.
+- A PAG: its maximal ancestral graph over the result's variables. A circle claims
   nothing there, so only a tail or an arrowhead can be an orientation error.
 
 Any other reference is compared mark by mark, as it is drawn.
 """
 
-import os
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import combinations
-from pathlib import Path
 
 import networkx as nx
 
-from fedpc.export.tetrad import read_tetrad, tetrad_names
+from fedpc.errors import InputError
 from fedpc.files import StrPath
+from fedpc.graph_files import read_graph
 from fedpc.graphs.meek import apply_meek_rules, cpdag_of
 from fedpc.knowledge import Knowledge
-from fedpc.names import locate, match_key
+from fedpc.names import locate
 from fedpc.oracle import Oracle
 from fedpc.queries import Queries
-from fedpc.result import MARKS_OF_SYMBOL, Edge, Mark, Result
+from fedpc.result import Edge, Mark, Result
 
 Pair = tuple[str, str]
 
@@ -74,8 +73,7 @@ def compare(result: Result, reference: nx.Graph | Result | StrPath) -> Compariso
 
     Args:
         result: What was learned.
-        reference: A networkx graph, a result, or the path of a result (its folder or its
-            ``.json`` file) or of a graph in Tetrad's text format.
+        reference: Any graph that `read_graph` takes.
 
     Raises:
         InputError: The reference cannot be read, or lacks one of the result's variables.
@@ -85,18 +83,22 @@ def compare(result: Result, reference: nx.Graph | Result | StrPath) -> Compariso
     >>> compare(pc(Oracle(truth)), truth).shd
     0
     """
-    if isinstance(reference, str | os.PathLike) and _is_result(Path(reference)):
-        reference = Result.load(reference)
-    names, edges = _in_names_of(result, *_nodes_and_edges(reference))
-    dag = None if isinstance(reference, Result) else _as_dag(names, edges)
+    truth = read_graph(reference, result.variables)
+    known = set(truth.variables)
+    if lacking := [name for name in result.variables if name not in known]:
+        locate(lacking, truth.variables, where="The reference")
+        raise InputError(f"The reference has one name for {lacking[0]!r} and another variable.")
+    names, edges = list(dict.fromkeys([*result.variables, *truth.variables])), truth.present
+    agree = _same_marks
     if result.kind == "undirected":
         edges = _moral_graph(edges)
-    elif dag is not None and result.is_ancestral:
-        edges = _ancestral_graph(dag, result.variables)
-    elif dag is not None:
-        edges = _equivalence_class(dag, Knowledge(**result.settings.get("knowledge") or {}))
+    elif truth.kind == "dag" and result.is_ancestral:
+        edges = _ancestral_graph(_dag(names, edges), result.variables, truth.selected)
+        agree = _claims_hold
+    elif truth.kind == "dag" and result.kind == "cpdag":
+        knowledge = Knowledge(**result.settings.get("knowledge") or {})
+        edges = _equivalence_class(_dag(names, edges), knowledge)
     found, true = _marks_by_pair(result.present, names), _marks_by_pair(edges, names)
-    agree = _claims_hold if dag is not None and result.is_ancestral else _same_marks
     return Comparison(
         missing=[pair for pair in true if pair not in found],
         extra=[pair for pair in found if pair not in true],
@@ -104,51 +106,11 @@ def compare(result: Result, reference: nx.Graph | Result | StrPath) -> Compariso
     )
 
 
-def _is_result(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() == ".json"
-
-
-def _nodes_and_edges(reference: nx.Graph | Result | StrPath) -> tuple[list[str], list[Edge]]:
-    if isinstance(reference, Result):
-        return reference.variables, reference.present
-    if not isinstance(reference, nx.Graph):
-        return read_tetrad(reference)
-    edges = [
-        Edge(
-            str(a),
-            str(b),
-            MARKS_OF_SYMBOL.get(symbol, _UNDIRECTED if reference.has_edge(b, a) else _DIRECTED),
-        )
-        for a, b, symbol in reference.edges(data="type")
-        if a != b
-    ]
-    return [str(node) for node in reference], edges
-
-
-def _in_names_of(
-    result: Result, nodes: list[str], edges: list[Edge]
-) -> tuple[list[str], list[Edge]]:
-    """Spell the reference as the result does. Nodes that the result lacks come last."""
-    variable = {match_key(alias): name for name, alias in tetrad_names(result.variables).items()}
-    variable |= {match_key(name): name for name in result.variables}
-    variable |= {name: name for name in result.variables}
-    name = {node: variable.get(node) or variable.get(match_key(node), node) for node in nodes}
-    shared = set(name.values())
-    unmatched = [v for v in result.variables if v not in shared]
-    for at, v in zip(locate(unmatched, nodes, where="The reference"), unmatched, strict=True):
-        name[nodes[at]] = v
-    names = list(dict.fromkeys([*result.variables, *name.values()]))
-    return names, [Edge(name[edge.a], name[edge.b], edge.marks) for edge in edges]
-
-
-def _as_dag(names: list[str], edges: list[Edge]) -> nx.DiGraph | None:
-    arcs = [edge.pointing_right() for edge in edges]
-    if any(arc.marks != _DIRECTED for arc in arcs):
-        return None
+def _dag(names: list[str], edges: list[Edge]) -> nx.DiGraph:
     graph = nx.DiGraph()
     graph.add_nodes_from(names)
-    graph.add_edges_from((arc.a, arc.b) for arc in arcs)
-    return graph if nx.is_directed_acyclic_graph(graph) else None
+    graph.add_edges_from((arc.a, arc.b) for arc in map(Edge.pointing_right, edges))
+    return graph
 
 
 def _moral_graph(edges: list[Edge]) -> list[Edge]:
@@ -171,15 +133,24 @@ def _equivalence_class(dag: nx.DiGraph, knowledge: Knowledge) -> list[Edge]:
     return [Edge(names[a], names[b], marks) for a, b, marks in graph.edges()]
 
 
-def _ancestral_graph(dag: nx.DiGraph, observed: list[str]) -> list[Edge]:
-    """Join the pairs that their observed ancestors do not separate; a tail marks an ancestor."""
+def _ancestral_graph(dag: nx.DiGraph, observed: list[str], selected: list[str]) -> list[Edge]:
+    """Join the pairs that their observed ancestors do not separate; a tail marks an ancestor.
+
+    Selecting rows on a variable conditions on it, so its ancestors count as everyone's.
+    """
     if len(observed) == len(dag):
         return [Edge(a, b, _DIRECTED) for a, b in dag.edges]
-    number = {name: at for at, name in enumerate(observed)}
-    above = [{number[v] for v in nx.ancestors(dag, name) if v in number} for name in observed]
+    selected = [name for name in selected if name not in observed]
+    seen = {*observed, *selected}
+    number = {name: at for at, name in enumerate(v for v in dag if v in seen)}
+    above_selection = {*selected}.union(*(nx.ancestors(dag, name) for name in selected))
+    above = [
+        {number[v] for v in nx.ancestors(dag, name) | above_selection if v in number}
+        for name in observed
+    ]
     pairs = list(combinations(range(len(observed)), 2))
     queries = Queries.of((a, b, (above[a] | above[b]) - {a, b}) for a, b in pairs)
-    connected = Oracle(dag, [observed]).ask(queries).log_p < 0
+    connected = Oracle(dag, [list(number)]).ask(queries).log_p < 0
 
     def mark(end: int, other: int) -> Mark:
         return "tail" if end in above[other] else "arrow"

@@ -34,6 +34,19 @@ _IN_A_PAG = {
     "--o": "A is a cause of B, or bears on which rows were selected",
 }
 _IN_A_MARKOV_NETWORK = {"---": "Dependent even when all other variables are held fixed"}
+_WITH_CYCLES = {
+    "-->": "A drives B",
+    "<->": "A and B drive each other",
+    "---": "Directly connected; the data do not say which way",
+}
+_MEANINGS = {
+    "cpdag": _IN_A_CPDAG,
+    "dag": _IN_A_CPDAG,
+    "pag": _IN_A_PAG,
+    "pag summary": _IN_A_PAG,
+    "undirected": _IN_A_MARKOV_NETWORK,
+    "cyclic": _WITH_CYCLES,
+}
 _OF_A_PEN = {
     "sole": "Rests on a single site: the others do not show it, or cannot test it",
     "possible": "Possible: in some of the structures that fit all sites",
@@ -48,10 +61,8 @@ class Entry(NamedTuple):
 
 
 def meanings(result: Record) -> dict[str, str]:
-    """Tell what each symbol says of an edge from A to B, under the result's method."""
-    if result.kind == "undirected":
-        return _IN_A_MARKOV_NETWORK
-    return _IN_A_PAG if result.is_ancestral else _IN_A_CPDAG
+    """Tell what each symbol says of an edge from A to B, in this kind of graph."""
+    return _MEANINGS[result.kind]
 
 
 def legend(result: Record, edges: Collection[Edge], pens: Collection[str]) -> list[Entry]:

@@ -49,6 +49,7 @@ def caveats(result: "Record", name: str, *, uncertain: bool) -> list[str]:
     from fedpc.export.languages import dagitty_names
     from fedpc.export.tetrad import tetrad_names
     from fedpc.names import counted, listed
+    from fedpc.records.support import arrows_apart
 
     notes = [] if result.complete else ["The result is incomplete: see its warnings."]
     if name == "dag":
@@ -59,6 +60,11 @@ def caveats(result: "Record", name: str, *, uncertain: bool) -> list[str]:
         notes.append(
             f"Left out {counted(open_pairs, 'possible, undecided or untested pair')}. "
             "--uncertain writes them as edges, and --format csv lists them."
+        )
+    if name in ("causal-learn", "pcalg") and len(arrows_apart(result)) > len(result.edges):
+        notes.append(
+            "The format has no code for a pair that is joined both ways, and its readers will take "
+            "it for a hidden cause or an open direction. tetrad and networkx hold both arrows."
         )
     if spell := {"tetrad": tetrad_names, "dagitty": dagitty_names}.get(name):
         changes = [f"{a!r} as {b!r}" for a, b in spell(result.variables).items() if a != b]

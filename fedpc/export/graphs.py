@@ -5,19 +5,18 @@ import json
 
 import networkx as nx
 
-from fedpc.records.edges import Edge
 from fedpc.records.record import Record
-from fedpc.records.support import confidence_by_pair
+from fedpc.records.support import arrows_apart, confidence_by_pair
 from fedpc.spelling import NOT_XML, respelled
 
 
 def networkx_graph(result: Record) -> nx.Graph:
     """See `Result.to_networkx`."""
     graph = nx.Graph() if result.kind == "undirected" else nx.DiGraph()
-    graph.graph.update(method=result.method, complete=result.complete)
+    graph.graph.update(method=result.method, kind=result.kind, complete=result.complete)
     graph.add_nodes_from(result.variables)
     confidence = confidence_by_pair(result)
-    for edge in map(Edge.pointing_right, result.edges):
+    for edge in arrows_apart(result):
         entry = confidence.get((edge.a, edge.b))
         numbers = {"log_p": edge.log_p, "gain": edge.gain, "confidence": entry and entry.adjacent}
         known = {name: number for name, number in numbers.items() if number is not None}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fedpc.drawing.legend import PENS
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
-from fedpc.records.support import confidence_by_pair
+from fedpc.records.support import arrows_apart, confidence_by_pair
 from fedpc.spelling import respelled
 
 _DOT_MARKS = {"tail": "none", "arrow": "normal", "circle": "odot"}
@@ -33,14 +33,15 @@ def dot_text(result: Record) -> str:
 
 
 def dagitty_names(names: Sequence[str]) -> dict[str, str]:
-    """Readers of the language disagree on escapes, so none is used."""
-    return respelled(names, r'["\\\x00-\x1f\x85\u2028\u2029]')
+    """Readers of the language disagree on escapes, so none is used. Two names are reserved."""
+    return respelled(names, r'["\\\x00-\x1f\x85\u2028\u2029]|(?<=^node)$|(?<=^graph)$')
 
 
 def dagitty_text(result: Record) -> str:
     name = dagitty_names(result.variables)
-    edges = [edge.pointing_right() for edge in result.edges]
-    lines = [f'"{written}"' for written in name.values()]
+    edges = arrows_apart(result)
+    role = dict.fromkeys(result.latent, " [latent]") | dict.fromkeys(result.selected, " [selected]")
+    lines = [f'"{written}"{role.get(variable, "")}' for variable, written in name.items()]
     lines += [f'"{name[it.a]}" {_DAGITTY_EDGES[it.symbol]} "{name[it.b]}"' for it in edges]
     if result.is_ancestral:
         return _block("pag", lines)

@@ -15,14 +15,20 @@ from fedpc.names import counted
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
 
+_WHY_NO_DAG = {
+    "pag": "allows hidden common causes",
+    "pag summary": "allows hidden common causes",
+    "undirected": "has no directions",
+    "cyclic": "allows cycles",
+}
+
 
 def one_dag(result: Record) -> nx.DiGraph:
     """See `Result.to_dag`."""
-    if result.is_ancestral or result.kind == "undirected":
-        reason = "allows hidden common causes" if result.is_ancestral else "has no directions"
+    if reason := _WHY_NO_DAG.get(result.kind):
         raise InputError(
-            f"A result of --method {result.method} {reason}, so no DAG over its variables stands "
-            "for it. Export it as dagitty or tetrad, or learn with --method pc or ges."
+            f"This result of {result.method} {reason}, so no DAG over its variables stands for it. "
+            "Export it as dagitty or tetrad, or learn with --method pc or boss."
         )
     names = result.variables
     rules = Knowledge(**result.settings.get("knowledge") or {}).rules(names)

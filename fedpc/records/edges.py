@@ -5,6 +5,8 @@ from typing import Literal, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fedpc.effects.records import Effect
+
 Mark = Literal["tail", "arrow", "circle"]
 Status = Literal["present", "possible", "undecided", "untested"]
 
@@ -48,6 +50,7 @@ class Edge(Struct):
     gain: float | None = None
     kept: str | None = None
     doubt: str | None = None
+    effect: Effect | None = None
 
     @property
     def symbol(self) -> str:

@@ -123,7 +123,7 @@ class Record(Struct, kw_only=True):
         return replace(self, edges=self.present)
 
     def without_site_evidence(self) -> Self:
-        """Return a copy for publishing, which holds no single site's p-value or gain."""
+        """Return a copy for publishing, which holds no single site's p-value, gain or effect."""
 
         def stripped(items: list[Any]) -> list[Any]:
             return [replace(item, evidence=[]) for item in items]
@@ -133,7 +133,11 @@ class Record(Struct, kw_only=True):
             dropped=stripped(self.overlap.dropped),
             classes=self.overlap.classes and list(map(stripped, self.overlap.classes)),
         )
-        return replace(self, edges=stripped(self.edges), overlap=overlap)
+        edges = [
+            replace(edge, evidence=[], effect=edge.effect and replace(edge.effect, sites=[]))
+            for edge in self.edges
+        ]
+        return replace(self, edges=edges, overlap=overlap)
 
     def _pair(self, a: str, b: str) -> set[str]:
         return {self.variables[at] for at in locate((a, b), self.variables, where="The result")}

@@ -74,6 +74,7 @@ def _fits_format_1(record: Record) -> bool:
     return (
         (record.kind, record.scored) == implied_by(record.method)
         and record.settings.get("combine") in _COMBINERS_IN_FORMAT_1
+        and not any(edge.effect for edge in record.edges)
         and not (record.settings.get("masked") or record.latent or record.selected)
     )
 

@@ -2,6 +2,8 @@
 
 import math
 
+from msgspec.structs import replace
+
 import fedpc
 from fedpc.records.edges import Confidence, Edge, SiteEvidence
 from fedpc.records.record import Record
@@ -37,6 +39,17 @@ def _shows_edge(site: SiteEvidence, alpha: float) -> bool:
 def _lacks_only_a_condition(site: SiteSummary, edge: Edge) -> bool:
     held = site.variables.keys()
     return {edge.a, edge.b} <= held and not set(edge.given) <= held
+
+
+def arrows_apart(result: Record) -> list[Edge]:
+    """Return the edges pointing right, with a pair that is joined both ways as two arrows."""
+    edges = []
+    for edge in result.edges:
+        if result.kind == "cyclic" and edge.symbol == "<->":
+            edges += [replace(it, marks=("tail", "arrow")) for it in (edge, edge.reversed())]
+        else:
+            edges.append(edge.pointing_right())
+    return edges
 
 
 def level(result: Record) -> float:

@@ -2,7 +2,7 @@ import networkx as nx
 import pytest
 
 from fedpc import InputError, Knowledge, Oracle, compare, fci, pc
-from fedpc.export.tetrad import dag_text, read_tetrad
+from fedpc.export.tetrad import dag_text
 from fedpc.simulate import random_dag
 from tests.output.results import edge, graph, hostile_chain
 
@@ -68,38 +68,12 @@ def test_a_dag_is_written_as_tetrad_writes_it():
     assert dag_text(dag) == TEXT
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
-        TEXT.encode("utf-16"),
-        TEXT.replace(";", ", ").replace("1. a --> c", "c <-- A  dd nl").encode(),
-        f"My graph\n\n{TEXT.replace('a;', '(a);')}\nGraph Attributes:\nBIC: 3\n".encode(),
-    ],
-)
-def test_tetrad_text_is_read_however_it_was_saved(content, tmp_path):
-    (tmp_path / "graph.txt").write_bytes(content)
-    assert compare(pc(Oracle(TRUTH)), tmp_path / "graph.txt").shd == 0
+def test_selection_joins_the_causes_of_what_was_selected_on(tmp_path):
+    (tmp_path / "graph.txt").write_text("dag { S [selected]; c <- a -> S <- b }")
+    assert compare(graph("a --- b", "a --> c", method="fci"), tmp_path / "graph.txt").shd == 0
+    assert compare(graph("a --> c", method="fci", variables="abc"), tmp_path / "graph.txt").shd == 1
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("a,b\n1,2\n", "Graph Nodes:"),
-        (TEXT + "4. a => d", "line 8: expected an edge"),
-        (TEXT + "4. a --> e", "line 8: there is no variable 'e'"),
-        (TEXT + "4. c --> a", "line 8: .* second edge"),
-    ],
-)
-def test_bad_tetrad_text_is_refused_with_its_place(text, message, tmp_path):
-    (tmp_path / "graph.txt").write_text(text)
-    with pytest.raises(InputError, match=message):
-        read_tetrad(tmp_path / "graph.txt")
-
-
-@pytest.mark.parametrize(
-    ("name", "size"),
-    [("sachs.2005.ground.truth.graph.txt", (11, 20)), ("tetrad_graph_discrete_1.txt", (20, 26))],
-)
-def test_tetrads_own_files_are_read(public_data, name, size):
-    assert tuple(map(len, read_tetrad(public_data / "tetrad" / name))) == size
+def test_a_graph_with_cycles_is_compared_arrow_by_arrow():
+    chain = nx.DiGraph(["ab", "bc"])
+    assert compare(graph("a --> b", "b <-> c", kind="cyclic"), chain).misoriented == [("b", "c")]

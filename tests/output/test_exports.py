@@ -17,7 +17,7 @@ from pyarrow import parquet
 
 from fedpc import InputError
 from fedpc.export.formats import FORMATS
-from fedpc.export.tetrad import read_tetrad
+from fedpc.graph_files import read_graph
 from fedpc.result import Edge, SiteEvidence
 from tests.output.results import (
     HOSTILE,
@@ -116,7 +116,7 @@ def test_causal_learn_reads_tetrad_text_into_our_matrix(result, tmp_path):
     (tmp_path / "graph.txt").write_text(result.export("tetrad"), "utf-8")
     read_back = txt2generalgraph(tmp_path / "graph.txt")
     np.testing.assert_array_equal(read_back.graph, result.to_matrix("causal-learn"))
-    assert read_back.get_node_names() == read_tetrad(tmp_path / "graph.txt")[0]
+    assert read_back.get_node_names() == read_graph(tmp_path / "graph.txt").variables
 
 
 def test_tetrad_names_stay_distinct():

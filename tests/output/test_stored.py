@@ -3,13 +3,15 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from fedpc import InputError, Oracle, Result, fci
 from fedpc.export.formats import FORMATS
+from fedpc.records.outright import pack_outright
 from fedpc.simulate import random_dag
 from fedpc_coordinator.report import report_html
-from tests.output.results import hostile_chain, overlapping_study, scored_study, study
+from tests.output.results import graph, hostile_chain, overlapping_study, scored_study, study
 
 # Learned from simulated data. Never write it again: it stands for the files that users hold.
 FORMAT_1 = Path(__file__).with_name("format-1.json")
@@ -40,6 +42,31 @@ def test_a_result_of_format_1_opens_with_nothing_lost():
     assert holds(json.loads(result.to_json()), stored)
     assert all(result.export(name) for name in set(FORMATS) - {"dag", "confidence"})
     assert "Dropped constraints" in report_html(result)
+
+
+@pytest.mark.parametrize(
+    ("fields", "kind", "scored", "format"),
+    [
+        ({"method": "dci"}, "pag summary", False, 1),
+        ({"method": "ges"}, "cpdag", True, 1),
+        ({"method": "mine"}, "cpdag", False, 1),
+        ({"method": "boss", "scored": True}, "cpdag", True, 2),
+        ({"kind": "cyclic"}, "cyclic", False, 2),
+        ({"settings": {"masked": True}}, "cpdag", False, 2),
+        ({"settings": {"combine": "signed"}}, "cpdag", False, 2),
+    ],
+)
+def test_a_file_has_format_1_unless_its_readers_would_misread_it(fields, kind, scored, format):
+    stored = json.loads(graph("a --> b", **fields).to_json())
+    assert (stored["kind"], stored["scored"], stored["format"]) == (kind, scored, format)
+
+
+def test_pairs_that_are_independent_outright_keep_their_p_values(tmp_path):
+    packed = pack_outright(4, np.array([3, 0]), np.array([1, 2]), np.log([0.37, 0.051]))
+    result = Result.load(graph("a --> b", variables="abcd", outright=packed).save(tmp_path))
+    assert np.exp(result.separation("B", "d").log_p) == pytest.approx(0.37, rel=0.002)
+    assert np.exp(result.separation("c", "a").log_p) == pytest.approx(0.051, rel=0.002)
+    assert result.separation("a", "b") is result.separation("a", "d") is None
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
