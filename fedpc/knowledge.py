@@ -1,11 +1,9 @@
 """Background knowledge: tiers, forbidden edges and required edges, as Tetrad defines them."""
 
 import fnmatch
-import os
-import re
-import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Self
 
@@ -13,10 +11,9 @@ import numpy as np
 
 from fedpc.arrays import Bools
 from fedpc.errors import InputError
-from fedpc.files import StrPath, read_text
+from fedpc.files import StrPath
+from fedpc.knowledge_file import read_knowledge
 from fedpc.names import locate, match_key
-
-_SECTIONS = ("addtemporal", "forbiddirect", "requiredirect")
 
 
 @dataclass(frozen=True)
@@ -55,38 +52,7 @@ class Knowledge:
         Raises:
             InputError: The file is missing or malformed.
         """
-        tiers: dict[int, list[str]] = {}
-        closed: set[int] = set()
-        pairs: dict[str, list[tuple[str, str]]] = {"forbiddirect": [], "requiredirect": []}
-        section = None
-        for number, line in enumerate(read_text(path).splitlines(), start=1):
-            where = f"Knowledge file {os.fspath(path)!r}, line {number}"
-            words = _words(line, where)
-            if not words or words[0].lower() == "/knowledge":
-                continue
-            if len(words) == 1 and words[0].lower() in _SECTIONS:
-                section = words[0].lower()
-            elif section is None:
-                raise InputError(f"{where}: expected a heading, one of {', '.join(_SECTIONS)}.")
-            elif section == "addtemporal":
-                if not (tier := re.fullmatch(r"([0-9]{1,6})(\*?)", words[0])):
-                    raise InputError(f"{where}: a tier starts with its number, such as 1 or 1*.")
-                tiers.setdefault(int(tier[1]), []).extend(words[1:])
-                closed |= {int(tier[1])} if tier[2] else set()
-            elif len(words) == 2:
-                pairs[section].append((words[0], words[1]))
-            else:
-                raise InputError(
-                    f"{where}: expected two names, cause then effect, and found {len(words)}. "
-                    "Put a name that has spaces in double quotes."
-                )
-        order = sorted(tiers)
-        return cls(
-            tiers=[tiers[tier] for tier in order],
-            forbidden=pairs["forbiddirect"],
-            required=pairs["requiredirect"],
-            forbidden_within=sorted(map(order.index, closed)),
-        )
+        return cls(*read_knowledge(path))
 
     def as_settings(self) -> dict[str, Any]:
         """Return the constructor's arguments as plain lists, for storing with a result."""
@@ -114,26 +80,15 @@ class Knowledge:
             forbidden[np.ix_(members, earlier)] = True
             forbidden[np.ix_(members, members)] = position in self.forbidden_within
             earlier += members
+        matching = cache(lambda name: _matching(name, variables))
         for table, pairs in ((forbidden, self.forbidden), (required, self.required)):
             for a, b in pairs:
-                table[np.ix_(_matching(a, variables), _matching(b, variables))] = True
+                table[np.ix_(matching(a), matching(b))] = True
         np.fill_diagonal(forbidden, False)
         rules = EdgeRules(forbidden, required, later)
         if self.required:
             _require_consistent(rules, variables)
         return rules
-
-
-def _words(line: str, where: str) -> list[str]:
-    if line.lstrip().startswith("//"):
-        return []
-    lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split, lexer.quotes, lexer.commenters, lexer.escape = True, '"', "", ""
-    lexer.whitespace += "\N{NO-BREAK SPACE}"
-    try:
-        return list(lexer)
-    except ValueError:
-        raise InputError(f"{where}: a quote is not closed.") from None
 
 
 def _matching(name: str, variables: Sequence[str]) -> list[int]:

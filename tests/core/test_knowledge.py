@@ -1,4 +1,5 @@
 import networkx as nx
+import numpy as np
 import pytest
 
 from fedpc import InputError, Knowledge, Oracle, pc
@@ -70,7 +71,38 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    "text", ["a b", "forbiddirect\na b c", "addtemporal\nfirst a", 'requiredirect\n"a b']
+    ("text", "forbidden", "required"),
+    [
+        ("addtemporal\n\n0-  a\n1  b c\n\nforbiddirect\n\nrequiredirect", "ba ca", ""),
+        ("addtemporal\n0- a\n1 b\n2 c", "ba ca cb ac", ""),
+        ("addtemporal\n0*-  a b\n1 \n2  c", "ab ba ca cb ac bc", ""),
+        ("addtemporal\ntierstructure Two words\n0 a\n1* b c", "ba ca bc cb", ""),
+        ("tierstructure\n0 a\n1 b\ntierstructure\n0 c\n1 b", "ba bc", ""),
+        ("forbiddengroup\nb c\na\nc\nb\nrequiredgroup\na\nb c", "ba ca cb", "ab ac"),
+    ],
+)
+def test_every_section_and_flag_of_tetrad(tmp_path, text, forbidden, required):
+    (file := tmp_path / "knowledge.txt").write_text(f"/knowledge\n{text}")
+    rules = Knowledge.read(file).rules("abc")
+    for table, expected in ((rules.forbidden, forbidden), (rules.required, required)):
+        assert {"abc"[a] + "abc"[b] for a, b in np.argwhere(table)} == set(expected.split())
+
+
+def test_names_separated_by_commas(tmp_path):
+    text = '/knowledge comma\naddtemporal\n0* body mass, "a, b"\nforbiddirect\nbody mass , c'
+    (file := tmp_path / "knowledge.txt").write_text(text)
+    assert Knowledge.read(file) == Knowledge([["body mass", "a, b"]], [("body mass", "c")], [], [0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a b",
+        "requiredgroup\na b",
+        "forbiddirect\na b c",
+        "addtemporal\nfirst a",
+        'requiredirect\n"a b',
+    ],
 )
 def test_a_malformed_line_is_named(tmp_path, text):
     (file := tmp_path / "knowledge.txt").write_text(text)
