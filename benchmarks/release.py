@@ -1,19 +1,22 @@
 """Each search side by side with the release: the ratio of times, and whether the graph is the same.
 
 In this process, times are the CPU seconds of the search, on one thread. On Ray and in a study they
-are wall seconds. Each is the best of several runs, after one that warms the kernels.
+are wall seconds. The versions take turns, and each keeps its best run after one that warms it.
 """
 
 import json
+import sys
 import tempfile
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import Any, NamedTuple
 
+import numpy as np
 from pyarrow import parquet
 from threadpoolctl import threadpool_limits
 
@@ -81,19 +84,18 @@ def abide(options: Namespace) -> None:
 
 
 def measure(request: str) -> None:
-    """Print a search's time and graph. This runs in a process of either version."""
-    fields, runtime, repeats = json.loads(request)
-    case, seconds = Case(*fields), []
+    """For each line of input, print a search's time and graph. Either version runs this."""
+    fields, runtime = json.loads(request)
+    case = Case(*fields)
     search = getattr(fedpc, case.method)
     if case.method == "bootstrap":
         search = partial(search, fedpc.pc, runs=10)
     clock = time.process_time if runtime == "inprocess" else time.perf_counter
     with threadpool_limits(1), _opened(case, runtime) as sites:
-        for _ in range(1 + repeats):
+        for _ in sys.stdin:
             started = clock()
             result = search(sites)
-            seconds.append(clock() - started)
-    print(json.dumps([min(seconds[1:]), lines(result)]))
+            print(json.dumps([clock() - started, lines(result)]), flush=True)
 
 
 def _opened(case: Case, runtime: str) -> Federation:
@@ -120,12 +122,14 @@ def _release(folder: Path | None) -> Version:
     return Version(folder) if (folder / "fedpc").is_dir() else Version.released(folder)
 
 
-def _compare(cases: list[Case], options: Namespace, repeats: int = 5) -> None:
+def _compare(cases: list[Case], options: Namespace, repeats: int = 7) -> None:
     def row(case: Case) -> list[str]:
-        (before, old), (after, new) = (
-            _measured(version, case, options.runtime, 2 if options.quick else repeats)
-            for version in (_release(options.release), Version())
-        )
+        with (
+            _searcher(_release(options.release), case, options.runtime) as released,
+            _searcher(Version(), case, options.runtime) as current,
+        ):
+            (_, old), (_, new) = released(), current()
+            before, after = np.min([(released()[0], current()[0]) for _ in range(repeats)], axis=0)
         gone, come = len({*old} - {*new}), len({*new} - {*old})
         graph = "same" if old == new else f"{gone} of {len(old)} edges gone, {come} new"
         return [case.name, f"{before:.3f}", f"{after:.3f}", f"{after / before:.2f}", graph]
@@ -133,15 +137,25 @@ def _compare(cases: list[Case], options: Namespace, repeats: int = 5) -> None:
     print_table([options.runtime, "release, s", "this tree, s", "ratio", "graph"], map(row, cases))
 
 
-def _measured(version: Version, case: Case, runtime: str, repeats: int) -> tuple[float, list[str]]:
-    # This tree goes last on the path: it lends the benchmark, and the version lends fedpc.
+@contextmanager
+def _searcher(version: Version, case: Case, runtime: str) -> Iterator[Callable[[], Any]]:
+    """Give a function that has a process of this version search once more."""
+    # The version's fedpc is imported first. This tree lends only the benchmark.
     code = (
-        "import sys; sys.path.append(sys.argv[1]); "
-        "from benchmarks.release import measure; measure(sys.argv[2])"
+        "import sys, fedpc; sys.path.insert(0, sys.argv[1]); "
+        "from benchmarks.release import measure; del sys.path[0]; measure(sys.argv[2])"
     )
-    with _prepared(version, case, runtime) as folder:
-        printed = version.python(folder, "-c", code, ROOT, json.dumps([case, runtime, repeats]))
-    return json.loads(printed.splitlines()[-1])
+    words = "-c", code, ROOT, json.dumps([case, runtime])
+    with (
+        _prepared(version, case, runtime) as folder,
+        version.start(folder, *words, stdin=PIPE, stdout=PIPE) as process,
+    ):
+
+        def search() -> Any:
+            print(file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline() or sys.exit(f"{case.name} failed."))
+
+        yield search
 
 
 @contextmanager
@@ -159,7 +173,7 @@ def _prepared(version: Version, case: Case, runtime: str) -> Iterator[Path]:
                     *("serve", source, "--invitation", f"{site}.invitation", "--state", site),
                     *("--settings", f"{site}.toml", "--runtime", "inprocess", "--threads", 1),
                 )
-                stack.enter_context(version.running(folder, "fedpc-site", *words))
+                stack.enter_context(version.running(folder, "fedpc-site", *words, stderr=DEVNULL))
         yield folder
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 COMMIT = "f15634d"
 ROOT = Path(__file__).resolve().parents[2]
-WAIT = 900
+WAIT = 300
 _MODULES = {"fedpc": "fedpc_coordinator.cli", "fedpc-site": "fedpc_sites.cli"}
 
 
@@ -51,11 +51,14 @@ class Version:
     def run(self, folder, program, *words, status=0):
         return self.python(folder, *_entry(program), *words, status=status)
 
+    def start(self, folder, *words, **streams):
+        command = [sys.executable, *map(str, words)]
+        return subprocess.Popen(command, cwd=folder, env=self.environment, text=True, **streams)
+
     @contextmanager
-    def running(self, folder, program, *words):
+    def running(self, folder, program, *words, **streams):
         """Keep a program running during a block."""
-        command = [sys.executable, *_entry(program), *map(str, words)]
-        with subprocess.Popen(command, cwd=folder, env=self.environment) as process:
+        with self.start(folder, *_entry(program), *words, **streams) as process:
             try:
                 yield process
             finally:
