@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Scale = Literal["slope", "log odds", "standardised"]
+Scale = Literal["slope", "log odds", "standardised", "partial correlation", "difference"]
 Kind = Literal["direct", "total", "association", "none"]
 
 
@@ -35,6 +35,8 @@ class Effect(Struct, kw_only=True):
             leaves no path from `x` to `y`, and otherwise "association".
         meaning: The same in a sentence, with what the estimate is adjusted for.
         sites: Each site's own. Empty where sites answer under masks.
+        prevalence: With subjects as the unit, the estimated share of them that have the edge.
+        q: For a contrast, the p-value adjusted for the false discovery rate.
     """
 
     x: str
@@ -50,6 +52,8 @@ class Effect(Struct, kw_only=True):
     kind: Kind = "association"
     meaning: str = ""
     sites: list[SiteEffect] = []
+    prevalence: float | None = None
+    q: float | None = None
 
     def __str__(self) -> str:
         return f"{self.scale} {self.estimate:+.3g} (95% interval {self.low:.3g} to {self.high:.3g})"
