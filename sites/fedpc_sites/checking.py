@@ -51,7 +51,7 @@ def review(plan: SitePlan) -> RenderableType:
     return Group(
         Text(f"{plan.name}: {counted(rows, 'row')} in {counted(description.samples, 'sample')}"),
         _columns(holdings, rows),
-        *map(Text, [*notes, *holdings.unreadable.values()]),
+        *map(Text, [*notes, *holdings.remarks, *holdings.unreadable.values()]),
         _section("The policy", rules),
         _section("What would leave this site", disclosed),
     )

@@ -70,10 +70,16 @@ reading_options = options(
     click.option("--sheet", metavar="NAME", help="The sheet of an Excel file."),
     click.option("--array", metavar="NAME", help="The array of a .mat file."),
     click.option("--transpose", is_flag=True, help="Arrays hold one row for each variable."),
+    click.option("--participants", metavar="FILE", help="Phenotypes, if not in participants.tsv."),
+    click.option("--parcellation", metavar="FILE", help="A label image, to read fMRI images with."),
+    click.option("--cache", metavar="DIR", help="Keep the series that were taken from images."),
     names_option("--confounds", "fMRIPrep confounds to regress out, such as motion,wm_csf."),
     click.option("--confounds-folder", metavar="DIR", help="Where the confounds tables are."),
     click.option("--global-signal", is_flag=True, help="Regress out the global signal."),
     click.option("--censor", type=float, metavar="MM", help="Drop frames that moved more."),
+    click.option("--detrend", is_flag=True, help="Regress out a linear trend."),
+    click.option("--band-pass", type=(float, float), metavar="LOW HIGH", help="Filter, in Hz."),
+    click.option("--repetition-time", type=float, metavar="S", help="Seconds between frames."),
 )
 
 

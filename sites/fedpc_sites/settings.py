@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
@@ -47,13 +48,26 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
     skip_unreadable: bool = False
     sample_column: str | None = None
     sample_length: Annotated[int, Meta(ge=1)] | None = None
+    participants: str | None = None
+    # fMRI images
+    parcellation: str | None = None
+    cache: str | None = None
     # Cleaning of fMRI series
     confounds: Names = ()
     confounds_folder: str | None = None
     global_signal: bool = False
     censor: Annotated[float, Meta(gt=0)] | None = None
+    detrend: bool = False
+    band_pass: tuple[float, float] | None = None
+    repetition_time: Annotated[float, Meta(gt=0)] | None = None
 
     def __post_init__(self) -> None:
+        # An actor has a working directory and a home of its own.
+        for key in ("participants", "parcellation", "cache", "confounds_folder"):
+            if path := getattr(self, key):
+                msgspec.structs.force_setattr(self, key, str(Path(path).expanduser().absolute()))
+        if self.band_pass and not 0 <= self.band_pass[0] < self.band_pass[1]:
+            raise InputError("--band-pass takes two frequencies in Hz, the lower one first")
         if self.sample_column and self.sample_length:
             raise InputError("Give --sample-column or --sample-length, not both")
         for local, name in self.rename.items():
@@ -67,8 +81,9 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
     @classmethod
     def of(cls, options: Mapping[str, Any], *, where: str = "Bad option") -> Self:
         """Build settings from plain values, or raise an `InputError` that names the key."""
+        plain = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in options.items()}
         try:
-            return msgspec.convert(options, cls)
+            return msgspec.convert(plain, cls)
         except msgspec.ValidationError as error:
             raise InputError(f"{where}: {error}.") from None
 

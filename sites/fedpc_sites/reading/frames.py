@@ -1,19 +1,15 @@
-"""A source's tables as frames of numbers, one for each sample."""
+"""A table as frames of numbers, one for each sample."""
 
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fedpc.arrays import Floats
-from fedpc.errors import InputError, errors_at
+from fedpc.errors import InputError
 from fedpc.names import locate, match_key
 from fedpc_sites.boundary.messages import Topic
 from fedpc_sites.reading.selection import Selection
-from fedpc_sites.reading.sources import Source, is_path, sample_files
 from fedpc_sites.reading.tables.cells import group_numbers, read_cells
-from fedpc_sites.reading.tables.formats import read_file, read_memory
 from fedpc_sites.reading.tables.table import Table
 from fedpc_sites.settings import SiteSettings
 
@@ -30,6 +26,8 @@ class Frame:
         mixed_case: Those of them in which some labels differ only in case.
         left_out: Offered columns that cannot be variables, with the reason.
         columns: The local name of every column, offered or not.
+        subject: The sample's entry in the sample column.
+        regressors: The degrees of freedom that cleaning has spent.
     """
 
     names: list[str]
@@ -40,67 +38,8 @@ class Frame:
     columns: list[str]
     unnamed: bool
     file: str = ""
-
-
-@dataclass
-class Frames:
-    """A source's samples, and the files that gave none. `unreadable` holds each one's error."""
-
-    frames: list[Frame] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    unreadable: dict[str, str] = field(default_factory=dict)
-
-
-def errors_in_file(site: str, label: str, *, one_of_many: bool) -> AbstractContextManager[None]:
-    remedy = " To go on without such files, use --skip-unreadable." if one_of_many else ""
-    return errors_at(f"Site {site!r}, file {label!r}", remedy)
-
-
-def read_frames(site: str, source: Source, settings: SiteSettings, selection: Selection) -> Frames:
-    """Read every sample of a source."""
-    found = Frames()
-    if not is_path(source):
-        with errors_at(f"Site {site!r}"):
-            for table in read_memory(source, settings):
-                found.frames += samples_in(table, settings, selection)
-        return found
-    root = Path(source)
-    with errors_at(f"Site {site!r}"):
-        files, skipped = sample_files(root, settings.pattern)
-    found.skipped = [file_label(root, file) for file in skipped]
-    lenient = settings.skip_unreadable
-    for file in files:
-        label = file_label(root, file)
-        try:
-            with errors_in_file(site, label, one_of_many=len(files) > 1 and not lenient):
-                frames = _samples_of_file(root, file, settings, selection)
-            found.frames += [replace(frame, file=label) for frame in frames]
-        except InputError as error:
-            if not lenient:
-                raise
-            found.unreadable[label] = str(error)
-    if not found.frames:
-        raise InputError(f"No file could be read. {next(iter(found.unreadable.values()))}")
-    return found
-
-
-def file_label(root: Path, file: Path) -> str:
-    return file.name if file == root else file.relative_to(root).as_posix()
-
-
-def _samples_of_file(
-    root: Path, file: Path, settings: SiteSettings, selection: Selection
-) -> list[Frame]:
-    frames = [
-        frame
-        for table in read_file(file, settings)
-        for frame in samples_in(table, settings, selection)
-    ]
-    if not (settings.confounds or settings.global_signal or settings.censor):
-        return frames
-    from fedpc_sites.reading.imaging.cleaning import cleaned
-
-    return [replace(frame, values=cleaned(frame.values, root, file, settings)) for frame in frames]
+    subject: str | None = None
+    regressors: int = 0
 
 
 def samples_in(table: Table, settings: SiteSettings, selection: Selection) -> list[Frame]:
@@ -110,10 +49,16 @@ def samples_in(table: Table, settings: SiteSettings, selection: Selection) -> li
     if settings.sample_column:
         names = list(map(selection.study_name, table.names))
         wanted = selection.study_name(settings.sample_column)
-        groups = group_numbers(table, *locate([wanted], names, where="--sample-column"))
+        (column,) = locate([wanted], names, where="--sample-column")
+        groups = group_numbers(table, column)
         order = np.argsort(groups, kind="stable")[: np.isfinite(groups).sum()]
-        parts = np.split(frame.values[:, order], np.flatnonzero(np.diff(groups[order])) + 1, axis=1)
-    elif settings.sample_length:
+        cells = table.columns[column]
+        return [
+            replace(frame, values=frame.values[:, own], subject=str(cells[own[0]].as_py()).strip())
+            for own in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+            if len(own)
+        ] or [frame]
+    if settings.sample_length:
         if rows % settings.sample_length:
             raise InputError(
                 f"its {rows} rows are no multiple of --sample-length {settings.sample_length}. "

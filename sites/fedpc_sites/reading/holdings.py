@@ -10,7 +10,8 @@ from fedpc.arrays import Floats
 from fedpc.errors import InputError, errors_at
 from fedpc.names import listed, match_key, natural_key
 from fedpc_sites.boundary.messages import Description, Note, Topic, Variable, coarse
-from fedpc_sites.reading.frames import Frame, Frames, read_frames
+from fedpc_sites.reading.frames import Frame
+from fedpc_sites.reading.gathering import Frames, cohort_of, read_frames
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import Source
 from fedpc_sites.reading.tables.table import MAX_LEVELS, require_few_columns
@@ -25,12 +26,17 @@ PLAIN_AUTOCORRELATION = 0.22
 
 @dataclass(frozen=True)
 class Holdings:
-    """A site's data, and for the data holder's eyes the columns and files not offered."""
+    """A site's data, and for the data holder's eyes the columns and files not offered.
+
+    Attributes:
+        remarks: Sentences that name subjects, and never leave the site.
+    """
 
     description: Description
     samples: list[Sample]
     withheld: list[str]
     unreadable: dict[str, str]
+    remarks: list[str]
 
 
 def load(site: str, source: Source, settings: SiteSettings, shared: ColumnChoices) -> Holdings:
@@ -68,7 +74,8 @@ def _holdings(found: Frames, selection: Selection) -> Holdings:
     )
     discrete = np.array([variable.kind == "discrete" for variable in variables], bool)
     numeric = np.array([variable.numeric for variable in variables], bool)
-    samples = [Sample.of(table, discrete, numeric) for table in tables]
+    cohort = cohort_of(found, frames, [Sample.of(table, discrete, numeric) for table in tables])
+    samples = cohort.samples
 
     names = np.array([variable.name for variable in variables], object)
     about_columns: dict[Topic, Iterable[str]] = {
@@ -82,12 +89,14 @@ def _holdings(found: Frames, selection: Selection) -> Holdings:
     notes.append(Note("skipped", files=(*found.skipped, *strays)))
     notes.append(Note("unreadable", files=tuple(found.unreadable)))
     notes = [note for note in notes if note.columns or note.files] + _shape_notes(frames, samples)
+    notes += cohort.notes
     rows = int(coarse(np.array([sum(sample.rows for sample in samples)]))[0])
     return Holdings(
         Description(variables, len(samples), rows, tuple(notes)),
         samples,
         [name for name in columns if not selection.is_offered(name)],
         found.unreadable,
+        cohort.remarks,
     )
 
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from fedpc.errors import errors_at
-from fedpc_sites.reading.frames import errors_in_file, file_label, samples_in
+from fedpc_sites.reading.frames import samples_in
+from fedpc_sites.reading.gathering import errors_in_file, file_label
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import sample_files
 from fedpc_sites.reading.tables.formats import read_file
@@ -23,8 +24,8 @@ def column_names(
     """
     with errors_at(f"Site {site!r}"):
         selection = Selection(settings, shared)
-        files, _ = sample_files(root, settings.pattern)
-    if settings.skip_unreadable:
+        files, _ = sample_files(root, settings.pattern, images=bool(settings.parcellation))
+    if settings.skip_unreadable or settings.parcellation:
         return None
     names: dict[str, None] = {}
     for file in files[:_FILES_PREVIEWED]:

@@ -6,7 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from fedpc.errors import InputError
-from fedpc.names import listed, natural_key
+from fedpc.names import natural_key
+from fedpc_sites.reading.imaging.bids import (
+    is_in_native_space,
+    require_one_kind,
+    without_concatenations,
+)
 
 # A path, or data in memory: a DataFrame, Arrow table or array, or a list of them.
 Source = Any
@@ -14,6 +19,7 @@ Source = Any
 TABLE_SUFFIXES = {
     *(".csv", ".tsv", ".tab", ".data", ".dat", ".1d"),
     *(".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xls", ".npy", ".mat"),
+    *(".arrows", ".ipc", ".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt", ".xport"),
 }
 # What BIDS, fMRIPrep and XCP-D keep beside the series, and what people keep beside any data.
 _SIDECAR = re.compile(
@@ -24,7 +30,8 @@ _SIDECAR = re.compile(
     re.IGNORECASE,
 )
 _BIDS_NAME = re.compile(r"sub-|participants\.|dseg\.|.*_(desc|seg|atlas)-|.*_confounds\.")
-_PARCELLATION = re.compile(r"(?:^|_)((?:seg|atlas|space)-[^_.]+)")
+_BOLD = re.compile(r"sub-.*_bold(\.dtseries)?\.nii(\.gz)?$")
+_STILL_IMAGE = re.compile(r"mask|dseg|dlabel|dscalar|atlas\.|boldref|T[12]w|anat", re.IGNORECASE)
 
 
 def is_path(source: Source) -> bool:
@@ -42,37 +49,57 @@ def site_name(path: Path) -> str:
     return name if path.is_dir() else Path(name.removesuffix(".gz")).stem
 
 
-def sample_files(path: Path, pattern: str | None) -> tuple[list[Path], list[Path]]:
-    """Return a source's sample files in order, and the tables in it that were passed over."""
+def is_image(path: Path) -> bool:
+    return suffix_of(path) == ".nii"
+
+
+def sample_files(
+    path: Path, pattern: str | None, *, images: bool = False
+) -> tuple[list[Path], list[Path]]:
+    """Return a source's sample files in order, and the files in it that were passed over."""
     if not path.exists():
         raise InputError(f"there is no file or folder {str(path)!r}. Check the path.")
-    if not path.is_dir():
-        return [path], []
-    files = _visible_files(path, pattern or "*")
+    files = _visible_files(path, pattern or "*") if path.is_dir() else [path]
+    if path.is_dir():
+        chosen, doubtful = _images(files) if images else _tables(files, pattern)
+    else:
+        chosen, doubtful = files, []
+    if not images and any(map(is_image, chosen or files)):
+        raise InputError(f"{str(path)!r} holds images. Name a label image with --parcellation.")
+    if not chosen:
+        wanted = "no BOLD image in a standard space" if images else "no table"
+        wanted = f"no file that matches {pattern!r}" if pattern and not files else wanted
+        raise InputError(f"folder {str(path)!r} holds {wanted}. Check the path and --pattern.")
+    require_one_kind(path, chosen, pattern)
+    taken = set(chosen)
+    return without_concatenations(chosen), [file for file in doubtful if file not in taken]
+
+
+def _tables(files: list[Path], pattern: str | None) -> tuple[list[Path], list[Path]]:
+    """Return the tables that are samples, and those that might have been."""
     tables = [file for file in files if suffix_of(file) in TABLE_SUFFIXES | {".txt"} or pattern]
     tables = [file for file in tables if suffix_of(file) != ".json"]
     # A BIDS name says for certain what a file is. Any other name may be a coincidence.
     sidecars = {file for file in tables if _SIDECAR.search(file.name)}
     doubtful = [file for file in tables if not (file in sidecars and _BIDS_NAME.match(file.name))]
     if pattern:
-        chosen = doubtful or tables
-    else:
-        chosen = [file for file in tables if file not in sidecars]
-        # Beside other tables, a .txt file is a note. In a BIDS tree, series say what they are.
-        chosen = [file for file in chosen if suffix_of(file) != ".txt"] or chosen
-        series = [file for file in chosen if re.match(r"sub-.*_timeseries\.", file.name)]
-        chosen = series or chosen
-    if not chosen:
-        wanted = f"no file that matches {pattern!r}" if pattern else "no table"
-        raise InputError(f"folder {str(path)!r} holds {wanted}. Check the path and --pattern.")
-    kinds = {"_".join(_PARCELLATION.findall(file.name)) for file in chosen}
-    if len(kinds) > 1:
-        raise InputError(
-            f"folder {str(path)!r} mixes parcellations ({listed(sorted(kinds))}). Choose one, as "
-            f"in --pattern '*{max(kinds)}*_timeseries.tsv'."
-        )
-    taken = set(chosen)
-    return chosen, [file for file in doubtful if file not in taken]
+        doubtful = [file for file in doubtful if not is_image(file)]
+        return doubtful or tables, doubtful
+    chosen = [file for file in tables if file not in sidecars]
+    # Beside other tables, a .txt file is a note. In a BIDS tree, series say what they are.
+    chosen = [file for file in chosen if suffix_of(file) != ".txt"] or chosen
+    series = [file for file in chosen if re.match(r"sub-.*_timeseries\.", file.name)]
+    if not series and any(map(_BOLD.match, (file.name for file in files))):
+        return [file for file in chosen if file.name.startswith("sub-")], doubtful
+    return series or chosen, doubtful
+
+
+def _images(files: list[Path]) -> tuple[list[Path], list[Path]]:
+    """Return the images that are runs, and those that might have been."""
+    images = [file for file in files if is_image(file)]
+    if bold := [file for file in images if _BOLD.match(file.name)]:
+        return [file for file in bold if not is_in_native_space(file)], []
+    return [file for file in images if not _STILL_IMAGE.search(file.name)], images
 
 
 def _visible_files(folder: Path, pattern: str) -> list[Path]:

@@ -1,97 +1,157 @@
-"""Optional cleaning of fMRI series, through nilearn: confounds, global signal and censoring."""
+"""Cleaning of fMRI series: dropped frames, a band-pass filter, and regression on confounds."""
 
-import fnmatch
-import re
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.errors import InputError, errors_at
-from fedpc_sites.reading.tables.cells import read_cells
-from fedpc_sites.reading.tables.formats import read_file
-from fedpc_sites.reading.tables.table import Table
+from fedpc.arrays import Bools, Floats
+from fedpc.errors import InputError
+from fedpc_sites.reading.frames import Frame
+from fedpc_sites.reading.imaging.sidecars import (
+    Nuisance,
+    Sidecars,
+    needs_confounds,
+    repetition_time,
+)
 from fedpc_sites.settings import SiteSettings
 
-# Shorthands for groups of fMRIPrep's columns. Any other entry is a column's name or a pattern.
-CONFOUND_GROUPS = {
-    "motion": ("trans_?", "rot_?"),
-    "motion24": ("trans_*", "rot_*"),
-    "wm_csf": ("white_matter", "csf"),
-    "compcor": ("a_comp_cor_0[0-4]",),
-    "high_pass": ("cosine*",),
-}
-_RUN_ENTITIES = re.compile(r"(?:^|_)((?:sub|ses|task|acq|ce|rec|dir|run)-[^_.]+)")
+# The filter pads each end of a series with 33 frames.
+_FEWEST_TO_FILTER = 34
 
 
-def cleaned(values: Floats, root: Path, file: Path, settings: SiteSettings) -> Floats:
-    """Return region-by-frame series with confounds regressed out and censored frames as gaps."""
-    try:
-        from nilearn.signal import clean
-    except ImportError:
-        raise InputError("cleaning needs nilearn. Install fedpc with its `fmri` extra.") from None
+class Cleaner:
+    """Cleans the runs of one source, and keeps a record of the steps in plain words.
+
+    Args:
+        root: The source's file or folder, or None for data in memory.
+    """
+
+    def __init__(self, root: Path | None, settings: SiteSettings) -> None:
+        self._settings = settings
+        self._sidecars = Sidecars(root, settings) if root else None
+        self._steps: set[str] = set()
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        return tuple(sorted(self._steps))
+
+    def cleaned(self, frames: list[Frame], file: Path | None) -> list[Frame]:
+        """Clean the samples of one file, or of one table in memory."""
+        if self._sidecars and file and len(frames) == 1:
+            nuisance = self._sidecars.nuisance(file, frames[0].values.shape[1])
+            return [self._cleaned(frames[0], nuisance, file)]
+        if needs_confounds(self._settings):
+            raise InputError(
+                "--confounds and --censor need a file for each run, with its confounds table. "
+                "For stacked or in-memory series, use --detrend, --band-pass or --global-signal, "
+                "or clean them beforehand."
+            )
+        return [self._cleaned(it, Nuisance.none(it.values.shape[1]), file) for it in frames]
+
+    def _cleaned(self, frame: Frame, nuisance: Nuisance, file: Path | None) -> Frame:
+        settings, values = self._settings, frame.values
+        if nuisance.dropped:
+            values = np.full((len(values), len(nuisance.present)), np.nan)
+            values[:, nuisance.present] = frame.values
+            values[:, np.any(list(nuisance.dropped.values()), axis=0)] = np.nan
+            if np.isnan(values).all():
+                raise InputError("cleaning drops all its frames. Raise --censor, or leave it out.")
+        steps = [f"{reason} dropped" for reason in nuisance.dropped]
+        steps += ["XCP-D's regressors counted"] * bool(nuisance.spent)
+        spent = 0
+        if asked := _asked_for(settings):
+            if frame.labelled:
+                raise InputError(
+                    f"cleaning needs numbers, and column {min(frame.labelled)!r} holds labels. "
+                    "Use --exclude."
+                )
+            values, spent = _denoised(values, nuisance.confounds, settings, file)
+        self._steps |= {*steps, *asked}
+        return replace(frame, values=values, regressors=nuisance.spent + spent)
+
+
+def require_fmri_extra(purpose: str) -> None:
+    if not find_spec("nilearn"):
+        raise InputError(f"{purpose} needs nilearn. Install fedpc with its `fmri` extra.")
+
+
+def _asked_for(settings: SiteSettings) -> list[str]:
+    confounds, (low, high) = ", ".join(sorted(settings.confounds)), settings.band_pass or (0, 0)
+    signal = "global signal" if needs_confounds(settings) else "mean of the regions"
+    steps = {
+        f"confounds regressed out: {confounds}": settings.confounds,
+        f"{signal} regressed out": settings.global_signal,
+        "linear trend removed": settings.detrend,
+        f"band-pass from {low:g} to {high:g} Hz": settings.band_pass,
+    }
+    return [step for step, asked in steps.items() if asked]
+
+
+def _denoised(
+    values: Floats, confounds: list[Floats], settings: SiteSettings, file: Path | None
+) -> tuple[Floats, int]:
+    """Return the residuals in the complete frames, and the degrees of freedom that they cost."""
+    require_fmri_extra("cleaning")
+    from nilearn.signal import clean
 
     filled = ~np.isnan(values).all(axis=1)
     kept = ~np.isnan(values[filled]).any(axis=0)
-    regressors = []
-    if settings.confounds or settings.censor or settings.confounds_folder:
-        path = _confounds_file(root, file, settings)
-        with errors_at(f"its confounds file {path.name!r}"):
-            (table,) = read_file(path, SiteSettings(delimiter="\t"))
-            if (frames := len(table.columns[0])) != kept.size:
-                raise InputError(f"it has {frames} rows, and the series has {kept.size}.")
-            names = {*settings.confounds, *["global_signal"] * settings.global_signal}
-            regressors = [column for name in sorted(names) for column in _columns(table, name)]
-            if settings.censor:
-                kept &= _columns(table, "framewise_displacement")[0] <= settings.censor
-    elif settings.global_signal:
-        regressors = [values[filled].mean(axis=0)]
-
-    result = np.full_like(values, np.nan)
-    if kept.sum() <= len(regressors) + 1:
+    if settings.global_signal and not needs_confounds(settings):
+        confounds = [*confounds, values[filled].mean(axis=0)]
+    if settings.detrend:
+        confounds = [*confounds, np.linspace(-1, 1, len(kept))]
+    if kept.sum() <= len(confounds) + 1:
         raise InputError(
-            f"cleaning leaves {kept.sum()} frames for {len(regressors)} confounds. Raise --censor "
+            f"cleaning leaves {kept.sum()} frames for {len(confounds)} confounds. Raise --censor "
             "or choose fewer --confounds."
         )
-    series = values[:, kept]
-    # Rounding would turn a constant region into noise.
-    varied = filled & (np.ptp(series, axis=1) > 0)
-    confounds = np.array(regressors)[:, kept].T if regressors else None
-    result[np.ix_(varied, kept)] = clean(
-        series[varied].T, confounds=confounds, detrend=False, standardize=None, filter=False
-    ).T
-    return result
+    # Rounding would turn a constant region, or confound, into noise.
+    varied = filled & (np.ptp(values[:, kept], axis=1) > 0)
+    confounds = [confound for confound in confounds if np.ptp(confound[kept])]
+    # Confounds pass through the same filter, or they would bring back what it took out.
+    together = np.vstack([values[varied], *confounds])
+    if settings.band_pass:
+        seconds = settings.repetition_time or (file and repetition_time(file))
+        together = _filtered(together, kept, settings.band_pass, seconds)
+    series, design = np.split(together[:, kept], [varied.sum()])
+    spent = 0
+    if len(design) and len(series):
+        design -= design.mean(axis=1, keepdims=True)
+        spent = int(np.linalg.matrix_rank(design / np.linalg.norm(design, axis=1, keepdims=True)))
+        series = clean(
+            series.T, confounds=design.T, detrend=False, standardize=None, filter=False
+        ).T
+    result = np.full_like(values, np.nan)
+    result[np.ix_(varied, kept)] = series
+    return result, spent
 
 
-def _confounds_file(root: Path, file: Path, settings: SiteSettings) -> Path:
-    """Find the one confounds table of the same subject, session, task and run."""
-    run = set(_RUN_ENTITIES.findall(file.name))
-    subject = next((entity for entity in run if entity.startswith("sub-")), file.name.split(".")[0])
-    folder = Path(settings.confounds_folder or (root if root.is_dir() else root.parent))
-    home = folder / subject if (folder / subject).is_dir() else folder
-    matches = [
-        path
-        for path in home.rglob("*confounds*.tsv")
-        if path.name.startswith(f"{subject}_") and run <= set(_RUN_ENTITIES.findall(path.name))
-    ]
-    if len(matches) != 1:
+def _filtered(
+    series: Floats, kept: Bools, band: tuple[float, float], seconds: float | None
+) -> Floats:
+    """Apply a Butterworth filter. Dropped frames are bridged first, so that no spike rings on."""
+    from nilearn.signal import butterworth
+
+    if not seconds or seconds < 0:
         raise InputError(
-            f"{len(matches)} confounds files match it under {str(folder)!r}, and cleaning needs "
-            f"one, named like {subject}_desc-confounds_timeseries.tsv. See --confounds-folder."
+            "--band-pass needs the seconds between frames. Give --repetition-time, or "
+            "RepetitionTime in a JSON file of the same name."
         )
-    return matches[0]
-
-
-def _columns(table: Table, wanted: str) -> list[Floats]:
-    patterns = CONFOUND_GROUPS.get(wanted, (wanted,))
-    found = [
-        at
-        for at, name in enumerate(table.names)
-        if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
-    ]
-    if not found:
+    (low, high), nyquist = band, 0.5 / seconds
+    if low >= nyquist:
         raise InputError(
-            f"it has no column {wanted!r}. Name a column, or one of {', '.join(CONFOUND_GROUPS)}."
+            f"frames {seconds:g} s apart hold nothing above {nyquist:g} Hz. Lower --band-pass, "
+            "and check that the repetition time is in seconds."
         )
-    # The first frame has no derivative and no displacement.
-    return [np.nan_to_num(read_cells(table, at, "continuous", ()).values) for at in found]
+    if len(kept) < _FEWEST_TO_FILTER:
+        raise InputError(f"it has {len(kept)} frames, and --band-pass needs {_FEWEST_TO_FILTER}.")
+    times = np.arange(len(kept))
+    bridged = np.array([np.interp(times, times[kept], one[kept]) for one in series])
+    if not len(series) or (not low and high >= nyquist):
+        return bridged
+    passed = butterworth(
+        bridged.T, 1 / seconds, low_pass=high if high < nyquist else None, high_pass=low or None
+    )
+    return np.asarray(passed).T

@@ -1,0 +1,196 @@
+"""A source's files as frames: each row once, cleaned, and with its subject."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fedpc.errors import InputError, errors_at
+from fedpc.names import counted, listed
+from fedpc_sites.boundary.messages import Note
+from fedpc_sites.reading.frames import Frame, samples_in
+from fedpc_sites.reading.imaging.cleaning import Cleaner
+from fedpc_sites.reading.imaging.participants import (
+    participants_file,
+    people_of,
+    read_participants,
+)
+from fedpc_sites.reading.imaging.spikes import worst_spike
+from fedpc_sites.reading.repeats import repeated_rows
+from fedpc_sites.reading.selection import Selection
+from fedpc_sites.reading.sources import Source, is_path, sample_files
+from fedpc_sites.reading.tables.formats import read_file, read_memory
+from fedpc_sites.settings import SiteSettings
+from fedpc_sites.statistics.sample import Sample
+
+_MOST_NAMED = 50
+
+
+@dataclass
+class Frames:
+    """A source's samples, and the files that gave none.
+
+    Attributes:
+        root: The source's file or folder, or None for data in memory.
+        unreadable: Each such file's error.
+        repeated: The files, or tables in memory, whose rows other samples hold too.
+        cleaning: The steps of cleaning, in plain words.
+    """
+
+    root: Path | None
+    settings: SiteSettings
+    frames: list[Frame] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    repeated: list[str] = field(default_factory=list)
+    cleaning: tuple[str, ...] = ()
+
+
+class Cohort(NamedTuple):
+    """Samples with their subjects. The `remarks` are for the data holder's eyes only."""
+
+    samples: list[Sample]
+    notes: list[Note]
+    remarks: list[str]
+
+
+class _Origin(NamedTuple):
+    """A file, or a table in memory, and its samples."""
+
+    label: str
+    file: Path | None
+    frames: list[Frame]
+
+
+def errors_in_file(site: str, label: str, *, one_of_many: bool) -> AbstractContextManager[None]:
+    remedy = " To go on without such files, use --skip-unreadable." if one_of_many else ""
+    return errors_at(f"Site {site!r}, file {label!r}", remedy)
+
+
+def file_label(root: Path, file: Path) -> str:
+    return file.name if file == root else file.relative_to(root).as_posix()
+
+
+def read_frames(site: str, source: Source, settings: SiteSettings, selection: Selection) -> Frames:
+    """Read and clean every sample of a source."""
+    found = Frames(Path(source) if is_path(source) else None, settings)
+    if found.root:
+        origins = list(_files(site, found.root, found, selection))
+    else:
+        with errors_at(f"Site {site!r}"):
+            origins = [
+                _Origin(f"table {number}", None, samples_in(table, settings, selection))
+                for number, table in enumerate(read_memory(source, settings), start=1)
+            ]
+    cleaner = Cleaner(found.root, settings)
+    for label, file, frames in _each_row_once(origins, found):
+        with _reading(site, label, found, len(origins)) if file else errors_at(f"Site {site!r}"):
+            cleaned = cleaner.cleaned(frames, file)
+            found.frames += [replace(frame, file=label if file else "") for frame in cleaned]
+    if not found.frames:
+        raise InputError(f"No file could be read. {next(iter(found.unreadable.values()))}")
+    found.cleaning = cleaner.steps
+    return found
+
+
+def cohort_of(found: Frames, frames: list[Frame], samples: list[Sample]) -> Cohort:
+    """Give each frame's sample its subject, phenotypes and regressors, and look for spikes."""
+    remarks, participants = [], None
+    path = participants_file(found.root, found.settings)
+    if path and (found.settings.participants or len(samples) > 1):
+        try:
+            participants = read_participants(path, found.settings)
+        except InputError as error:
+            # A table that nobody asked for must not stop a search that does not need it.
+            if found.settings.participants:
+                raise
+            remarks.append(f"No phenotypes, because of {error}")
+    people = people_of(frames, participants or {})
+    samples = [
+        replace(sample, subject=subject, phenotypes=phenotypes or {}, regressors=frame.regressors)
+        for sample, frame, (subject, phenotypes) in zip(samples, frames, people, strict=True)
+    ]
+    labels = _labels(frames)
+    names = [person.subject or label for person, label in zip(people, labels, strict=True)]
+    if len(set(names)) < len(names):
+        remarks.append(f"The samples are of {counted(len(set(names)), 'subject')}.")
+    if path and participants is not None:
+        columns = sorted({column for sample in samples for column in sample.phenotypes})
+        remarks.append(f"Phenotypes from {path.name}: {listed(columns, _MOST_NAMED) or 'none'}.")
+        lacking = (name for name, it in zip(names, people, strict=True) if it.phenotypes is None)
+        if unmatched := list(dict.fromkeys(lacking)):
+            remarks.append(f"No row in {path.name} for: {listed(unmatched, _MOST_NAMED)}.")
+    if found.cleaning:
+        remarks.append(f"Cleaning: {'; '.join(found.cleaning)}.")
+    return Cohort(samples, [], remarks)
+
+
+def spikes_in(samples: list[Sample], labels: list[str]) -> list[str]:
+    """Point at the worst spike of each series that has one."""
+    return [
+        f"{label}, frame {spike[0]} ({counted(spike[1], 'variable')})"
+        for label, spike in zip(labels, map(worst_spike, samples), strict=True)
+        if spike
+    ]
+
+
+def _labels(frames: list[Frame]) -> list[str]:
+    """Name each sample by its file, and by its subject or place if the file holds several."""
+    by_file: dict[str, list[Frame]] = {}
+    for frame in frames:
+        by_file.setdefault(frame.file, []).append(frame)
+    return [
+        file if file and len(own) == 1 else f"{file} sample {frame.subject or place}".strip()
+        for file, own in by_file.items()
+        for place, frame in enumerate(own, start=1)
+    ]
+
+
+def _files(site: str, root: Path, found: Frames, selection: Selection) -> Iterator[_Origin]:
+    settings = found.settings
+    with errors_at(f"Site {site!r}"):
+        files, skipped = sample_files(root, settings.pattern)
+    if settings.participants and root.is_dir():
+        table = Path(settings.participants).resolve()
+        files, skipped = ([it for it in some if it.resolve() != table] for some in (files, skipped))
+        if not files:
+            raise InputError(f"Site {site!r}: its folder holds only the table of participants.")
+    found.skipped = [file_label(root, file) for file in skipped]
+    for file in files:
+        label = file_label(root, file)
+        with _reading(site, label, found, len(files)):
+            tables = read_file(file, settings)
+            frames = [it for table in tables for it in samples_in(table, settings, selection)]
+            yield _Origin(label, file, frames)
+
+
+@contextmanager
+def _reading(site: str, label: str, found: Frames, files: int) -> Iterator[None]:
+    """Name the file in any error, which is only recorded under --skip-unreadable."""
+    lenient = found.settings.skip_unreadable
+    try:
+        with errors_in_file(site, label, one_of_many=files > 1 and not lenient):
+            yield
+    except InputError as error:
+        if not lenient:
+            raise
+        found.unreadable[label] = str(error)
+
+
+def _each_row_once(origins: list[_Origin], found: Frames) -> Iterator[_Origin]:
+    """Blank the rows that another origin has too, and leave out the samples that this empties."""
+    for origin, repeated in zip(origins, repeated_rows([it.frames for it in origins]), strict=True):
+        if not repeated.any():
+            yield origin
+            continue
+        found.repeated.append(origin.label)
+        ends = np.cumsum([frame.values.shape[1] for frame in origin.frames])
+        blanked = (
+            replace(frame, values=np.where(again, np.nan, frame.values))
+            for frame, again in zip(origin.frames, np.split(repeated, ends[:-1]), strict=True)
+        )
+        if frames := [frame for frame in blanked if not np.isnan(frame.values).all()]:
+            yield origin._replace(frames=frames)
