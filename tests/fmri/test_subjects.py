@@ -6,6 +6,7 @@ import pytest
 from scipy.io import savemat
 
 from fedpc import InputError
+from tests.fmri.sites import write_tsv
 from tests.support import chain, here, learn, verdict
 
 SUBJECTS = [pd.DataFrame(chain(rows, seed=rows)) for rows in (80, 100, 120)]
@@ -14,11 +15,6 @@ EXPECTED = verdict(SUBJECTS, given="z", test="timeseries").p
 
 def p_value(source, **options):
     return verdict(source, given="z", test="timeseries", **options).p
-
-
-def write_tsv(frame, file):
-    file.parent.mkdir(parents=True, exist_ok=True)
-    frame.to_csv(file, sep="\t", index=False, na_rep="n/a")
 
 
 @pytest.mark.parametrize(

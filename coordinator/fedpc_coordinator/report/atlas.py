@@ -1,62 +1,13 @@
-"""An atlas table, which gives brain regions their names and MNI coordinates.
+"""Which of an atlas's regions each variable is."""
 
-::
-
-    index   name                x      y     z
-    101     Left frontal pole   -25    53    8
-"""
-
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
+from fedpc.names import match_key
+from fedpc_sites.atlas import Region, read_atlas
 
-from fedpc.errors import InputError
-from fedpc.files import StrPath
-from fedpc.names import listed, match_key
-from fedpc_sites.reading.tables.cells import read_cells
-from fedpc_sites.reading.tables.formats import read_file
-from fedpc_sites.reading.tables.spelling import MISSING
-from fedpc_sites.reading.tables.table import Table
-from fedpc_sites.settings import SiteSettings
-
-# The headings that each column may have, the preferred one first.
-_HEADINGS = {
-    "index": ("index", "id", "number", "roi", "variable"),
-    "name": ("name", "label", "region"),
-    "x": ("x", "mni x", "x mni"),
-    "y": ("y", "mni y", "y mni"),
-    "z": ("z", "mni z", "z mni"),
-}
-_MAX_MILLIMETRES = 200
-
-Place = tuple[float, ...]
-
-
-class Region(NamedTuple):
-    """`key` is the region's index, or else its name. It is None for one that no atlas lists."""
-
-    key: str | None
-    name: str
-    place: Place | None = None
-
-
-def read_atlas(path: StrPath) -> list[Region]:
-    """Read a table, in any form that a site's may have, of index, name, x, y and z.
-
-    Raises:
-        InputError: The file is missing or malformed.
-    """
-    try:
-        return _regions_in(read_file(Path(path), SiteSettings(header=True))[0])
-    except InputError as error:
-        # The options that a site's readers suggest do not apply to an atlas.
-        cause = re.sub(r"\. [^.]*--\w.*", ". Correct the file.", str(error))
-        raise InputError(f"Atlas {os.fspath(path)!r}: {cause}") from None
+__all__ = ["Region", "read_atlas", "regions_of"]
 
 
 def regions_of(variables: Sequence[str], atlas: Sequence[Region]) -> list[Region]:
@@ -76,53 +27,3 @@ def regions_of(variables: Sequence[str], atlas: Sequence[Region]) -> list[Region
 
 def _label(name: str, variable: str, *, is_shared: bool) -> str:
     return f"{name} ({variable})" if name and is_shared else name or variable
-
-
-def _regions_in(table: Table) -> list[Region]:
-    columns = _columns(table.names)
-    indices, names = (_texts(table, columns.get(role)) for role in ("index", "name"))
-    regions: dict[str, Region] = {}
-    for row, place in enumerate(_places(table, columns)):
-        key = match_key(indices[row] if "index" in columns else names[row])
-        if number := re.fullmatch(r"#?0*([0-9]+)([.,]0+)?", key):
-            key = number[1]
-        if key in regions or (not key and (names[row] or place)):
-            raise InputError(f"{table.place(row)} has no index of its own. Give each region one.")
-        if key:
-            regions[key] = Region(key, names[row], place)
-    return list(regions.values())
-
-
-def _columns(header: list[str]) -> dict[str, int]:
-    headings = [match_key(re.sub(r"\(mm\)|[#_.]", " ", cell)) for cell in header]
-    columns = {
-        role: headings.index(heading)
-        for role, accepted in _HEADINGS.items()
-        for heading in reversed(accepted)
-        if heading in headings
-    }
-    axes = len(columns.keys() & set("xyz"))
-    if axes not in (0, 3) or len(columns) < 2 or len(columns) == axes:
-        raise InputError(
-            "it needs the columns index and name, or one of them with all of x, y and z. Its "
-            f"header has {listed(map(repr, header))}."
-        )
-    return columns
-
-
-def _texts(table: Table, column: int | None) -> list[str]:
-    cells = [None] * len(table.columns[0]) if column is None else table.columns[column].to_pylist()
-    texts = ["" if cell is None else " ".join(str(cell).split()) for cell in cells]
-    return ["" if text in MISSING else text for text in texts]
-
-
-def _places(table: Table, columns: dict[str, int]) -> list[Place | None]:
-    if "x" not in columns:
-        return [None] * len(table.columns[0])
-    axes = [read_cells(table, columns[axis], "continuous", ()).values for axis in "xyz"]
-    if not all(map(len, axes)):
-        raise InputError("its coordinates are dates. Give MNI millimetres.")
-    points = np.column_stack(axes)
-    for row in np.flatnonzero((np.abs(points) > _MAX_MILLIMETRES).any(axis=1)).tolist():
-        raise InputError(f"{table.place(row)} lies outside any brain. Give MNI millimetres.")
-    return [None if np.isnan(point).any() else tuple(point.tolist()) for point in points]

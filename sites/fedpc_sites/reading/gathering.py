@@ -13,11 +13,13 @@ from fedpc.names import counted, listed
 from fedpc_sites.boundary.messages import Note
 from fedpc_sites.reading.frames import Frame, samples_in
 from fedpc_sites.reading.imaging.cleaning import Cleaner
+from fedpc_sites.reading.imaging.images import ImageReader
 from fedpc_sites.reading.imaging.participants import (
     participants_file,
     people_of,
     read_participants,
 )
+from fedpc_sites.reading.imaging.progress import with_progress
 from fedpc_sites.reading.imaging.spikes import worst_spike
 from fedpc_sites.reading.repeats import repeated_rows
 from fedpc_sites.reading.selection import Selection
@@ -152,17 +154,18 @@ def _labels(frames: list[Frame]) -> list[str]:
 def _files(site: str, root: Path, found: Frames, selection: Selection) -> Iterator[_Origin]:
     settings = found.settings
     with errors_at(f"Site {site!r}"):
-        files, skipped = sample_files(root, settings.pattern)
+        files, skipped = sample_files(root, settings.pattern, settings.parcellation)
+        images = settings.parcellation and ImageReader(Path(settings.parcellation), settings.cache)
     if settings.participants and root.is_dir():
         table = Path(settings.participants).resolve()
         files, skipped = ([it for it in some if it.resolve() != table] for some in (files, skipped))
         if not files:
             raise InputError(f"Site {site!r}: its folder holds only the table of participants.")
     found.skipped = [file_label(root, file) for file in skipped]
-    for file in files:
+    for file in with_progress(site, files) if images else files:
         label = file_label(root, file)
         with _reading(site, label, found, len(files)):
-            tables = read_file(file, settings)
+            tables = images.tables(file) if images else read_file(file, settings)
             frames = [it for table in tables for it in samples_in(table, settings, selection)]
             yield _Origin(label, file, frames)
 

@@ -8,6 +8,7 @@ from typing import Any
 from fedpc.errors import InputError
 from fedpc.names import natural_key
 from fedpc_sites.reading.imaging.bids import (
+    fits_space,
     is_in_native_space,
     require_one_kind,
     without_concatenations,
@@ -54,20 +55,23 @@ def is_image(path: Path) -> bool:
 
 
 def sample_files(
-    path: Path, pattern: str | None, *, images: bool = False
+    path: Path, pattern: str | None, parcellation: str | None = None, *, images: bool = False
 ) -> tuple[list[Path], list[Path]]:
-    """Return a source's sample files in order, and the files in it that were passed over."""
+    """Return a source's sample files in order, and the files in it that were passed over.
+
+    With a `parcellation`, the samples are the images that it can label.
+    """
     if not path.exists():
         raise InputError(f"there is no file or folder {str(path)!r}. Check the path.")
     files = _visible_files(path, pattern or "*") if path.is_dir() else [path]
     if path.is_dir():
-        chosen, doubtful = _images(files) if images else _tables(files, pattern)
+        chosen, doubtful = _images(files, parcellation) if parcellation else _tables(files, pattern)
     else:
         chosen, doubtful = files, []
-    if not images and any(map(is_image, chosen or files)):
+    if not (parcellation or images) and any(map(is_image, chosen or files)):
         raise InputError(f"{str(path)!r} holds images. Name a label image with --parcellation.")
     if not chosen:
-        wanted = "no BOLD image in a standard space" if images else "no table"
+        wanted = "no BOLD image that fits --parcellation" if parcellation else "no table"
         wanted = f"no file that matches {pattern!r}" if pattern and not files else wanted
         raise InputError(f"folder {str(path)!r} holds {wanted}. Check the path and --pattern.")
     require_one_kind(path, chosen, pattern)
@@ -94,11 +98,15 @@ def _tables(files: list[Path], pattern: str | None) -> tuple[list[Path], list[Pa
     return series or chosen, doubtful
 
 
-def _images(files: list[Path]) -> tuple[list[Path], list[Path]]:
+def _images(files: list[Path], parcellation: str) -> tuple[list[Path], list[Path]]:
     """Return the images that are runs, and those that might have been."""
-    images = [file for file in files if is_image(file)]
+    atlas = Path(parcellation)
+    images = [file for file in files if is_image(file) and file.resolve() != atlas.resolve()]
     if bold := [file for file in images if _BOLD.match(file.name)]:
-        return [file for file in bold if not is_in_native_space(file)], []
+        standard = [file for file in bold if not is_in_native_space(file)] or bold
+        surfaces = ".dlabel." in atlas.name
+        alike = [file for file in standard if (".dtseries." in file.name) == surfaces] or standard
+        return [file for file in alike if fits_space(file, atlas)] or alike, []
     return [file for file in images if not _STILL_IMAGE.search(file.name)], images
 
 

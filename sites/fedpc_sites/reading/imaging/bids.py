@@ -37,6 +37,12 @@ def is_in_native_space(image: Path) -> bool:
     return named.get("space", "func" if named.get("desc") == "preproc" else "") in _NATIVE_SPACES
 
 
+def fits_space(image: Path, atlas: Path) -> bool:
+    """Tell whether the names of an image and an atlas allow that they are in one space."""
+    wanted = entities(atlas).get("space") or entities(atlas).get("tpl")
+    return not wanted or entities(image).get("space", wanted) == wanted
+
+
 def without_concatenations(files: list[Path]) -> list[Path]:
     """Leave out each file that only strings together the runs beside it."""
     wholes = {_name_without(file, over) for file in files for over in _CONCATENATED_OVER} - {None}

@@ -1,7 +1,6 @@
 """Cleaning of fMRI series: dropped frames, a band-pass filter, and regression on confounds."""
 
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from fedpc.arrays import Bools, Floats
 from fedpc.errors import InputError
 from fedpc_sites.reading.frames import Frame
+from fedpc_sites.reading.imaging.libraries import require_fmri_extra
 from fedpc_sites.reading.imaging.sidecars import (
     Nuisance,
     Sidecars,
@@ -70,11 +70,6 @@ class Cleaner:
             values, spent = _denoised(values, nuisance.confounds, settings, file)
         self._steps |= {*steps, *asked}
         return replace(frame, values=values, regressors=nuisance.spent + spent)
-
-
-def require_fmri_extra(purpose: str) -> None:
-    if not find_spec("nilearn"):
-        raise InputError(f"{purpose} needs nilearn. Install fedpc with its `fmri` extra.")
 
 
 def _asked_for(settings: SiteSettings) -> list[str]:

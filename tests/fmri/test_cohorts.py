@@ -1,0 +1,122 @@
+"""Whose samples a site holds, their phenotypes, and that no row counts twice."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fedpc import InputError
+from tests.fmri.sites import held, write_tsv
+from tests.support import chain, run
+
+
+def series(seed, rows=60):
+    return pd.DataFrame(chain(rows, seed))
+
+
+def write_series(folder, *names):
+    for seed, name in enumerate(names):
+        write_tsv(series(seed), folder / name)
+
+
+def people(holdings):
+    return [(sample.subject, sample.phenotypes) for sample in holdings.samples]
+
+
+def rows_of(holdings):
+    return [sample.rows for sample in holdings.samples]
+
+
+def test_runs_and_visits_share_their_subject_and_phenotypes(tmp_path):
+    site = tmp_path / "derivatives" / "xcpd"
+    runs = ("sub-01_ses-a_run-1", "sub-01_ses-b_run-1", "sub-02", "sub-03")
+    write_series(site, *(f"{name}_timeseries.tsv" for name in runs))
+    (tmp_path / "participants.tsv").write_text(
+        "participant_id\tage\tgroup\nsub-02\tn/a\tcontrol\nsub-01\t31.5\tpatient\nsub-09\t1\tx\n"
+    )
+    first = ("sub-01", {"age": 31.5, "group": "patient"})
+    assert people(held(site)) == [first, first, ("sub-02", {"group": "control"}), ("sub-03", {})]
+    assert "sub-03" in run("check", site, program="fedpc-site").out
+    assert "sub-03" not in repr(held(site).description)
+
+
+def test_files_without_bids_names_are_matched_by_their_numbers(tmp_path):
+    names = ("UM_1_0050272_rois_cc200.tsv", "UM_1_0050273_rois_cc200.tsv", "UM_1_0050274_cc200.tsv")
+    write_series(tmp_path, *names)
+    table = tmp_path / "subjects.csv"
+    table.write_text(",SUB_ID,DX,FIQ\n0,50273,2,-9999\n1,50272,1,104\n2,1,1,1\n3,200,1,1\n")
+    assert people(held(tmp_path, participants=table, missing={"*": -9999})) == [
+        ("50272", {"DX": 1, "FIQ": 104}),
+        ("50273", {"DX": 2}),
+        (None, {}),
+    ]
+
+
+def test_stacked_samples_are_matched_by_their_column_or_place(tmp_path):
+    table = tmp_path / "people.csv"
+    table.write_text("subject,age,sex\n2,40,f\n1,30,m\n1,31,m\n")
+    expected = [("1", {"sex": "m"}), ("2", {"age": 40, "sex": "f"})]
+    assert people(held(np.stack([series(0), series(1)]), participants=table)) == expected
+    long = pd.concat([series(0).assign(who=2), series(1).assign(who=1)])
+    assert people(held(long, participants=table, sample_column="who")) == expected[::-1]
+
+
+def test_a_bad_table_of_participants_stops_only_whoever_named_it(tmp_path):
+    write_series(tmp_path, "a.tsv", "b.tsv")
+    (tmp_path / "participants.tsv").write_text("age\tsex\n30\tf\n")
+    assert "participant_id" in held(tmp_path).remarks[0]
+    with pytest.raises(InputError, match="participant_id"):
+        held(tmp_path, participants=tmp_path / "participants.tsv")
+
+
+@pytest.mark.parametrize(
+    ("other", "message", "pattern"),
+    [
+        ("task-nback_desc-b", "tasks", "*task-rest_*desc-b_*timeseries.tsv"),
+        ("task-rest_desc-a", "versions of one run", "*task-rest_*desc-b_*timeseries.tsv"),
+    ],
+)
+def test_a_mixed_tree_names_a_pattern_that_works(tmp_path, other, message, pattern):
+    write_series(tmp_path, "sub-1_task-rest_desc-b_timeseries.tsv", f"sub-1_{other}_timeseries.tsv")
+    with pytest.raises(InputError, match=message) as error:
+        held(tmp_path)
+    assert repr(pattern) in str(error.value)
+    assert rows_of(held(tmp_path, pattern=pattern)) == [60]
+
+
+def test_tasks_can_be_mixed_on_purpose(tmp_path):
+    write_series(tmp_path, "sub-1_task-rest_timeseries.tsv", "sub-1_task-nback_timeseries.tsv")
+    assert rows_of(held(tmp_path, pattern="*task-*")) == [60, 60]
+
+
+def test_xcpd_s_concatenation_is_left_out_even_if_it_was_rescaled(tmp_path):
+    write_series(tmp_path, *(f"sub-1_task-rest_run-{n}_seg-A_timeseries.tsv" for n in (1, 2)))
+    whole = 2 * pd.concat([series(0), series(1)])
+    write_tsv(whole, tmp_path / "sub-1_task-rest_seg-A_timeseries.tsv")
+    write_tsv(series(2), tmp_path / "sub-2_task-rest_seg-A_timeseries.tsv")
+    assert rows_of(held(tmp_path)) == [60, 60, 60]
+
+
+def answers(seed, rows=200, share=0.5):
+    yes = np.random.default_rng(seed).random((rows, 3)) < share
+    return pd.DataFrame(np.where(yes, "yes", "no"), columns=list("abc"))
+
+
+@pytest.mark.parametrize(
+    ("tables", "rows"),
+    [
+        ([pd.concat([series(0), series(1)]), series(1), series(0)], [60, 60]),
+        ([series(0), series(0).sample(frac=1, random_state=0)[list("yxz")].astype("f4")], [60]),
+        ([series(0, 100)[:70], series(0, 100)[40:]], [40, 60]),
+        ([answers(0), answers(1), pd.concat([answers(1), answers(0)])], [200, 200]),
+    ],
+)
+def test_the_same_rows_count_once(tables, rows):
+    assert rows_of(held(tables)) == rows
+
+
+def test_rows_that_agree_by_chance_all_count():
+    for share in (0.5, 0.05, 0.005):
+        tables = [answers(seed, share=share) for seed in range(30)]
+        assert rows_of(held(tables)) == [200] * 30
+    rounded = [series(seed, 3000)[["x", "y"]].round(1) for seed in range(5)]
+    assert rows_of(held(rounded)) == [3000] * 5
