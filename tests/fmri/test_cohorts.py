@@ -120,3 +120,13 @@ def test_rows_that_agree_by_chance_all_count():
         assert rows_of(held(tables)) == [200] * 30
     rounded = [series(seed, 3000)[["x", "y"]].round(1) for seed in range(5)]
     assert rows_of(held(rounded)) == [3000] * 5
+
+
+def test_check_points_at_a_spike(tmp_path):
+    write_series(tmp_path, "sub-1_timeseries.tsv", "sub-2_timeseries.tsv")
+    assert held(tmp_path).remarks == []
+    spiked = series(2)
+    spiked.loc[41, ["x", "y"]] += 25
+    write_tsv(spiked, tmp_path / "sub-3_timeseries.tsv")
+    shown = " ".join(run("check", tmp_path, program="fedpc-site").out.split())
+    assert "sub-3_timeseries.tsv (row 42, in 2 variables)" in shown

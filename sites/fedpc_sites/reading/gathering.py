@@ -127,16 +127,14 @@ def cohort_of(found: Frames, frames: list[Frame], samples: list[Sample]) -> Coho
             remarks.append(f"No row in {path.name} for: {listed(unmatched, _MOST_NAMED)}.")
     if found.cleaning:
         remarks.append(f"Cleaning: {'; '.join(found.cleaning)}.")
-    return Cohort(samples, [], remarks)
-
-
-def spikes_in(samples: list[Sample], labels: list[str]) -> list[str]:
-    """Point at the worst spike of each series that has one."""
-    return [
-        f"{label}, frame {spike[0]} ({counted(spike[1], 'variable')})"
+    spikes = [
+        f"{label} (row {spike[0]}, in {counted(spike[1], 'variable')})"
         for label, spike in zip(labels, map(worst_spike, samples), strict=True)
         if spike
     ]
+    if spikes:
+        remarks.append(f"Spikes, each of which can make an edge: {listed(spikes, _MOST_NAMED)}.")
+    return Cohort(samples, [], remarks)
 
 
 def _labels(frames: list[Frame]) -> list[str]:

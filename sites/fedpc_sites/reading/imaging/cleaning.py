@@ -92,7 +92,7 @@ def _denoised(
     from nilearn.signal import clean
 
     filled = ~np.isnan(values).all(axis=1)
-    kept = ~np.isnan(values[filled]).any(axis=0)
+    kept = np.isnan(values[filled]).sum(axis=0) == 0
     if settings.global_signal and not needs_confounds(settings):
         confounds = [*confounds, values[filled].mean(axis=0)]
     if settings.detrend:
@@ -108,7 +108,7 @@ def _denoised(
     # Confounds pass through the same filter, or they would bring back what it took out.
     together = np.vstack([values[varied], *confounds])
     if settings.band_pass:
-        seconds = settings.repetition_time or (file and repetition_time(file))
+        seconds = settings.repetition_time or (repetition_time(file) if file else None)
         together = _filtered(together, kept, settings.band_pass, seconds)
     series, design = np.split(together[:, kept], [varied.sum()])
     spent = 0

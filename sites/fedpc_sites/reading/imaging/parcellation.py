@@ -74,7 +74,7 @@ class Parcellation:
 
         # The labels are resampled, never the series.
         resampled = resample_img(
-            Nifti1Image(self._labels, self._affine),  # type: ignore[no-untyped-call]
+            Nifti1Image(self._labels, self._affine),
             target_affine=image.affine,
             target_shape=image.shape[:3],
             interpolation="nearest",

@@ -96,7 +96,7 @@ class Sidecars:
             with errors_at(f"its design file {path.name!r}"):
                 # A column that marks one frame costs that frame, which is dropped anyway.
                 spent = sum(np.count_nonzero(it) > 1 for it in _matching(_read(path), "*"))
-            found = found._replace(spent=spent)
+            found = found._replace(spent=int(spent))
         for path in self._of_run(file, "*_outliers.tsv")[:1]:
             with errors_at(f"its outliers file {path.name!r}"):
                 table = _read(path)

@@ -8,6 +8,8 @@ from fedpc_sites.statistics.sample import Sample
 _FAR = 8
 _DEVIATIONS_PER_MAD = 1.4826
 _MANY_FRAMES = 0.02
+# No run is longer, and a large table is spared the medians.
+_LONGEST_RUN = 10_000
 
 
 def worst_spike(sample: Sample) -> tuple[int, int] | None:
@@ -15,6 +17,8 @@ def worst_spike(sample: Sample) -> tuple[int, int] | None:
 
     A spike in one region alone makes no edge, and a region that is often far out is just skewed.
     """
+    if sample.rows > _LONGEST_RUN:
+        return None
     series = sample.values[~sample.discrete & sample.usable & ~sample.has_gaps]
     if len(series) < 2:
         return None
