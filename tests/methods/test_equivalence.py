@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fedpc.graphs.equivalence import MAX_PARENT_SETS, EquivalenceClass
-from fedpc.search.ges.moves import Backward, Forward, Turning, families_of
+from fedpc.search.score.moves import Backward, Forward, Turning, families_of
 from tests.methods.helpers import members
 
 SIZE = 6

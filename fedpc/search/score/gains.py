@@ -4,13 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.errors import InputError
+from fedpc.arrays import Bools, Floats, Ints
 from fedpc.graphs.equivalence import Nodes
-from fedpc.names import listed
-from fedpc.queries import PAD, Queries, Scorer
+from fedpc.queries import PAD, Queries
 from fedpc.result import SiteEvidence
 from fedpc.search.run import MAX_BATCH, CutShort, SearchRun
+from fedpc.search.score.criteria import SummedBic
 
 # A variable and its parents; and x, y and the other parents of y.
 Family = tuple[int, Nodes]
@@ -18,41 +17,35 @@ Arc = tuple[int, int, Nodes]
 
 
 class Gains:
-    """The scorer, with variables renumbered by the strength of their marginal gains.
+    """A score, with variables renumbered by the strength of their marginal gains.
 
     Ties between moves then fall by the data, with names only as the last resort. A gain that
     lacks any sample's part is NaN, which fails every comparison, so its move is never made.
 
     Attributes:
         order: The tester's position of each variable.
+        allowed: Entry [y, x] tells whether x may be a parent of y.
+        marginal: For each pair, the gain from an edge that stands alone.
         unscored: Pairs that have no gain even without other parents.
         unanswered: For each ordered pair, how many of its gains were NaN.
-
-    Raises:
-        InputError: No pair can be scored.
     """
 
-    def __init__(self, run: SearchRun, scorer: Scorer, penalty: float) -> None:
-        self._run, self._scorer, self._penalty = run, scorer, penalty
-        size = len(run.variables)
-        pairs = Queries.marginal(*np.triu_indices(size, 1))
-        run.announce("single edges", edges=0, tests_left=len(pairs))
-        marginal = np.zeros((size, size))
-        found = self._gather(pairs, timed=False)
-        if len(pairs) and np.isnan(found).all():
-            raise InputError(_why_unscored(scorer, pairs[:1], penalty))
-        marginal[pairs.x, pairs.y] = marginal[pairs.y, pairs.x] = found
+    def __init__(self, run: SearchRun, criterion: SummedBic) -> None:
+        self._run, self._criterion = run, criterion
+        self.edge_cost = criterion.edge_cost
+        size, marginal = len(run.variables), _rounded(criterion.marginal).astype(float)
         strength = np.nansum(marginal, axis=1).astype(np.float32)
         self.order = np.lexsort((np.array(run.variables), -strength))
         among = np.ix_(self.order, self.order)
         self.required = run.rules.required[among]
         self.forbidden = run.rules.forbidden[among]
-        marginal = marginal[among]
+        self.allowed = ~self.forbidden.T & ~np.eye(size, dtype=bool)
+        self.marginal = marginal = marginal[among]
         self.unscored = np.isnan(marginal)
         self.unanswered = np.triu(self.unscored).astype(np.int32)
         self._arcs: dict[Arc, float] = {}
         self._helpful: dict[Family, list[tuple[float, int]]] = {}
-        self._keep_helpful([(y, ()) for y in range(size)], np.where(self.forbidden.T, 0, marginal))
+        self._keep_helpful([(y, ()) for y in range(size)], np.where(self.allowed, marginal, 0))
 
     def helpful_parents(
         self, families: Sequence[Family], likely: Iterable[Family]
@@ -76,21 +69,31 @@ class Gains:
             self._arcs.update(zip(new, self._ask(Queries.of(new), limited).tolist(), strict=True))
         return [self._arcs[key] for key in keys]
 
+    def of_candidates(self, families: Sequence[Family], wanted: Bools) -> tuple[Ints, Ints, Floats]:
+        """Score the variables that a family-by-variable table flags, parents or not.
+
+        Returns:
+            The row and column of each flag, and that variable's gain given the other parents.
+        """
+        heads = Queries.of((y, y, parents) for y, parents in families)
+        rows, x = np.nonzero(wanted)
+        given = heads.given[rows]
+        # A parent leaves its own conditioning set, and the last member takes its place.
+        query, slot = np.nonzero(given == x[:, None])
+        last = np.count_nonzero(given[query] != PAD, axis=1) - 1
+        given[query, slot] = given[query, last]
+        given[query, last] = PAD
+        return rows, x, self._ask(Queries(x, heads.y[rows], given), limited=True)
+
     def by_site(self, arcs: Iterable[Arc]) -> list[list[SiteEvidence]]:
         """Return each site's part of each arc's gain."""
-        batches = self._run.batches(Queries.of(arcs).renumbered(self.order), timed=False)
-        return [
-            row for batch in batches for row in self._scorer.gains_by_site(batch, self._penalty)
-        ]
+        return list(self._criterion.by_site(Queries.of(arcs).renumbered(self.order)))
 
     def _score_families(self, families: list[Family]) -> None:
-        heads = Queries.of((y, y, parents) for y, parents in families)
-        wanted, each = ~self.forbidden.T[heads.y], np.arange(len(families))[:, None]
-        wanted[each, np.where(heads.given == PAD, heads.y[:, None], heads.given)] = False
-        wanted[each, heads.y[:, None]] = False
-        rows, x = np.nonzero(wanted)
+        wanted = self.allowed[[y for y, _ in families]] & ~parent_flags(families, len(self.order))
+        rows, x, gains = self.of_candidates(families, wanted)
         table = np.zeros(wanted.shape)
-        table[rows, x] = self._ask(Queries(x, heads.y[rows], heads.given[rows]), limited=True)
+        table[rows, x] = gains
         self._keep_helpful(families, table)
 
     def _keep_helpful(self, families: list[Family], table: Floats) -> None:
@@ -108,23 +111,20 @@ class Gains:
                 f"The budget of {self._run.settings['max_tests']:,} gains ran out: this is a "
                 "partial result. Raise --max-tests to go further, or raise --penalty."
             ) from None
-        found = self._gather(queries.renumbered(self.order), timed=limited)
+        found = _rounded(self._criterion.gains(queries.renumbered(self.order), timed=limited))
         if (missing := np.isnan(found)).any():
             np.add.at(self.unanswered, (queries.x[missing], queries.y[missing]), 1)
         return found
 
-    def _gather(self, queries: Queries, *, timed: bool) -> Floats:
-        batches = self._run.batches(queries, timed=timed)
-        parts = [self._scorer.gains(batch, self._penalty) for batch in batches]
-        # The last digits depend on the order of sites and columns, and must decide no tie.
-        return np.concatenate([np.empty(0), *parts], dtype=np.float32)
+
+def parent_flags(families: Sequence[Family], size: int) -> Bools:
+    """Return a family-by-variable table of who is a parent."""
+    flags = np.zeros((len(families), size), bool)
+    rows = np.repeat(np.arange(len(families)), [len(parents) for _, parents in families])
+    flags[rows, [x for _, parents in families for x in parents]] = True
+    return flags
 
 
-def _why_unscored(scorer: Scorer, pair: Queries, penalty: float) -> str:
-    by_site = scorer.gains_by_site(pair, penalty)[0]
-    causes = listed(f"at {site.name!r}, {site.reason}" for site in by_site if site.reason)
-    message = (
-        f"GES needs every sample's part of a gain, and no pair got that: {causes}. Use --method "
-        "pc, or leave out the sites, samples or columns at fault."
-    )
-    return " ".join([message, *scorer.take_provenance().warnings])
+def _rounded(gains: Floats) -> Floats:
+    """The last digits depend on the order of sites and columns, and must decide no tie."""
+    return gains.astype(np.float32)

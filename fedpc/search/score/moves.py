@@ -8,8 +8,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from fedpc.graphs.equivalence import EquivalenceClass, Nodes
-from fedpc.search.ges.gains import Arc, Family, Gains
 from fedpc.search.run import SearchRun
+from fedpc.search.score.gains import Arc, Family, Gains
 
 # A round costs more than its queries, so it also asks about what this many further moves need.
 LOOK_AHEAD = 16

@@ -1,0 +1,47 @@
+"""Search over orders of the variables, on a score that gains power with every site.
+
+Andrews and others (2023), "Fast scalable and accurate discovery of DAGs using the best order score
+search and grow shrink trees", with the warm starts and restarts of Wienöbst and others (2025),
+"Embracing discrete search". The moves of GES finish the work.
+"""
+
+from typing import Unpack
+
+from fedpc.queries import Scorer
+from fedpc.result import Result
+from fedpc.search.options import Options
+from fedpc.search.score.criteria import ChiSquareCharge
+from fedpc.search.score.orders import OrderSearch
+from fedpc.search.score.search import ScoreSearch
+
+__all__ = ["boss"]
+
+
+def boss(
+    tester: Scorer,
+    *,
+    penalty: float = 1.0,
+    max_parents: int | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Learn a CPDAG from the best order of the variables that can be found.
+
+    Args:
+        tester: A federation of sites that all have every variable. Only complete rows count.
+        penalty: Multiplies the evidence that an edge needs. More gives fewer edges.
+        max_parents: The most parents that a variable may have (no limit).
+        **options: time_limit, max_tests, knowledge, progress and stop.
+
+    Raises:
+        InputError: An option is out of range, the knowledge is unusable, or the sites cannot
+            give one score.
+    """
+    search = ScoreSearch("boss", tester, ChiSquareCharge, penalty, max_parents, options)
+    orders = OrderSearch(search.run, search.gains, search.max_parents)
+    with search.run.until_cut_short():
+        try:
+            orders.explore()
+        finally:
+            search.start_from(orders.best_dag())
+        search.climb()
+    return search.result()

@@ -1,0 +1,144 @@
+"""The two scores. Both add up the samples' log likelihoods, and differ in what an edge costs.
+
+Each is one score: it sums a term for each variable and its parents, and equivalent DAGs tie.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.structs import replace
+
+from fedpc.arrays import Floats
+from fedpc.errors import InputError
+from fedpc.names import listed
+from fedpc.queries import PAD, Queries, Scorer
+from fedpc.result import SiteEvidence
+from fedpc.search.run import SearchRun
+
+# Before any data, a variable is expected to have this many neighbours.
+_EXPECTED_DEGREE = 3
+
+
+class SummedBic:
+    """Each sample pays BIC's charge for its own parameters, times `penalty`.
+
+    Attributes:
+        marginal: For each pair, the gain from an edge that stands alone.
+        edge_cost: What a typical edge is charged, where the score knows it.
+
+    Raises:
+        InputError: No pair can be scored.
+    """
+
+    edge_cost = math.nan
+
+    def __init__(self, run: SearchRun, scorer: Scorer, penalty: float) -> None:
+        self._run, self._scorer, self._penalty = run, scorer, penalty
+        self._pairs = pairs = Queries.marginal(*np.triu_indices(len(run.variables), 1))
+        run.announce("single edges", edges=0, tests_left=len(pairs))
+        found = self._bic_gains(pairs, timed=False)
+        if np.isnan(found).all():
+            raise InputError(self._why_unscored())
+        self.marginal = self._by_pair(found)
+
+    def gains(self, queries: Queries, *, timed: bool) -> Floats:
+        """Return each gain, or NaN if it lacks any sample's part."""
+        return self._bic_gains(queries, timed=timed)
+
+    def by_site(self, queries: Queries) -> Iterator[list[SiteEvidence]]:
+        """Yield each site's part of each gain."""
+        for batch in self._run.batches(queries, timed=False):
+            yield from self._scorer.gains_by_site(batch, self._penalty)
+
+    def _bic_gains(self, queries: Queries, *, timed: bool) -> Floats:
+        batches = self._run.batches(queries, timed=timed)
+        return np.hstack([[], *(self._scorer.gains(batch, self._penalty) for batch in batches)])
+
+    def _by_pair(self, values: Floats) -> Floats:
+        table = np.zeros((len(self._run.variables),) * 2)
+        table[self._pairs.x, self._pairs.y] = table[self._pairs.y, self._pairs.x] = values
+        return table
+
+    def _why_unscored(self) -> str:
+        by_site = self._scorer.gains_by_site(self._pairs[:1], self._penalty)[0]
+        causes = listed(f"at {site.name!r}, {site.reason}" for site in by_site if site.reason)
+        message = (
+            f"A score needs every sample's part of a gain, and no pair got that: {causes}. Use "
+            "--method pc, or leave out the sites, samples or columns at fault."
+        )
+        return " ".join([message, *self._scorer.take_provenance().warnings])
+
+
+class ChiSquareCharge(SummedBic):
+    """An edge must be as unlikely by chance over all samples as BIC demands of one table.
+
+    Summed BIC charges K samples K times over, and so misses an edge that is weak in each. Here
+    twice the gain in log likelihood must pass a quantile of chi-square, with the edge's degrees
+    of freedom in all samples. The tail is that of `_threshold` at one degree of freedom.
+
+    In a table of counts, those degrees of freedom grow with the other parents, and a quantile is
+    not additive in them. So that this stays one score, the charge has three additive parts:
+
+    - one for each parameter, at about the quantile's slope, which sites subtract themselves;
+    - one for each pair, which makes up the quantile for an edge that stands alone;
+    - one by the number of other parents, for the likelihood ratio's excess on few rows.
+    """
+
+    def __init__(self, run: SearchRun, scorer: Scorer, penalty: float) -> None:
+        super().__init__(run, scorer, 1.0)
+        batches = run.batches(self._pairs, timed=False)
+        ratio, dof = map(self._by_pair, np.hstack([scorer.likelihood_gains(it) for it in batches]))
+        bic_charge = ratio - self.marginal
+        known = (dof > 0) & (bic_charge > 0)
+        # BIC's own charge tells how many rows count in a sample, after gaps and autocorrelation.
+        log_rows = 2 * bic_charge[known].sum() / dof[known].sum() if known.any() else 1.0
+        self._rows = math.exp(log_rows)
+        threshold = penalty * _threshold(self._rows * scorer.samples, len(run.variables))
+        typical = np.median(dof[known]) if known.any() else 1.0
+        cost, with_a_parent = _quantile(np.array([typical, 3 * typical]), threshold) / 2
+        self.edge_cost = cost
+        self._penalty = min((with_a_parent - cost) / typical, threshold) / log_rows
+        charge = _quantile(np.maximum(dof, 1), threshold) / 2
+        self._per_pair = charge - self._penalty * bic_charge
+        self.marginal = ratio - charge - self._excess(np.zeros(1))
+
+    def gains(self, queries: Queries, *, timed: bool) -> Floats:
+        return super().gains(queries, timed=timed) - self._charged_here(queries)
+
+    def by_site(self, queries: Queries) -> Iterator[list[SiteEvidence]]:
+        """Share the charge among the sites by their samples, so that the parts add up."""
+        shares = self._charged_here(queries) / self._scorer.samples
+        for sites, share in zip(super().by_site(queries), shares.tolist(), strict=True):
+            yield [
+                it if it.gain is None else replace(it, gain=it.gain - share * it.samples)
+                for it in sites
+            ]
+
+    def _charged_here(self, queries: Queries) -> Floats:
+        others = np.count_nonzero(queries.given != PAD, axis=1)
+        return self._per_pair[queries.x, queries.y] + self._excess(others)
+
+    def _excess(self, others: Floats) -> Floats:
+        """Bartlett's correction. Over many small samples, the excess alone would buy edges."""
+        return self.edge_cost * np.maximum(
+            self._rows / np.maximum(self._rows - others - 2.5, 1) - 1, 0
+        )
+
+
+def _threshold(rows: float, variables: int) -> float:
+    """Return BIC's charge for one parameter, plus twice the log odds against any one edge."""
+    return math.log(rows) + 2 * math.log(max((variables - 1) / _EXPECTED_DEGREE - 1, 1))
+
+
+def _quantile(dof: Floats, threshold: float) -> Floats:
+    """Return the chi-squares that are as far out as `threshold` is at one degree of freedom.
+
+    This is Wilson and Hilferty's cube root, which unlike the exact tail never underflows.
+
+    >>> _quantile(np.array([1, 8, 100]), 10.83).round().tolist()  # Exactly 10.8, 26.1, 149.4.
+    [11.0, 25.0, 149.0]
+    """
+    z = (threshold ** (1 / 3) - 7 / 9) / math.sqrt(2 / 9)
+    variance = 2 / (9 * dof)
+    return dof * (1 - variance + z * np.sqrt(variance)) ** 3

@@ -1,0 +1,93 @@
+"""A search by score, from its options to its result."""
+
+import math
+from collections.abc import Iterable
+from itertools import cycle
+
+import numpy as np
+
+from fedpc.errors import InputError
+from fedpc.graphs.equivalence import EquivalenceClass
+from fedpc.queries import Scorer
+from fedpc.result import Result
+from fedpc.search.options import Options, require_valid_options
+from fedpc.search.run import SearchRun
+from fedpc.search.score import findings
+from fedpc.search.score.criteria import SummedBic
+from fedpc.search.score.gains import Family, Gains
+from fedpc.search.score.moves import Backward, Forward, Phase, Turning
+
+
+class ScoreSearch:
+    """An equivalence class that starts with the required edges, and the score that judges it.
+
+    Raises:
+        InputError: An option is out of range, the knowledge is unusable, or the sites cannot
+            give one score.
+    """
+
+    def __init__(
+        self,
+        method: str,
+        scorer: Scorer,
+        criterion: type[SummedBic],
+        penalty: float,
+        max_parents: int | None,
+        options: Options,
+    ) -> None:
+        _require_suitable(method.upper(), scorer, penalty, options)
+        require_valid_options(max_parents=max_parents)
+        self._method = method
+        self.run = run = SearchRun(scorer, **options)
+        del run.settings["alpha"], run.settings["max_depth"]
+        run.settings |= {"penalty": penalty, "max_parents": max_parents}
+        self.max_parents = len(run.variables) if max_parents is None else max_parents
+        for at in np.flatnonzero(run.rules.required.sum(axis=0) > self.max_parents):
+            raise InputError(
+                f"Knowledge: {run.variables[at]!r} has more required parents than --max-parents "
+                f"{max_parents} allows. Raise it."
+            )
+        self.gains = Gains(run, criterion(run, scorer, penalty))
+        self._graph = EquivalenceClass(self.gains.required, self.gains.forbidden)
+
+    def start_from(self, dag: Iterable[Family]) -> None:
+        """Go to the class of a DAG that obeys the knowledge."""
+        for y, parents in dag:
+            joined = [x for x in parents if self.gains.required[x, y]]
+            for x in sorted(set(parents).difference(joined)):
+                self._graph.add_parent(x, y, tuple(joined))
+                joined.append(x)
+
+    def climb(self) -> None:
+        """Take the phases in turn, until one comes to a graph that it has left behind before."""
+        phases: list[type[Phase]] = [Forward, Backward, Turning]
+        left_behind: set[object] = set()
+        for phase in cycle(phases):
+            if (phase, frozenset(self._graph.edges())) in left_behind:
+                return
+            phase(self._graph, self.gains, self.max_parents).climb(self.run)
+            left_behind.add((phase, frozenset(self._graph.edges())))
+
+    def result(self) -> Result:
+        run, graph, gains = self.run, self._graph, self.gains
+        names = [run.variables[at] for at in gains.order]
+        edges = findings.found_edges(graph, gains, names)
+        edges += findings.unscored_edges(graph, gains, names)
+        findings.warn_of_limits(run, graph, names, self.max_parents)
+        findings.warn_of_missing_gains(run, gains, names)
+        position = {name: at for at, name in enumerate(run.variables)}
+        in_order = (
+            e.reversed() if e.symbol != "-->" and position[e.a] > position[e.b] else e
+            for e in edges
+        )
+        return run.result(self._method, in_order, kind="cpdag", scored=True)
+
+
+def _require_suitable(method: str, scorer: Scorer, penalty: float, options: Options) -> None:
+    if not hasattr(scorer, "gains"):
+        raise InputError(f"{method} needs scores, which only data can give. Pass a Federation.")
+    if not 0 < penalty < math.inf:
+        raise InputError(f"penalty must be a number above 0; got {penalty}.")
+    for name, instead in (("alpha", "penalty"), ("max_depth", "max_parents")):
+        if options.get(name) is not None:
+            raise InputError(f"{method} makes no tests, so it takes no {name}. Use {instead}.")
