@@ -60,6 +60,16 @@ def test_stacked_samples_are_matched_by_their_column_or_place(tmp_path):
     assert people(held(long, participants=table, sample_column="who")) == expected[::-1]
 
 
+def test_a_slip_does_not_turn_a_phenotype_into_labels(tmp_path):
+    write_series(tmp_path, "sub-1.tsv", "sub-2.tsv", "sub-3.tsv")
+    (tmp_path / "participants.tsv").write_text("id\tage\tiq\n1\t30\t99\n2\t4O\t101\n3\t50\t90\n")
+    holdings = held(tmp_path)
+    assert [sample.phenotypes for sample in holdings.samples] == [
+        {"iq": it} for it in (99, 101, 90)
+    ]
+    assert "line 3, column 'age' is not a number" in holdings.remarks[0]
+
+
 def test_a_bad_table_of_participants_stops_only_whoever_named_it(tmp_path):
     write_series(tmp_path, "a.tsv", "b.tsv")
     (tmp_path / "participants.tsv").write_text("age\tsex\n30\tf\n")

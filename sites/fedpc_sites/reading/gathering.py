@@ -104,7 +104,7 @@ def cohort_of(found: Frames, frames: list[Frame], samples: list[Sample]) -> Coho
     path = participants_file(found.root, found.settings)
     if path and (found.settings.participants or len(samples) > 1):
         try:
-            participants = read_participants(path, found.settings)
+            participants, remarks = read_participants(path, found.settings)
         except InputError as error:
             # A table that nobody asked for must not stop a search that does not need it.
             if found.settings.participants:

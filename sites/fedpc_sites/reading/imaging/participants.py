@@ -1,18 +1,21 @@
 """Whose samples a site holds, and those people's phenotypes. None of it leaves the site."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+from unicodedata import normalize
+
+import numpy as np
 
 from fedpc.errors import InputError, errors_at
 from fedpc.names import match_key
 from fedpc_sites.reading.frames import Frame
+from fedpc_sites.reading.tables.cells import read_cells
 from fedpc_sites.reading.tables.formats import read_file
-from fedpc_sites.reading.tables.spelling import MISSING, MISSING_AMONG_NUMBERS, NUMBER
 from fedpc_sites.reading.tables.table import Table
-from fedpc_sites.settings import SiteSettings
+from fedpc_sites.settings import Code, SiteSettings
 
 Phenotypes = dict[str, float | str]
 
@@ -20,6 +23,13 @@ Phenotypes = dict[str, float | str]
 _IDENTIFIERS = ("participantid", "subjectid", "subid", "subject", "participant", "sub", "id")
 _BIDS_SUBJECT = re.compile(r"(?:^|[_/])(sub-[^_./]+)")
 _NUMBERED_VISIT = re.compile(r"(run|ses|session|visit|rest|scan)[-_]?[0-9]+", re.IGNORECASE)
+
+
+class Participants(NamedTuple):
+    """Phenotypes by subject, and a sentence on each column that could not be read."""
+
+    phenotypes: dict[str, Phenotypes]
+    faults: list[str]
 
 
 class Person(NamedTuple):
@@ -38,8 +48,8 @@ def participants_file(root: Path | None, settings: SiteSettings) -> Path | None:
     return next(filter(Path.is_file, (it / "participants.tsv" for it in (folder, *raw))), None)
 
 
-def read_participants(path: Path, settings: SiteSettings) -> dict[str, Phenotypes]:
-    """Return each subject's phenotypes. Where a subject's rows disagree, the entry is missing."""
+def read_participants(path: Path, settings: SiteSettings) -> Participants:
+    """Read each subject's phenotypes. Where a subject's rows disagree, the entry is missing."""
     with errors_at(f"its table of participants {path.name!r}"):
         table = read_file(path, SiteSettings(header=True))[0]
         headings = [re.sub(r"[ _.-]", "", match_key(name)) for name in table.names]
@@ -47,20 +57,22 @@ def read_participants(path: Path, settings: SiteSettings) -> dict[str, Phenotype
         if key is None:
             raise InputError("it does not name the subjects. Head their column participant_id.")
     codes = settings.missing.get("*", ())
-    gaps = {*MISSING, *MISSING_AMONG_NUMBERS, *(codes if isinstance(codes, tuple) else (codes,))}
-    entries: dict[str, dict[str, set[float | str]]] = defaultdict(lambda: defaultdict(set))
     subjects = [_key(text) for text in _texts(table, key)]
+    found = Participants({subject: {} for subject in subjects if subject}, [])
     for at, name in enumerate(table.names):
-        for subject, text in zip(subjects, _texts(table, at), strict=True):
-            value = _value(text, table.decimal)
-            own = entries[subject]
-            if name and at != key and not {text, value} & gaps:
-                own[name.strip()].add(value)
-    return {
-        subject: {name: values.pop() for name, values in own.items() if len(values) == 1}
-        for subject, own in entries.items()
-        if subject
-    }
+        if at == key or not name.strip():
+            continue
+        try:
+            entries = _entries(table, at, codes if isinstance(codes, tuple) else (codes,))
+        except InputError as error:
+            found.faults.append(f"Left out of {path.name}: {str(error).partition('. ')[0]}.")
+            continue
+        distinct = {pair for pair in zip(subjects, entries, strict=True) if None not in pair}
+        uses = Counter(subject for subject, _ in distinct)
+        for subject, entry in distinct:
+            if subject and uses[subject] == 1 and entry is not None:
+                found.phenotypes[subject][name.strip()] = entry
+    return found
 
 
 def people_of(frames: Sequence[Frame], participants: dict[str, Phenotypes]) -> list[Person]:
@@ -112,9 +124,14 @@ def _subject_numbers(files: list[str]) -> dict[str, str]:
 
 
 def _texts(table: Table, at: int) -> list[str]:
-    return ["" if cell is None else str(cell).strip() for cell in table.columns[at].to_pylist()]
+    cells = table.columns[at].to_pylist()
+    return ["" if cell is None else normalize("NFKC", str(cell)).strip() for cell in cells]
 
 
-def _value(text: str, decimal: str) -> float | str:
-    number = text.replace(decimal, ".")
-    return float(number) if re.match(NUMBER, number) else text
+def _entries(table: Table, at: int, missing: Sequence[Code]) -> list[float | str | None]:
+    """Return a column's numbers, or else its labels. Dates and free text are no phenotypes."""
+    cells = read_cells(table, at, None, missing)
+    if cells.left_out:
+        return [None] * len(table.columns[at])
+    entries = cells.values.tolist() if cells.numeric else _texts(table, at)
+    return [None if gap else it for it, gap in zip(entries, np.isnan(cells.values), strict=True)]
