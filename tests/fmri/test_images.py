@@ -68,12 +68,8 @@ def test_an_atlas_names_and_places_its_regions(atlas):
         Region("9", "y", (-8, -14, 6), "net1"),
     ]
     table = atlas.with_name("atlas-Slabs_dseg.tsv")
-    table.write_text("index\tname\n2\tPole\n5\tpole\n9\t7Networks_LH_Vis_1\n")
-    assert [(it.name, it.network) for it in read_atlas(atlas)] == [
-        ("Pole (2)", None),
-        ("pole (5)", None),
-        ("7Networks_LH_Vis_1", "Vis"),
-    ]
+    table.write_text("index\tname\n2\tPole\n5\tpole\n9\tInsula\n")
+    assert [it.name for it in read_atlas(atlas)] == ["Pole (2)", "pole (5)", "Insula"]
     table.write_text("index\tname\n2\ta\n5\tb\n")
     with pytest.raises(InputError, match="no row with the index 9"):
         read_atlas(atlas)

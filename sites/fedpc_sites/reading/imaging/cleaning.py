@@ -17,9 +17,6 @@ from fedpc_sites.reading.imaging.sidecars import (
 )
 from fedpc_sites.settings import SiteSettings
 
-# The filter pads each end of a series with 33 frames.
-_FEWEST_TO_FILTER = 34
-
 
 class Cleaner:
     """Cleans the runs of one source, and keeps a record of the steps in plain words.
@@ -140,13 +137,17 @@ def _filtered(
             f"frames {seconds:g} s apart hold nothing above {nyquist:g} Hz. Lower --band-pass, "
             "and check that the repetition time is in seconds."
         )
-    if len(kept) < _FEWEST_TO_FILTER:
-        raise InputError(f"it has {len(kept)} frames, and --band-pass needs {_FEWEST_TO_FILTER}.")
     times = np.arange(len(kept))
     bridged = np.array([np.interp(times, times[kept], one[kept]) for one in series])
     if not len(series) or (not low and high >= nyquist):
         return bridged
+    # The default padding doubles the variance near both ends of every region, which makes edges.
     passed = butterworth(
-        bridged.T, 1 / seconds, low_pass=high if high < nyquist else None, high_pass=low or None
+        bridged.T,
+        1 / seconds,
+        low_pass=high if high < nyquist else None,
+        high_pass=low or None,
+        padtype="even",
+        padlen=len(times) - 1,
     )
     return np.asarray(passed).T

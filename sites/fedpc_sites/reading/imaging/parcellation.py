@@ -12,7 +12,7 @@ from fedpc.errors import InputError, errors_at
 from fedpc.names import match_key
 from fedpc_sites.reading.imaging.bids import entities
 from fedpc_sites.reading.imaging.libraries import is_cifti, opened_image
-from fedpc_sites.reading.imaging.regions import Place, Region, network_in, read_regions
+from fedpc_sites.reading.imaging.regions import Place, Region, read_regions
 from fedpc_sites.reading.tables.table import MAX_VARIABLES
 
 
@@ -54,7 +54,7 @@ class Parcellation:
         for number, centre in zip(self.numbers.tolist(), self._centres(), strict=True):
             _, name, place, network = listed.get(str(number), Region(None, ""))
             name = name or (own[number][0].strip() if number in own else "") or f"region {number}"
-            regions.append(Region(str(number), name, place or centre, network or network_in(name)))
+            regions.append(Region(str(number), name, place or centre, network))
         uses = Counter(match_key(region.name) for region in regions)
         return [
             it._replace(name=f"{it.name} ({it.key})") if uses[match_key(it.name)] > 1 else it

@@ -57,16 +57,6 @@ def read_regions(path: Path) -> list[Region]:
         raise InputError(cause) from None
 
 
-def network_in(name: str) -> str | None:
-    """Return the network in a name of Schaefer's atlas.
-
-    >>> network_in("7Networks_LH_Default_PFC_2")
-    'Default'
-    """
-    found = re.match(r"(?:1?7Networks_)?[LR]H_([A-Za-z]+)_(?:.*_)?[0-9]+$", name)
-    return found[1] if found else None
-
-
 def _regions_in(table: Table) -> list[Region]:
     columns = _columns(table.names)
     indices, names, networks = (
@@ -80,7 +70,7 @@ def _regions_in(table: Table) -> list[Region]:
         if key in regions or (not key and (names[row] or place)):
             raise InputError(f"{table.place(row)} has no index of its own. Give each region one.")
         if key:
-            regions[key] = Region(key, names[row], place, networks[row] or network_in(names[row]))
+            regions[key] = Region(key, names[row], place, networks[row] or None)
     return list(regions.values())
 
 
