@@ -53,8 +53,8 @@ class Result(Record, kw_only=True):
         """Return the present edges, or with `uncertain` all listed pairs, as a `DiGraph`.
 
         An edge with the same mark at both ends is an arc each way. Arcs carry `type` (such as
-        ``o->``), `status` and, where known, `log_p`, `gain` and `confidence`. The result of an
-        undirected search is a `Graph`.
+        ``o->``), `status` and, where known, `log_p`, `gain`, `confidence`, and an effect's
+        `estimate`, `low`, `high`, `scale` and `i2`. An undirected result is a `Graph`.
         """
         from fedpc.export.graphs import networkx_graph
 
@@ -88,14 +88,26 @@ class Result(Record, kw_only=True):
         """Return the content of result.json."""
         return json_text(self)
 
-    def export(self, format: str, *, uncertain: bool = False) -> str | bytes:
-        """Return what ``fedpc export --format`` writes: text, or bytes for Parquet.
+    def export(
+        self,
+        format: str,
+        *,
+        uncertain: bool = False,
+        figure: str | None = None,
+        edge: tuple[str, str] | None = None,
+    ) -> str | bytes:
+        """Return what ``fedpc export --format`` writes: text, or bytes for Parquet, PDF and PNG.
 
-        Graph formats hold the present edges, or with `uncertain` all listed pairs.
+        Args:
+            format: One of `fedpc.export.formats.FORMATS`.
+            uncertain: Let a graph format hold all listed pairs, and not the present edges only.
+            figure: What SVG, PDF and PNG show: "graph", "matrix", "ring" or "forest". By default
+                the graph, or the matrix of a result that is too large to draw.
+            edge: The one pair whose forest plot to draw.
         """
         from fedpc.export.formats import exported
 
-        return exported(self, format, uncertain=uncertain)
+        return exported(self, format, uncertain=uncertain, figure=figure, edge=edge)
 
     def save(self, folder: StrPath) -> Path:
         """Write result.json into a folder, atomically, and return its path."""

@@ -5,7 +5,7 @@ Graphviz is given numbers and sizes only. It never sees a name, and needs no fon
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pygraphviz
@@ -40,17 +40,52 @@ class Layout(NamedTuple):
     size: Point
     centres: list[Point]
     routes: list[Route]
+    is_rightwards: bool = False
 
 
-def layered(boxes: Sequence[Point], links: Sequence[Link]) -> Layout:
-    """Put causes before effects, downwards or rightwards, whichever suits a page better."""
+def layered(
+    boxes: Sequence[Point],
+    links: Sequence[Link],
+    tiers: Sequence[Sequence[int]] = (),
+    *,
+    room: float = 1,
+) -> Layout:
+    """Put causes before effects, downwards or rightwards, whichever suits a page better.
+
+    With `tiers`, which must hold every box, each comes wholly before the next. `room` widens the
+    gaps, for numbers on the links.
+    """
     # More links run flatter between two layers, and need more room to stay apart.
-    gap = 0.45 + len(links) / 130
+    gap = 0.45 + min(len(links), 200) / 130
+    settings = f"nodesep={0.28 * room:.2f}; ranksep={gap * room:.2f}"
+    if tiers:
+        settings += _in_rows([row for tier in tiers for row in _generations(tier, links)])
     candidates = (
-        _run("dot", f"rankdir={direction}; nodesep=0.28; ranksep={gap:.2f}", boxes, links)
+        _run("dot", f"rankdir={direction}; {settings}", boxes, links, shelve=not tiers)._replace(
+            is_rightwards=direction == "LR"
+        )
         for direction in ("TB", "LR")
     )
     return min(candidates, key=lambda it: max(it.size.real / _PREFERRED_SHAPE, it.size.imag))
+
+
+def stacked(
+    boxes: Sequence[Point], links: Sequence[Link], tiers: Sequence[Sequence[int]]
+) -> Layout:
+    """Put each tier in a block under the last, for graphs that are too dense for layers."""
+    step = complex(max(box.real for box in boxes), max(box.imag for box in boxes)) + 30 + 50j
+    columns = math.ceil(math.sqrt(len(boxes) * _PREFERRED_SHAPE * step.imag / step.real))
+    near = springy(boxes, links).centres
+    places, top = [], 0.0
+    for tier in tiers:
+        rows = math.ceil(len(tier) / columns)
+        for order, at in enumerate(sorted(tier, key=lambda at: near[at].real)):
+            row, column = order % rows, order // rows + (columns - len(tier) // rows) // 2
+            # Staggered, so that a link between two boxes of a row does not run through the others.
+            x, y = (column + row % 2 / 2) * step.real, top + (row + column % 3 / 4) * step.imag
+            places.append(f'{at} [pos="{x:.0f},{-y:.0f}"]')
+        top += (rows + 1) * step.imag
+    return _run("nop", " ".join(places), boxes, links, shelve=False)
 
 
 def springy(boxes: Sequence[Point], links: Sequence[Link]) -> Layout:
@@ -60,8 +95,38 @@ def springy(boxes: Sequence[Point], links: Sequence[Link]) -> Layout:
     return _run("neato", f'overlap=vpsc; sep="+10"; edge [len={length:.2f}]', boxes, links)
 
 
-def _run(engine: str, settings: str, boxes: Sequence[Point], links: Sequence[Link]) -> Layout:
-    linked = {at: boxes[at] for at in sorted({end for link in links for end in link[:2]})}
+def _generations(tier: Sequence[int], links: Sequence[Link]) -> Iterator[list[int]]:
+    """Split a tier into rows, each box after those that point at it, as far as cycles allow."""
+    earlier = {at: {link.a for link in links if link.b == at and link.a in tier} for at in tier}
+    while earlier:
+        fewest = min(earlier, key=lambda at: len(earlier[at]))
+        row = [at for at, others in earlier.items() if not others] or [fewest]
+        earlier = {at: others.difference(row) for at, others in earlier.items() if at not in row}
+        yield row
+
+
+def _in_rows(rows: Sequence[Sequence[int]]) -> str:
+    """Tie each row to one knot of an invisible string."""
+    knots = [f"knot{number}" for number in range(len(rows))]
+    lines = [f"{knot} [width=0, height=0, style=invis]" for knot in knots]
+    lines += (
+        f"{{ rank=same {knot} {' '.join(map(str, row))} }}"
+        for knot, row in zip(knots, rows, strict=True)
+    )
+    return "\n".join(["", *lines, f"{' -> '.join(knots)} [style=invis]"])
+
+
+def _run(
+    engine: str,
+    settings: str,
+    boxes: Sequence[Point],
+    links: Sequence[Link],
+    *,
+    shelve: bool = True,
+) -> Layout:
+    ends = {end for link in links for end in link[:2]}
+    linked = {at: box for at, box in enumerate(boxes) if at in ends or not shelve}
+    settings += "; pack=18" * shelve
     source = _source(settings, linked, links)
     placed = json.loads(pygraphviz.AGraph(string=source).draw(format="json0", prog=engine))
     left, bottom, right, top = map(float, placed["bb"].split(","))
@@ -76,8 +141,14 @@ def _run(engine: str, settings: str, boxes: Sequence[Point], links: Sequence[Lin
         tips = {word[0]: point(word) for word in words if word[0] in "se"}
         return Route(curve, (tips.get("s", curve[0]), tips.get("e", curve[-1])))
 
-    centres = {int(node["name"]): point(node["pos"]) for node in placed.get("objects", [])}
-    routes = {int(edge["id"]): route(edge["pos"]) for edge in placed.get("edges", [])}
+    centres = {
+        int(node["name"]): point(node["pos"])
+        for node in placed.get("objects", [])
+        if node["name"].isdigit()
+    }
+    routes = {
+        int(edge["id"]): route(edge["pos"]) for edge in placed.get("edges", []) if "id" in edge
+    }
     alone = {at: box for at, box in enumerate(boxes) if at not in linked}
     size, shelved = _shelve(alone, below=complex(right - left, top - bottom))
     centres |= shelved
@@ -107,9 +178,10 @@ def _shelve(boxes: Mapping[int, Point], below: Point) -> tuple[Point, dict[int, 
 
 def _source(settings: str, boxes: Mapping[int, Point], links: Sequence[Link]) -> str:
     lines = [
-        f"digraph {{ pack=18; {settings}",
+        "digraph {",
         'node [label="", shape=box, style=rounded, fixedsize=true]',
         f"edge [dir=both, arrowsize={MARK_LENGTH / 11.5:.2f}]",
+        settings,
     ]
     for at, box in boxes.items():
         inches = box / _POINTS_PER_INCH

@@ -1,25 +1,18 @@
-"""How each kind of edge looks, and what it means in plain words."""
+"""What each mark and colour means in plain words, and drawing that beneath a figure."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
+from xml.etree.ElementTree import Element
 
+from fedpc.drawing import shapes
+from fedpc.drawing.layout import MARK_LENGTH, Point, Route
+from fedpc.drawing.looks import HALO, PENS, Look, Pen
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Mark
 from fedpc.records.record import Record
+from fedpc.records.support import can_recombine, effects_of, level
 
-
-class Pen(NamedTuple):
-    colour: str
-    dashes: str = "none"
-
-
-# The colours stay apart for colour-blind readers.
-PENS = {
-    "present": Pen("#27384b"),
-    "sole": Pen("#d55e00"),
-    "possible": Pen("#7f9cc0", "5 4"),
-    "undecided": Pen("#b07aa1", "1.5 3.5"),
-    "untested": Pen("#b9bfc7", "1.5 3.5"),
-}
+_ROW = 21
+_SWATCH = 66
 
 _IN_A_CPDAG = {
     "-->": "A is a direct cause of B",
@@ -47,11 +40,6 @@ _MEANINGS = {
     "undirected": _IN_A_MARKOV_NETWORK,
     "cyclic": _WITH_CYCLES,
 }
-_OF_A_PEN = {
-    "sole": "Rests on a single site: the others do not show it, or cannot test it",
-    "possible": "Possible: in some of the structures that fit all sites",
-    "undecided": "Undecided: time ran out",
-}
 
 
 class Entry(NamedTuple):
@@ -62,18 +50,86 @@ class Entry(NamedTuple):
 
 def meanings(result: Record) -> dict[str, str]:
     """Tell what each symbol says of an edge from A to B, in this kind of graph."""
-    return _MEANINGS[result.kind]
+    return {} if "contrast" in result.settings else _MEANINGS[result.kind]
 
 
-def legend(result: Record, edges: Collection[Edge], pens: Collection[str]) -> list[Entry]:
-    """Explain the symbols and pens that a picture uses, and no others."""
+def pen_meanings(result: Record, looks: Collection[Look]) -> dict[str, str]:
+    """Explain the pens that these looks use, and no others."""
+    known = _of_signs(result) | {
+        "sole": "Rests on a single site: in its closest test the others do not show it, or could "
+        "not answer"
+        if can_recombine(result)
+        else "Only one site could answer its closest test",
+        "possible": "Possible: in some of the structures that fit all sites",
+        "undecided": "Undecided: the search could not settle it",
+        "untested": "Untested: no site could test the pair",
+    }
+    used = {look.name for look in looks} | {"sole" for look in looks if look.is_sole}
+    return {name: meaning for name, meaning in known.items() if name in used}
+
+
+def legend(result: Record, edges: Collection[Edge], looks: Collection[Look]) -> list[Entry]:
+    """Explain the symbols of these edges, and the pens of these looks."""
     symbols = {edge.symbol for edge in edges}
+    pens = PENS | ({"sole": Pen(HALO, halo=HALO)} if effects_of(result) else {})
     return [
         Entry(MARKS_OF_SYMBOL[symbol], PENS["present"], meaning)
         for symbol, meaning in meanings(result).items()
         if symbol in symbols
     ] + [
-        Entry(("tail", "tail"), PENS[pen], meaning)
-        for pen, meaning in _OF_A_PEN.items()
-        if pen in pens
+        Entry(("tail", "tail"), pens[name], meaning)
+        for name, meaning in pen_meanings(result, looks).items()
     ]
+
+
+def with_legend(figure: Element, size: Point, entries: Sequence[Entry], note: str = "") -> str:
+    """Return the SVG of a drawn figure, with its legend and a note beneath."""
+    below = shapes.group()
+    width, middle = size.real, size.imag + _ROW / 4
+    for entry in entries:
+        middle += _ROW
+        _draw_swatch(below, entry, middle * 1j)
+        shapes.write(below, entry.meaning, complex(_SWATCH + 10, middle))
+        width = max(width, _SWATCH + 10 + shapes.text_width(entry.meaning))
+    if note:
+        middle += _ROW
+        shapes.write(below, note, middle * 1j, fill=shapes.QUIET)
+        width = max(width, shapes.text_width(note))
+    return shapes.document(complex(width, middle + _ROW / 4), figure, below)
+
+
+def swatch(entry: Entry) -> str:
+    """Draw a legend entry's sample edge by itself."""
+    sample = shapes.group()
+    _draw_swatch(sample, entry, 7j)
+    return shapes.document(complex(_SWATCH, 14), sample, margin=1)
+
+
+def _of_signs(result: Record) -> dict[str, str]:
+    effects = effects_of(result)
+    if not effects:
+        return {}
+    if "contrast" in result.settings:
+        rate = f"at a false discovery rate of {level(result):g}"
+        return {
+            "positive": f"Positive difference, {rate}",
+            "negative": "Negative difference",
+            "unclear": "No difference found",
+            "present": "Could not be compared",
+        }
+    return {
+        "positive": "Positive: they rise together",
+        "negative": "Negative: one falls as the other rises",
+        "unclear": "Sign unclear: the 95% interval includes 0",
+        "present": "No estimate",
+    }
+
+
+def _draw_swatch(parent: Element, entry: Entry, left: Point) -> None:
+    tips = left + 12, left + _SWATCH - 12
+    start = tips[0] + MARK_LENGTH * (entry.marks[0] != "tail")
+    end = tips[1] - MARK_LENGTH * (entry.marks[1] != "tail")
+    route = Route([start, start, end, end], tips)
+    shapes.draw_line(shapes.add(parent, "g"), route, entry.marks, entry.pen, 1.8)
+    for letter, at in (("A", left + 4), ("B", left + _SWATCH - 4)):
+        shapes.write(parent, letter, at, text_anchor="middle", font_size=11)

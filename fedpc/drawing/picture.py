@@ -1,15 +1,15 @@
 """A result's graph as a picture, for the report, a notebook or a paper."""
 
-import math
-from collections.abc import Sequence
-from xml.etree.ElementTree import Element, tostring
+from itertools import pairwise
+from xml.etree.ElementTree import Element
 
 from fedpc.drawing import shapes
-from fedpc.drawing.layout import MARK_LENGTH, Link, Point, Route, layered, springy
-from fedpc.drawing.legend import PENS, Entry, legend
+from fedpc.drawing.layout import Layout, Link, Point, Route, layered, springy, stacked
+from fedpc.drawing.legend import legend, with_legend
+from fedpc.drawing.looks import Look, Looks
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
-from fedpc.records.support import confidence_by_pair, sole_site, strength
+from fedpc.records.support import confidence_by_pair, effects_of, shown_names, tiers_of
 
 # Beyond these a picture is a hairball, and its layout takes seconds.
 MAX_VARIABLES = 250
@@ -17,9 +17,8 @@ MAX_EDGES = 1200
 
 _MAX_EDGES_IN_LAYERS = 100
 _MAX_UNCERTAIN_EDGES = 60
-_MARGIN = 10
-_LEGEND_ROW = 21
-_SWATCH = 66
+_BAND_PADDING = 10
+_BAND_HEADING = 24
 
 
 def can_draw(result: Record) -> bool:
@@ -32,42 +31,46 @@ class Picture:
     Each box and line carries its variables' positions as ``data-`` attributes, for the report.
     """
 
-    def __init__(self, result: Record, labels: Sequence[str] | None = None) -> None:
+    def __init__(self, result: Record) -> None:
         self._result = result
-        self._labels = labels or result.variables
+        self._labels = list(shown_names(result).values())
+        self._boxes = [shapes.box_size(label) for label in self._labels]
         self._position = {name: at for at, name in enumerate(result.variables)}
         self._confidence = confidence_by_pair(result)
         uncertain = [edge for edge in result.edges if edge.status in ("possible", "undecided")]
         self.left_out = len(uncertain) if len(uncertain) > _MAX_UNCERTAIN_EDGES else 0
         drawn = result.present if self.left_out else uncertain + result.present
         self._edges = [edge.pointing_right() for edge in drawn]
-        self._pens = ["sole" if sole_site(result, edge) else edge.status for edge in self._edges]
         self._is_dense = len(drawn) > _MAX_EDGES_IN_LAYERS
-        arrange = springy if self._is_dense or result.kind == "undirected" else layered
-        boxes = [shapes.box_size(label) for label in self._labels]
-        self._layout = arrange(boxes, [self._link(edge) for edge in self._edges])
-        self.legend = legend(result, self._edges, self._pens)
+        self._tiers = self._named_tiers()
+        looks = Looks(result)
+        self._looks = [looks.of(edge) for edge in self._edges]
+        self.legend = legend(result, self._edges, self._looks)
+        self.note = f"Thicker lines have {looks.weight_name}.{self._of_numbers()}"
+        self._drawing, self._size = self._draw(self._arrange())
 
-    def svg(self, *, with_legend: bool = True) -> str:
-        size = self._layout.size
-        entries = self.legend if with_legend else []
-        widths = [_SWATCH + 10 + shapes.text_width(entry.meaning) for entry in entries]
-        height = size.imag + (len(entries) + bool(entries) / 2) * _LEGEND_ROW
-        svg = shapes.canvas(complex(max([size.real, *widths]), height), _MARGIN)
-        shapes.add(svg, "rect", x=-_MARGIN, y=-_MARGIN, width="100%", height="100%", fill="white")
-        for edge, pen, route in zip(self._edges, self._pens, self._layout.routes, strict=True):
-            self._draw_edge(svg, edge, pen, route)
-        if not self._is_dense:
-            for edge, route in zip(self._edges, self._layout.routes, strict=True):
-                self._write_share(svg, edge, route)
-        for at, centre in enumerate(self._layout.centres):
-            node = shapes.add(svg, "g", "", **{"class": "node"}, data_a=at)
-            shapes.draw_box(node, self._labels[at], centre)
-        for row, entry in enumerate(entries, start=1):
-            left = complex(0, size.imag + (row + 0.25) * _LEGEND_ROW)
-            _draw_swatch(svg, entry, left)
-            shapes.write(svg, entry.meaning, left + _SWATCH + 10, fill=shapes.INK)
-        return tostring(svg, encoding="unicode")
+    def svg(self) -> str:
+        """Return the graph with its legend."""
+        return with_legend(self._drawing, self._size, self.legend, self.note * bool(self._edges))
+
+    def bare_svg(self) -> str:
+        return shapes.document(self._size, self._drawing)
+
+    def _named_tiers(self) -> dict[str, list[int]]:
+        tiers = {
+            f"Tier {number}": [self._position[name] for name in tier]
+            for number, tier in enumerate(tiers_of(self._result), start=1)
+        }
+        others = sorted(set(self._position.values()).difference(*tiers.values()))
+        return tiers | ({"No tier": others} if tiers and others else {})
+
+    def _arrange(self) -> Layout:
+        links, tiers = [self._link(edge) for edge in self._edges], list(self._tiers.values())
+        if tiers and self._is_dense:
+            return stacked(self._boxes, links, tiers)
+        if self._is_dense or (self._result.kind == "undirected" and not tiers):
+            return springy(self._boxes, links)
+        return layered(self._boxes, links, tiers, room=1.3 if effects_of(self._result) else 1)
 
     def _link(self, edge: Edge) -> Link:
         marked = edge.marks[0] != "tail", edge.marks[1] != "tail"
@@ -75,45 +78,89 @@ class Picture:
             self._position[edge.a], self._position[edge.b], marked, edge.status == "present"
         )
 
-    def _draw_edge(self, svg: Element, edge: Edge, pen: str, route: Route) -> None:
+    def _draw(self, layout: Layout) -> tuple[Element, Point]:
+        drawing = shapes.group()
+        size, offset = self._draw_bands(drawing, layout) if self._tiers else (layout.size, 0j)
+        graph = shapes.add(drawing, "g", transform=f"translate({shapes.pair(offset)})")
+        for edge, look, route in zip(self._edges, self._looks, layout.routes, strict=True):
+            self._draw_edge(graph, edge, look, route)
+        taken: list[tuple[Point, Point]] = list(zip(layout.centres, self._boxes, strict=True))
+        for edge, look, route in zip(self._edges, self._looks, layout.routes, strict=True):
+            if not self._is_dense and (text := self._numbers(edge)):
+                _write_on(graph, route, text, look, taken)
+        for at, centre in enumerate(layout.centres):
+            node = shapes.add(graph, "g", "", **{"class": "node"}, data_a=at)
+            shapes.draw_box(node, self._labels[at], centre)
+        return drawing, size
+
+    def _draw_bands(self, drawing: Element, layout: Layout) -> tuple[Point, Point]:
+        """Tint a band behind each tier. Returns the size of the whole, and the graph's offset."""
+        along = 1 if layout.is_rightwards else 1j
+        across = 1 + 1j - along
+        offset = _BAND_PADDING * (1 + 1j) + _BAND_HEADING * across
+        size = layout.size + offset + _BAND_PADDING * (1 + 1j)
+
+        def reach(at: int, side: int) -> float:
+            return ((offset + layout.centres[at] + side * self._boxes[at] / 2) / along).real
+
+        borders = [
+            (max(reach(at, 1) for at in earlier) + min(reach(at, -1) for at in later)) / 2
+            for earlier, later in pairwise(self._tiers.values())
+        ]
+        bounds = pairwise([0, *borders, (size / along).real])
+        for name, (start, end) in zip(self._tiers, bounds, strict=True):
+            extent = (end - start - 4) * along + (size / across).real * across
+            shapes.draw_rectangle(drawing, (start + 2) * along, extent, rx=6, fill="#f6f5f1")
+            at = (start + end) / 2 * along + 0.6 * _BAND_HEADING * across
+            turn = f"rotate({0 if layout.is_rightwards else -90} {shapes.pair(at)})"
+            shapes.write(drawing, name, at, text_anchor="middle", fill=shapes.QUIET, transform=turn)
+        return size, offset
+
+    def _draw_edge(self, parent: Element, edge: Edge, look: Look, route: Route) -> None:
         a, b = self._position[edge.a], self._position[edge.b]
-        group = shapes.add(svg, "g", "", **{"class": f"edge {pen}"}, data_a=a, data_b=b)
+        classes = " ".join(sorted({"edge", look.name, "sole" if look.is_sole else "edge"}))
+        group = shapes.add(parent, "g", "", **{"class": classes}, data_a=a, data_b=b)
         shapes.add(group, "title", f"{self._labels[a]} {edge.symbol} {self._labels[b]}")
-        shapes.draw_line(group, route, edge.marks, PENS[pen], _width(edge, self._is_dense))
+        thinnest = 0.5 if self._is_dense and edge.status == "present" else 1.0
+        shapes.draw_line(group, route, edge.marks, look.pen, thinnest + 1.8 * look.weight)
         # A wide, invisible line is easier to hit with a pointer.
         target = {"stroke": "white", "stroke_opacity": 0, "stroke_width": 9}
         shapes.add(group, "path", "", d=shapes.path_of(route), fill="none", **target)
 
-    def _write_share(self, svg: Element, edge: Edge, route: Route) -> None:
-        """Label an edge that some subsampled runs lacked."""
+    def _numbers(self, edge: Edge) -> str:
+        """Return an edge's estimate, and its share of subsampled runs if some lacked it."""
+        numbers = [shapes.signed(edge.effect.estimate, 2)] if edge.effect else []
         entry = self._confidence.get((edge.a, edge.b))
         if entry and entry.adjacent < 1:
-            halo = {"stroke": "white", "stroke_width": 4, "paint_order": "stroke"}
-            look = {"font_size": 10, "text_anchor": "middle", "pointer_events": "none"}
-            share = f"{min(entry.adjacent, 0.99):.0%}"
-            shapes.write(svg, share, shapes.midpoint(route), fill=shapes.INK, **look, **halo)
+            numbers.append(f"{min(entry.adjacent, 0.99):.0%}")
+        return ", ".join(numbers)
+
+    def _of_numbers(self) -> str:
+        if self._is_dense:
+            return ""
+        scales = " or ".join(sorted({effect.scale for effect in effects_of(self._result)}))
+        of_shares = " A percentage is the share of subsampled runs with the edge."
+        return f" Numbers are estimates ({scales})." * bool(scales) + of_shares * bool(
+            self._confidence
+        )
 
 
-def swatch(entry: Entry) -> str:
-    """Draw a legend entry's sample edge by itself."""
-    svg = shapes.canvas(complex(_SWATCH, 14), margin=1)
-    _draw_swatch(svg, entry, 7j)
-    return tostring(svg, encoding="unicode")
+def _write_on(
+    parent: Element, route: Route, text: str, look: Look, taken: list[tuple[Point, Point]]
+) -> None:
+    """Write on a line, as near its middle as the `taken` centres and sizes leave room."""
+    size = complex(0.9 * shapes.text_width(text), 14)
 
+    def overlaps(at: Point) -> int:
+        return sum(
+            2 * abs((at - centre).real) < (size + other).real
+            and 2 * abs((at - centre).imag) < (size + other).imag
+            for centre, other in taken
+        )
 
-def _draw_swatch(svg: Element, entry: Entry, left: Point) -> None:
-    tips = left + 12, left + _SWATCH - 12
-    start = tips[0] + MARK_LENGTH * (entry.marks[0] != "tail")
-    end = tips[1] - MARK_LENGTH * (entry.marks[1] != "tail")
-    route = Route([start, start, end, end], tips)
-    shapes.draw_line(shapes.add(svg, "g"), route, entry.marks, entry.pen, 1.6)
-    for letter, at in (("A", left + 4), ("B", left + _SWATCH - 4)):
-        shapes.write(svg, letter, at, text_anchor="middle", font_size=11, fill=shapes.INK)
-
-
-def _width(edge: Edge, is_dense: bool) -> float:
-    """Thicken a line with its evidence, slowly: p-values span hundreds of orders of magnitude."""
-    if edge.status != "present":
-        return 1.1
-    growth = min(math.log10(max(strength(edge) or 1, 1)), 2)
-    return (0.5 if is_dense else 1.0) + 0.9 * growth
+    at = min((shapes.point_on(route, share) for share in (0.5, 0.35, 0.65, 0.2, 0.8)), key=overlaps)
+    taken.append((at, size))
+    label = shapes.add(parent, "g", "", **{"class": "amount"}, pointer_events="none")
+    shapes.draw_rectangle(label, at - size / 2, size, rx=4, fill="white", fill_opacity=0.9)
+    colour = look.pen.colour if look.name in ("positive", "negative") else shapes.INK
+    shapes.write(label, text, at, font_size=11.5, text_anchor="middle", fill=colour)

@@ -1,28 +1,42 @@
 """The formats by name. Light enough for ``--help`` to import: a writer loads when it is used."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from fedpc.choices import require_choice
 from fedpc.errors import InputError
+from fedpc.export.figures import PICTURE_FORMATS, figure_file
 
 if TYPE_CHECKING:
     from fedpc.records.record import Record
 
 # Readers of these take every listed pair for an edge.
 GRAPHS = ("networkx", "graphml", "dot", "dagitty", "tetrad", "causal-learn", "pcalg")
-TABLES = ("csv", "parquet", "evidence", "confidence", "dropped")
-FORMATS = (*GRAPHS, "dag", *TABLES, "adjacency-matrix", "evidence-matrix", "svg", "json")
+TABLES = ("csv", "parquet", "evidence", "effects", "confidence", "dropped")
+MATRICES = ("adjacency-matrix", "evidence-matrix", "effect-matrix")
+FORMATS = (*GRAPHS, "dag", *TABLES, *MATRICES, *PICTURE_FORMATS, "methods", "json")
 
 
-def exported(result: "Record", name: str, *, uncertain: bool) -> str | bytes:
+def exported(
+    result: "Record",
+    name: str,
+    *,
+    uncertain: bool,
+    figure: str | None,
+    edge: tuple[str, str] | None,
+) -> str | bytes:
     """Return a result in the named format. See `Result.export`."""
-    from fedpc.export import graphs, languages, matrices, tables, tetrad
+    from fedpc.export import graphs, languages, matrices, methods, tables, tetrad
     from fedpc.records.storage import json_text
 
     require_choice("format", name, FORMATS)
+    if name in PICTURE_FORMATS:
+        return figure_file(result, name, figure, edge)
+    if figure or edge:
+        raise InputError(f"--figure and --edge are for {', '.join(PICTURE_FORMATS)}, not {name}.")
     if name in GRAPHS and not uncertain:
         result = result.only_present()
-    writers = {
+    writers: dict[str, Callable[[Record], str | bytes]] = {
         "networkx": graphs.node_link_json,
         "graphml": graphs.graphml_text,
         "dot": languages.dot_text,
@@ -34,11 +48,13 @@ def exported(result: "Record", name: str, *, uncertain: bool) -> str | bytes:
         "csv": tables.edges_csv,
         "parquet": tables.edges_parquet,
         "evidence": tables.evidence_csv,
+        "effects": tables.effects_csv,
         "confidence": tables.confidence_csv,
         "dropped": tables.dropped_csv,
         "adjacency-matrix": matrices.adjacency_tsv,
         "evidence-matrix": matrices.strength_tsv,
-        "svg": _svg,
+        "effect-matrix": matrices.effect_tsv,
+        "methods": lambda result: methods.methods_paragraph(result) + "\n",
         "json": json_text,
     }
     return writers[name](result)
@@ -78,14 +94,3 @@ def _gml(result: "Record") -> str:
     from fedpc.export.one_dag import one_dag
 
     return gml_text(one_dag(result))
-
-
-def _svg(result: "Record") -> str:
-    from fedpc.drawing.picture import MAX_EDGES, MAX_VARIABLES, Picture, can_draw
-
-    if not can_draw(result):
-        raise InputError(
-            f"A picture holds up to {MAX_VARIABLES} variables and {MAX_EDGES:,} edges. See the "
-            "report's matrix, or export graphml for a tool that draws large graphs."
-        )
-    return Picture(result).svg() + "\n"

@@ -9,6 +9,8 @@ from fedpc.records.record import Record
 from fedpc.records.support import arrows_apart, confidence_by_pair
 from fedpc.spelling import NOT_XML, respelled
 
+_OF_AN_EFFECT = ("estimate", "low", "high", "scale", "i2", "prevalence", "q")
+
 
 def networkx_graph(result: Record) -> nx.Graph:
     """See `Result.to_networkx`."""
@@ -19,6 +21,7 @@ def networkx_graph(result: Record) -> nx.Graph:
     for edge in arrows_apart(result):
         entry = confidence.get((edge.a, edge.b))
         numbers = {"log_p": edge.log_p, "gain": edge.gain, "confidence": entry and entry.adjacent}
+        numbers |= {name: getattr(edge.effect, name, None) for name in _OF_AN_EFFECT}
         known = {name: number for name, number in numbers.items() if number is not None}
         graph.add_edge(edge.a, edge.b, type=edge.symbol, status=edge.status, **known)
         if edge.marks[0] == edge.marks[1]:

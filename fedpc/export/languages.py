@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fedpc.drawing.legend import PENS
+from fedpc.drawing.looks import PENS, Looks
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
 from fedpc.records.support import arrows_apart, confidence_by_pair
@@ -17,7 +17,7 @@ def dot_text(result: Record) -> str:
     """An identifier cannot hold every name, but a label can."""
     plain = respelled(result.variables, r'["\\&\x00-\x1f]|^%')
     node = {name: f'"{written}"' for name, written in plain.items()}
-    confidence = confidence_by_pair(result)
+    confidence, looks = confidence_by_pair(result), Looks(result)
     lines = ["node [shape=box, style=rounded];", "edge [dir=both];"]
     for name in result.variables:
         label = "" if plain[name] == name else f' [label="{_dot_label(name)}"]'
@@ -26,8 +26,14 @@ def dot_text(result: Record) -> str:
         look = [f"arrowtail={_DOT_MARKS[edge.marks[0]]}", f"arrowhead={_DOT_MARKS[edge.marks[1]]}"]
         if edge.status != "present":
             look += [f"style={_DOT_STYLES[edge.status]}", f'color="{PENS[edge.status].colour}"']
+        numbers = []
+        if edge.effect:
+            look.append(f'color="{looks.of(edge).pen.colour}"')
+            numbers.append(f"{edge.effect.estimate:+.3g}")
         if entry := confidence.get((edge.a, edge.b)):
-            look.append(f'label="{entry.adjacent:.0%}"')
+            numbers.append(f"{entry.adjacent:.0%}")
+        if numbers:
+            look.append(f'label="{", ".join(numbers)}"')
         lines.append(f"{node[edge.a]} -> {node[edge.b]} [{', '.join(look)}];")
     return _block("digraph", lines)
 

@@ -18,7 +18,7 @@ from fedpc.choices import require_choice
 from fedpc.export.tables import delimited
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
-from fedpc.records.support import strength
+from fedpc.records.support import require_effects, shown_names, strength
 
 if TYPE_CHECKING:
     from fedpc.arrays import Ints
@@ -46,14 +46,20 @@ def coded_csv(result: Record, codes: str) -> str:
     return _labelled("", result.variables, _coded_rows(result, codes), ",")
 
 
-def adjacency_tsv(result: Record, labels: Sequence[str] | None = None) -> str:
+def adjacency_tsv(result: Record) -> str:
     """1 for an edge, whatever its direction, 0 for none, and n/a where that is not known."""
-    return _symmetric_tsv(result, labels, lambda edge: 1)
+    return _symmetric_tsv(result, lambda edge: 1)
 
 
-def strength_tsv(result: Record, labels: Sequence[str] | None = None) -> str:
+def strength_tsv(result: Record) -> str:
     """Each edge's -log10 p, or its gain in score, in place of the adjacency matrix's 1."""
-    return _symmetric_tsv(result, labels, strength)
+    return _symmetric_tsv(result, strength)
+
+
+def effect_tsv(result: Record) -> str:
+    """Each edge's signed estimate in place of the adjacency matrix's 1."""
+    require_effects(result)
+    return _symmetric_tsv(result, lambda edge: edge.effect.estimate if edge.effect else None)
 
 
 def _coded_rows(result: Record, codes: str) -> SparseRows:
@@ -65,14 +71,12 @@ def _coded_rows(result: Record, codes: str) -> SparseRows:
     return _rows(result, lambda edge: int(edge.symbol != "-->"))
 
 
-def _symmetric_tsv(
-    result: Record, labels: Sequence[str] | None, value: Callable[[Edge], float | None]
-) -> str:
+def _symmetric_tsv(result: Record, value: Callable[[Edge], float | None]) -> str:
     def cell(edge: Edge) -> object:
         number = value(edge) if edge.status == "present" else None
-        return _UNKNOWN if number is None else round(number, 4)
+        return _UNKNOWN if number is None else round(number, 4) or number
 
-    return _labelled("region", labels or result.variables, _rows(result, cell), "\t")
+    return _labelled("region", list(shown_names(result).values()), _rows(result, cell), "\t")
 
 
 def _rows(result: Record, cell: Callable[[Edge], object]) -> SparseRows:

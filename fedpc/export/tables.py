@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from fedpc.errors import InputError
-from fedpc.records.edges import MARKS_OF_SYMBOL
+from fedpc.records.edges import MARKS_OF_SYMBOL, Edge
 from fedpc.records.record import Record
-from fedpc.records.support import confidence_by_pair, sole_site
+from fedpc.records.support import confidence_by_pair, effects_of, require_effects, sole_site
 from fedpc.spelling import inert
 
 if TYPE_CHECKING:
@@ -29,6 +29,12 @@ _EDGE_COLUMNS = {
     "unanswered": "int64",
     "sole_site": "string",
 }
+# A result gets these columns only if it has something to put in them.
+_EFFECT_COLUMNS = {
+    **dict.fromkeys(("x", "y", "scale"), "string"),
+    **dict.fromkeys(("estimate", "low", "high", "i2", "prevalence", "q"), "double"),
+}
+_REMARK_COLUMNS = {"kept": "string", "doubt": "string"}
 
 
 def delimited(header: Row, rows: Iterable[Row], delimiter: str = ",") -> str:
@@ -43,12 +49,14 @@ def delimited(header: Row, rows: Iterable[Row], delimiter: str = ",") -> str:
 def edge_table(result: Record) -> "pa.Table":
     import pyarrow as pa
 
-    records = [dict(zip(_EDGE_COLUMNS, row, strict=True)) for row in _edge_rows(result)]
-    return pa.Table.from_pylist(records, pa.schema(_EDGE_COLUMNS))
+    columns, rows = _edge_rows(result)
+    records = [dict(zip(columns, row, strict=True)) for row in rows]
+    return pa.Table.from_pylist(records, pa.schema(columns))
 
 
 def edges_csv(result: Record) -> str:
-    return delimited(list(_EDGE_COLUMNS), _edge_rows(result))
+    columns, rows = _edge_rows(result)
+    return delimited(list(columns), rows)
 
 
 def edges_parquet(result: Record) -> bytes:
@@ -67,6 +75,26 @@ def evidence_csv(result: Record) -> str:
             (edge.a, edge.b, edge.status, at.name, at.log_p, at.gain, at.samples, at.reason)
             for edge in result.edges
             for at in edge.evidence
+        ),
+    )
+
+
+def effects_csv(result: Record) -> str:
+    """One row for each pooled effect, with no site, and then one for each of its sites."""
+    numbers = ("estimate", "low", "high", "samples", "weight", "i2", "tau2", "prevalence", "q")
+    return delimited(
+        ("x", "y", "given", "scale", "kind", "site", *numbers, "reason"),
+        (
+            (
+                effect.x,
+                effect.y,
+                "; ".join(effect.given),
+                effect.scale,
+                effect.kind,
+                *_cells(it, ("name", *numbers, "reason")),
+            )
+            for effect in require_effects(result)
+            for it in (effect, *effect.sites)
         ),
     )
 
@@ -95,12 +123,34 @@ def dropped_csv(result: Record) -> str:
     )
 
 
-def _edge_rows(result: Record) -> Iterable[Row]:
+def _edge_rows(result: Record) -> tuple[dict[str, str], Iterable[Row]]:
+    """Return the columns with their types, and the rows."""
     confidence = confidence_by_pair(result)
-    for edge in result.edges:
+    of_effect, remarks = (
+        _filled(_EFFECT_COLUMNS, effects_of(result)),
+        _filled(_REMARK_COLUMNS, result.edges),
+    )
+
+    def row(edge: Edge) -> Row:
         entry = confidence.get((edge.a, edge.b))
-        yield (
+        return (
             *(edge.a, edge.b, *edge.marks, edge.status),
             *(edge.log_p, edge.gain, entry.adjacent if entry else None),
             *("; ".join(edge.given), edge.unanswered, sole_site(result, edge)),
+            *_cells(edge.effect, of_effect),
+            *_cells(edge, remarks),
         )
+
+    return _EDGE_COLUMNS | of_effect | remarks, map(row, result.edges)
+
+
+def _filled(columns: dict[str, str], records: Sequence[object]) -> dict[str, str]:
+    return {
+        name: kind
+        for name, kind in columns.items()
+        if any(getattr(record, name) is not None for record in records)
+    }
+
+
+def _cells(record: object, fields: Iterable[str]) -> Row:
+    return [getattr(record, name, None) for name in fields]

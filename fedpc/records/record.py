@@ -65,9 +65,10 @@ class Record(Struct, kw_only=True):
     overlap: Overlap | None = None
     # The log p-values of the pairs that are independent outright: see `outright.py`.
     outright: bytes = b""
-    # What a dictionary says of the variables, by name.
+    # What a dictionary or an atlas says of the variables, by name.
     labels: dict[str, str] = {}
     units: dict[str, str] = {}
+    networks: dict[str, str] = {}
     # The variables of a drawn graph that nobody measures, and those that the rows were selected on.
     latent: list[str] = []
     selected: list[str] = []

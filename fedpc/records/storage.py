@@ -17,14 +17,10 @@ from fedpc.names import listed
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Separation
 from fedpc.records.outright import packed_size
 from fedpc.records.record import Record, implied_by
+from fedpc.records.support import can_recombine, effects_of
 
 FORMAT = 2
 FILE_NAME = "result.json"
-
-_COMBINERS_IN_FORMAT_1 = (
-    *(None, "fisher", "tippett", "worsley-friston"),
-    *("stouffer", "mudholkar-george", "average"),
-)
 
 R = TypeVar("R", bound=Record)
 
@@ -73,8 +69,8 @@ def _fits_format_1(record: Record) -> bool:
     """Its readers go by the method's name, and say that sites sent p-values or gains alone."""
     return (
         (record.kind, record.scored) == implied_by(record.method)
-        and record.settings.get("combine") in _COMBINERS_IN_FORMAT_1
-        and not any(edge.effect for edge in record.edges)
+        and can_recombine(record)
+        and not effects_of(record)
         and not (record.settings.get("masked") or record.latent or record.selected)
     )
 

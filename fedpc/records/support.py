@@ -1,44 +1,62 @@
 """What stands behind an edge, in the terms that pictures and tables share."""
 
 import math
+from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
 import fedpc
+from fedpc.effects.records import Effect
+from fedpc.errors import InputError
 from fedpc.records.edges import Confidence, Edge, SiteEvidence
 from fedpc.records.record import Record
-from fedpc.records.run import SiteSummary
+
+# Others need more of each site than its p-value, which is all that a result keeps.
+P_VALUE_COMBINERS = (
+    "fisher",
+    "tippett",
+    "worsley-friston",
+    "stouffer",
+    "mudholkar-george",
+    "average",
+)
 
 
 def sole_site(result: Record, edge: Edge) -> str | None:
-    """Name the site on which an edge rests, if the study has several and it rests on one.
+    """Name the site on which an edge's closest test rests, if the study has several.
 
-    That is the only site to show the edge by itself, provided that the others do not show it
-    even together. Nothing is claimed if a site has the pair, but lacks a conditioning variable
-    of the one test that is on record: it may well show the edge in every test that it can answer.
+    That is the only site to answer it, or else the only one to show the edge by itself, provided
+    that the others are known not to show it even together.
     """
     if len(result.sites) < 2 or edge.status != "present":
         return None
-    showing = [site for site in edge.evidence if _shows_edge(site, level(result))]
-    if len(showing) != 1 or any(_lacks_only_a_condition(site, edge) for site in result.sites):
+    answering = [it for it in edge.evidence if it.log_p is not None or it.gain is not None]
+    if len(answering) == 1:
+        return answering[0].name
+    showing = [site for site in answering if _shows_edge(site, level(result))]
+    if len(showing) != 1 or not can_recombine(result):
         return None
-    others = [it.log_p for it in edge.evidence if it is not showing[0] and it.log_p is not None]
-    if others:
-        combiner = result.settings.get("combine") or "fisher"
-        if fedpc.combine([math.exp(log_p) for log_p in others], combiner) <= level(result):
-            return None
+    others = [
+        math.exp(it.log_p) for it in answering if it is not showing[0] and it.log_p is not None
+    ]
+    if others and fedpc.combine(others, _combiner(result)) <= level(result):
+        return None
     return showing[0].name
+
+
+def can_recombine(result: Record) -> bool:
+    """Tell whether the evidence on record says what some of the sites show together."""
+    return _combiner(result) in P_VALUE_COMBINERS
+
+
+def _combiner(result: Record) -> str:
+    return result.settings.get("combine") or "fisher"
 
 
 def _shows_edge(site: SiteEvidence, alpha: float) -> bool:
     if site.gain is not None:
         return site.gain > 0
     return site.log_p is not None and site.log_p <= math.log(alpha)
-
-
-def _lacks_only_a_condition(site: SiteSummary, edge: Edge) -> bool:
-    held = site.variables.keys()
-    return {edge.a, edge.b} <= held and not set(edge.given) <= held
 
 
 def arrows_apart(result: Record) -> list[Edge]:
@@ -71,3 +89,69 @@ def confidence_by_pair(result: Record) -> dict[tuple[str, str], Confidence]:
         for entry in result.confidence or ()
         for pair in ((entry.a, entry.b), (entry.b, entry.a))
     }
+
+
+def sign(result: Record, effect: Effect) -> int:
+    """Return 1 or -1, or 0 if the effect may be nothing: by its q-value, or else its interval."""
+    if effect.q is not None:
+        is_clear = effect.q <= level(result)
+    else:
+        is_clear = effect.low > 0 or effect.high < 0
+    return is_clear * (1 if effect.estimate > 0 else -1)
+
+
+def effects_of(result: Record) -> list[Effect]:
+    return [edge.effect for edge in result.edges if edge.effect]
+
+
+def require_effects(result: Record) -> list[Effect]:
+    if effects := effects_of(result):
+        return effects
+    raise InputError("This result has no effects. Learn it with --effects.")
+
+
+def in_units(result: Record, effect: Effect) -> str:
+    """Name an effect's scale, with the variables' units where they are known."""
+    label = {name: result.labels.get(name) or name for name in (effect.x, effect.y)}
+    x, y = (f"{result.units.get(name) or 'unit'} of {label[name]}" for name in label)
+    return {
+        "slope": f"slope: {y} per {x}",
+        "log odds": f"log odds of {label[effect.y]} per {x}",
+        "standardised": "standardised effect",
+        "partial correlation": "mean partial correlation",
+    }.get(effect.scale, effect.scale)
+
+
+def spread(effect: Effect) -> str:
+    """Say how much sites differ, how many subjects show the edge, and its q-value, if known."""
+    parts = [f"I² {effect.i2:.0%}"] * (effect.samples > 1)
+    if effect.prevalence is not None:
+        parts.append(f"prevalence {effect.prevalence:.0%}")
+    if effect.q is not None:
+        parts.append(f"q {effect.q:.2g}")
+    return ", ".join(parts)
+
+
+def shown_names(result: Record) -> dict[str, str]:
+    """Map each variable to its label, or its name. A label that two would share gets the name."""
+    label = {name: result.labels.get(name) or name for name in result.variables}
+    uses = Counter(label.values())
+    return {
+        name: text if uses[text] == 1 or text == name else f"{text} ({name})"
+        for name, text in label.items()
+    }
+
+
+def tiers_of(result: Record) -> list[list[str]]:
+    """Return the variables of each tier that has any, if at least two do."""
+    tiers = (result.settings.get("knowledge") or {}).get("tiers")
+    if not tiers:
+        return []
+    from fedpc.knowledge import Knowledge
+
+    later = Knowledge(tiers=tiers).rules(result.variables).later
+    members = defaultdict(list)
+    for name, earlier, after in zip(result.variables, later.sum(1), later.sum(0), strict=True):
+        if earlier or after:
+            members[earlier].append(name)
+    return [members[earlier] for earlier in sorted(members)]

@@ -3,6 +3,7 @@
 import math
 from itertools import pairwise
 
+from fedpc.effects.records import Effect, SiteEffect
 from fedpc.result import (
     MARKS_OF_SYMBOL,
     Confidence,
@@ -77,6 +78,67 @@ def study():
         settings={"alpha": 0.05, "combine": "fisher", "test": "auto"},
         separating_sets=[Separation("a", "c", ["b"], math.log(0.42))],
     )
+
+
+def effect(x, y, estimate, error, scale="slope", **fields):
+    """North and south lie a standard error to each side, and east has no answer."""
+    reach = 1.96 * error
+    own = [
+        SiteEffect(name, at, at - 2 * reach, at + 2 * reach, weight, 1)
+        for name, at, weight in (("north", estimate - error, 0.7), ("south", estimate + error, 0.3))
+    ]
+    fields = {"sites": [*own, SiteEffect("east", reason="no events")], "i2": 0.12} | fields
+    low, high = estimate - reach, estimate + reach
+    return Effect(x=x, y=y, estimate=estimate, low=low, high=high, scale=scale, samples=2, **fields)
+
+
+def signed_study():
+    """One edge of each sign and one of neither, with labels, units and tiers."""
+    shown = {"log_p": -20.0, "evidence": by_site(1e-5, 1e-7, None)}
+    meaning = "The direct effect of smoking on weight, adjusted for age."
+    names = ["weight", "smoking", "stage", "age"]
+    return graph(
+        edge(
+            "smoking --> weight",
+            effect=effect("smoking", "weight", -210.0, 25, meaning=meaning),
+            **shown,
+        ),
+        edge("age --> weight", effect=effect("age", "weight", 12.5, 2), **shown),
+        edge("smoking --- stage", effect=effect("smoking", "stage", 0.1, 0.2, "log odds"), **shown),
+        variables=names,
+        sites=sites(names),
+        labels={"weight": "Birth weight"},
+        units={"weight": "g", "age": "year"},
+        settings={
+            "alpha": 0.01,
+            "combine": "signed",
+            "test": "auto",
+            "effects": "natural",
+            "knowledge": {"tiers": [["AGE"], [], ["s*"], ["weight"]]},
+        },
+    )
+
+
+def contrast():
+    """Both intervals exclude 0, but only one difference survives correction."""
+    names = ["LH_Vis_1", "LH_Default_1", "RH_Vis_1"]
+    edges = [
+        edge(
+            f"{a} --- {b}",
+            log_p=math.log(q / 2),
+            effect=effect(a, b, size, 0.02, "difference", q=q),
+        )
+        for a, b, size, q in ((*names[::2], -0.1, 0.001), (*names[:2], 0.04, 0.12))
+    ]
+    settings = {"contrast": "group", "covariates": ["age"], "alpha": 0.05}
+    return graph(*edges, method="contrast", kind="undirected", variables=names, settings=settings)
+
+
+def long_chain(length):
+    names = [f"v{at}" for at in range(length)]
+    edges = [edge(f"{a} --> {b}", log_p=-8.0) for a, b in pairwise(names)]
+    separation = Separation("v0", "v2", ["v1"], math.log(0.3))
+    return graph(*edges, variables=names, separating_sets=[separation])
 
 
 def scored_study():

@@ -1,14 +1,28 @@
 """What a notebook shows of a result, and the picture's layout."""
 
-from itertools import combinations
+import io
+from itertools import combinations, pairwise, product
 from xml.etree import ElementTree
 
 import pytest
 
-from fedpc import Oracle, pc
+from fedpc import InputError, Oracle, pc
 from fedpc.result import Confidence
 from fedpc.simulate import random_dag
-from tests.output.results import HOSTILE, graph, hostile_chain, overlapping_study, study
+from tests.output.results import (
+    HOSTILE,
+    contrast,
+    graph,
+    hostile_chain,
+    long_chain,
+    overlapping_study,
+    signed_study,
+    study,
+)
+
+
+def figure(result, **options):
+    return ElementTree.fromstring(result.export("svg", **options))
 
 
 def nodes(result):
@@ -68,3 +82,85 @@ def test_boxes_lie_inside_the_picture_and_never_overlap(variables, degree):
     assert all(x <= a and y <= b and c <= x + width and d <= y + height for a, b, c, d in boxes)
     for first, second in combinations(boxes, 2):
         assert any(first[at] >= second[at + 2] or second[at] >= first[at + 2] for at in (0, 1))
+
+
+@pytest.mark.parametrize(("variables", "degree"), [(12, 2), (70, 4)], ids=["layers", "dense"])
+def test_tiers_lie_in_order_whatever_the_edges(variables, degree):
+    dag = random_dag(variables, degree=degree, seed=2)
+    tiers = [list(dag)[1:][at::3] for at in range(3)]
+    links = (f"{a} --- {b}" for a, b in dag.edges)
+    result = graph(*links, variables=dag, settings={"knowledge": {"tiers": tiers}})
+    boxes = dict(zip(dag, map(box, nodes(result)), strict=True))
+    assert any(
+        all(
+            boxes[a][axis + 2] < boxes[b][axis]
+            for earlier, later in pairwise(tiers)
+            for a, b in product(earlier, later)
+        )
+        for axis in (0, 1)
+    )
+    assert {"Tier 1", "Tier 3", "No tier"} <= set(lines(figure(result)))
+
+
+def test_edges_are_coloured_by_sign_and_carry_their_estimates():
+    drawn = figure(signed_study())
+    assert [it.get("class") for it in drawn.findall(".//{*}g[@data-b]")] == [
+        "edge negative",
+        "edge positive",
+        "edge unclear",
+    ]
+    assert {"\N{MINUS SIGN}210", "+0.1", "Birth weight"} <= set(lines(drawn))
+
+
+def test_a_forest_plot_places_each_site_on_its_axis():
+    plot = figure(signed_study(), edge=("weight", "AGE"))
+    ticks = {it.text: float(it.get("x")) for it in plot.findall(".//{*}text")}
+    squares = [
+        float(it.get("x")) + float(it.get("width")) / 2 for it in plot.findall(".//{*}g/{*}rect")
+    ]
+    estimates = [10 * (x - ticks["0"]) / (ticks["10"] - ticks["0"]) for x in squares]
+    assert estimates == pytest.approx([10.5, 14.5], abs=0.01)
+    assert {"12.5 (8.58 to 16.4)", "70%", "no answer: no events"} <= ticks.keys()
+
+
+@pytest.mark.parametrize("name", ["matrix", "ring"])
+def test_regions_are_grouped_by_network(name):
+    written = list(dict.fromkeys(lines(figure(contrast(), figure=name))))
+    assert written[:3] == ["LH_Vis_1", "RH_Vis_1", "LH_Default_1"]
+    assert {"Vis", "Default", "No difference found"} <= set(written)
+
+
+@pytest.mark.parametrize("name", ["matrix", "ring"])
+@pytest.mark.parametrize("result", [hostile_chain(), overlapping_study(), graph(variables="a")])
+def test_any_result_has_a_matrix_and_a_ring(result, name):
+    assert result.variables[-1] in lines(figure(result, figure=name))
+
+
+def test_a_result_too_large_for_a_graph_exports_its_matrix():
+    assert long_chain(300).export("svg") == long_chain(300).export("svg", figure="matrix")
+
+
+def test_pdf_and_png_hold_the_drawing():
+    from PIL import Image
+
+    assert signed_study().export("pdf").startswith(b"%PDF")
+    image = Image.open(io.BytesIO(signed_study().export("png"))).convert("RGB")
+    assert image.width == 3 * int(figure(signed_study()).get("width"))
+    assert {"#b2182b", "#2166ac", "#16202c"} <= {
+        f"#{bytes(it).hex()}" for _, it in image.getcolors(10**5)
+    }
+
+
+@pytest.mark.parametrize(
+    ("result", "options", "message"),
+    [
+        (study(), {"figure": "forest"}, "--effects"),
+        (study(), {"figure": "pie"}, "graph, matrix"),
+        (signed_study(), {"edge": ("age", "stage")}, "no edge between"),
+        (signed_study(), {"figure": "ring", "edge": ("age", "weight")}, "--edge is for"),
+        (long_chain(300), {"figure": "graph"}, "--figure matrix"),
+    ],
+)
+def test_a_figure_that_cannot_be_says_why(result, options, message):
+    with pytest.raises(InputError, match=message):
+        result.export("svg", **options)

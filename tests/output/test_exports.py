@@ -22,11 +22,13 @@ from fedpc.result import Edge, SiteEvidence
 from tests.output.results import (
     HOSTILE,
     by_site,
+    contrast,
     edge,
     graph,
     hostile_chain,
     overlapping_study,
     scored_study,
+    signed_study,
     sites,
     study,
 )
@@ -213,13 +215,21 @@ def test_labelled_matrices_are_symmetric_and_mark_the_unknown():
     assert rows(study().export("evidence-matrix"), "\t")[2]["b"] == "6.0"
 
 
-@pytest.mark.parametrize("name", sorted(set(FORMATS) - {"confidence", "dropped"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(FORMATS) - {"confidence", "dropped", "effects", "effect-matrix"})
+)
 def test_a_graph_without_edges_exports(name):
     assert graph(variables=["lonely", "alone"]).export(name)
 
 
 @pytest.mark.parametrize(
-    ("name", "remedy"), [("confidence", "--bootstrap"), ("dropped", "dci"), ("png", "graphml")]
+    ("name", "remedy"),
+    [
+        ("confidence", "--bootstrap"),
+        ("dropped", "dci"),
+        ("gif", "graphml"),
+        ("effects", "--effects"),
+    ],
 )
 def test_an_export_that_cannot_be_says_why(name, remedy):
     with pytest.raises(InputError, match=remedy):
@@ -241,8 +251,48 @@ def test_an_edge_rests_on_a_site_if_the_others_do_not_show_it(p_values, sole):
     assert result.to_table()["sole_site"].to_pylist() == [sole]
 
 
-@pytest.mark.parametrize(("held_elsewhere", "sole"), [("ac", "north"), ("ab", None)])
-def test_a_site_that_lacks_only_a_condition_may_show_the_edge_too(held_elsewhere, sole):
-    link = edge("a --> b", log_p=-5.0, given=["c"], evidence=by_site(0.001, None, None))
-    result = graph(link, variables="abc", sites=sites("abc")[:1] + sites(held_elsewhere)[1:])
-    assert result.to_table()["sole_site"].to_pylist() == [sole]
+def test_no_site_is_singled_out_if_the_others_cannot_be_combined_again():
+    link = edge("a --> b", log_p=-9.0, evidence=by_site(0.001, 0.2, 0.2))
+    result = graph(link, sites=sites("ab"), settings={"combine": "signed"})
+    assert result.to_table()["sole_site"].to_pylist() == [None]
+
+
+def test_exports_show_sign_and_size():
+    result = signed_study()
+    first = rows(result.export("csv"))[0]
+    assert [first[it] for it in ("x", "estimate", "low", "scale")] == [
+        "smoking",
+        "-210.0",
+        "-259.0",
+        "slope",
+    ]
+    assert "estimate" not in study().export("csv")
+    assert nx.parse_graphml(result.export("graphml")).edges["age", "weight"]["estimate"] == 12.5
+    assert 'label="-210"' in result.export("dot")
+    assert result.export("effect-matrix").splitlines()[1] == "Birth weight\t0\t-210.0\t0\t12.5"
+    by_row = [
+        (row["site"], row["estimate"], row["reason"]) for row in rows(result.export("effects"))
+    ]
+    assert by_row[:4] == [
+        ("", "-210.0", ""),
+        ("north", "-235.0", ""),
+        ("south", "-185.0", ""),
+        ("east", "", "no events"),
+    ]
+    assert "north" not in result.without_site_evidence().export("effects")
+
+
+@pytest.mark.parametrize(
+    ("make", "said", "unsaid"),
+    [
+        (study, ["3 sites (about 1,500 rows)", "Fisher's method", "level of 0.05"], "Hartung"),
+        (signed_study, ["common effect", "level of 0.01", "3 tiers", "Hartung-Knapp"], "masked"),
+        (scored_study, ["greedy equivalence search", "gains in likelihood"], "p-values"),
+        (overlapping_study, ["DCI", "incomplete"], "no hidden"),
+        (contrast, ["on group, adjusting for age and site", "controlled at 0.05"], "learned"),
+    ],
+)
+def test_the_methods_paragraph_follows_the_settings(make, said, unsaid):
+    paragraph = make().export("methods")
+    assert [words for words in said if words not in paragraph] == []
+    assert unsaid not in paragraph

@@ -1,87 +1,32 @@
-"""The report in headless Chromium. Every test also fails on a console error or a request."""
+"""What the report says, in a browser."""
 
 import math
-import shutil
 from functools import partial
 
 import networkx as nx
+import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from fedpc import Result, bootstrap, ges, undirected
-from fedpc.result import Confidence, Separation
+from fedpc.records.outright import pack_outright
+from fedpc.result import Confidence
 from fedpc.simulate import simulate_sites
 from fedpc_coordinator import Federation
-from fedpc_coordinator.report import write_outputs
+from tests.output.reader import click_cell, click_edge, rows, words
 from tests.output.results import (
     HOSTILE,
+    by_site,
+    contrast,
     edge,
     graph,
     hostile_chain,
     overlapping_study,
     scored_study,
+    signed_study,
+    sites,
     study,
 )
-
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    page = browser.new_page(viewport={"width": 1280, "height": 1100}, offline=True)
-    complaints, requests = [], []
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", lambda error: complaints.append(str(error)))
-    page.on("request", lambda request: requests.append(request.url))
-    address = (tmp_path / "report.html").as_uri()
-
-    def open_report(result, **options):
-        write_outputs(result, tmp_path, **options)
-        page.goto(address)
-        return page
-
-    yield open_report
-    page.close()
-    assert complaints == []
-    assert requests == [address]
-
-
-def click_edge(page, a, b):
-    """Click the middle of a line with the mouse, as a reader would."""
-    line = page.locator(f'#graph .edge[data-a="{a}"][data-b="{b}"] path').first
-    middle = """path => {
-        const at = path.getPointAtLength(path.getTotalLength() / 2);
-        const { x, y } = at.matrixTransform(path.getScreenCTM());
-        return [x, y];
-    }"""
-    page.mouse.click(*line.evaluate(middle))
-
-
-def click_cell(page, row, column, size):
-    box = page.locator("#matrix .frame").bounding_box()
-    cell = box["width"] / size
-    page.mouse.click(box["x"] + (column + 0.5) * cell, box["y"] + (row + 0.5) * cell)
-
-
-def words(page, selector="#details"):
-    return " ".join(page.inner_text(selector).split())
 
 
 def test_choosing_an_edge_shows_its_evidence_by_site(show):
@@ -98,18 +43,30 @@ def test_choosing_an_edge_shows_its_evidence_by_site(show):
 
 
 def test_an_edge_that_one_test_would_remove_says_why_it_is_kept(show):
-    page = show(graph(edge("a --> b", log_p=math.log(0.34)), edge("b --> c", log_p=-9.0)))
+    kept = edge("a --> b", log_p=math.log(0.34), kept="the knowledge requires it")
+    page = show(graph(kept, edge("b --> c", log_p=-9.0, doubt="Two sites refused a test.")))
     click_edge(page, 0, 1)
-    assert "Kept although" in words(page)
+    assert "would remove it, because the knowledge requires it." in words(page)
     click_edge(page, 1, 2)
     assert "Kept although" not in words(page)
+    assert "In doubt. Two sites refused a test." in words(page)
 
 
-def test_a_drawing_can_be_enlarged(show):
-    page = show(study())
-    before = page.locator("#graph .node").first.bounding_box()["width"]
-    page.check("#enlarge")
-    assert page.locator("#graph .node").first.bounding_box()["width"] > 1.5 * before
+def test_an_edge_that_only_one_site_could_test_is_orange_as_the_legend_says(show):
+    link = edge("a --> b", log_p=-7.0, given=["c"], evidence=by_site(0.001, None, None))
+    page = show(graph(link, variables="abc", sites=sites("abc")[:1] + sites("ab")[1:]))
+    assert page.locator("#graph .edge.sole").count() == 1
+    assert "could not answer" in words(page, "#graph .legend")
+
+
+def test_every_pair_that_is_independent_outright_has_its_p_value(show):
+    first, second = np.triu_indices(4, 1)
+    p_values = [0.91, 0.37, 0.052, 1, 0.18, 0.66]
+    page = show(graph(variables="abcd", outright=pack_outright(4, first, second, np.log(p_values))))
+    for a, b, p in zip(first, second, p_values, strict=True):
+        page.fill("#first", "abcd"[b])
+        page.fill("#second", "abcd"[a])
+        assert f"outright, given no other variable (p = {p:#.2g})" in words(page)
 
 
 def test_choosing_a_missing_edge_shows_why(show):
@@ -129,8 +86,6 @@ def test_coverage_disclosure_and_settings_are_shown(show):
     assert "south 4 of 4" in words(page, "#coverage")
     assert "south 1 500 321 4.5 kB" in words(page, "#disclosure")
     assert "combine fisher" in words(page, "#settings")
-    page.fill("#edges input", "south")
-    assert page.locator("#edges .link").all_inner_texts() == ["b → c"]
 
 
 def test_dci_shows_what_is_possible_dropped_and_ruled_out(show):
@@ -216,16 +171,43 @@ def test_a_report_for_publishing_shows_the_combined_evidence_only(show):
     assert "south" not in words(page) + words(page, "#edges")
 
 
-def test_a_large_graph_opens_block_by_block(show):
-    names = [f"v{at}" for at in range(1000)]
-    edges = [edge(f"v{at} --> v{at + 1}", log_p=-8.0) for at in range(999)]
-    separation = Separation("v0", "v2", ["v1"], math.log(0.3))
-    page = show(graph(*edges, variables=names, separating_sets=[separation]))
-    assert page.locator("#graph").count() == 0
-    click_cell(page, 5, 5, size=1000)
-    click_cell(page, 0, 2, size=50)
-    assert "independent given v1" in words(page)
-    page.fill("#first", "v700")
-    page.fill("#second", "v701")
-    assert words(page).startswith("v700 → v701")
-    assert "v700" in page.locator("#matrix text").all_text_contents()
+def test_an_effect_has_a_forest_plot_with_its_units(show):
+    page = show(signed_study())
+    assert "smoking → Birth weight \N{MINUS SIGN}210" in words(page, "#edges")
+    assert "weight Birth weight g" in words(page, "#variables")
+    assert page.locator("#forests figure").count() == 3
+    click_edge(page, 3, 0)
+    assert "north 10.5 2.66 to 18.3 south 14.5 6.66 to 22.3 east no answer: no events" in words(
+        page
+    )
+    assert "g of Birth weight per year of age, with 95% intervals; I² 12%" in words(page)
+    north, south, pooled = (
+        (box := mark.bounding_box())["x"] + box["width"] / 2
+        for mark in page.locator("#details :is(.square, .diamond)").all()
+    )
+    assert north < pooled == pytest.approx((north + south) / 2, abs=1)
+
+
+def test_a_masked_study_says_why_no_site_is_shown_and_how_much_they_differ(show):
+    result = signed_study().without_site_evidence()
+    page = show(
+        replace(result, settings=result.settings | {"masked": True, "disclosed": ["A sum."]})
+    )
+    click_edge(page, 3, 0)
+    assert "only their sums" in words(page, "#masked")
+    assert "I² 12%" in words(page)
+    assert "north" not in words(page) + words(page, "#edges")
+    assert "A sum." in words(page, "#disclosure")
+
+
+def test_a_contrast_shows_which_edges_differ(show):
+    page = show(contrast())
+    assert "2 edges 1 negative" in words(page, "header")
+    assert len(rows(page)) == 2
+    assert "kept" not in words(page, "#edges")
+    assert (
+        page.locator("#graph .edge.negative").count()
+        == page.locator("#graph .edge.unclear").count()
+        == 1
+    )
+    assert page.is_visible("#brain img")

@@ -40,7 +40,10 @@ def test_a_result_of_format_1_opens_with_nothing_lost():
     assert stored.pop("format") == 1
     result = Result.load(FORMAT_1)
     assert holds(json.loads(result.to_json()), stored)
-    assert all(result.export(name) for name in set(FORMATS) - {"dag", "confidence"})
+    assert all(
+        result.export(name)
+        for name in set(FORMATS) - {"dag", "confidence", "effects", "effect-matrix"}
+    )
     assert "Dropped constraints" in report_html(result)
 
 

@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ from fedpc.names import counted
 from fedpc_sites.commandline import warn
 
 if TYPE_CHECKING:
-    from fedpc.result import Result
+    from fedpc.result import Edge, Result
     from fedpc.search.options import Progress
 
 _EDGES_SHOWN = 60
@@ -102,9 +103,10 @@ def publish(
 def summarise(result: "Result", folder: Path) -> None:
     """Print the edges and the totals."""
     found = [edge for edge in result.edges if edge.status != "untested"]
-    found.sort(key=lambda edge: edge.status != "present")
+    found.sort(key=lambda edge: (edge.status != "present", (edge.effect and edge.effect.q) or 0))
+    width = max((len(str(edge)) for edge in found[:_EDGES_SHOWN] if edge.effect), default=0)
     for edge in found[:_EDGES_SHOWN]:
-        click.echo(f"{edge}" + ("" if edge.status == "present" else f"  ({edge.status})"))
+        click.echo(f"{edge!s:{width}}  {_remarks(edge)}".rstrip())
     if len(found) > _EDGES_SHOWN:
         click.echo(f"... and {len(found) - _EDGES_SHOWN:,} more")
     if result.overlap and result.overlap.classes is not None:
@@ -113,7 +115,7 @@ def summarise(result: "Result", folder: Path) -> None:
         for number, edges in enumerate(result.overlap.classes, start=1):
             click.echo(f"{number}. {', '.join(map(str, edges)) or 'no edges'}")
     present = sum(edge.status == "present" for edge in found)
-    seconds = result.stats.seconds
+    seconds = defaultdict(float, result.stats.seconds)
     click.echo(
         f"\n{counted(present, 'edge')} among {len(result.variables):,} variables from "
         f"{counted(len(result.sites), 'site')}{'' if result.complete else ' (INCOMPLETE)'}: "
@@ -121,3 +123,13 @@ def summarise(result: "Result", folder: Path) -> None:
         f"Start {seconds['start']:.1f} s, load {seconds['load']:.1f} s, "
         f"search {seconds['search']:.2f} s. See {folder / 'report.html'}"
     )
+
+
+def _remarks(edge: "Edge") -> str:
+    from fedpc.records.support import spread
+
+    if edge.status != "present":
+        return f"({edge.status})"
+    # Consoles that are not UTF-8 may lack the superscript.
+    remarks = [str(edge.effect), spread(edge.effect).replace("²", "2")] if edge.effect else []
+    return ", ".join(filter(None, [*remarks, edge.doubt and "(in doubt)"]))

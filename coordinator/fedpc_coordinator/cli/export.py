@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from fedpc.errors import InputError
-from fedpc.export.formats import FORMATS, caveats
+from fedpc.export.figures import FIGURES, PICTURE_FORMATS
+from fedpc.export.formats import FORMATS, MATRICES, caveats
 from fedpc.files import write_atomically
 
 if TYPE_CHECKING:
@@ -29,6 +30,12 @@ if TYPE_CHECKING:
     help="The file to write. By default text is printed, and the report is rewritten in DIR.",
 )
 @click.option(
+    "--figure",
+    type=click.Choice([*FIGURES, "brain"], case_sensitive=False),
+    help="What svg, pdf and png show. By default the graph, or the matrix of a large result.",
+)
+@click.option("--edge", nargs=2, metavar="A B", help="The one edge whose forest plot to draw.")
+@click.option(
     "--uncertain", is_flag=True, help="Write possible, undecided and untested pairs as edges too."
 )
 @click.option(
@@ -47,12 +54,14 @@ if TYPE_CHECKING:
     "--atlas",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="For the report: a table of regions' names and coordinates.",
+    help="For the report, figures and matrices: regions' names, networks and coordinates.",
 )
 def export(
     folder: Path,
     name: str,
     out: Path | None,
+    figure: str | None,
+    edge: tuple[str, str] | None,
     uncertain: bool,
     class_number: int | None,
     site_evidence: bool,
@@ -60,11 +69,14 @@ def export(
 ) -> None:
     """Write the result in DIR in another format, or rewrite its report."""
     from fedpc.result import Result
+    from fedpc_coordinator.report.connectome import glass_brain, with_atlas
 
-    if atlas and name != "report":
-        raise InputError("--atlas goes with --format report, which also writes labelled matrices.")
-    if name == "parquet" and out is None:
-        raise InputError("Parquet is not text. Name a file for it with --out.")
+    if atlas and name not in (labelled := ("report", *PICTURE_FORMATS, *MATRICES)):
+        raise InputError(f"--atlas goes with --format {', '.join(labelled)}; not with {name}.")
+    if (figure or edge) and name == "report":
+        raise InputError("The report holds every figure. Leave out --figure and --edge.")
+    if name in ("parquet", "pdf", "png") and out is None:
+        raise InputError(f"--format {name} is not text. Name a file for it with --out.")
     if class_number and name in ("report", "json"):
         raise InputError(f"--format {name} holds all classes. Leave out --class.")
     result = Result.load(folder)
@@ -77,7 +89,11 @@ def export(
         result = _chosen_class(result, class_number)
     if not site_evidence:
         result = result.without_site_evidence()
-    content = result.export(name, uncertain=uncertain)
+    result, places = with_atlas(result, atlas)
+    if figure == "brain" and name in PICTURE_FORMATS and not edge:
+        content: str | bytes = glass_brain(result, places, name)
+    else:
+        content = result.export(name, uncertain=uncertain, figure=figure, edge=edge)
     if out:
         write_atomically(out, content)
     else:

@@ -1,23 +1,35 @@
-"""A result's variables as an atlas's regions, and its graph inside nilearn's glass brain."""
+"""A result's variables as an atlas's regions, and its graph inside nilearn's glass brain.
+
+Atlases and brains need heavy libraries, which load only when there is one.
+"""
 
 import importlib.util
 import io
 import logging
-from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-import numpy as np
+from msgspec.structs import replace
 
+from fedpc.drawing.looks import PENS, Looks
+from fedpc.drawing.networks import networks_of
 from fedpc.errors import InputError
 from fedpc.files import StrPath
 from fedpc.names import counted, listed
 from fedpc.records.support import strength
 from fedpc.result import Result
-from fedpc_coordinator.report.atlas import Region, read_atlas, regions_of
+
+if TYPE_CHECKING:
+    from fedpc_coordinator.report.atlas import Region
+
+# MNI coordinates, by variable.
+Places = dict[str, tuple[float, ...]]
 
 logger = logging.getLogger(__name__)
 
 
-def usable_atlas(path: StrPath) -> list[Region]:
+def usable_atlas(path: StrPath) -> list["Region"]:
+    from fedpc_coordinator.report.atlas import read_atlas
+
     atlas = read_atlas(path)
     lacking = [name for name in ("nilearn", "matplotlib") if not importlib.util.find_spec(name)]
     if lacking and any(region.place for region in atlas):
@@ -28,50 +40,79 @@ def usable_atlas(path: StrPath) -> list[Region]:
     return atlas
 
 
-def regions_for(result: Result, atlas: StrPath) -> list[Region]:
-    """Return a region for each variable. A poor atlas is no reason to lose a finished search."""
-    regions = regions_of(result.variables, usable_atlas(atlas))
-    if unknown := [it.name for it in regions if it.key is None]:
+def with_atlas(result: Result, atlas: StrPath | None) -> tuple[Result, Places]:
+    """Give the variables their regions' labels and networks, and return their places too.
+
+    A poor atlas is no reason to lose a finished search.
+    """
+    if atlas is None:
+        return result, {}
+    from fedpc_coordinator.report.atlas import regions_of
+
+    found = regions_of(result.variables, usable_atlas(atlas))
+    if unknown := [it.name for it in found if it.key is None]:
         logger.warning(
             "The atlas has no row for %s (%s). Its index or name column must hold their names.",
             counted(len(unknown), "variable"),
             listed(unknown, most=5),
         )
-    return regions
+    regions = {v: it for v, it in zip(result.variables, found, strict=True) if it.key is not None}
+    labelled = replace(
+        result,
+        labels=result.labels | {name: it.name for name, it in regions.items()},
+        networks=result.networks | {name: it.network for name, it in regions.items() if it.network},
+    )
+    return labelled, {name: it.place for name, it in regions.items() if it.place}
 
 
-def glass_brain(result: Result, regions: Sequence[Region]) -> bytes | None:
-    """Draw the regions that have coordinates as a PNG, or return None if none has.
+def glass_brain(result: Result, places: Places, format: str = "png") -> bytes:
+    """Draw the edges among the regions that have places, leaving out those of unclear sign.
 
-    Edges are drawn without marks, because orientations from BOLD data are weak evidence.
+    They have no marks, because orientations from BOLD data are weak evidence.
     """
-    places = {v: it.place for v, it in zip(result.variables, regions, strict=True) if it.place}
     if not places:
-        return None
+        raise InputError("The glass brain needs an --atlas with the regions' x, y and z.")
+    import numpy as np
     from matplotlib import cm, colormaps, colors
     from matplotlib.figure import Figure
     from nilearn import plotting
 
-    position = {name: at for at, name in enumerate(places)}
+    looks, position = Looks(result), {name: at for at, name in enumerate(places)}
     weights = np.zeros((len(places), len(places)))
     for edge in result.present:
-        if edge.a in position and edge.b in position:
-            a, b = position[edge.a], position[edge.b]
+        if edge.a in position and edge.b in position and looks.of(edge).name != "unclear":
             # nilearn draws no line of weight 0.
-            weights[a, b] = weights[b, a] = max(strength(edge) or 0, 1e-3)
-    # A few huge values would otherwise wash out the rest.
-    ceiling = max(float(np.quantile(weights[weights > 0], 0.95)), 1) if weights.any() else 1.0
-    shades = colors.ListedColormap(colormaps["YlOrRd"](np.linspace(0.3, 1, 256)))
+            weight = max(strength(edge) or 0, 1e-3)
+            if looks.size_name:
+                weight = edge.effect.estimate if edge.effect else 0
+            weights[position[edge.a], position[edge.b]] = weight
+    weights += weights.T
+    shades: colors.Colormap
+    if looks.size_name:
+        low, high, meaning = -looks.ceiling, looks.ceiling, looks.size_name
+        stops = PENS["negative"].colour, "#b3cde6", "#e9b0b4", PENS["positive"].colour
+        shades = colors.LinearSegmentedColormap.from_list(
+            "signed", list(zip((0, 0.5, 0.5, 1), stops, strict=True))
+        )
+    else:
+        # A few huge values would otherwise wash out the rest.
+        low, high = (
+            0,
+            max(float(np.quantile(weights[weights > 0], 0.95)), 1) if weights.any() else 1,
+        )
+        meaning = "gain in score" if result.scored else r"evidence, $-\log_{10}\,p$"
+        shades = colors.ListedColormap(colormaps["YlOrRd"](np.linspace(0.3, 1, 256)))
+    colour = {name: it.colour for it in networks_of(result) if it.name for name in it.members}
 
     figure = Figure(figsize=(11, 3.9))
     plotting.plot_connectome(
-        np.minimum(weights, ceiling),
+        np.clip(weights, low, high),
         np.array(list(places.values())),
-        node_color="#27384b",
-        node_size=6 + 9 * np.sqrt((weights > 0).sum(axis=0)),
+        node_color=[colour.get(name, PENS["present"].colour) for name in places],
+        node_size=6 + 9 * np.sqrt((weights != 0).sum(axis=0)),
         edge_cmap=shades,
-        edge_vmin=0,
-        edge_vmax=ceiling,
+        edge_vmin=low,
+        edge_vmax=high,
         edge_kwargs={"linewidth": 1.1, "alpha": 0.85},
         node_kwargs={"edgecolors": "white", "linewidths": 0.4},
         display_mode="lzr",
@@ -79,11 +120,11 @@ def glass_brain(result: Result, regions: Sequence[Region]) -> bytes | None:
         colorbar=False,
     )
     figure.colorbar(
-        cm.ScalarMappable(colors.Normalize(0, ceiling), shades),
+        cm.ScalarMappable(colors.Normalize(low, high), shades),
         cax=figure.add_axes((0.925, 0.2, 0.012, 0.6)),
-        extend="max",
-        label="gain in score" if result.scored else r"evidence, $-\log_{10}\,p$",
+        extend="both" if low else "max",
+        label=meaning,
     )
     file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=200)
+    figure.savefig(file, format=format, dpi=200)
     return file.getvalue()

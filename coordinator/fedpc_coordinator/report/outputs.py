@@ -2,52 +2,57 @@
 
 from pathlib import Path
 
-from fedpc.export.matrices import adjacency_tsv, strength_tsv
+from fedpc.drawing.ring import ring_svg
 from fedpc.files import StrPath, write_atomically
+from fedpc.records.support import effects_of
 from fedpc.result import Result
-from fedpc_coordinator.report.page import render_page
+from fedpc_coordinator.report.connectome import glass_brain, usable_atlas, with_atlas
+from fedpc_coordinator.report.page import Connectome, render_page
 
 REPORT = "report.html"
 ADJACENCY = "connectome-adjacency.tsv"
 EVIDENCE = "connectome-evidence.tsv"
+EFFECTS = "connectome-effects.tsv"
 GLASS_BRAIN = "connectome.png"
 
 
 def check_atlas(path: StrPath) -> None:
     """Raise an `InputError` now if this atlas would fail after the search."""
-    from fedpc_coordinator.report.connectome import usable_atlas
-
     usable_atlas(path)
 
 
 def write_outputs(
     result: Result, folder: StrPath, *, atlas: StrPath | None = None, site_evidence: bool = True
 ) -> None:
-    """Write report.html and, for time series or with an atlas, the connectome's files.
+    """Write report.html and, for a study of brains, the connectome's files.
 
     Those of an earlier run are removed, so that nothing in the folder contradicts the result.
     """
-    labels, brain = _labels_and_brain(result, atlas)
-    for name in (REPORT, ADJACENCY, EVIDENCE, GLASS_BRAIN):
+    result, connectome = _prepared(result, atlas, site_evidence)
+    for name in (REPORT, ADJACENCY, EVIDENCE, EFFECTS, GLASS_BRAIN):
         (Path(folder) / name).unlink(missing_ok=True)
-    if atlas is not None or result.settings.get("test") == "timeseries":
-        write_atomically(Path(folder) / ADJACENCY, adjacency_tsv(result, labels))
-        write_atomically(Path(folder) / EVIDENCE, strength_tsv(result, labels))
-    if brain:
-        write_atomically(Path(folder) / GLASS_BRAIN, brain)
-    page = render_page(result, labels, brain, site_evidence=site_evidence)
+    if connectome:
+        write_atomically(Path(folder) / ADJACENCY, result.export("adjacency-matrix"))
+        write_atomically(Path(folder) / EVIDENCE, result.export("evidence-matrix"))
+        if effects_of(result):
+            write_atomically(Path(folder) / EFFECTS, result.export("effect-matrix"))
+        if connectome.brain:
+            write_atomically(Path(folder) / GLASS_BRAIN, connectome.brain)
+    page = render_page(result, connectome, site_evidence=site_evidence)
     write_atomically(Path(folder) / REPORT, page)
 
 
 def report_html(result: Result, *, atlas: StrPath | None = None, site_evidence: bool = True) -> str:
     """Return the report: one page that needs no other file and no network."""
-    return render_page(result, *_labels_and_brain(result, atlas), site_evidence=site_evidence)
+    return render_page(*_prepared(result, atlas, site_evidence), site_evidence=site_evidence)
 
 
-def _labels_and_brain(result: Result, atlas: StrPath | None) -> tuple[list[str], bytes | None]:
-    if atlas is None:
-        return result.variables, None
-    from fedpc_coordinator.report.connectome import glass_brain, regions_for
-
-    regions = regions_for(result, atlas)
-    return [region.name for region in regions], glass_brain(result, regions)
+def _prepared(
+    result: Result, atlas: StrPath | None, site_evidence: bool
+) -> tuple[Result, Connectome | None]:
+    result, places = with_atlas(result if site_evidence else result.without_site_evidence(), atlas)
+    settings = result.settings
+    of_brains = settings.get("test") == "timeseries" or settings.get("combine") == "subjects"
+    if not (atlas or of_brains or "contrast" in settings):
+        return result, None
+    return result, Connectome(ring_svg(result), glass_brain(result, places) if places else None)

@@ -2,15 +2,12 @@
 
 const STATUS_MEANINGS = {
   possible: "Possible: some of the structures that fit all sites have this edge, and some do not.",
-  undecided: "Undecided: time ran out before this pair was settled.",
+  undecided: "Undecided: the search could not settle this pair.",
   untested: "Untested: no site could test this pair, so an edge is neither found nor ruled out.",
 };
 const WHY_KEPT = study.confidence
   ? "enough of the subsampled runs had the edge"
-  : "that test had far fewer rows than the pair's others, or the knowledge requires the edge";
-const ON_ALL_DATA = study.confidence ? " on all the data" : "";
-
-const paragraph = (text, kind = "") => html("p", { class: kind }, text);
+  : "another test or the knowledge spoke for it. This result does not record which; see its warnings";
 
 function describe(a, b) {
   if (a === undefined) {
@@ -34,25 +31,38 @@ function describeVariable(at) {
     .filter((edge) => edge.a === at || edge.b === at)
     .map((edge) => {
       const status = edge.status !== "present" && html("span", { class: "quiet" }, ` ${edge.status}`);
-      return html("li", {}, pairLink(edge.a, edge.b, edgeName(edge)), status);
+      const size = edge.effect && ` ${signedAmount(edge.effect.interval[0])}`;
+      return html("li", {}, pairLink(edge.a, edge.b, edgeName(edge)), size, status);
     });
+  const facts = [names[at] !== labels[at] && names[at], study.units[at] && `in ${study.units[at]}`];
   return [
     html("h3", {}, labels[at]),
+    paragraph(facts.filter(Boolean).join(", "), "quiet"),
     items.length ? html("ul", { class: "scroll" }, items) : paragraph("It has no edges."),
     paragraph("Choose a second variable to see what joins or separates the two.", "quiet"),
   ];
 }
 
+function describeUnknown(text) {
+  const near = variablesContaining(text).slice(0, 8);
+  const hint = near.length ? ` Names that contain it: ${namesOf(near)}.` : "";
+  return paragraph(`There is no such variable as “${text.trim()}”.${hint}`, "notice");
+}
+
 function describeEdge(edge) {
   const named = (letter) => labels[letter === "A" ? edge.a : edge.b];
   const meaning = study.meanings[edge.symbol]?.replace(/\b[AB]\b/g, named).concat(".");
-  const others = answering(edge).length > 1 ? "The others do not show it." : "No other site could answer.";
+  const others = answering(edge).length > 1
+    ? "The others do not show it."
+    : "No other site could answer the test below, though they may show the edge in other tests.";
   const alone = [html("strong", {}, `Rests on a single site, ${edge.sole}.`), html("br", {}), others];
   return [
     paragraph(STATUS_MEANINGS[edge.status] ?? meaning),
+    edge.doubt && paragraph([html("strong", {}, "In doubt. "), edge.doubt], "notice"),
     edge.sole && paragraph(alone, "notice"),
     isKeptDespiteTest(edge) &&
-      paragraph(`Kept although the test below would remove it: ${WHY_KEPT}.`, "notice"),
+      paragraph(`Kept although the test below would remove it, because ${edge.kept ?? WHY_KEPT}.`, "notice"),
+    edge.effect && [html("h4", {}, "Sign and size"), forestPlot(edge)],
     study.confidence && edge.status === "present" && valueOf(edge) === null &&
       paragraph("The search on all the data gave no evidence on this edge.", "quiet"),
     valueOf(edge) !== null && describeEvidence(edge),
@@ -61,46 +71,8 @@ function describeEdge(edge) {
   ].flat();
 }
 
-function describeEvidence(edge) {
-  const sites = edge.evidence ?? [];
-  const given = edge.given.length ? `given ${namesOf(edge.given)}` : "given no other variable";
-  const bar = barScale([valueOf(edge), ...sites.map(([, value]) => value)]);
-  const row = (name, value, colour, kind = "") =>
-    html("tr", { class: kind }, html("th", {}, name), html("td", {}, bar(value, colour)),
-      html("td", { class: "number" }, written(value)));
-  const rows = sites.map((site) => {
-    const [name, value, samples, reason] = site;
-    const count = samples > 1 && html("span", { class: "quiet" }, ` (${samples} samples)`);
-    if (value !== null) return row([name, count], value, siteClass(edge, site));
-    const silence = html("td", { class: "quiet", colspan: 2 }, `no answer: ${reason ?? "unknown"}`);
-    return html("tr", {}, html("th", {}, name), silence);
-  });
-  const explanation = scored
-    ? `The gain in score from keeping the edge${ON_ALL_DATA}, ${given}. The dashed line marks no gain.`
-    : `p-values of the test that came closest to removing the edge${ON_ALL_DATA}, ${given}. ` +
-      `Bars that pass the dashed line have p\u00a0<\u00a0${study.alpha}.`;
-  return [
-    html("h4", {}, sites.length ? "Evidence by site" : "Evidence"),
-    html("table", {}, rows, row("All sites", valueOf(edge), "present", "total")),
-    paragraph(explanation, "quiet"),
-  ];
-}
-
-/** Return a function that draws any of these values as a bar. A square root tames large ones. */
-function barScale(values) {
-  const tamed = (size) => Math.sign(size) * Math.sqrt(Math.abs(size));
-  const sizes = values.filter((value) => value !== null).map((value) => tamed(strength(value)));
-  const [low, high] = [Math.min(0, ...sizes), Math.max(1.5 * tamed(THRESHOLD), 1, ...sizes)];
-  const place = (size) => (100 * (tamed(size) - low)) / (high - low);
-  return (value, colour) => {
-    const [from, to] = [place(0), place(strength(value))].sort((x, y) => x - y);
-    return html("div", { class: "bar" },
-      html("i", { class: colour, style: `left: ${from}%; width: ${to - from}%` }),
-      html("b", { style: `left: ${place(THRESHOLD)}%` }));
-  };
-}
-
 function whyNoEdge(a, b) {
+  if (study.contrast) return "Not compared: the graph has no such edge.";
   const noEdge = study.confidence ? "No edge in the consensus of the subsampled runs" : "No edge";
   const independent = `${noEdge}: they were found independent${ON_ALL_DATA}`;
   const separation = findPair(study.separations, a, b);
@@ -117,7 +89,8 @@ function whyNoEdge(a, b) {
     const cause = study.confidence ? "" : ": the knowledge or other findings rule it out";
     return `${noEdge}, although no test${ON_ALL_DATA} separated them${cause}.`;
   }
-  return `${independent} outright, given no other variable.`;
+  const logP = outrightLogP(a, b);
+  return `${independent} outright, given no other variable${logP === null ? "" : ` (p = ${pValue(logP)})`}.`;
 }
 
 function describeConfidence(a, b) {

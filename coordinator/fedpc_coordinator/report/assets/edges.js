@@ -1,14 +1,9 @@
 // The table of edges, and DCI's pairs that were never measured together.
 
 const MAX_ROWS = 300;
+const MAX_UNTESTED_ROWS = 2000;
 const MAX_SITE_SQUARES = 30;
-const STATUS_ORDER = ["present", "possible", "undecided", "untested"];
-
-const hasSites = study.edges.some((edge) => edge.evidence);
-const rankedEdges = [...study.edges].sort(
-  (x, y) =>
-    STATUS_ORDER.indexOf(x.status) - STATUS_ORDER.indexOf(y.status) ||
-    strength(valueOf(y) ?? 0) - strength(valueOf(x) ?? 0));
+const STATUS_ORDER = ["present", "possible", "undecided", "untested", "absent"];
 
 // Pairs that some subsampled runs joined, but too few.
 const nearMisses = [...confidenceByPair]
@@ -17,52 +12,81 @@ const nearMisses = [...confidenceByPair]
   .sort((x, y) => y[2] - x[2])
   .map(([a, b]) => ({ a, b, symbol: "·", status: "absent" }));
 
-function noteOn(edge) {
-  if (edge.sole) return `rests on ${edge.sole}`;
-  if (isKeptDespiteTest(edge)) return "kept despite this test";
-  const [first, ...others] = answering(edge);
-  return first && !others.length && edge.evidence.length > 1 ? `only ${first[0]} could answer this test` : "";
-}
+const rankedEdges = [...study.edges, ...nearMisses].sort(
+  (x, y) =>
+    STATUS_ORDER.indexOf(x.status) - STATUS_ORDER.indexOf(y.status) ||
+    strength(valueOf(y) ?? 0) - strength(valueOf(x) ?? 0));
+
+const noteOn = (edge) =>
+  [edge.doubt && "in doubt", edge.sole && `rests on ${edge.sole}`, isKeptDespiteTest(edge) && "kept despite this test"]
+    .filter(Boolean)
+    .join("; ");
 
 function siteSquares(edge) {
   const sites = edge.evidence ?? [];
-  if (sites.length > MAX_SITE_SQUARES) {
-    const showing = sites.filter((site) => ["present", "sole"].includes(siteClass(edge, site)));
-    return `${showing.length} of ${sites.length}`;
-  }
-  return sites.map((site) =>
+  if (sites.length > MAX_SITE_SQUARES) return `${sites.filter(showsEdge).length} of ${sites.length}`;
+  return sites.length > 0 && sites.map((site) =>
     html("i", { class: siteClass(edge, site), title: `${site[0]}: ${written(site[1]) || site[3]}` }));
 }
 
-function edgeRow(edge) {
-  const share = confidenceByPair.get(pairKey(edge.a, edge.b))?.[2] ?? 0;
-  return html("tr", {},
-    html("td", {}, pairLink(edge.a, edge.b, edgeName(edge))),
-    html("td", {}, edge.status),
-    html("td", { class: "number" }, written(valueOf(edge))),
-    study.confidence && html("td", { class: "number" }, percent(share)),
-    hasSites && html("td", {}, siteSquares(edge)),
-    html("td", { class: edge.sole ? "" : "quiet" }, noteOn(edge)));
+const shareOf = (share) => typeof share === "number" && percent(share);
+const estimateOf = ({ effect, pen }) =>
+  effect && html("span", { class: pen, title: effect.units }, signedAmount(effect.interval[0]));
+
+// A column is left out if it is empty for every edge.
+const COLUMNS = [
+  ["Pair", "pair", (edge) => pairLink(edge.a, edge.b, edgeName(edge))],
+  ["Status", "", (edge) => rankedEdges.at(-1).status !== "present" && edge.status],
+  ["Estimate", "number", estimateOf],
+  ["95% interval", "number", ({ effect }) => effect && rangeOf(effect.interval)],
+  ["Scale", "", ({ effect }) => effect?.scale],
+  ["I²", "number", ({ effect }) => shareOf(effect?.i2)],
+  ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence)],
+  [scored ? "Gain" : study.contrast ? "p" : "Largest p", "number", (edge) => written(valueOf(edge))],
+  ["q", "number", ({ effect }) => effect?.q?.toPrecision(2)],
+  ["Confidence", "number", ({ a, b }) => study.confidence && percent(confidenceByPair.get(pairKey(a, b))?.[2] ?? 0)],
+  ["Sites", "squares", siteSquares],
+  ["Note", "quiet", noteOn],
+].filter(([, , content]) => rankedEdges.some(content));
+
+/** Return the edges that a filter's text means, and what they have in common. */
+function matching(text) {
+  const key = matchKey(text);
+  if (!key) return [rankedEdges, ""];
+  const variable = variableCalled(text);
+  const site = study.sites.find((name) => name === text) ?? study.sites.find((name) => matchKey(name) === key);
+  const rules = [
+    variable !== undefined && [`of ${labels[variable]}`, ({ a, b }) => a === variable || b === variable],
+    site && [`that ${site} shows by itself`, (edge) => edge.evidence?.some((it) => it[0] === site && (showsEdge(it) || site === edge.sole))],
+    STATUS_ORDER.includes(key) && [`that are ${key}`, (edge) => edge.status === key],
+  ].filter(Boolean);
+  if (!rules.length) {
+    const near = new Set(variablesContaining(text));
+    if (!near.size) return [[], `No variable, site or status is called “${text.trim()}”.`];
+    rules.push([`of the variables whose names contain “${text.trim()}”`, ({ a, b }) => near.has(a) || near.has(b)]);
+  }
+  const edges = rankedEdges.filter((edge) => rules.some(([, holds]) => holds(edge)));
+  const share = `${edges.length.toLocaleString("en")} of ${counted(rankedEdges.length, "pair")}`;
+  return [edges, `Filtered to ${share}: those ${rules.map(([words]) => words).join(", or ")}.`];
 }
 
-function drawEdgeTable(filter) {
-  const wanted = filter.toLowerCase();
-  const matching = [...rankedEdges, ...nearMisses].filter(
-    (edge) => !wanted || `${edgeName(edge)} ${edge.status} ${noteOn(edge)}`.toLowerCase().includes(wanted));
-  const header = html("tr", {},
-    html("th", {}, "Pair"),
-    html("th", {}, "Status"),
-    html("th", { class: "number" }, scored ? "Gain" : "Largest p"),
-    study.confidence && html("th", { class: "number" }, "Confidence"),
-    hasSites && html("th", {}, "Sites"),
-    html("th", {}));
-  const rows = matching.slice(0, MAX_ROWS).map(edgeRow);
-  document.querySelector("#edges table").replaceChildren(header, ...rows);
-  document.querySelector("#edges p:last-child").textContent = [
-    hasSites && "Each square is a site, in the order of the map below: dark if it shows the edge " +
-      "by itself, pale if it does not, and empty if it gave no answer.",
-    matching.length > MAX_ROWS && `These are the first ${MAX_ROWS} of ${matching.length.toLocaleString("en")} pairs.`,
+function drawEdgeTable(filter, isWhole) {
+  const [edges, explanation] = matching(filter);
+  const tested = edges.filter((edge) => edge.status !== "untested");
+  const unlisted = edges.length - tested.length > MAX_UNTESTED_ROWS ? edges.length - tested.length : 0;
+  const listed = unlisted ? tested : edges;
+  const shown = isWhole ? listed : listed.slice(0, MAX_ROWS);
+  const row = (edge) => html("tr", {}, COLUMNS.map(([, kind, content]) => html("td", { class: kind }, content(edge))));
+  $("#edges table").replaceChildren(
+    html("thead", {}, html("tr", {}, COLUMNS.map(([name, kind]) => html("th", { class: kind }, name)))),
+    html("tbody", {}, shown.map(row)));
+  $("#edges-shown").textContent = [
+    explanation,
+    shown.length < listed.length && `These are the first ${MAX_ROWS} of ${counted(listed.length, "pair")}.`,
+    unlisted && `${counted(unlisted, "untested pair")} are too many to list: filter by a variable.`,
   ].filter(Boolean).join(" ");
+  $("#all-edges").hidden = shown.length === listed.length;
+  $("#squares-hint").hidden = !COLUMNS.some(([, kind]) => kind === "squares");
 }
 
 function drawNeverTogether() {
@@ -70,8 +94,9 @@ function drawNeverTogether() {
   const rows = ["present", "ruled out", "possible", "undecided"].flatMap((status) => {
     const pairs = study.neverTogether.filter((pair) => verdict(pair) === status);
     const links = pairs.slice(0, MAX_ROWS).map(([a, b]) => pairLink(a, b, `${labels[a]} · ${labels[b]}`));
+    const more = pairs.length > MAX_ROWS && `and ${counted(pairs.length - MAX_ROWS, "other")}`;
     const heading = html("th", { class: "number" }, `${pairs.length} ${status}`);
-    return pairs.length ? html("tr", {}, heading, html("td", {}, links)) : [];
+    return pairs.length ? html("tr", {}, heading, html("td", {}, links, more)) : [];
   });
-  document.querySelector("#never-together .scroll")?.append(html("table", {}, rows));
+  $("#never-together .scroll")?.append(html("table", {}, rows));
 }

@@ -1,77 +1,116 @@
-// What is chosen, and keeping the graph, the matrix and the side panel in step with it.
+// What is chosen. It lives in the page's address, and everything on the page follows from that.
 
 const MAX_VARIABLES_GRAPH_FIRST = 60;
 
-const inputs = [document.getElementById("first"), document.getElementById("second")];
-const positions = new Map(labels.map((label, at) => [label, at]));
-const endsOf = ({ dataset }) => [dataset.a, dataset.b].filter(Boolean).map(Number);
+const boxes = { a: $("#first"), b: $("#second"), filter: $("#edges input") };
+const views = { matrix: matrixView($("#matrix .drawing"), choose) };
+if ($("#graph")) views.graph = graphView($("#graph .drawing"));
+const firstView = views.graph && labels.length <= MAX_VARIABLES_GRAPH_FIRST ? "graph" : "matrix";
+const paper = matchMedia("print");
 
-let chosen = [];
+let state = {};
+let cameFrom = null;
 
-function choose(...variables) {
-  chosen = [...new Set(variables)];
-  const details = html("div", {}, describe(...chosen));
-  document.getElementById("details").replaceChildren(details);
-  highlightGraph();
-  if (chosen.length === 2) openBlock(...chosen);
-  redrawMatrix();
+const chosenIn = ({ a, b }) => [...new Set([a, b].map(variableCalled))].filter((at) => at !== undefined);
+const unknownIn = ({ a, b }) => [a, b].filter((text) => text.trim() && variableCalled(text) === undefined);
+
+function stateInAddress() {
+  const { a = "", b = "", filter = "", view } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  return { a, b, filter, view: Object.hasOwn(views, view) ? view : firstView };
 }
 
-function chooseAndName(...variables) {
-  choose(...variables);
-  inputs.forEach((input, at) => (input.value = labels[chosen[at]] ?? ""));
+/** Change the state. Only a step is worth going Back to; a half-typed name is not. */
+function go(changes, { isStep = true } = {}) {
+  const next = { ...state, ...changes };
+  const worthSaying = Object.entries(next).filter(([key, value]) => value && (key !== "view" || value !== firstView));
+  const hash = `#${new URLSearchParams(worthSaying)}`;
+  const isNew = Object.keys(next).some((key) => next[key] !== state[key]);
+  history[isStep && isNew && !unknownIn(state).length ? "pushState" : "replaceState"](null, "", hash);
+  render(next);
 }
 
-function redrawMatrix() {
-  if (!document.getElementById("matrix").hidden) drawMatrix(chosen, chooseAndName);
+function choose(a, b) {
+  go({ a: labels[a] ?? "", b: a === b ? "" : (labels[b] ?? "") });
+  if (b !== undefined) $("aside").scrollIntoView({ block: "nearest" });
 }
 
-/** Mark what is chosen. Around a single variable, fade all but its neighbourhood. */
-function highlightGraph() {
-  const isNear = (at) => at === chosen[0] || edgeByPair.has(pairKey(at, chosen[0]));
-  for (const part of document.querySelectorAll("#graph [data-a]")) {
-    const ends = endsOf(part);
-    const belongs = ends.length === 1 ? isNear(ends[0]) : ends.includes(chosen[0]);
-    part.classList.toggle("chosen", ends.every((at) => chosen.includes(at)));
-    part.classList.toggle("faded", chosen.length === 1 && !belongs);
+function render(next) {
+  const before = state;
+  state = next;
+  for (const [key, box] of Object.entries(boxes)) if (box.value !== state[key]) box.value = state[key];
+  if (state.view !== before.view) {
+    for (const figure of $$(".views figure")) figure.hidden = figure.id !== state.view;
+    for (const button of $$("[data-view]")) button.setAttribute("aria-pressed", button.dataset.view === state.view);
+    views[state.view].reset();
+  }
+  if (state.filter !== before.filter) drawEdgeTable(state.filter, paper.matches);
+  if (["a", "b", "view"].every((key) => state[key] === before[key])) return;
+  const [chosen, unknown] = [chosenIn(state), unknownIn(state)];
+  for (const box of [boxes.a, boxes.b]) box.setAttribute("aria-invalid", unknown.includes(box.value));
+  const hadFocus = $("#details").contains(document.activeElement);
+  $("#details").replaceChildren(html("div", {}, unknown.map(describeUnknown), describe(...chosen)));
+  if (hadFocus) $("#details").focus({ preventScroll: true });
+  $("aside").classList.toggle("idle", !chosen.length);
+  views[state.view].show(chosen);
+}
+
+function choosePart(part) {
+  const [ends, chosen] = [endsOf(part), chosenIn(state)];
+  choose(...(ends.length === 1 && chosen.length === 1 ? [...chosen, ...ends] : ends));
+  if (part.isConnected && !part.closest("#explorer")) {
+    cameFrom = part;
+    $("#details").focus({ preventScroll: true });
   }
 }
 
-function showView(view) {
-  for (const figure of document.querySelectorAll(".views figure")) figure.hidden = figure.id !== view;
-  for (const button of document.querySelectorAll("[data-view]")) {
-    button.setAttribute("aria-pressed", button.dataset.view === view);
-  }
-  block = WHOLE;
-  document.getElementById("whole-matrix").hidden = true;
-  redrawMatrix();
+function jumpTo(section) {
+  filled(section, { tabindex: -1 }, []).focus({ preventScroll: true });
+  section.scrollIntoView();
 }
 
-document.addEventListener("click", ({ target }) => {
-  const part = target.closest("[data-a]");
-  if (part) {
-    const ends = endsOf(part);
-    const completesPair = ends.length === 1 && chosen.length === 1;
-    chooseAndName(...(completesPair ? [...chosen, ...ends] : ends));
-    if (!part.closest("#graph")) document.getElementById("details").scrollIntoView({ block: "nearest" });
-  } else if (target.closest("#graph .drawing")) {
-    chooseAndName();
-  } else if (target.matches(".toolbar button")) {
-    showView(target.dataset.view ?? "matrix");
-  }
+function showAllEdges() {
+  drawEdgeTable(state.filter, true);
+  $$("#edges .link")[MAX_ROWS].focus();
+}
+
+const CLICKS = {
+  "[data-a]": choosePart,
+  "#graph .drawing": () => choose(),
+  "[data-view]": ({ dataset }) => go({ view: dataset.view }),
+  "[data-zoom]": ({ dataset }) => views[state.view].zoom({ in: ZOOM_STEP, out: 1 / ZOOM_STEP, fit: 0 }[dataset.zoom]),
+  "[data-save]": ({ dataset }) => saveFigure(state.view, dataset.save),
+  "#all-edges": showAllEdges,
+  "a[href^='#']": (link) => jumpTo($(link.hash)),
+};
+
+document.addEventListener("click", (event) => {
+  const selector = Object.keys(CLICKS).find((it) => event.target.closest(it));
+  if (!selector) return;
+  event.preventDefault();
+  CLICKS[selector](event.target.closest(selector));
+});
+$("#explorer").addEventListener("keydown", ({ key, target }) => {
+  if (key !== "Escape" || target.matches("input")) return;
+  if (target.closest("#details") && cameFrom?.isConnected) cameFrom.focus();
+  else choose();
+});
+for (const [key, box] of Object.entries(boxes)) {
+  box.addEventListener("input", () => go({ [key]: box.value }, { isStep: key !== "filter" }));
+}
+addEventListener("popstate", () => render(stateInAddress()));
+addEventListener("beforeprint", () => drawEdgeTable(state.filter, true));
+paper.addEventListener("change", () => paper.matches && drawEdgeTable(state.filter, true));
+
+let width = innerWidth;
+addEventListener("resize", () => {
+  // A phone's height changes with every scroll, as its address bar comes and goes.
+  if (width === innerWidth || paper.matches) return;
+  width = innerWidth;
+  views[state.view].reset();
+  views[state.view].show(chosenIn(state));
 });
 
-for (const input of inputs) {
-  input.addEventListener("input", () =>
-    choose(...inputs.map(({ value }) => positions.get(value)).filter((at) => at !== undefined)));
-}
-
-const edgeFilter = document.querySelector("#edges input");
-edgeFilter.addEventListener("input", () => drawEdgeTable(edgeFilter.value));
-
-filled(document.getElementById("names"), {}, labels.map((value) => html("option", { value })));
-const isGraphFirst = document.getElementById("graph") && labels.length <= MAX_VARIABLES_GRAPH_FIRST;
-showView(isGraphFirst ? "graph" : "matrix");
-choose();
-drawEdgeTable("");
+filled($("#names"), {}, labels.map((value) => html("option", { value })));
+render(stateInAddress());
+drawForestPlots(rankedEdges);
 drawNeverTogether();

@@ -1,106 +1,149 @@
-// The variable-by-variable matrix. One that is too large for labels opens block by block.
+// The variable-by-variable matrix. Only the part in view is drawn, so labels stay put and legible.
 
-const MAX_LABELLED = 130;
-const BLOCK = 50;
-const MAX_LABEL = 40;
-const SHADES = [0.3, 0.5, 0.75, 1];
-const WHOLE = { row: 0, column: 0, size: labels.length };
+const FONT = 11;
+const LABELLED_CELL = 13;
+const LARGEST_CELL = 32;
+const PRINTED_WIDTH = 680;
 
-let block = WHOLE;
+const order = study.networks.flatMap((network) => network.members);
+const placeOf = new Map(order.map((variable, place) => [variable, place]));
+const STRIPE = study.networks.length > 1 ? 8 : 0;
 
-/** Show the block around a cell, unless the whole matrix is small enough to read. */
-function openBlock(row, column) {
-  const start = (at) => Math.max(0, Math.min(at - BLOCK / 2, labels.length - BLOCK));
-  const isShown = [row - block.row, column - block.column].every((at) => at >= 0 && at < block.size);
-  if (block.size > MAX_LABELLED || !isShown) {
-    block = { row: start(row), column: start(column), size: BLOCK };
+const sideOf = (cell, margin) => Math.floor(margin + order.length * cell + 1);
+
+function matrixView(box, onChoose) {
+  const sheet = box.appendChild(html("div", { class: "sheet" }));
+  let [cell, margin, cursor] = [LABELLED_CELL, 0, []];
+
+  const marginFor = (width) =>
+    STRIPE + 6 + Math.min(0.56 * FONT * labels.reduce((most, it) => Math.max(most, it.length), 1), width / 4);
+  const fitting = () => Math.min((Math.min(...roomIn(box)) - margin - 1) / order.length, LARGEST_CELL);
+
+  function draw() {
+    const [width, height] = roomIn(box).map((room) => Math.min(room, sideOf(cell, margin)));
+    const shown = { left: box.scrollLeft, top: box.scrollTop, width: width - margin, height: height - margin };
+    sheet.replaceChildren(matrixPicture(shown, cell, margin, cursor));
+    $("#zoom-hint").hidden = cell >= LABELLED_CELL;
   }
+
+  const zoom = viewport(box, (factor) => {
+    const before = cell;
+    margin = marginFor(roomIn(box)[0]);
+    cell = clamp(cell * factor, fitting(), LARGEST_CELL);
+    sheet.style.width = sheet.style.height = `${sideOf(cell, margin)}px`;
+    draw();
+    return cell / before;
+  }, () => margin);
+  const open = (x, y) => zoom(Math.max(1, (LABELLED_CELL + 1) / cell), x, y);
+
+  /** Move the cursor to a row, and a column if given, and bring it into view. */
+  function point(...places) {
+    cursor = places;
+    const [row, column = row] = places;
+    const into = (place, start, length) =>
+      place * cell < start || (place + 1) * cell > start + length ? place * cell - length / 2 : start;
+    if (places.length) {
+      open();
+      box.scrollTo(into(column, box.scrollLeft, box.clientWidth - margin), into(row, box.scrollTop, box.clientHeight - margin));
+    }
+    draw();
+  }
+
+  box.addEventListener("scroll", draw);
+  box.addEventListener("click", ({ clientX, clientY }) => {
+    const { left, top } = sheet.querySelector(".frame").getBoundingClientRect();
+    const places = [clientY - top + box.scrollTop, clientX - left + box.scrollLeft].map((at) => Math.floor(at / cell));
+    if (clientX < left || clientY < top || Math.max(...places) >= order.length) return;
+    if (cell < LABELLED_CELL) open(clientX, clientY);
+    else onChoose(...places.map((place) => order[place]));
+  });
+  box.addEventListener("keydown", (event) => {
+    const [row = 0, column = row] = cursor;
+    const [right, down] = ARROW_KEYS[event.key] ?? [];
+    if (right !== undefined) point(...[row + down, column + right].map((at) => clamp(at, 0, order.length - 1)));
+    else if (event.key === "Enter" || event.key === " ") onChoose(order[row], order[column]);
+    else return;
+    event.preventDefault();
+  });
+
+  const side = PRINTED_WIDTH - marginFor(PRINTED_WIDTH);
+  const printedCell = Math.min(side / order.length, LARGEST_CELL);
+  const whole = { left: 0, top: 0, width: printedCell * order.length, height: printedCell * order.length };
+  $("#printed-matrix").append(matrixPicture(whole, printedCell, marginFor(PRINTED_WIDTH), []));
+
+  return {
+    zoom,
+    show: (chosen) => point(...chosen.map((variable) => placeOf.get(variable))),
+    reset: () => zoom(0),
+  };
 }
 
-function drawMatrix(chosen, onChoose) {
-  const isLabelled = block.size <= MAX_LABELLED;
-  const side = Math.min(block.size * 32, 720);
-  const cell = side / block.size;
-  const font = isLabelled ? Math.min(12, cell * 1.05) : 10;
-  const ticks = Array.from({ length: block.size }, (_, at) => at).filter(
-    (at) => isLabelled || at % Math.ceil(block.size / 20) === 0);
-  const shown = ticks.flatMap((at) => [labels[block.row + at], labels[block.column + at]]);
-  const margin = 8 + 0.6 * font * Math.max(...shown.map((name) => shortened(name).length));
-  const full = side + margin + 1;
+/** Draw the part of the matrix that is `shown`, in pixels, with its labels in the margin. */
+function matrixPicture(shown, cell, margin, cursor) {
+  const { left, top, width, height } = shown;
+  const inside = svg("svg", { width, height, viewBox: `${left} ${top} ${width} ${height}` },
+    gridLines(cell), cursorBands(cursor, cell), cells(shown, cell));
+  return svg("svg",
+    { width: width + margin, height: height + margin, viewBox: `${-margin} ${-margin} ${width + margin} ${height + margin}`, "font-size": FONT },
+    svg("rect", { class: "frame", width, height }),
+    inside,
+    svg("g", { "text-anchor": "end" }, axis(top, height, cell, margin, -1)),
+    svg("g", { transform: "rotate(-90)" }, axis(left, width, cell, margin, 1)));
+}
 
-  const frame = svg("rect", { class: "frame", width: side, height: side });
-  const picture = svg("svg",
-    { viewBox: `${-margin} ${-margin} ${full} ${full}`, width: full, "font-size": font },
-    frame,
-    isLabelled && gridLines(cell, side),
-    cursor(chosen, cell, side),
-    cells(cell),
-    ticks.map((at) => axisLabels(at, cell)));
-  picture.addEventListener("click", (event) => {
-    const box = frame.getBoundingClientRect();
-    const row = Math.floor((block.size * (event.clientY - box.top)) / box.height);
-    const column = Math.floor((block.size * (event.clientX - box.left)) / box.width);
-    if (Math.min(row, column) < 0 || Math.max(row, column) >= block.size) return;
-    if (isLabelled) return onChoose(block.row + row, block.column + column);
-    openBlock(row, column);
-    drawMatrix(chosen, onChoose);
+/** Label each row in view or, where they lie too close, the networks or every so many. */
+function axis(start, length, cell, margin, side) {
+  const most = Math.floor((margin - STRIPE - 5) / (0.56 * FONT));
+  const label = (text, y) => y > 0 && y < length &&
+    svg("text", { x: side * (STRIPE + 4), y, dy: "0.35em" }, shortened(text, most));
+  let written = -Infinity;
+  const networks = STRIPE && study.networks.map(({ name, colour, members }) => {
+    const [from, to] = [0, members.length].map((at) => clamp((placeOf.get(members[0]) + at) * cell - start, 0, length));
+    const middle = (from + to) / 2;
+    const hasRoom = cell < LABELLED_CELL && to > from && middle >= written + FONT + 1;
+    if (hasRoom) written = middle;
+    const stripe = { x: side > 0 ? 2 : -STRIPE, y: from, width: STRIPE - 2, height: to - from, fill: colour };
+    return [svg("rect", stripe, svg("title", {}, name)), hasRoom && label(name, middle)];
   });
-  document.querySelector("#matrix .drawing").replaceChildren(picture);
-  document.getElementById("whole-matrix").hidden = block === WHOLE;
-  document.getElementById("zoom-hint").hidden = isLabelled;
+  if (networks && cell < LABELLED_CELL) return networks;
+  const every = cell < LABELLED_CELL ? Math.ceil((2 * LABELLED_CELL) / cell) : 1;
+  return [networks, order.map((at, place) => place % every === 0 && label(labels[at], (place + 0.5) * cell - start))];
 }
 
 /** Cut the middle out of a long name, since names tend to differ at their ends. */
-const shortened = (name) =>
-  name.length > MAX_LABEL ? `${name.slice(0, MAX_LABEL / 2)}…${name.slice(1 - MAX_LABEL / 2)}` : name;
+const shortened = (name, most) =>
+  name.length > most ? `${name.slice(0, Math.floor(most / 2))}…${name.slice(1 - Math.ceil(most / 2))}` : name;
 
-function axisLabels(at, cell) {
-  const place = { y: (at + 0.5) * cell, dy: "0.35em" };
+function gridLines(cell) {
+  const side = order.length * cell;
+  const lines = (places) => places.map((at) => `M0 ${at * cell}H${side}M${at * cell} 0V${side}`).join("");
   return [
-    svg("text", { ...place, x: -4, "text-anchor": "end" }, shortened(labels[block.row + at])),
-    svg("text", { ...place, x: 4, transform: "rotate(-90)" }, shortened(labels[block.column + at])),
+    svg("path", { class: "grid", d: `M0 0L${side} ${side}${lines(cell < LABELLED_CELL ? [] : [...order.keys()])}` }),
+    svg("path", { class: "borders", d: lines(study.networks.map(({ members }) => placeOf.get(members[0]))) }),
   ];
 }
 
-function gridLines(cell, side) {
-  const step = cell < 10 ? 5 * cell : cell;
-  let d = `M0 0L${side} ${side}`;
-  for (let at = step; at < side - 1; at += step) d += `M0 ${at}H${side}M${at} 0V${side}`;
-  return svg("path", { class: "grid", d });
-}
-
-/** Tint the row and the column of the chosen pair. */
-function cursor([a, b], cell, side) {
-  const [y, x] = [(a - block.row) * cell, (b - block.column) * cell];
+/** Tint the cursor's row and column. */
+function cursorBands([row, column], cell) {
+  const side = order.length * cell;
   return [
-    y >= 0 && y < side && svg("rect", { class: "cursor", y, width: side, height: cell }),
-    x >= 0 && x < side && svg("rect", { class: "cursor", x, width: cell, height: side }),
+    row >= 0 && svg("rect", { class: "cursor", y: row * cell, width: side, height: cell }),
+    column >= 0 && svg("rect", { class: "cursor", x: column * cell, width: cell, height: side }),
   ];
 }
 
 /** Draw one path for each colour: there may be too many cells for an element each. */
-function cells(cell) {
-  const size = Math.max(cell - (cell > 10 ? 1 : 0.4), 1.4);
+function cells({ left, top, width, height }, cell) {
+  const size = Math.max(cell - (cell < LABELLED_CELL ? 0 : 1), 2).toFixed(1);
   const paths = new Map();
-  for (const edge of study.edges) {
-    // In an overview cells are drawn too large, and these would bury the edges.
-    if (edge.status === "untested" && block.size > MAX_LABELLED) continue;
-    const look = `${edge.sole ? "sole" : edge.status} ${shade(edge)}`;
-    for (const [a, b] of [[edge.a, edge.b], [edge.b, edge.a]]) {
-      const [row, column] = [a - block.row, b - block.column];
-      if (Math.min(row, column) < 0 || Math.max(row, column) >= block.size) continue;
-      const [x, y] = [column, row].map((at) => ((at + 0.5) * cell - size / 2).toFixed(1));
-      paths.set(look, `${paths.get(look) ?? ""}M${x} ${y}h${size}v${size}h${-size}z`);
+  for (const { a, b, status, shade = "var(--untested)" } of study.edges) {
+    // Oversized cells of untested pairs would bury the edges.
+    if (status === "untested" && cell < 2) continue;
+    const ends = [a, b].map((variable) => (placeOf.get(variable) + 0.5) * cell - size / 2);
+    for (const [x, y] of [ends, [ends[1], ends[0]]]) {
+      if (x < left - cell || x > left + width || y < top - cell || y > top + height) continue;
+      paths.set(shade, `${paths.get(shade) ?? ""}M${x.toFixed(1)} ${y.toFixed(1)}h${size}v${size}h${-size}z`);
     }
   }
-  return [...paths].map(([look, d]) => {
-    const [colour, opacity] = look.split(" ");
-    return svg("path", { class: colour, opacity, d });
-  });
-}
-
-function shade(edge) {
-  if (edge.status !== "present" || edge.sole || valueOf(edge) === null) return 1;
-  const size = strength(valueOf(edge));
-  return SHADES[[3, 10, 30].filter((step) => size >= step).length];
+  return [...paths].map(([shade, d]) => svg("path", { style: `fill: ${shade}`, d }));
 }

@@ -1,8 +1,7 @@
-// The result, and the helpers that the other scripts share. They are joined into one module.
-// Names only ever become text nodes or attributes, never markup.
+// The result, and how its names and numbers are found and written.
 
-const study = JSON.parse(document.getElementById("study").textContent);
-const { labels, scored } = study;
+const study = JSON.parse($("#study").textContent);
+const { names, labels, scored } = study;
 study.untested.forEach((partners, a) =>
   partners.forEach((b) => study.edges.push({ a, b, status: "untested" })));
 
@@ -13,19 +12,30 @@ const confidenceByPair = new Map((study.confidence ?? []).map((it) => [pairKey(.
 /** Find a pair in a list whose entries start with their two variables. */
 const findPair = (list, a, b) => list.find((it) => pairKey(it[0], it[1]) === pairKey(a, b));
 
-function filled(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  for (const child of children.flat(2)) if (child) element.append(child);
-  return element;
+/** What two spellings of a name share: case and spacing do not count. */
+const matchKey = (name) =>
+  name.normalize("NFKC").toUpperCase().toLowerCase().trim().replace(/\s+/g, " ");
+
+// Later entries win: a name over a label, and either over one with underscores for its spaces.
+const positions = new Map([
+  ...names.map((name, at) => [matchKey(name).replaceAll(" ", "_"), at]),
+  ...[labels, names].flatMap((list) => list.map((name, at) => [matchKey(name), at])),
+  ...[names, labels].flatMap((list) => list.map((name, at) => [name, at])),
+]);
+const variableCalled = (text) => positions.get(text) ?? positions.get(matchKey(text));
+const variablesContaining = (text) =>
+  [...names.keys()].filter((at) => matchKey(`${names[at]} ${labels[at]}`).includes(matchKey(text)));
+
+/** Read the log p-value of a pair that is independent outright, a half-precision float. */
+function outrightLogP(a, b) {
+  const [low, high] = [Math.min(a, b), Math.max(a, b)];
+  const byte = high * (high - 1) + 2 * low;
+  const bytes = atob(study.outright.substr(4 * Math.floor(byte / 3), 8)).slice(byte % 3);
+  const bits = bytes.charCodeAt(0) + 256 * bytes.charCodeAt(1);
+  const [exponent, fraction] = [(bits >> 10) & 31, (bits & 1023) / 1024];
+  if (!bytes || exponent === 31) return null;
+  return -(exponent ? 1 + fraction : 2 * fraction) * 2 ** (exponent - 15);
 }
-
-const html = (tag, attributes, ...children) =>
-  filled(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-/** A button that chooses a pair, like the lines and boxes of the graph. */
-const pairLink = (a, b, text) => html("button", { class: "link", "data-a": a, "data-b": b }, text);
 
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\u202a-\u202e\ufb1d-\ufdff\ufe70-\ufefc]/;
 const ARROWS = { "-->": "→", "<--": "←", "<->": "↔", "---": "—" };
@@ -37,7 +47,6 @@ const isolated = (name) => (RIGHT_TO_LEFT.test(name) ? `\u2068${name}\u2069` : n
 const joined = (a, sign, b) => `${isolated(labels[a])} ${sign} ${isolated(labels[b])}`;
 const edgeName = (edge) => joined(edge.a, edge.status === "untested" ? "?" : drawn(edge.symbol), edge.b);
 const namesOf = (variables) => variables.map((at) => labels[at]).join(", ");
-const percent = (share) => `${Math.round(100 * share)}%`;
 
 /** Write a p-value from its logarithm, since the value itself may underflow. */
 function pValue(logP) {
@@ -47,7 +56,7 @@ function pValue(logP) {
   return `${digits}e${power + Number(carry)}`;
 }
 
-// The evidence of an edge or a site is its gain in score under GES, and else its log p-value.
+// The evidence of an edge or a site is its gain in a scored search, and else its log p-value.
 const valueOf = (edge) => (scored ? edge.gain : edge.logP) ?? null;
 const written = (value) => (value === null ? "" : scored ? value.toFixed(1) : pValue(value));
 const strength = (value) => (scored ? value : -value / Math.LN10);
@@ -55,11 +64,14 @@ const THRESHOLD = scored ? 0 : strength(Math.log(study.alpha));
 
 const answering = (edge) => (edge.evidence ?? []).filter(([, value]) => value !== null);
 const isKeptDespiteTest = (edge) =>
-  !scored && edge.status === "present" && edge.logP > Math.log(study.alpha);
+  Boolean(edge.kept) ||
+  (!scored && !study.contrast && edge.status === "present" && edge.logP > Math.log(study.alpha));
+const showsEdge = ([, value]) => value !== null && strength(value) >= THRESHOLD;
 
 /** The class that colours a site's answer. */
-function siteClass(edge, [name, value]) {
+function siteClass(edge, site) {
+  const [name, value] = site;
   if (value === null) return "silent";
   if (name === edge.sole) return "sole";
-  return strength(value) >= THRESHOLD ? "present" : "weak";
+  return showsEdge(site) ? "present" : "weak";
 }

@@ -1,0 +1,50 @@
+// An edge's effect as a forest plot: each site's estimate, and the pooled one beneath.
+
+const MAX_FOREST_PLOTS = 36;
+
+const amount = (value) => (value === null ? "?" : String(value).replace(/^-/, "−"));
+const signedAmount = (value) => (value > 0 ? "+" : "") + amount(value);
+const rangeOf = ([, low, high]) => `${amount(low)} to ${amount(high)}`;
+
+function forestPlot({ effect, pen }) {
+  const [least, most] = [effect.ticks[0], effect.ticks.at(-1)];
+  const place = (value) => clamp((100 * (value - least)) / (most - least), 0, 100);
+  const at = (value) => `left: ${place(value)}%`;
+  const between = (low, high) => `${at(low)}; right: ${100 - place(high)}%`;
+  const row = (name, interval, kind, ...marks) =>
+    html("tr", { class: kind },
+      html("th", {}, name),
+      html("td", {}, html("div", { class: "bar" }, html("b", { style: at(0) }), marks)),
+      html("td", { class: "number" }, amount(interval[0]), html("small", {}, rangeOf(interval))));
+
+  const rows = effect.sites.map(([name, interval, weight, reason]) => {
+    const [estimate, low, high] = interval;
+    if (estimate === null) return silentRow(name, reason);
+    const isCut = `${low < least ? "cut-left" : ""} ${high > most ? "cut-right" : ""}`;
+    const size = `--size: ${4 + 11 * Math.sqrt(weight)}px`;
+    return row(name, interval, "",
+      html("i", { class: `whiskers ${isCut}`, style: between(low ?? estimate, high ?? estimate) }),
+      html("i", { class: "square", style: `${at(estimate)}; ${size}`, title: `Weight ${percent(weight)}` }));
+  });
+  const [estimate, low, high] = effect.interval;
+  const peak = `--peak: ${(100 * (estimate - low)) / (high - low || 1)}%`;
+  const diamond = html("i", { class: `diamond ${pen}`, style: `${between(low, high)}; ${peak}` });
+  const isClear = (tick) => tick !== 0 || Math.abs(place(0) - 50) < 26;
+  const ticks = [...new Set([least, most, 0].filter((tick, order) => order < 2 || isClear(tick)))];
+  const axis = html("div", { class: "bar axis" }, ticks.map((it) => html("span", { style: at(it) }, amount(it))));
+  return [
+    html("table", { class: "by-site" }, rows, row("All sites", effect.interval, "total", diamond),
+      html("tr", {}, html("th", {}), html("td", {}, axis), html("td", {}))),
+    paragraph([`${effect.units}, with 95% intervals`, effect.spread && `; ${effect.spread}`, ". ", effect.meaning], "quiet caption"),
+  ];
+}
+
+function drawForestPlots(edges) {
+  const estimated = edges.filter((edge) => edge.effect?.sites.length);
+  const plots = estimated.slice(0, MAX_FOREST_PLOTS).map((edge) =>
+    html("figure", {}, html("h3", {}, pairLink(edge.a, edge.b, edgeName(edge))), forestPlot(edge)));
+  const rest = `These are the first ${plots.length} of ${counted(estimated.length, "edge")}. ` +
+    "Choose any other to see its plot.";
+  $("#forests").hidden = !plots.length;
+  filled($("#forests"), {}, [plots.length < estimated.length && paragraph(rest, "quiet"), html("div", {}, plots)]);
+}

@@ -1,0 +1,98 @@
+"""What the report's script needs, with variables as positions to keep large pages small."""
+
+from typing import Any
+
+from fedpc.drawing.forest import axis_ticks
+from fedpc.drawing.legend import meanings
+from fedpc.drawing.looks import Looks, shade
+from fedpc.drawing.networks import networks_of
+from fedpc.effects.records import Effect
+from fedpc.records.support import in_units, level, shown_names, sole_site, spread
+from fedpc.result import Edge, Result, SiteEvidence
+
+
+def script_data(result: Result) -> dict[str, Any]:
+    at = {name: position for position, name in enumerate(result.variables)}
+    looks = Looks(result)
+
+    def described(edge: Edge) -> dict[str, Any]:
+        edge, look = edge.pointing_right(), looks.of(edge)
+        fields = {
+            "a": at[edge.a],
+            "b": at[edge.b],
+            "symbol": edge.symbol,
+            "status": edge.status,
+            "pen": look.name,
+            "shade": shade(look),
+            "logP": edge.log_p,
+            "gain": edge.gain,
+            "given": [at[name] for name in edge.given],
+            "evidence": [_rounded(site) for site in edge.evidence] or None,
+            "unanswered": edge.unanswered or None,
+            "sole": sole_site(result, edge),
+            "kept": edge.kept,
+            "doubt": edge.doubt,
+            "effect": edge.effect and _effect(result, edge.effect),
+        }
+        return {name: value for name, value in fields.items() if value is not None}
+
+    # Sites that differ in a tenth of their variables can leave a million of these.
+    untested: list[list[int]] = [[] for _ in at]
+    for edge in result.edges:
+        if edge.status == "untested":
+            untested[at[edge.a]].append(at[edge.b])
+    never_together = result.overlap.never_together if result.overlap else []
+    return {
+        "kind": result.kind,
+        "scored": result.scored,
+        "masked": bool(result.settings.get("masked")),
+        "contrast": "contrast" in result.settings,
+        "alpha": level(result),
+        "names": result.variables,
+        "labels": list(shown_names(result).values()),
+        "units": [result.units.get(name, "") for name in at],
+        "sites": [site.name for site in result.sites],
+        "networks": [
+            {"name": it.name, "colour": it.colour, "members": [at[name] for name in it.members]}
+            for it in networks_of(result)
+        ],
+        "meanings": meanings(result),
+        "edges": [described(edge) for edge in result.edges if edge.status != "untested"],
+        "untested": untested,
+        "separations": [
+            (at[it.a], at[it.b], round(it.log_p, 3), *[at[name] for name in it.given])
+            for it in result.separating_sets
+        ],
+        "outright": result.outright,
+        "ruledOut": [(at[a], at[b]) for a, b in result.ruled_out],
+        "neverTogether": [(at[a], at[b]) for a, b in never_together],
+        "confidence": result.confidence
+        and [(at[it.a], at[it.b], it.adjacent, it.orientations) for it in result.confidence],
+    }
+
+
+def _rounded(site: SiteEvidence) -> tuple[str, float | None, int, str | None]:
+    value = site.log_p if site.gain is None else site.gain
+    return site.name, None if value is None else round(value, 4), site.samples, site.reason
+
+
+def _effect(result: Result, effect: Effect) -> dict[str, Any]:
+    return {
+        "interval": _short(effect.estimate, effect.low, effect.high),
+        "scale": effect.scale,
+        "units": in_units(result, effect),
+        "meaning": effect.meaning,
+        "spread": spread(effect),
+        "i2": round(effect.i2, 3) if effect.samples > 1 else None,
+        "prevalence": effect.prevalence,
+        "q": effect.q,
+        "ticks": axis_ticks(effect),
+        "sites": [
+            (it.name, _short(it.estimate, it.low, it.high), round(it.weight, 3), it.reason)
+            for it in effect.sites
+        ],
+    }
+
+
+def _short(*numbers: float | None) -> list[float | None]:
+    return [None if number is None else float(f"{number:.3g}") for number in numbers]

@@ -1,0 +1,129 @@
+"""Forest plots: each site's estimate of an effect, and the pooled one beneath."""
+
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+from xml.etree.ElementTree import Element
+
+from fedpc.drawing import shapes
+from fedpc.drawing.looks import PENS
+from fedpc.effects.records import Effect, SiteEffect
+from fedpc.records.record import Record
+from fedpc.records.support import in_units, shown_names, spread
+
+_ROW = 22
+_PLOT = 260
+_NUMBERS = 215
+_WEIGHT = 60
+_GAP = 16
+
+
+def forest_svg(result: Record, effects: Sequence[Effect]) -> str:
+    """Draw a plot for each effect, one under another."""
+    sites = ["All sites", *(site.name for effect in effects for site in effect.sites)]
+    left = max(shapes.text_width(shapes.shortened(name)) for name in sites) + _GAP
+    width = left + _PLOT + _NUMBERS + _WEIGHT
+    drawing, top, label = shapes.group(), 0.0, shown_names(result)
+    for effect in effects:
+        plot = shapes.add(drawing, "g", transform=f"translate(0,{top:.0f})")
+        title = f"{label[effect.x]} and {label[effect.y]}"
+        top += _draw(plot, effect, title, in_units(result, effect), left, width) + _ROW
+    return shapes.document(complex(width, top - _ROW), drawing)
+
+
+def axis_ticks(effect: Effect) -> list[float]:
+    """Return round numbers that span 0, the pooled interval and the sites' estimates.
+
+    A site's interval may run off the axis, since a tiny site's would squeeze all the others.
+    """
+    estimates = [site.estimate for site in effect.sites if site.estimate is not None]
+    core = [0, effect.low, effect.high, *estimates]
+    span = max(core) - min(core) or 1
+    ends = [end for site in effect.sites for end in (site.low, site.high) if end is not None]
+    low, high = min(core + ends), max(core + ends)
+    low, high = max(low, min(core) - span / 2), min(high, max(core) + span / 2)
+    rough = (high - low or 1) / 4
+    power = 10 ** math.floor(math.log10(rough))
+    step = next(power * digit for digit in (1, 2, 5, 10) if power * digit >= rough)
+    first = math.floor(low / step)
+    return [
+        float(f"{at * step:.3g}") for at in range(first, max(math.ceil(high / step), first + 1) + 1)
+    ]
+
+
+def _draw(
+    plot: Element, effect: Effect, title: str, scale: str, left: float, width: float
+) -> float:
+    """Draw one plot, and return its height."""
+    ticks = axis_ticks(effect)
+
+    def place(value: float) -> float:
+        return left + _PLOT * min(max((value - ticks[0]) / (ticks[-1] - ticks[0]), 0), 1)
+
+    y = _write_lines(plot, title, 0, width, font_weight="bold")
+    top = y = _write_lines(plot, effect.meaning, y, width, fill=shapes.QUIET) + _ROW
+    heading = {"text_anchor": "end", "fill": shapes.QUIET}
+    shapes.write(plot, "Estimate (95% interval)", complex(width - _WEIGHT, y - _ROW / 2), **heading)
+    shapes.write(plot, "Weight" * bool(effect.sites), complex(width, y - _ROW / 2), **heading)
+    bottom = top + _ROW * (len(effect.sites) + 1.25)
+    shapes.draw_path(plot, complex(place(0), top), complex(place(0), bottom), stroke=shapes.RULE)
+    for row, site in enumerate(effect.sites):
+        _draw_site(plot, site, top + (row + 0.5) * _ROW, place, width)
+    _draw_pooled(plot, effect, bottom - 0.6 * _ROW, place, width)
+    for tick in ticks:
+        at = complex(place(tick), bottom)
+        shapes.draw_path(plot, complex(left, bottom), at, at + 4j, stroke=shapes.INK, fill="none")
+        shapes.write(plot, _number(tick), at + 14j, text_anchor="middle", font_size=11.5)
+    y = _write_lines(plot, scale[0].upper() + scale[1:], bottom + 26, width, left)
+    return _write_lines(plot, spread(effect), y, width, left, fill=shapes.QUIET)
+
+
+def _draw_site(
+    plot: Element, site: SiteEffect, y: float, place: Callable[[float], float], width: float
+) -> None:
+    shapes.write(plot, shapes.shortened(site.name), y * 1j)
+    if site.estimate is None:
+        at = complex(width, y)
+        shapes.write(plot, f"no answer: {site.reason}", at, text_anchor="end", fill=shapes.QUIET)
+        return
+    for end in (site.low, site.high):
+        if end is not None:
+            tip = complex(place(end), y)
+            shapes.draw_path(plot, complex(place(site.estimate), y), tip, stroke=shapes.INK)
+            if place(end) == place(math.copysign(math.inf, end)) and end:
+                back = math.copysign(6, -end)
+                shapes.draw_path(plot, tip + back + 3j, tip, tip + back - 3j)
+    side = (4 + 12 * math.sqrt(site.weight)) * (1 + 1j)
+    centre = complex(place(site.estimate), y)
+    shapes.draw_rectangle(plot, centre - side / 2, side, fill=PENS["present"].colour)
+    shapes.write(plot, _interval(site), complex(width - _WEIGHT, y), text_anchor="end")
+    shapes.write(plot, f"{site.weight:.0%}", complex(width, y), text_anchor="end")
+
+
+def _draw_pooled(
+    plot: Element, effect: Effect, y: float, place: Callable[[float], float], width: float
+) -> None:
+    low, middle, high = (complex(place(it), y) for it in (effect.low, effect.estimate, effect.high))
+    shapes.draw_path(plot, low, middle + 7j, high, middle - 7j, fill=PENS["present"].colour)
+    shapes.write(plot, "All sites", y * 1j, font_weight="bold")
+    at = complex(width - _WEIGHT, y)
+    shapes.write(plot, _interval(effect), at, text_anchor="end", font_weight="bold")
+
+
+def _write_lines(
+    plot: Element, text: str, top: float, width: float, left: float = 0, **look: object
+) -> float:
+    """Write wrapped text, and return where it ends."""
+    for line in textwrap.wrap(text, int((width - left) / (0.56 * shapes.FONT_SIZE))):
+        shapes.write(plot, line, complex(left, top + 9), **look)
+        top += 18
+    return top
+
+
+def _interval(of: Effect | SiteEffect) -> str:
+    estimate, low, high = (_number(it) for it in (of.estimate, of.low, of.high))
+    return f"{estimate} ({low} to {high})"
+
+
+def _number(value: float | None) -> str:
+    return "?" if value is None else shapes.signed(value).removeprefix("+")

@@ -1,0 +1,89 @@
+"""How an edge looks, in every figure and in the report's matrix."""
+
+import math
+from typing import NamedTuple
+
+from fedpc.records.edges import Edge
+from fedpc.records.record import Record
+from fedpc.records.support import effects_of, sign, sole_site, strength
+
+
+class Pen(NamedTuple):
+    colour: str
+    dashes: str = "none"
+    halo: str | None = None
+
+
+# The colours stay apart for colour-blind readers.
+PENS = {
+    "present": Pen("#27384b"),
+    "positive": Pen("#b2182b"),
+    "negative": Pen("#2166ac"),
+    "unclear": Pen("#98a2ad"),
+    "sole": Pen("#d55e00"),
+    "possible": Pen("#7f9cc0", "5 4"),
+    "undecided": Pen("#b07aa1", "1.5 3.5"),
+    "untested": Pen("#b9bfc7", "1.5 3.5"),
+}
+HALO = "#fbc088"
+
+_OF_A_SIGN = {1: "positive", -1: "negative", 0: "unclear"}
+# Sizes on these scales have no units, and so compare between edges.
+SIZE_NAMES = {
+    "standardised": "standardised effect",
+    "partial correlation": "mean partial correlation",
+    "difference": "difference",
+}
+
+
+class Look(NamedTuple):
+    """`name` is a key of `PENS`, and `weight` runs from 0 to 1."""
+
+    name: str
+    weight: float
+    is_sole: bool = False
+
+    @property
+    def pen(self) -> Pen:
+        """Where its colour tells the sign, an edge that rests on one site gets an orange halo."""
+        return PENS[self.name]._replace(halo=HALO if self.is_sole and self.name != "sole" else None)
+
+
+class Looks:
+    """An edge weighs by its size where sizes compare, up to `ceiling`, and else by its evidence."""
+
+    def __init__(self, result: Record) -> None:
+        self._result = result
+        effects = effects_of(result)
+        self.is_signed = bool(effects)
+        scales = {effect.scale for effect in effects}
+        self.size_name = SIZE_NAMES.get(scales.pop()) if len(scales) == 1 else None
+        # A few huge values would otherwise wash out the rest.
+        sizes = sorted(abs(effect.estimate) for effect in effects)
+        self.ceiling = float(f"{sizes[int(0.98 * len(sizes))] if sizes else 0:.2g}") or 1.0
+
+    def of(self, edge: Edge) -> Look:
+        if edge.status != "present":
+            return Look(edge.status, 0)
+        is_sole = sole_site(self._result, edge) is not None
+        name = "sole" if is_sole and not self.is_signed else "present"
+        if edge.effect:
+            name = _OF_A_SIGN[sign(self._result, edge.effect)]
+        if self.size_name:
+            size = abs(edge.effect.estimate) if edge.effect else 0
+            return Look(name, min(size / self.ceiling, 1), is_sole)
+        # Slowly: p-values span hundreds of orders of magnitude.
+        return Look(name, min(math.log10(max(strength(edge) or 1, 1)) / 2, 1), is_sole)
+
+    @property
+    def weight_name(self) -> str:
+        return f"a larger {self.size_name}" if self.size_name else "stronger evidence"
+
+
+def shade(look: Look) -> str:
+    """Return the colour of a matrix's cell, which is paler for less weight."""
+    depth = 0.4 if look.name == "unclear" else 1.0
+    if look.name in ("present", "positive", "negative"):
+        depth = 0.25 + 0.75 * look.weight
+    channels = bytes.fromhex(PENS[look.name].colour[1:])
+    return "#" + bytes(round(255 - depth * (255 - value)) for value in channels).hex()

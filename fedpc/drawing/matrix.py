@@ -1,0 +1,135 @@
+"""A result as a variable-by-variable matrix, for a paper."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element
+
+from fedpc.drawing import shapes
+from fedpc.drawing.layout import Point
+from fedpc.drawing.legend import pen_meanings
+from fedpc.drawing.looks import Look, Looks, shade
+from fedpc.drawing.networks import Network, in_order, networks_of
+from fedpc.records.record import Record
+from fedpc.records.support import shown_names
+
+_LINE = 14
+_SIDE = 700
+_MAX_CELL = 30
+_STRIPE = 9
+# Beyond these counts, labels shrink past reading on a page.
+_MAX_LABELLED = 120
+_MAX_LABELLED_IN_NETWORKS = 60
+
+
+def matrix_svg(result: Record) -> str:
+    """Draw each edge in both of its cells. Where names do not fit, networks or some names do."""
+    networks, looks = networks_of(result), Looks(result)
+    order, is_grouped = in_order(networks), len(networks) > 1
+    is_labelled = len(order) <= (_MAX_LABELLED_IN_NETWORKS if is_grouped else _MAX_LABELLED)
+    cell = min(_SIDE / max(len(order), 1), _MAX_CELL)
+    cell = max(cell, _LINE) if is_labelled else cell
+    label, side = shown_names(result), cell * len(order)
+    every = 1 if is_labelled else math.ceil(2 * _LINE / cell)
+    ticks = {(at + 0.5) * cell: label[order[at]] for at in range(0, len(order), every)}
+    if is_grouped and not is_labelled:
+        ticks = _middles(networks, cell)
+    ticks = {at: shapes.shortened(name) for at, name in ticks.items()}
+    gap = 5 + _STRIPE * is_grouped
+    margin = gap + max(map(shapes.text_width, ticks.values()), default=0)
+
+    drawing = shapes.group()
+    drawing.set("transform", f"translate({margin:.0f},{margin:.0f})")
+    # Oversized cells of untested pairs would bury the edges.
+    drawn = [edge for edge in result.edges if is_labelled or edge.status != "untested"]
+    position = {name: at for at, name in enumerate(order)}
+    cells = [(position[edge.a], position[edge.b], looks.of(edge)) for edge in drawn]
+    _draw_grid(drawing, len(order), cell, is_labelled)
+    _draw_cells(drawing, cells, cell)
+    if is_grouped:
+        _draw_networks(drawing, networks, cell, side)
+    for at, name in ticks.items():
+        shapes.write(drawing, name, complex(-gap, at), text_anchor="end")
+        shapes.write(drawing, name, complex(gap, at), transform="rotate(-90)")
+
+    explained = cell_meanings(result, looks, (look for _, _, look in cells))
+    keys = [(shade(Look(name, 1)), meaning) for name, meaning in explained.items()]
+    keys += [(it.colour, it.name) for it in networks if is_grouped and is_labelled]
+    bottom = _draw_scale(drawing, looks, side + _LINE) if looks.size_name else side
+    width = side
+    for colour, meaning in keys:
+        bottom += 1.4 * _LINE
+        shapes.draw_rectangle(drawing, (bottom - 6) * 1j, 12 + 12j, fill=colour)
+        shapes.write(drawing, meaning, complex(20, bottom))
+        width = max(width, 20 + shapes.text_width(meaning), 330)
+    return shapes.document(complex(margin + width, margin + bottom + _LINE / 2), drawing)
+
+
+def _middles(networks: list[Network], cell: float) -> dict[float, str]:
+    """Place each network's name at its middle, or a line after the name before it."""
+    names, start, last = {}, 0.0, -math.inf
+    for network in networks:
+        length = cell * len(network.members)
+        last = max(start + length / 2, last + _LINE)
+        names[last] = network.name
+        start += length
+    return names
+
+
+def _draw_grid(drawing: Element, count: int, cell: float, is_ruled: bool) -> None:
+    side = count * cell
+    shapes.draw_rectangle(drawing, 0j, side * (1 + 1j), fill="white", stroke=shapes.RULE)
+    rules = (
+        f"M0 {at * cell:.1f}H{side:.1f}M{at * cell:.1f} 0V{side:.1f}" for at in range(1, count)
+    )
+    lines = f"M0 0L{side:.1f} {side:.1f}" + "".join(rules if is_ruled else ())
+    shapes.add(drawing, "path", d=lines, stroke="#e6ebf1", fill="none")
+
+
+def _draw_cells(drawing: Element, cells: Iterable[tuple[int, int, Look]], cell: float) -> None:
+    """Draw one path for each colour, the heaviest last."""
+    size = round(max(cell - (cell >= _LINE), 2), 1)
+    paths = defaultdict(list)
+    for a, b, look in sorted(cells, key=lambda it: (it[2].name != "unclear", it[2].weight)):
+        for centre in (complex(a + 0.5, b + 0.5) * cell, complex(b + 0.5, a + 0.5) * cell):
+            corner = shapes.pair(centre - size * (0.5 + 0.5j))
+            paths[shade(look)].append(f"M{corner}h{size}v{size}h{-size}z")
+    for colour, squares in paths.items():
+        shapes.add(drawing, "path", d="".join(squares), fill=colour)
+
+
+def _draw_networks(drawing: Element, networks: list[Network], cell: float, side: float) -> None:
+    start = 0.0
+    for network in networks:
+        length = cell * len(network.members)
+        for along, across in ((1, 1j), (1j, 1)):
+            corner: Point = start * along - _STRIPE * across
+            size = length * along + (_STRIPE - 2) * across
+            shapes.draw_rectangle(drawing, corner, size, fill=network.colour)
+            border = start * along, start * along + side * across
+            shapes.draw_path(drawing, *border, stroke=shapes.RULE, stroke_width=0.8)
+        start += length
+
+
+def _draw_scale(drawing: Element, looks: Looks, top: float) -> float:
+    """Draw the colours of sizes, and return where they end."""
+    steps, width = 10, 12
+    for step in range(-steps, steps):
+        look = Look("negative" if step < 0 else "positive", abs(step + 0.5) / steps)
+        corner = complex(20 + (step + steps) * width, top)
+        shapes.draw_rectangle(drawing, corner, complex(width + 0.3, 12), fill=shade(look))
+    for side in (-1, 0, 1):
+        text = shapes.signed(side * looks.ceiling) if side else "0"
+        at = complex(20 + (side + 1) * steps * width, top + 22)
+        shapes.write(drawing, text, at, text_anchor="middle")
+    at = complex(20 + steps * width, top + 40)
+    shapes.write(drawing, str(looks.size_name).capitalize(), at, text_anchor="middle")
+    return top + 44
+
+
+def cell_meanings(result: Record, looks: Looks, used: Iterable[Look]) -> dict[str, str]:
+    """Explain the colours of cells, which have no room for a halo."""
+    explained = pen_meanings(result, [look._replace(is_sole=False) for look in used])
+    if looks.is_signed:
+        return explained
+    return {"present": f"An edge; darker for {looks.weight_name}"} | explained
