@@ -112,11 +112,12 @@ def require_effects(result: Record) -> list[Effect]:
 
 def in_units(result: Record, effect: Effect) -> str:
     """Name an effect's scale, with the variables' units where they are known."""
-    label = {name: result.labels.get(name) or name for name in (effect.x, effect.y)}
-    x, y = (f"{result.units.get(name) or 'unit'} of {label[name]}" for name in label)
+    x, y = (result.labels.get(name) or name for name in (effect.x, effect.y))
+    per = f"per {result.units.get(effect.x) or 'unit'} of {x}"
+    unit = f"{result.units[effect.y]} of " if result.units.get(effect.y) else ""
     return {
-        "slope": f"slope: {y} per {x}",
-        "log odds": f"log odds of {label[effect.y]} per {x}",
+        "slope": f"slope: {unit}{y} {per}",
+        "log odds": f"log odds of {y} {per}",
         "standardised": "standardised effect",
         "partial correlation": "mean partial correlation",
     }.get(effect.scale, effect.scale)

@@ -33,13 +33,15 @@ const shareOf = (share) => typeof share === "number" && percent(share);
 const estimateOf = ({ effect, pen }) =>
   effect && html("span", { class: pen, title: effect.units }, signedAmount(effect.interval[0]));
 
+const scales = [...new Set(study.edges.flatMap(({ effect }) => effect?.scale ?? []))];
+
 // A column is left out if it is empty for every edge.
 const COLUMNS = [
   ["Pair", "pair", (edge) => pairLink(edge.a, edge.b, edgeName(edge))],
   ["Status", "", (edge) => rankedEdges.at(-1).status !== "present" && edge.status],
-  ["Estimate", "number", estimateOf],
+  [scales.length === 1 ? scales[0] : "Estimate", "number caption", estimateOf],
   ["95% interval", "number", ({ effect }) => effect && rangeOf(effect.interval)],
-  ["Scale", "", ({ effect }) => effect?.scale],
+  ["Scale", "", ({ effect }) => scales.length > 1 && effect?.scale],
   ["I²", "number", ({ effect }) => shareOf(effect?.i2)],
   ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence)],
   [scored ? "Gain" : study.contrast ? "p" : "Largest p", "number", (edge) => written(valueOf(edge))],

@@ -1,7 +1,7 @@
 // The graph, which arrives drawn. It is one stop for Tab, and arrow keys move among its variables.
 
 // The graph's labels have 13 pixels at a scale of 1. It opens whole unless they would be too small.
-const SMALLEST_FITTED_SCALE = 0.77;
+const SMALLEST_FITTED_SCALE = 0.7;
 const LEGIBLE_SCALE = 0.9;
 const LARGEST_FITTED_SCALE = 1.3;
 const LARGEST_SCALE = 4;
