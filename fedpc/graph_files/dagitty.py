@@ -31,7 +31,13 @@ _TOKEN = re.compile(
     r'|(?P<name>-?[\w.]+)|"(?P<quoted>(?:\\"|[^"\n])*+)"|(?P<stray>.)'
 )
 _IN_R = re.compile(r"""dagitty\s*\(\s*(['"])(.*?)(?<!\\)\1""", re.DOTALL)
-_TYPES = ("dag", "pdag", "mag", "pag", "graph", "digraph")
+# Lines before the heading are a title, unless they hold part of a graph.
+_HEADING = re.compile(
+    r"(?i)(?:(?:(?!->|<-|--\s*\w|[{}]).)*\n)*?[ \t]*(?:strict\s+)?"
+    r"(dag|pdag|mag|pag|graph|digraph)(?:[ \t]+\w+)?\s*(?=\{)"
+)
+# With these, Graphviz's "->" need not be an arrow.
+_OF_GRAPHVIZ = {"dir", "arrowhead", "arrowtail"}
 _LATENT = {"latent", "l", "unobserved", "u"}
 _SELECTED = {"selected", "s"}
 _MAX_DEPTH = 50
@@ -47,7 +53,10 @@ def parse_dagitty(text: str, file: str) -> Sketch:
     """Read the nodes and edges. Of the attributes, only latent and selected count."""
     if call := _IN_R.search(text):
         text = "\n" * text.count("\n", 0, call.start(2)) + call[2].replace(f"\\{call[1]}", call[1])
-    return _Parser(_tokens(text), file).graph()
+    declared = ""
+    if heading := _HEADING.match(text):
+        declared, text = heading[1].lower(), "\n" * heading[0].count("\n") + text[heading.end() :]
+    return _Parser(_tokens(text), file, Sketch("dagitty", declared)).graph()
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -63,21 +72,16 @@ def _tokens(text: str) -> list[_Token]:
 
 
 class _Parser:
-    def __init__(self, tokens: list[_Token], file: str) -> None:
+    def __init__(self, tokens: list[_Token], file: str, sketch: Sketch) -> None:
         self._ahead = tokens[::-1]
         self._file = file
-        self._sketch = Sketch("dagitty", declared="dag")
+        self._sketch = sketch
 
     def graph(self) -> Sketch:
-        if self._ahead[-1].text.lower() == "strict":
-            self._take("name")
-        first, *following = self._ahead[:-4:-1]
-        if first.text.lower() in _TYPES and "{" in (token.kind for token in following):
-            self._sketch.declared = self._take("name").lower()
-            if self._next_is("name"):
-                self._take("name")
+        if self._sketch.declared:
             self._operand(depth=0)
         else:
+            self._sketch.declared = "dag"
             self._statements(depth=0)
         self._take("end", "the end of the file")
         if not self._sketch.nodes:
@@ -135,7 +139,9 @@ class _Parser:
         return keys
 
     def _attribute(self) -> str:
-        key = self._take("name", "a name")
+        where, key = self._where(), self._take("name", "a name")
+        if key in _OF_GRAPHVIZ:
+            raise InputError(f"{where}: {key!r} is Graphviz's. Give dagitty's or Tetrad's text.")
         if self._next_is("="):
             self._take("=")
             self._take("name", "a value")

@@ -44,7 +44,7 @@ def edges(result):
         DAGITTY.replace("\n", "\r\n").encode("utf-16"),
         f"library(dagitty)\ng <- dagitty('{DAGITTY}')\nplot(g)\n",
         'g <- dagitty("dag { {a \\"b\\"} -> c -> d }")',
-        "# Mine\nDAG mine{graph [bb=1];d<-c<-{a b}}",
+        "My graph (2024)\n\nDAG mine{graph [bb=1];d<-c<-{a b}}",
         "a -> c <- b; c -> d",
     ],
 )
@@ -115,6 +115,8 @@ def test_nodes_take_the_spelling_of_the_data():
         ("dag {\n a --> b }", "line 2: expected a variable, and got '>'"),
         ("dag { a -> b", "expected '}'"),
         ('dag { "a -> b }', "double quotes"),
+        (graph("a --- b").export("dot"), "line 3: 'dir' is Graphviz"),
+        ("dag { a }\ndag { b }", "line 2: expected the end"),
         ("dag { }", "no variables"),
         ("{" * 5000, "expected a variable"),
     ],
