@@ -10,7 +10,9 @@ __getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
 __all__ = [
     "Comparison",
+    "Dictionary",
     "Edge",
+    "Entry",
     "InputError",
     "Knowledge",
     "Oracle",
@@ -23,5 +25,6 @@ __all__ = [
     "fci",
     "ges",
     "pc",
+    "read_graph",
     "undirected",
 ]

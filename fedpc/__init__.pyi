@@ -1,8 +1,11 @@
 from .combiners import combine as combine
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
+from .dictionary import Dictionary as Dictionary
+from .dictionary import Entry as Entry
 from .errors import InputError as InputError
 from .errors import RunError as RunError
+from .graph_files import read_graph as read_graph
 from .knowledge import Knowledge as Knowledge
 from .oracle import Oracle as Oracle
 from .result import Edge as Edge

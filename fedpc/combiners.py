@@ -10,7 +10,7 @@ George's methods are one-sided: two-sided, they would let p-values near 1 reject
 0.75
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,22 +31,11 @@ def _unchanged(log_p: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Combiner:
-    """A method in three steps. NaN stands for "no answer" throughout."""
+    """A method in three steps."""
 
     final_step: Callable[[Floats, Floats], Floats]
     reduction: np.ufunc
     transform: Callable[[Floats], Floats] = _unchanged
-
-    def reduce(self, partials: Iterable[Floats]) -> Floats:
-        """Merge transformed p-values or partial statistics, passing over the missing ones."""
-        first, *others = partials
-        for other in others:
-            with np.errstate(invalid="ignore"):
-                merged = self.reduction(first, other)
-            if (gaps := np.isnan(merged)).any():
-                merged[gaps] = np.fmax(first[gaps], other[gaps])
-            first = merged
-        return first
 
     def finish(self, statistic: Floats, samples: Ints) -> Floats:
         """Return the combined log p-values, given how many samples answered each query."""
@@ -97,5 +86,5 @@ def combine(p_values: Sequence[float], method: str = "fisher") -> float:
         raise InputError(f"Give one or more p-values between 0 and 1; got {p_values!r}.")
     combiner = COMBINERS[method]
     log_p = np.log(np.maximum(p_values, np.finfo(float).smallest_subnormal))
-    statistic = combiner.reduce(combiner.transform(log_p)[:, None])
+    statistic = combiner.reduction.reduce(combiner.transform(log_p), keepdims=True)
     return float(np.exp(combiner.finish(statistic, np.array([len(log_p)]))[0]))

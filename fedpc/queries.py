@@ -5,13 +5,14 @@ tester's `variables`, and a batch is a few integer arrays, never an object per q
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints
-from fedpc.result import SiteEvidence, SiteSummary
+from fedpc.records.edges import SiteEvidence
+from fedpc.records.run import SiteSummary
 
 PAD = -1
 
@@ -23,13 +24,19 @@ DETERMINED = "the conditioning set is singular or determines a tested variable"
 class Queries:
     """A batch of queries. Row i of `given` holds Z for query i, followed by `PAD`.
 
-    `draw` names, for each query, the random subsample to answer it from. None means all data.
+    Attributes:
+        draw: For each query, the random subsample to answer it from. None means all data.
+        argument: For each query, one number whose meaning is the question's.
+        selecting: Z is not conditioned on. It only selects the samples and rows that would answer
+            if it were. A site of format 1 cannot do that, and answers from all its rows.
     """
 
     x: Ints
     y: Ints
     given: Ints
     draw: Ints | None = None
+    argument: Floats | None = None
+    selecting: bool = False
 
     @classmethod
     def of(cls, triples: Iterable[tuple[int, int, Iterable[int]]]) -> Self:
@@ -47,14 +54,17 @@ class Queries:
 
     @classmethod
     def joined(cls, batches: Sequence["Queries"]) -> Self:
-        """Put batches end to end. Either all have draws, or none."""
+        """Put batches end to end. Either all have draws, or none, and so for the rest."""
         width = max(batch.given.shape[1] for batch in batches)
         draws = [batch.draw for batch in batches if batch.draw is not None]
+        arguments = [batch.argument for batch in batches if batch.argument is not None]
         return cls(
             np.concatenate([batch.x for batch in batches]),
             np.concatenate([batch.y for batch in batches]),
             np.concatenate([widened(batch.given, width) for batch in batches]),
             np.concatenate(draws) if draws else None,
+            np.concatenate(arguments) if arguments else None,
+            batches[0].selecting,
         )
 
     def __len__(self) -> int:
@@ -62,7 +72,9 @@ class Queries:
 
     def __getitem__(self, which: slice | Bools | Ints) -> Self:
         draw = None if self.draw is None else self.draw[which]
-        return type(self)(self.x[which], self.y[which], self.given[which], draw)
+        argument = None if self.argument is None else self.argument[which]
+        x, y, given = self.x[which], self.y[which], self.given[which]
+        return type(self)(x, y, given, draw, argument, self.selecting)
 
     def triples(self) -> list[tuple[int, int, tuple[int, ...]]]:
         """Return the batch as (x, y, Z) triples."""
@@ -80,7 +92,7 @@ class Queries:
     def renumbered(self, new_number: Ints) -> Self:
         """Return the batch with each variable v replaced by ``new_number[v]``."""
         lookup = np.append(new_number, PAD).astype(np.int32)
-        return type(self)(lookup[self.x], lookup[self.y], lookup[self.given], self.draw)
+        return replace(self, x=lookup[self.x], y=lookup[self.y], given=lookup[self.given])
 
 
 def widened(sets: Ints, width: int) -> Ints:
@@ -92,11 +104,34 @@ def widened(sets: Ints, width: int) -> Ints:
     return wider
 
 
-class Answers(NamedTuple):
-    """For each query, the combined log p-value (NaN: nobody could test) and a coarse row count."""
-
+class _Pair(NamedTuple):
     log_p: Floats
     rows: Floats
+
+
+class Answers(_Pair):
+    """What a search learns from a batch. It unpacks as its first two attributes.
+
+    Attributes:
+        log_p: The combined log p-values. NaN: nobody could test.
+        rows: How many rows stand behind each, coarsely.
+        refused: Where a site that holds the variables refused, or was lost. None: nowhere.
+        determined: Where a site abstained because Z is singular or determines x or y. Likewise.
+    """
+
+    refused: Bools | None = None
+    determined: Bools | None = None
+
+    def __new__(
+        cls,
+        log_p: Floats,
+        rows: Floats,
+        refused: Bools | None = None,
+        determined: Bools | None = None,
+    ) -> Self:
+        answers = super().__new__(cls, log_p, rows)
+        answers.refused, answers.determined = refused, determined
+        return answers
 
 
 @dataclass
@@ -141,6 +176,13 @@ class Tester(Protocol):
 
 class Scorer(Tester, Protocol):
     """A tester that can also tell how much an edge improves the sum of its samples' BIC."""
+
+    @property
+    def rows(self) -> int:
+        """How many rows all samples have together, coarsely."""
+
+    def likelihood_gains(self, queries: Queries) -> tuple[Floats, Floats]:
+        """Return the gains in log likelihood, without any penalty, and the parameters they take."""
 
     def gains(self, queries: Queries, penalty: float) -> Floats:
         """Return the gain in score from adding x to the parents Z of y. NaN: not computable."""

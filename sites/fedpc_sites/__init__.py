@@ -1,10 +1,7 @@
-"""Everything that touches rows: readers, tests, policy, audit log and the Ray actor.
+"""Everything that touches rows. An institution that audits it starts with `boundary`."""
 
-An institution that audits what runs on its data reads this package. `messages` declares all
-that leaves it.
-"""
+import lazy_loader
 
-from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.settings import SiteSettings
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
-__all__ = ["Policy", "SiteSettings"]
+__all__ = ["CustomTest", "Policy", "SiteSettings"]

@@ -77,10 +77,9 @@ def serve(
     from dataclasses import replace
 
     from fedpc.names import counted
-    from fedpc_sites.boundary.audited import open_desk
     from fedpc_sites.plan import SitePlan, usable_cores
-    from fedpc_sites.reading.preview import column_names
     from fedpc_sites.study.invitation import Invitation, also_trust, trusting
+    from fedpc_sites.study.serving import open_for_study
     from fedpc_sites.study.state import usual_folder
     from fedpc_sites.transport.agent import take_part
 
@@ -93,15 +92,15 @@ def serve(
     plan = replace(plan, name=invitation.site, threads=threads or usable_cores())
     if runtime == "ray":
         # A wrong path or header should not have to wait for Ray.
-        column_names(plan.name, plan.source, plan.settings, plan.shared)
+        plan.column_names()
     state = state or usual_folder(invitation)
     report = partial(click.echo, err=True)
-    with open_desk(plan, state, runtime) as desk:
+    with open_for_study(plan, state, runtime) as site:
         report(
-            f"Site {plan.name!r} offers {counted(len(desk.description.variables), 'variable')} "
+            f"Site {plan.name!r} offers {counted(len(site.description.variables), 'variable')} "
             f"under {policy_file or 'the default policy'}. Its audit log is in {state}."
         )
-        asyncio.run(take_part(invitation, tls, desk, report, once=once))
+        asyncio.run(take_part(invitation, tls, site, report, once=once))
 
 
 @program.command()

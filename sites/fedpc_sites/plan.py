@@ -1,26 +1,25 @@
 """From a plan to a site that is ready to answer."""
 
-import hmac
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-from msgspec import json, structs
+from msgspec import structs
 
-from fedpc.arrays import Ints
-from fedpc.errors import InputError
+from fedpc.errors import InputError, errors_at
 from fedpc.names import match_key
-from fedpc_sites.boundary.gate import RuledSite
+from fedpc_sites.boundary.fingerprint import fingerprint
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.reading.sources import Source, site_name
+from fedpc_sites.reading.sources import Source, is_path, sample_files, site_name
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 
 if TYPE_CHECKING:
     from fedpc_sites.reading.holdings import Holdings
     from fedpc_sites.site import Site
+
+__all__ = ["SitePlan", "Source", "is_path", "site_name", "usable_cores"]
 
 
 @dataclass(frozen=True)
@@ -60,32 +59,44 @@ class SitePlan:
         # An actor has a working directory of its own.
         return cls(site_name(source), source.expanduser().absolute(), settings, policy=policy)
 
-    def open(self) -> "Site | RuledSite":
+    def open(self) -> "Site":
         """Load the site's data, or raise an `InputError` that quotes none of it."""
         return self.site_of(self.load())
 
-    def site_of(self, holdings: "Holdings") -> "Site | RuledSite":
+    def site_of(self, holdings: "Holdings") -> "Site":
         # Imported here: whoever only makes plans should not wait for numba.
-        from fedpc_sites.site import Floors, Site
+        from fedpc_sites.site import Site
 
-        description, policy = holdings.description, self.policy
+        description, policy = holdings.description, self.policy or Policy.unrestricted()
         if self.secret:
-            description = structs.replace(description, fingerprint=self._fingerprint(holdings))
-        floors = Floors(policy.min_rows, policy.min_cell) if policy else Floors()
-        site = Site(
-            description, holdings.samples, floors=floors, threads=self.threads, secret=self.secret
-        )
+            keyed = fingerprint(self.secret, description, holdings.samples, policy)
+            description = structs.replace(description, fingerprint=keyed)
+        site = Site(description, holdings.samples, policy, threads=self.threads, secret=self.secret)
         if description.variables:
             site.prepare(self.test)
-        if policy is None:
-            return site
-        return RuledSite(site, policy, most_levels(holdings) <= policy.max_levels)
+        return site
 
     def load(self) -> "Holdings":
         """Read the columns that the settings, the analyst and the policy all allow."""
         from fedpc_sites.reading.holdings import load
 
         return load(self.name, self.source, self.settings, self._allowed_choices())
+
+    def files(self) -> list[Path]:
+        """Return the files that would be read as samples, without opening any."""
+        if not is_path(self.source) or not self.source.exists():
+            return []
+        with errors_at(f"Site {self.name!r}"):
+            files, _ = sample_files(self.source, self.settings.pattern, self.settings.parcellation)
+        return list(filter(Path.is_file, files))
+
+    def column_names(self) -> list[str] | None:
+        """Check what the tops of the files can show, and return the names if they are known."""
+        from fedpc_sites.reading.preview import column_names
+
+        if not is_path(self.source):
+            return None
+        return column_names(self.name, self.source, self.settings, self.shared)
 
     def _allowed_choices(self) -> ColumnChoices:
         if self.policy is None or self.policy.variables is None:
@@ -95,22 +106,6 @@ class SitePlan:
         if not use:
             raise InputError(f"Site {self.name!r}: its policy allows no column named in --use.")
         return structs.replace(self.shared, use=use)
-
-    def _fingerprint(self, holdings: "Holdings") -> str:
-        """Digest all that an answer depends on. A new budget or term changes no answer."""
-        rules = self.policy and structs.replace(self.policy, budget=0, expires=None)
-        shapes = [sample.values.shape for sample in holdings.samples]
-        outline = json.encode([holdings.description.variables, rules, shapes])
-        digest = hmac.new(self.secret, outline, "sha256")
-        for sample in holdings.samples:
-            digest.update(np.ascontiguousarray(sample.values).data)
-            digest.update(sample.times.tobytes())
-        return digest.hexdigest()[:32]
-
-
-def most_levels(holdings: "Holdings") -> Ints:
-    """Return how many levels each variable has at most in a sample; 0 if it is continuous."""
-    return np.max([sample.levels.counts for sample in holdings.samples], axis=0)
 
 
 def usable_cores() -> int:

@@ -9,6 +9,9 @@ from scipy import integrate, special, stats
 from fedpc import InputError, combine
 from fedpc.choices import COMBINERS as NAMES
 from fedpc.combiners import COMBINERS
+from fedpc.questions.test import Independence
+from fedpc.reasons import Reason
+from fedpc.replies import Reply, merged
 from fedpc.tails import log_beta_cdf, log_chi2_sf, log_normal_two_sided, log_t_sf
 
 P_VALUES = st.lists(st.floats(1e-12, 1 - 1e-9), min_size=1, max_size=20)
@@ -30,7 +33,7 @@ def test_the_two_combiners_that_scipy_lacks(p):
 @pytest.mark.parametrize("method", NAMES)
 def test_extreme_p_values_stay_finite_and_large_ones_never_reject(method):
     combiner = COMBINERS[method]
-    statistic = combiner.reduce(combiner.transform(np.array([[-1e6, 0.0], [-2e6, 0.0]])))
+    statistic = combiner.reduction.reduce(combiner.transform(np.array([[-1e6, 0.0], [-2e6, 0.0]])))
     tiny, large = combiner.finish(statistic, np.array([2, 2]))
     assert -math.inf < tiny < -100
     assert large == pytest.approx(0, abs=1e-6)
@@ -38,9 +41,12 @@ def test_extreme_p_values_stay_finite_and_large_ones_never_reject(method):
 
 @pytest.mark.parametrize("method", NAMES)
 def test_a_sample_that_abstains_counts_for_nothing(method):
-    combiner = COMBINERS[method]
-    log_p = np.log([[0.1, np.nan], [np.nan, np.nan], [0.3, np.nan]])
-    some, none = combiner.finish(combiner.reduce(combiner.transform(log_p)), np.array([2, 0]))
+    question = Independence(combine=method)
+    replies = [Reply.abstaining(question.fields, 2, Reason.SPARSE) for _ in range(3)]
+    for reply, p in zip(replies[::2], (0.1, 0.3), strict=True):
+        statistic = COMBINERS[method].transform(np.log([p]))
+        reply.fill([0], Reply({"statistic": statistic}, 1, 100, Reason.ANSWERED))
+    some, none = question.finish(merged(replies, question.fields))
     assert math.exp(some) == pytest.approx(combine([0.1, 0.3], method))
     assert math.isnan(none)
 

@@ -9,7 +9,6 @@ import pytest
 
 from fedpc.queries import Queries
 from fedpc.simulate import LinearGaussian, random_dag
-from fedpc_sites.statistics.choosing import SampleTests
 from fedpc_sites.statistics.sample import Sample
 from fedpc_sites.statistics.subsampling import half_of
 from tests.methods.helpers import federation, gaussian_bic, multinomial_bic, study
@@ -71,12 +70,12 @@ def test_a_column_that_is_constant_in_one_sample_adds_nothing_there():
 
 def numbered(rows):
     values = np.arange(rows, dtype=float)[None]
-    return SampleTests(Sample.of(values, np.array([False]), np.array([True])))
+    return Sample.of(values, np.array([False]), np.array([True]))
 
 
 def rows_drawn(rows, draw, secret=b"", in_time=False):
     (half,) = half_of([numbered(rows)], secret, draw, in_time=in_time)
-    return half.sample.values[0].astype(int).tolist()
+    return half.values[0].astype(int).tolist()
 
 
 def test_a_half_repeats_no_row_and_follows_the_draw_and_the_secret():
@@ -92,8 +91,8 @@ def test_a_half_of_a_series_is_a_stretch_and_of_many_samples_whole_ones():
     assert all(it == tuple(range(it[0], it[0] + 50)) for it in stretches)
     samples = [numbered(20) for _ in range(8)]
     half = half_of(samples, b"", 1, in_time=False)
-    assert len(set(half)) == 4
-    assert set(half) < set(samples)
+    assert len(set(map(id, half))) == 4
+    assert set(map(id, half)) < set(map(id, samples))
 
 
 def test_tests_and_gains_come_from_the_half_that_each_query_names():

@@ -12,9 +12,10 @@ import pytest
 from pyarrow import csv
 
 from fedpc import InputError, RunError, pc
+from fedpc.replies import Reply
 from fedpc.simulate import random_dag, simulate_sites
 from fedpc_coordinator import Federation
-from fedpc_sites.boundary.messages import Description, Reply
+from fedpc_sites.boundary.messages import Description
 from fedpc_sites.embedded_ray import running_ray
 from fedpc_sites.plan import SitePlan
 from fedpc_sites.transport.actor import SiteActor

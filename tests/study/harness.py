@@ -10,10 +10,10 @@ from fedpc.simulate import random_dag, simulate_sites
 from fedpc_coordinator import Federation
 from fedpc_coordinator.study import Study
 from fedpc_sites.boundary.audit import AuditLog
-from fedpc_sites.boundary.audited import open_desk
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.plan import SitePlan
 from fedpc_sites.study.invitation import Invitation, trusting
+from fedpc_sites.study.serving import open_for_study
 from fedpc_sites.transport.agent import take_part
 
 WAIT = 60
@@ -34,17 +34,17 @@ def free_port():
 
 
 class ServedSite:
-    """What `fedpc-site serve` runs. `tamper(answer, batch)` stands in for the desk's answer."""
+    """What `fedpc-site serve` runs. `tamper(answer, batch)` stands in for the site's answer."""
 
     def __init__(self, invitation, plan, state, tamper=None, once=False, tls=None):
         self.lines, self.ended, self._stack = [], Future(), ExitStack()
-        self.desk = self._stack.enter_context(open_desk(plan, state, "inprocess"))
+        self.site = self._stack.enter_context(open_for_study(plan, state, "inprocess"))
         if tamper:
-            honest = self.desk.answer
-            self.desk.answer = lambda batch: (tamper(honest(batch)[0], batch), None)
+            honest = self.site.answer
+            self.site.answer = lambda batch: (tamper(honest(batch)[0], batch), None)
         tls = tls or trusting(invitation.authority)
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
-        work = take_part(invitation, tls, self.desk, self.lines.append, once=once)
+        work = take_part(invitation, tls, self.site, self.lines.append, once=once)
         self._task = self._runner.get_loop().create_task(work)
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()

@@ -78,8 +78,8 @@ def test_a_repeated_batch_is_answered_from_the_log_for_free(consortium, tables):
     )
     consortium.run(pc)
     spent, site = consortium.spent("north"), consortium.serve("north", tables["site1"])
-    assert all(site.desk.answer(batch) == (answer, None) for batch, answer in seen)
-    assert consortium.spent("north") == site.desk.allowance.spent == spent > 0
+    assert all(site.site.answer(batch) == (answer, None) for batch, answer in seen)
+    assert consortium.spent("north") == site.site.allowance.spent == spent > 0
 
 
 def test_a_site_that_stays_away_stops_the_run_until_it_is_back(consortium, tables, expected):

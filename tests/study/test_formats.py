@@ -9,6 +9,7 @@ import pytest
 
 from fedpc import InputError, RunError
 from fedpc.queries import Queries
+from fedpc.questions.test import Independence
 from fedpc_coordinator.study import Study
 from fedpc_coordinator.study.journal import Journal
 from fedpc_sites.boundary import audit_report, wire
@@ -56,9 +57,9 @@ def test_an_audit_log(stored):
 
 def test_a_journal(stored):
     with Journal.open(stored, SETTINGS, fresh=False) as journal:
-        batch = wire.batch_of(Request(Queries.of([(0, 1, [2])]), "auto", "fisher"), journal.run, 1)
-        answer = journal.answer_to("north", batch)
-    assert wire.reply_of(answer, batch, Description((), 1, 256)).statistic.tolist() == [LOG_P]
+        request = Request(Independence(), Queries.of([(0, 1, [2])]))
+        answer = journal.answer_to("north", wire.batch_of(request, journal.run, 1))
+    assert wire.reply_of(answer, request, Description((), 1, 256)).values["statistic"] == [LOG_P]
 
 
 @pytest.mark.parametrize("name", OPENERS)
@@ -66,10 +67,10 @@ def test_a_newer_format_is_refused(stored, name):
     path = stored / name
     if path.suffix == ".sqlite":
         with closing(sqlite3.connect(path)) as database:
-            database.execute("PRAGMA user_version = 2")
+            database.execute("PRAGMA user_version = 3")
     else:
-        path.write_text(path.read_text().replace('"format": 1', '"format": 2, "new": 0'))
-    with pytest.raises(InputError, match=f"{name}' has format 2"):
+        path.write_text(path.read_text().replace('"format": 1', '"format": 3, "new": 0'))
+    with pytest.raises(InputError, match=f"{name}' has format 3"):
         OPENERS[name](stored)
 
 

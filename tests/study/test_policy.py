@@ -8,10 +8,14 @@ import pyarrow as pa
 import pytest
 
 from fedpc import InputError, RunError, pc
-from fedpc.choices import COMBINERS, TESTS
+from fedpc.choices import COMBINERS
 from fedpc.queries import Queries
-from fedpc_sites.boundary.messages import Reason, Request, highest_statistic
+from fedpc.questions.score import Score
+from fedpc.questions.test import Independence
+from fedpc.reasons import Reason
+from fedpc_sites.boundary.messages import Request
 from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.boundary.released import TESTS
 from fedpc_sites.plan import SitePlan
 from tests.study.harness import in_process
 
@@ -48,11 +52,12 @@ def answer(policy, request):
     ],
 )
 def test_a_rule_refuses_exactly_its_queries(rules, refused, reason):
-    request = Request(QUERIES, "auto", "fisher")
+    request = Request(Independence(), QUERIES)
     free, ruled = answer(None, request), answer(Policy(**rules), request)
     assert not free.reason.any()
     assert ruled.reason.tolist() == [reason if at in refused else 0 for at in range(5)]
-    np.testing.assert_array_equal(ruled.statistic, np.where(ruled.reason, np.nan, free.statistic))
+    expected = np.where(ruled.reason, 0, free.values["statistic"])
+    np.testing.assert_array_equal(ruled.values["statistic"], expected)
 
 
 @pytest.mark.parametrize("penalty", [None, 1.0])
@@ -61,37 +66,38 @@ def test_every_test_and_score_refuses_a_small_cell(test, penalty):
     """Both variables have 60 rows at each level, and 2 rows have both."""
     x, y = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [2, 58, 58, 2], axis=1)
     z = RNG.integers(2, size=120) if test in ("chi2", "chi2-adjusted", "g2") else TABLE["a"]
-    request = Request(Queries.of([(0, 1, ()), (0, 1, (2,))]), test, "fisher", penalty)
+    question = Score(test=test, penalty=penalty) if penalty else Independence(test=test)
+    request = Request(question, Queries.of([(0, 1, ()), (0, 1, (2,))]))
     free, ruled = (
         SitePlan("north", {"x": x, "y": y, "z": z}, policy=policy).open().answer(request)
         for policy in (Policy(), Policy(min_cell=5))
     )
     assert not free.reason.any()
-    assert set(ruled.reason) == {Reason.POLICY_CELL} and np.isnan(ruled.statistic).all()
+    assert set(ruled.reason) == {Reason.POLICY_CELL} and not np.any(list(ruled.values.values()))
 
 
 @pytest.mark.parametrize("rules", [{"scores": False}, {"rounding": 0.1}])
 def test_scores_can_be_refused(rules):
-    reasons = answer(Policy(**rules), Request(QUERIES, "auto", "fisher", penalty=1.0)).reason
+    reasons = answer(Policy(**rules), Request(Score(penalty=1.0), QUERIES)).reason
     assert set(reasons) == {Reason.POLICY_SCORE}
 
 
 def test_subsamples_can_be_refused():
-    halves = Request(
-        Queries(QUERIES.x, QUERIES.y, QUERIES.given, np.ones(5, int)), "auto", "fisher"
-    )
+    halves = Request(Independence(), Queries(QUERIES.x, QUERIES.y, QUERIES.given, np.ones(5, int)))
     assert set(answer(Policy(subsamples=False), halves).reason) == {Reason.POLICY_SUBSAMPLE}
     assert answer(Policy(), halves).reason[:2].tolist() == [Reason.ANSWERED, Reason.POLICY_ROWS]
 
 
 @pytest.mark.parametrize("combine", COMBINERS)
 def test_rounding_keeps_a_statistic_near_and_possible(combine):
-    request = Request(QUERIES, "auto", combine)
-    exact, rounded = answer(None, request), answer(Policy(rounding=0.5), request)
-    assert np.abs(exact.statistic - rounded.statistic).max() <= 0.25
-    ceiling = highest_statistic(combine, rounded.samples)
-    assert (rounded.statistic <= ceiling).all()
-    assert not (rounded.statistic[rounded.statistic < ceiling] % 0.5).any()
+    request = Request(Independence(combine=combine), QUERIES)
+    exact, rounded = (
+        answer(it, request).values["statistic"] for it in (None, Policy(rounding=0.5))
+    )
+    assert np.abs(exact - rounded).max() <= 0.25
+    ceiling = request.question.fields["statistic"].high
+    assert (rounded <= ceiling).all()
+    assert not (rounded[rounded < ceiling] % 0.5).any()
 
 
 def test_a_refusal_is_explained_and_makes_the_result_incomplete(consortium, tables):

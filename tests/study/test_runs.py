@@ -12,10 +12,9 @@ import fedpc
 from fedpc import InputError, RunError, pc
 from fedpc.choices import COMBINERS
 from fedpc.queries import Queries
-from fedpc_coordinator.federation import routing
 from fedpc_coordinator.report import write_outputs
 from fedpc_sites import SiteSettings
-from fedpc_sites.boundary import wire
+from fedpc_sites.boundary import messages, wire
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.site import Site
 from tests.study.harness import WAIT, in_process, simulated
@@ -87,8 +86,7 @@ def test_use_and_exclude_narrow_the_questions(consortium, tables):
 
 
 def test_a_batch_beyond_the_limit_is_split(consortium, tables, expected, monkeypatch):
-    monkeypatch.setattr(routing, "MAX_QUERIES", 20)
-    monkeypatch.setattr(wire, "MAX_QUERIES", 20)
+    monkeypatch.setattr(messages, "MAX_VALUES", 20)
     consortium.serve_all(tables)
     assert consortium.run(pc).edges == expected.edges
 
@@ -150,4 +148,4 @@ def test_a_site_offers_only_what_its_policy_allows(consortium, tables):
     result = consortium.run(pc)
     assert result.variables == ["X1", "X2", "X4"]
     assert result.edges == in_process(tables, pc, policy).edges
-    assert "absent" not in repr(consortium.served["site1"].desk.description)
+    assert "absent" not in repr(consortium.served["site1"].site.description)

@@ -14,35 +14,44 @@ from msgspec import structs
 from fedpc.choices import TESTS
 from fedpc.combiners import COMBINERS
 from fedpc.queries import Queries
+from fedpc.questions.score import Score
+from fedpc.questions.test import Independence
+from fedpc.reasons import Reason
+from fedpc.replies import Reply
 from fedpc_sites.boundary import wire
-from fedpc_sites.boundary.messages import Description, Reason, Reply, Request, Variable
+from fedpc_sites.boundary.messages import Description, Request, Variable
 from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.boundary.wire.format2 import UnknownQuestion
 from fedpc_sites.plan import SitePlan
 
 RUN = "0123456789abcdef"
 SITE = Description(tuple(Variable(name, "continuous", True) for name in "abcd"), 2, 96)
 QUERIES = Queries.of([(0, 1, ()), (3, 1, (2, 0))])
-BATCH = wire.batch_of(Request(QUERIES, "auto", "fisher"), RUN, 7)
-REPLY = Reply(np.array([-1.5, np.nan]), np.array([2, 0]), np.array([96, 0]), np.array([0, 3]))
-ANSWER = wire.answer_of(REPLY, BATCH)
+REQUEST = Request(Independence(), QUERIES)
+BATCH, ASK = wire.batch_of(REQUEST, RUN, 7), wire.Ask.of(REQUEST, RUN, 7)
+REPLY = Reply({"statistic": np.array([-1.5, 0])}, *np.array([[2, 0], [96, 0], [0, 3]]))
+ANSWER = BATCH.answered(REPLY)
 MESSAGES = [
     wire.encode_order(BATCH),
     wire.encode_order(structs.replace(BATCH, penalty=1.0, draws=bytes(16))),
     wire.encode_post("north", "f", ANSWER),
-    wire.encode_post("north", "f", wire.Hello(SITE)),
+    wire.encode_post("north", "f", wire.hello_of(SITE, 1)),
+    wire.encode_order(structs.replace(ASK, arguments=bytes(16))),
+    wire.encode_post("north", "f", ASK.answered(REPLY)),
+    wire.encode_post("north", "f", wire.hello_of(SITE, 2)),
 ]
 
 
 def receive(content):
     """Decode as a site, then as a coordinator, and check what each lets through."""
-    with suppress(wire.Malformed):
-        if isinstance(order := wire.decode_order(content), wire.Batch):
-            for x, y, others in wire.request_of(order, 4).queries.triples():
+    with suppress(wire.Malformed, UnknownQuestion):
+        if isinstance(order := wire.decode_order(content), wire.AnyBatch):
+            for x, y, others in order.request(4).queries.triples():
                 assert len({x, y, *others} & {0, 1, 2, 3}) == 2 + len(others)
     with suppress(wire.Malformed):
-        if isinstance(body := wire.decode_post(content).body, wire.Answer):
-            reply = wire.reply_of(body, BATCH, SITE)
-            answered = reply.statistic[reply.samples > 0]
+        if isinstance(body := wire.decode_post(content).body, wire.AnyAnswer):
+            reply = wire.reply_of(body, REQUEST, SITE)
+            answered = reply.values["statistic"][reply.samples > 0]
             assert (
                 len(reply.reason) == 2 and np.isfinite(answered).all() and (answered < 1e-8).all()
             )
@@ -88,7 +97,7 @@ def test_hostile_shapes_are_refused(content):
 
 def test_another_version_is_named():
     with pytest.raises(wire.Malformed, match="another version"):
-        wire.decode_order(msgspec.msgpack.encode({"format": 2, "anything": "new"}))
+        wire.decode_order(msgspec.msgpack.encode({"format": 3, "anything": "new"}))
 
 
 def test_version_1_keeps_its_bytes():
@@ -96,13 +105,27 @@ def test_version_1_keeps_its_bytes():
     assert BATCH.positions.hex(" ", -4) == "00000300 01000100 ffff0200 ffff0000"
 
 
-def test_a_request_and_its_reply_come_through_unchanged():
-    draws = np.array([0, 2**62])
-    asked = Request(Queries(QUERIES.x, QUERIES.y, QUERIES.given, draws), "g2", "tippett", 2.5)
-    got = wire.request_of(wire.decode_order(wire.encode_order(wire.batch_of(asked, RUN, 1))), 4)
+@pytest.mark.parametrize(
+    ("question", "version"),
+    [
+        (Independence(test="g2", combine="tippett"), 1),
+        (Score(penalty=2.5), 1),
+        (Score(), 2),
+        (Independence(test="added"), 2),
+    ],
+)
+def test_a_request_comes_through_in_the_oldest_format_that_carries_it(question, version):
+    asked = Request(question, Queries(QUERIES.x, QUERIES.y, QUERIES.given, np.array([0, 2**62])))
+    content = wire.encode_order(wire.batch_of(asked, RUN, 1))
+    got = wire.decode_order(content).request(4)
     assert (got.queries.triples(), got.queries.draw.tolist()) == (QUERIES.triples(), [0, 2**62])
-    assert (got.test, got.combine, got.penalty) == ("g2", "tippett", 2.5)
-    np.testing.assert_equal(wire.reply_of(wire.decode_post(MESSAGES[2]).body, BATCH, SITE), REPLY)
+    assert (got.question, msgspec.msgpack.decode(content)["format"]) == (question, version)
+
+
+@pytest.mark.parametrize("batch", [BATCH, ASK])
+def test_a_reply_comes_through_unchanged(batch):
+    answer = wire.decode_post(wire.encode_post("north", "f", batch.answered(REPLY))).body
+    np.testing.assert_equal(wire.reply_of(answer, REQUEST, SITE), REPLY)
 
 
 @pytest.mark.parametrize(
@@ -121,15 +144,15 @@ def test_a_request_and_its_reply_come_through_unchanged():
 )
 def test_an_impossible_batch_is_refused(change, cause):
     with pytest.raises(wire.Malformed, match=cause):
-        wire.request_of(structs.replace(BATCH, **change), 4)
+        structs.replace(BATCH, **change).request(4)
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"statistic": [0.01, np.nan]}, "above 1"),
-        ({"statistic": [-np.inf, np.nan]}, "does not fit"),
-        ({"statistic": [np.nan, np.nan]}, "does not fit"),
+        ({"statistic": [0.01, 0]}, "above 1"),
+        ({"statistic": [-np.inf, 0]}, "does not fit"),
+        ({"statistic": [np.nan, 0]}, "does not fit"),
         ({"statistic": [-1, -1]}, "does not fit"),
         ({"statistic": [-1]}, "wrong length"),
         ({"samples": [3, 0]}, "sample count"),
@@ -140,32 +163,33 @@ def test_an_impossible_batch_is_refused(change, cause):
     ],
 )
 def test_an_impossible_answer_is_refused(change, cause):
-    reply = REPLY._replace(**{field: np.array(values) for field, values in change.items()})
+    arrays = {field: np.array(values) for field, values in change.items()}
+    reply = REPLY._replace(**{"values": arrays} if "statistic" in arrays else arrays)
     with pytest.raises(wire.Malformed, match=cause):
-        wire.reply_of(wire.answer_of(reply, BATCH), BATCH, SITE)
+        wire.reply_of(ASK.answered(reply), REQUEST, SITE)
 
 
 @pytest.mark.parametrize("combine", COMBINERS)
 def test_p_of_1_is_the_most_that_passes(combine):
-    ones = COMBINERS[combine].reduce([COMBINERS[combine].transform(np.zeros(2)) for _ in range(2)])
-    reply = Reply(ones, np.full(2, 2), np.full(2, 96), np.full(2, Reason.ANSWERED))
-    batch = structs.replace(BATCH, combine=combine)
-    wire.reply_of(wire.answer_of(reply, batch), batch, SITE)
+    ones = COMBINERS[combine].reduction.reduce(COMBINERS[combine].transform(np.zeros((2, 2))))
+    counts = np.full(2, 2), np.full(2, 96), np.full(2, Reason.ANSWERED)
+    request = Request(Independence(combine=combine), QUERIES)
+    wire.reply_of(BATCH.answered(Reply({"statistic": ones}, *counts)), request, SITE)
     with pytest.raises(wire.Malformed, match="above 1"):
-        wire.reply_of(wire.answer_of(reply._replace(statistic=ones + 1e-6), batch), batch, SITE)
+        wire.reply_of(BATCH.answered(Reply({"statistic": ones + 1e-6}, *counts)), request, SITE)
 
 
 @pytest.mark.parametrize("names", [["a", "A"], ["\x1b[2J"], [""], ["a" * 1001]])
 def test_an_impossible_description_is_refused(names):
     site = structs.replace(SITE, variables=tuple(Variable(n, "discrete", True) for n in names))
     with pytest.raises(wire.Malformed, match="name"):
-        wire.decode_post(wire.encode_post("north", "f", wire.Hello(site)))
+        wire.decode_post(wire.encode_post("north", "f", wire.hello_of(site, 1)))
 
 
 def test_padding_cannot_make_a_kernel_take_room():
     positions = np.array([0, 1, *[-1] * 30_000, 3], "<i2")
     batch = structs.replace(BATCH, width=len(positions), positions=positions.tobytes())
-    assert wire.request_of(batch, 4).queries.given.tolist() == [[3]]
+    assert batch.request(4).queries.given.tolist() == [[3]]
 
 
 @pytest.mark.parametrize("test", TESTS)
@@ -179,10 +203,13 @@ def test_no_honest_answer_is_taken_for_impossible(test, gaps):
         alone = np.arange(rows) % (1 if rows < 20 else 2)
         return pa.table({"a": a, "b": a, "c": holes, "d": flag, "e": 1 - flag, "f": alone})
 
-    site = SitePlan("north", [awkward(4), awkward(12), awkward(200)], policy=Policy()).open()
+    site = SitePlan(
+        "north", [awkward(4), awkward(12), awkward(200)], policy=Policy(tests=TESTS)
+    ).open()
     triples = [(x, y, z) for size in (2, 3) for x, y, *z in permutations(range(6), size)]
-    for combine, penalty in [*((each, None) for each in COMBINERS), ("fisher", 1.0)]:
-        batch = wire.batch_of(Request(Queries.of(triples), test, combine, penalty), RUN, 1)
-        reply = site.answer(wire.request_of(batch, 6))
-        checked = wire.reply_of(wire.answer_of(reply, batch), batch, site.description)
+    scores = Score(test=test), Score(test=test, penalty=1.0)
+    for question in [*(Independence(test=test, combine=each) for each in COMBINERS), *scores]:
+        batch = wire.batch_of(request := Request(question, Queries.of(triples)), RUN, 1)
+        reply = site.answer(batch.request(6))
+        checked = wire.reply_of(batch.answered(reply), request, site.description)
         np.testing.assert_equal(checked, reply)

@@ -6,13 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fedpc.choices import COMBINERS, RUNTIMES, TESTS
+from fedpc.choices import COMBINERS, COMBINING_QUESTIONS, RUNTIMES, TESTS
 from fedpc.errors import InputError
 from fedpc_coordinator.cli.study import STUDY_ONLY, open_study, study_options
 from fedpc_sites.commandline import Decorator, options, reading_options
 
 if TYPE_CHECKING:
     from fedpc_coordinator.federation import Federation
+
+
+class _OpenChoice(click.Choice):  # type: ignore[type-arg]
+    """Shows the usual values and takes any: only the sites know what they have added."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        return value
 
 
 def choice_option(flag: str, values: Sequence[str], help: str) -> Decorator:
@@ -24,8 +31,20 @@ def choice_option(flag: str, values: Sequence[str], help: str) -> Decorator:
 
 site_options = options(
     click.argument("sources", nargs=-1, metavar="SOURCE..."),
-    choice_option("--test", TESTS, "The test at the sites."),
-    choice_option("--combine", COMBINERS, "How p-values are combined."),
+    click.option(
+        "--test",
+        default=TESTS[0],
+        show_default=True,
+        type=_OpenChoice(TESTS),
+        help="The test at the sites: one of these, or one that they have added.",
+    ),
+    choice_option("--combine", COMBINERS + COMBINING_QUESTIONS, "How the evidence is combined."),
+    click.option(
+        "--min-effect",
+        type=click.FloatRange(0, 1, max_open=True),
+        metavar="R",
+        help="With --combine subjects: the smallest partial correlation of interest.",
+    ),
     choice_option("--runtime", RUNTIMES, "Where the sites run."),
     click.option("--ray-address", metavar="ADDRESS", help="Use a running Ray cluster."),
     click.option("--threads", type=click.IntRange(1), help="Cores for each site."),
@@ -65,6 +84,7 @@ def _open_sources(
     sources: tuple[str, ...],
     test: str,
     combine: str,
+    min_effect: float | None,
     runtime: str,
     ray_address: str | None,
     threads: int | None,
@@ -81,7 +101,7 @@ def _open_sources(
     policies = policy[0] if for_all else files_by_site("--policy", policy)
     plans = plan_sites(sources, reading, files_by_site("--settings", settings), test, policies)
     running = start_sites(plans, runtime, ray_address, threads, check_names, allow_lost)
-    return Federation(running, test=test, combine=combine)
+    return Federation(running, test=test, combine=combine, min_effect=min_effect)
 
 
 def files_by_site(flag: str, values: tuple[str, ...]) -> dict[str, str]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from fedpc_coordinator.federation import Federation
 
 STUDY_ONLY = ("listen", "wait", "patience", "fresh")
-_PASSED_ON = (*STUDY_ONLY, "test", "combine", "use", "exclude", "allow_lost")
+_PASSED_ON = (*STUDY_ONLY, "test", "combine", "min_effect", "use", "exclude", "allow_lost")
 # A resumed run may differ from the first in these: they change no question.
 _FREE_ON_RESUMING = ("study", "out", "time_limit", "atlas", "site_evidence")
 

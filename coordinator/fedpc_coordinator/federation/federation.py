@@ -8,25 +8,30 @@ import math
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from functools import reduce
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 from msgspec import Struct
 
 from fedpc.arrays import Bools, Floats
-from fedpc.choices import TESTS, require_choice
-from fedpc.combiners import COMBINERS
+from fedpc.choices import COMBINERS, COMBINING_QUESTIONS, require_choice
 from fedpc.errors import InputError, RunError
 from fedpc.files import StrPath
 from fedpc.names import listed, locate
 from fedpc.queries import Answers, Provenance, Queries
+from fedpc.questions import Question, question_type
+from fedpc.questions.score import Score
+from fedpc.questions.test import Independence
+from fedpc.reasons import FIRST_REFUSAL, Reason
+from fedpc.replies import Replies
 from fedpc.result import SiteEvidence, SiteSummary
+from fedpc_coordinator.federation.cautions import cautions
 from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources, plan_sites
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.routing import Router
 from fedpc_coordinator.federation.runtimes import Runtime, start_sites
-from fedpc_sites.boundary.messages import Reason, Reply, Request
+from fedpc_sites.boundary.messages import Request
 
 
 class Verdict(Struct):
@@ -38,7 +43,11 @@ class Verdict(Struct):
 
 
 class Federation:
-    """Open sites, with the test and combiner to use. Build one with `open` or `of_study`."""
+    """Open sites, with the test and combiner to use. Build one with `open` or `of_study`.
+
+    Attributes:
+        question: What `ask` and `test` put to the sites.
+    """
 
     def __init__(
         self,
@@ -46,15 +55,18 @@ class Federation:
         *,
         test: str = "auto",
         combine: str = "fisher",
+        min_effect: float | None = None,
     ) -> None:
-        self._choose(test, combine)
+        self._choose(test, combine, min_effect)
         with ExitStack() as stack:
             self._runtime = stack.enter_context(runtime)
             self._roster = Roster(self._runtime.descriptions)
+            self._roster.traits(test)
             self._close = weakref.finalize(self._runtime, stack.pop_all().close)
         self.variables: tuple[str, ...] = self._roster.variables
         self.coverage: Bools = self._roster.coverage
         self.samples: int = sum(site.samples for site in self._runtime.descriptions.values())
+        self.rows: int = sum(site.rows for site in self._runtime.descriptions.values())
         self._router = Router(self._runtime, self._roster)
 
     @classmethod
@@ -64,6 +76,7 @@ class Federation:
         *,
         test: str = "auto",
         combine: str = "fisher",
+        min_effect: float | None = None,
         runtime: str = "ray",
         ray_address: str | None = None,
         threads: int | None = None,
@@ -79,6 +92,7 @@ class Federation:
                 mapping from names to paths, DataFrames, Arrow tables, arrays or lists of those.
             test: The test at the sites. "auto" chooses by the kinds of a query's variables.
             combine: How p-values are combined.
+            min_effect: With "subjects", the smallest partial correlation of interest.
             runtime: "ray" for an actor for each site, or "inprocess".
             ray_address: A running Ray cluster, in place of a private one.
             threads: The cores for each site. By default they share the machine evenly.
@@ -93,7 +107,7 @@ class Federation:
         """
         plans = plan_sites(sources, reading, settings or {}, test, policy)
         running = start_sites(plans, runtime, ray_address, threads, allow_lost=allow_lost)
-        return cls(running, test=test, combine=combine)
+        return cls(running, test=test, combine=combine, min_effect=min_effect)
 
     @classmethod
     def of_study(
@@ -102,6 +116,7 @@ class Federation:
         *,
         test: str = "auto",
         combine: str = "fisher",
+        min_effect: float | None = None,
         use: Sequence[str] = (),
         exclude: Sequence[str] = (),
         listen: str | None = None,
@@ -119,6 +134,7 @@ class Federation:
             folder: Made by `fedpc study init`.
             test: As for `open`.
             combine: As for `open`.
+            min_effect: As for `open`.
             use: Ask about these variables only.
             exclude: Do not ask about these.
             listen: HOST or HOST:PORT, in place of the study's own.
@@ -136,7 +152,7 @@ class Federation:
         """
         from fedpc_coordinator.study.run import open_run
 
-        chosen = {"test": test, "combine": combine, "use": use, "exclude": exclude}
+        chosen = {"test": test, "combine": combine, "min_effect": min_effect}
         running = open_run(
             folder,
             use=use,
@@ -145,16 +161,27 @@ class Federation:
             wait=wait,
             patience=patience,
             allow_lost=allow_lost,
-            settings=chosen | (settings or {}) if journal else None,
+            settings={**chosen, "use": use, "exclude": exclude, **(settings or {})}
+            if journal
+            else None,
             fresh=fresh,
             report=report,
         )
-        return cls(running, test=test, combine=combine)
+        return cls(running, test=test, combine=combine, min_effect=min_effect)
 
-    def using(self, *, test: str | None = None, combine: str | None = None) -> Self:
+    def using(
+        self,
+        *,
+        test: str | None = None,
+        combine: str | None = None,
+        min_effect: float | None = None,
+    ) -> Self:
         """Return the same open sites with another test or combiner."""
         other = copy.copy(self)
-        other._choose(test or self._test, combine or self._combine)
+        if min_effect is None and combine in (None, self._combine):
+            min_effect = self._options.get("min_effect")
+        other._choose(test or self.test_name, combine or self._combine, min_effect)
+        self._roster.traits(other.test_name)
         other._router = Router(self._runtime, self._roster)
         return other
 
@@ -165,12 +192,21 @@ class Federation:
         if len(set(positions)) < len(positions):
             raise InputError(f"A test needs different variables; got {listed(names)}.")
         queries = Queries.of([(first, second, rest)])
-        replies = self._exchange(queries)
-        log_p = self._combined(replies).log_p.item()
-        sites = self._by_site(queries, replies)[0]
+        replies = self.inquire(self.question, queries)
+        log_p = self.question.finish(replies.total).item()
+        (sites,) = self._evidence(self.question, queries, replies)
         if math.isnan(log_p):
             return Verdict(None, None, sites)
         return Verdict(math.exp(log_p), log_p, sites)
+
+    def inquire(self, question: Question, queries: Queries) -> Replies:
+        """Put any question to the sites that hold each query's variables."""
+        if not self._close.alive:
+            raise RunError("This federation is closed. Use it inside its `with` block.")
+        if question.uses_test:
+            self._roster.require_suited(question, queries)
+        self._asked[question.name] = question.discloses
+        return self._router.exchange(Request(question, queries))
 
     def close(self) -> None:
         """Stop the sites, and Ray if it was started for them."""
@@ -193,77 +229,89 @@ class Federation:
 
     @property
     def tabulated(self) -> Bools:
-        # Plain chi2 and g2 get the textbook search, to be compared with other tools.
-        return self._roster.discrete & (self._test in ("auto", "chi2-adjusted"))
+        return self._roster.discrete & self._roster.traits(self.test_name).conditioning_costs_power
 
     def ask(self, queries: Queries) -> Answers:
-        return self._combined(self._exchange(queries))
+        total, _, collinear = self.inquire(self.question, queries)
+        log_p = self.question.finish(total)
+        return Answers(log_p, total.rows, total.reason >= FIRST_REFUSAL, collinear)
 
     def evidence(self, queries: Queries) -> list[list[SiteEvidence]]:
-        return self._by_site(queries, self._exchange(queries))
+        return self._evidence(self.question, queries, self.inquire(self.question, queries))
 
     def gains(self, queries: Queries, penalty: float) -> Floats:
-        self._roster.require_one_score()
-        replies = self._exchange(queries, penalty)
-        # A gain that lacks any sample's part is no difference of the one score.
-        whole = [(reply.reason == Reason.ANSWERED) for reply in replies]
-        return np.where(np.all(whole, axis=0), sum(reply.statistic for reply in replies), np.nan)
+        question = self._score(penalty)
+        return question.finish(self.inquire(question, queries).total)
+
+    def likelihood_gains(self, queries: Queries) -> tuple[Floats, Floats]:
+        question = self._score(None)
+        total = self.inquire(question, queries).total
+        return question.finish(total), total.values["parameters"]
 
     def gains_by_site(self, queries: Queries, penalty: float) -> list[list[SiteEvidence]]:
-        replies = self._exchange(queries, penalty)
-        return self._by_site(queries, replies, gains=True)
+        question = self._score(penalty)
+        return self._evidence(question, queries, self.inquire(question, queries))
 
     def take_provenance(self) -> Provenance:
+        runtime, asked = self._runtime, self._asked
+        chosen = {"test": self.test_name, "combine": self._combine, "runtime": runtime.name}
+        cleaning = {name: list(it.cleaning) for name, it in runtime.descriptions.items()}
         record = Provenance(
-            settings={"test": self._test, "combine": self._combine, "runtime": self._runtime.name},
-            seconds=self._runtime.seconds,
-            warnings=self._roster.warnings(self._test),
-            shortfalls=list(self._runtime.losses.shortfalls),
+            settings=chosen | self._options | {"disclosed": list(asked.values())},
+            seconds=runtime.seconds,
+            warnings=list(cautions(self._roster, self.test_name, in_study=runtime.name == "study")),
+            shortfalls=list(runtime.losses.shortfalls),
         )
+        if any(cleaning.values()):
+            record.settings["cleaning"] = cleaning
         for name, tally in self._router.take_tallies().items():
-            site, kinds = self._runtime.descriptions[name], self._roster.kinds_at(name)
+            site, kinds = runtime.descriptions[name], self._roster.kinds_at(name)
             traffic = tally.queries, tally.bytes_sent, tally.abstentions()
             record.sites.append(SiteSummary(name, site.samples, site.rows, kinds, *traffic))
             record.warnings += tally.warnings()
             record.shortfalls += tally.shortfalls()
+        asked.clear()
         return record
 
-    def _choose(self, test: str, combine: str) -> None:
-        require_choice("test", test, TESTS)
-        require_choice("combine", combine, COMBINERS)
-        self._test, self._combine = test, combine
+    def _choose(self, test: str, combine: str, min_effect: float | None) -> None:
+        self.question = combining_question(test, combine, min_effect)
+        self.test_name, self._combine = test, combine
+        self._options = {} if min_effect is None else {"min_effect": min_effect}
+        self._asked: dict[str, str] = {}
 
-    def _exchange(self, queries: Queries, penalty: float | None = None) -> list[Reply]:
-        if not self._close.alive:
-            raise RunError("This federation is closed. Use it inside its `with` block.")
-        self._roster.require_suited(queries, self._test)
-        return self._router.exchange(Request(queries, self._test, self._combine, penalty))
+    def _score(self, penalty: float | None) -> Score:
+        self._roster.require_one_score()
+        return Score(test=self.test_name, penalty=penalty)
 
-    def _combined(self, replies: list[Reply]) -> Answers:
-        combiner = COMBINERS[self._combine]
-        statistic = combiner.reduce(reply.statistic for reply in replies)
-        samples = reduce(np.add, (reply.samples for reply in replies))
-        rows = reduce(np.add, (reply.rows for reply in replies))
-        return Answers(combiner.finish(statistic, samples), rows)
-
-    def _by_site(
-        self, queries: Queries, replies: list[Reply], *, gains: bool = False
+    def _evidence(
+        self, question: Question, queries: Queries, replies: Replies
     ) -> list[list[SiteEvidence]]:
-        columns = []
-        for name, reply in zip(self._runtime.descriptions, replies, strict=True):
-            values = reply.statistic if gains else self._combined([reply]).log_p
+        rows: list[list[SiteEvidence]] = [[] for _ in range(len(queries))]
+        for name, reply in replies.by_site.items():
             constant = self._roster.among(self._roster.noted(name, "constant"))
-            reasons = np.where(queries.within(~constant), reply.reason, Reason.CONSTANT)
-            answers = zip(values.tolist(), reply.samples.tolist(), reasons.tolist(), strict=True)
-            columns.append([_evidence(name, *answer, gains=gains) for answer in answers])
-        return [list(row) for row in zip(*columns, strict=True)]
+            reasons = np.where(queries.within(~constant), reply.reason, Reason.CONSTANT).tolist()
+            answers = zip(question.finish(reply).tolist(), reply.samples.tolist(), strict=True)
+            for row, (value, samples), reason in zip(rows, answers, reasons, strict=True):
+                if math.isnan(value):
+                    why = Reason(reason or Reason.TOO_FEW_ROWS).explanation
+                    row.append(SiteEvidence(name, None, 0, why))
+                elif isinstance(question, Score):
+                    row.append(SiteEvidence(name, None, samples, gain=value))
+                else:
+                    row.append(SiteEvidence(name, value, samples))
+        return rows
 
 
-def _evidence(site: str, value: float, samples: int, reason: int, *, gains: bool) -> SiteEvidence:
-    if not samples or (gains and reason):
-        return SiteEvidence(site, None, 0, Reason(reason).explanation)
-    return (
-        SiteEvidence(site, None, samples, gain=value)
-        if gains
-        else SiteEvidence(site, value, samples)
-    )
+def combining_question(test: str, combine: str, min_effect: float | None = None) -> Question:
+    """Return the question that gives p-values for these options, or raise an `InputError`."""
+    require_choice("combine", combine, (*COMBINERS, *COMBINING_QUESTIONS))
+    kind = Independence if combine in COMBINERS else question_type(combine)
+    options: dict[str, Any] = {"combine": combine} if kind is Independence else {}
+    if min_effect is not None:
+        if "min_effect" not in kind.__struct_fields__:
+            raise InputError("--min-effect is for --combine subjects. Add that, or drop it.")
+        options["min_effect"] = min_effect
+    try:
+        return msgspec.convert({"test": test, **options}, kind)
+    except msgspec.ValidationError as error:
+        raise InputError(f"Bad option: {error}.") from None

@@ -1,7 +1,7 @@
 """Sites that drop out of a run: gone, revoked, faulty, or at the end of their budget or term."""
 
 from fedpc.errors import InputError, RunError
-from fedpc_sites.boundary.messages import Reason
+from fedpc.reasons import Reason
 
 
 class Losses:
@@ -17,6 +17,9 @@ class Losses:
         self.reasons: dict[str, Reason] = {}
         self.shortfalls: list[str] = []
         self.stopped_the_run = False
+
+    def __contains__(self, site: str) -> bool:
+        return site in self.reasons
 
     def record(self, site: str, cause: str, reason: Reason = Reason.LOST) -> None:
         """Go on without a site, or raise a `RunError` that says how to."""

@@ -6,14 +6,13 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from fedpc.errors import InputError, errors_at
+from fedpc.errors import InputError
 from fedpc.files import StrPath
 from fedpc.names import listed, locate, match_key, natural_key
 from fedpc_sites import SiteSettings
 from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.plan import SitePlan
-from fedpc_sites.reading.sources import Source, is_path, sample_files, site_name
+from fedpc_sites.plan import SitePlan, Source, is_path, site_name
 from fedpc_sites.settings import ColumnChoices
 
 Sources = StrPath | Iterable[Source] | Mapping[str, Source]
@@ -53,11 +52,8 @@ def require_distinct_files(plans: list[SitePlan]) -> None:
     """Refuse a file that would count twice, since that doubles its evidence."""
     by_size: dict[int, list[tuple[str, Path]]] = {}
     for plan in plans:
-        if is_path(plan.source) and plan.source.exists():
-            with errors_at(f"Site {plan.name!r}"):
-                files, _ = sample_files(plan.source, plan.settings.pattern)
-            for file in filter(Path.is_file, files):
-                by_size.setdefault(file.stat().st_size, []).append((plan.name, file))
+        for file in plan.files():
+            by_size.setdefault(file.stat().st_size, []).append((plan.name, file))
     settings = {plan.name: plan.settings for plan in plans}
     for size, files_of_size in by_size.items():
         by_digest: dict[object, tuple[str, Path]] = {}
@@ -73,14 +69,7 @@ def require_distinct_files(plans: list[SitePlan]) -> None:
 
 def preview_columns(plans: list[SitePlan]) -> list[str] | None:
     """Check what the tops of the files can show, and return all column names if they are known."""
-    from fedpc_sites.reading.preview import column_names
-
-    found = [
-        column_names(plan.name, plan.source, plan.settings, plan.shared)
-        if is_path(plan.source)
-        else None
-        for plan in plans
-    ]
+    found = [plan.column_names() for plan in plans]
     if any(names is None for names in found):
         return None
     columns = list(

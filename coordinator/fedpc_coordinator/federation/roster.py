@@ -1,7 +1,7 @@
 """Who measures what: the sites' variables, matched by name."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from fedpc.arrays import Bools
 from fedpc.errors import InputError
 from fedpc.names import listed, match_key, natural_key
 from fedpc.queries import Queries
-from fedpc_sites.boundary.messages import Description, Topic, Variable
+from fedpc.questions import Question
+from fedpc_sites.boundary.messages import Description, Traits, Variable
 from fedpc_sites.boundary.notes import in_words
 
 
@@ -20,6 +21,8 @@ class Roster:
 
     Attributes:
         positions: For each site and variable, its position in that site's description, or -1.
+        held: For each variable, how each site that has it describes it.
+        spellings: The ways in which each name is written, the most usual first.
         discrete: The variables that are discrete at every site that has them.
     """
 
@@ -30,29 +33,28 @@ class Roster:
             for site, description in descriptions.items()
             for name in (*(v.name for v in description.variables), *self.noted(site, "constant"))
         )
-        self._spellings: dict[str, list[str]] = {}
+        self.spellings: dict[str, list[str]] = {}
         for name in sorted(spellings, key=lambda name: (-spellings[name], name)):
-            self._spellings.setdefault(match_key(name), []).append(name)
-        self.variables = tuple(sorted((s[0] for s in self._spellings.values()), key=natural_key))
+            self.spellings.setdefault(match_key(name), []).append(name)
+        self.variables = tuple(sorted((s[0] for s in self.spellings.values()), key=natural_key))
         if len(self.variables) < 2:
             raise InputError(
                 f"A graph needs two variables, and the sites offer {len(self.variables)}. "
-                "`fedpc-site check SOURCE` shows how a source is read. "
-                + " ".join(self._notes("auto"))
+                "`fedpc-site check SOURCE` shows how a source is read. " + " ".join(self.remarks())
             )
         self._number = {match_key(name): at for at, name in enumerate(self.variables)}
         self.positions = np.full((len(descriptions), len(self.variables)), -1, np.int32)
-        self._held: list[dict[str, Variable]] = [{} for _ in self.variables]
+        self.held: list[dict[str, Variable]] = [{} for _ in self.variables]
         for row, (site, description) in enumerate(descriptions.items()):
             for position, variable in enumerate(description.variables):
                 at = self._number[match_key(variable.name)]
-                self.positions[row, at], self._held[at][site] = position, variable
+                self.positions[row, at], self.held[at][site] = position, variable
         self.coverage: Bools = self.positions >= 0
         self.discrete = self._never(lambda variable: variable.kind == "continuous")
         self._never_numeric = self._never(lambda variable: variable.numeric)
         self._never_discrete = self._never(lambda variable: variable.kind == "discrete")
 
-    def noted(self, site: str, topic: Topic) -> list[str]:
+    def noted(self, site: str, topic: str) -> list[str]:
         """Return the columns about which a site made a note."""
         notes = self.descriptions[site].notes
         return [name for note in notes if note.topic == topic for name in note.columns]
@@ -64,14 +66,41 @@ class Roster:
         return flags
 
     def kinds_at(self, site: str) -> dict[str, str]:
-        held = zip(self.variables, self._held, strict=True)
+        held = zip(self.variables, self.held, strict=True)
         return {name: by_site[site].kind for name, by_site in held if site in by_site}
 
-    def require_suited(self, queries: Queries, test: str) -> None:
-        """Refuse queries on a variable that the test cannot take at any site that has it."""
-        if test in ("auto", "mixed"):
+    def traits(self, test: str) -> Traits:
+        """Return what a test can do, by the word of the sites."""
+        offered = {
+            name: it for site in self.descriptions.values() for name, it in site.tests.items()
+        }
+        if test not in offered:
+            raise InputError(
+                f"No site has the test {test!r}. They have {listed(offered, most=20)}. A site with "
+                "an older fedpc lacks the newer tests."
+            )
+        return offered[test]
+
+    def require_suited(self, question: Question, queries: Queries) -> None:
+        """Refuse a question that the test cannot answer, or not about these variables."""
+        test, traits = question.test, self.traits(question.test)
+        sites = self.descriptions.values()
+        if not any(site.knows(question) for site in sites) and all(
+            question.name in site.questions for site in sites
+        ):
+            able = [
+                name
+                for site in sites
+                for name, it in site.tests.items()
+                if question.name in it.questions
+            ]
+            raise InputError(
+                f"The test {test} cannot answer the question {question.name!r}. Choose one of "
+                f"these with --test: {listed(dict.fromkeys(able))}."
+            )
+        if traits.takes == "anything":
             return
-        needs_numbers = test in ("fisher-z", "timeseries")
+        needs_numbers = traits.takes == "numbers"
         unsuited = self._never_numeric if needs_numbers else self._never_discrete
         if unsuited.any() and not queries.within(~unsuited).all():
             names = listed(self.variables[at] for at in np.flatnonzero(unsuited))
@@ -97,41 +126,8 @@ class Roster:
                     "drops missing values test by test."
                 )
 
-    def warnings(self, test: str) -> list[str]:
-        """Tell what the analyst should know about how the sites fit together."""
-        warnings = self._notes(test)
-        if variants := [" = ".join(s) for s in self._spellings.values() if len(s) > 1]:
-            warnings.append(f"Names that differ in case are one variable: {listed(variants)}.")
-        for name, held in zip(self.variables, self._held, strict=True):
-            discrete = [site for site, variable in held.items() if variable.kind == "discrete"]
-            if 0 < len(discrete) < len(held):
-                warnings.append(
-                    f"Sites disagree on the kind of {name!r}: discrete at {listed(discrete)}, "
-                    "continuous elsewhere. Settle it with --discrete or --continuous."
-                )
-        shared = self.coverage.sum(axis=0) > 1
-        for site, covered in zip(self.descriptions, self.coverage, strict=True):
-            if len(self.descriptions) > 1 and not (covered & shared).any():
-                warnings.append(
-                    f"Site {site!r} shares no variable with the others, so nothing is combined "
-                    "with it. If only its names differ, `rename` them in its settings."
-                )
-        return warnings
-
-    def _never(self, quality: Callable[[Variable], bool]) -> Bools:
-        return np.array(
-            [bool(held) and not any(map(quality, held.values())) for held in self._held]
-        )
-
-    def _notes(self, test: str) -> list[str]:
-        quiet = {"gaps", "unknown", *["autocorrelated"] * (test == "timeseries")}
-        # Columns without names are a danger only where the sites differ in width.
-        widths = {
-            len(description.variables) + len(self.noted(site, "constant"))
-            for site, description in self.descriptions.items()
-        }
-        if len(widths) == 1:
-            quiet.add("unnamed")
+    def remarks(self, quiet: Collection[str] = ("gaps", "unknown")) -> list[str]:
+        """Put the sites' notes in words, but for the quiet topics."""
         sites_by_note: dict[str, list[str]] = {}
         for site, description in self.descriptions.items():
             for note in description.notes:
@@ -141,3 +137,6 @@ class Roster:
             f"Site{'s' * (len(sites) > 1)} {listed(sites)}: {sentence}"
             for sentence, sites in sites_by_note.items()
         ]
+
+    def _never(self, quality: Callable[[Variable], bool]) -> Bools:
+        return np.array([bool(held) and not any(map(quality, held.values())) for held in self.held])

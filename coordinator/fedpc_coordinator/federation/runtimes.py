@@ -6,16 +6,17 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
-from fedpc.choices import RUNTIMES, require_choice
+from fedpc.choices import RUNTIMES, TESTS, installed_tests, require_choice
 from fedpc.errors import InputError
+from fedpc.replies import Reply
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.federation.plans import (
     preview_columns,
     require_choices_known,
     require_distinct_files,
 )
-from fedpc_sites.boundary.gate import Allowance
-from fedpc_sites.boundary.messages import Description, Reply, Request
+from fedpc_sites.boundary.allowance import Allowance
+from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.embedded_ray import running_ray
 from fedpc_sites.plan import SitePlan, usable_cores
 from fedpc_sites.transport.actor import ActorSite
@@ -64,6 +65,8 @@ def start_sites(
         raise InputError(f"threads must be 1 or more; got {threads}.")
     losses = Losses(len(plans), allow_lost)
     if not address:
+        if plans[0].test not in TESTS:
+            require_choice("test", plans[0].test, installed_tests())
         require_distinct_files(plans)
         if runtime == "ray" and (columns := preview_columns(plans)) and check_names:
             check_names(columns)
@@ -79,7 +82,7 @@ def _within_allowances(exchange: Exchange, plans: list[SitePlan]) -> Exchange:
 
     def allowed(requests: Mapping[str, Request]) -> Mapping[str, Reply]:
         refused = {
-            name: Reply.abstaining(len(asked.queries), reason)
+            name: asked.refused(reason)
             for name, asked in requests.items()
             if name in allowances and (reason := allowances[name].refusal(len(asked.queries)))
         }

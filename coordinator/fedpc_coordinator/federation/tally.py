@@ -4,23 +4,23 @@ import numpy as np
 
 from fedpc.names import counted, listed
 from fedpc.queries import Queries
-from fedpc_sites.boundary.messages import Reason, Reply
+from fedpc.reasons import Reason
+from fedpc.replies import Reply
 
 
 class Tally:
-    """Counts for one site."""
+    """Counts for one site. `who` starts its sentences."""
 
-    def __init__(self, site: str, variables: tuple[str, ...]) -> None:
-        self._site, self._variables = site, variables
+    def __init__(self, who: str, variables: tuple[str, ...]) -> None:
+        self._who, self._variables = who, variables
         self.queries = self.bytes_sent = 0
         self._reasons = np.zeros(max(Reason) + 1, np.int64)
         # The last slot takes the padding of conditioning sets.
         self._in_collinear_queries = np.zeros(len(variables) + 1, np.int64)
 
-    def add(self, queries: Queries, reply: Reply) -> None:
+    def add(self, queries: Queries, reply: Reply, *, sent: bool) -> None:
         self.queries += len(queries)
-        if len(queries) and reply.reason[0] != Reason.LOST:
-            self.bytes_sent += sum(field.nbytes for field in reply)
+        self.bytes_sent += sent * sum(array.nbytes for array in reply.arrays)
         if reply.reason.any():
             self._reasons += np.bincount(reply.reason, minlength=len(self._reasons))
             collinear = queries[reply.reason == Reason.COLLINEAR]
@@ -33,7 +33,7 @@ class Tally:
     def shortfalls(self) -> list[str]:
         """Explain the refusals: tests that the site's data could have answered."""
         return [
-            f"Site {self._site!r} did not fully answer {counted(count, 'test')}, because "
+            f"{self._who} did not fully answer {counted(count, 'test')}, because "
             f"{reason.explanation}. A test then rests on the other samples, if any."
             for reason, count in self._counts().items()
             if reason.is_refusal
@@ -47,7 +47,7 @@ class Tally:
         culprits = [self._variables[at] for at in np.flatnonzero(counts >= 0.7 * counts.max())]
         tests = counted(self._reasons[Reason.COLLINEAR], "test")
         return [
-            f"Site {self._site!r} abstained from {tests} "
+            f"{self._who} abstained from {tests} "
             f"in which some columns determine another, mostly involving {listed(culprits)}. If "
             "one is a copy or is derived from the others, --exclude it."
         ]

@@ -18,7 +18,7 @@ from fedpc.files import StrPath, read_text, write_atomically
 from fedpc.names import listed, match_key, natural_key
 from fedpc_coordinator.study import certificates
 from fedpc_sites.study.invitation import Identifier, Invitation, SiteName, host_and_port
-from fedpc_sites.study.storage import FORMAT, Versioned, read_document, write_document
+from fedpc_sites.study.storage import Versioned, read_document, write_document
 
 
 class _Record(Versioned, kw_only=True, forbid_unknown_fields=True):
@@ -89,7 +89,7 @@ class Study:
             write_atomically(folder / certificate, issued.certificate, private=True)
             write_atomically(folder / key, issued.key, private=True)
         record = _Record(
-            format=FORMAT,
+            format=1,
             id=secrets.token_hex(8),
             url=url,
             listen=listen,
@@ -119,7 +119,7 @@ class Study:
                 raise InputError(f"--out: {str(out)!r} exists. Name a new file.")
             credential = secrets.token_urlsafe(32)
             invitation = Invitation(
-                format=FORMAT,
+                format=1,
                 study=record.id,
                 site=name,
                 url=record.url,

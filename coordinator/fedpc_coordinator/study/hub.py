@@ -13,8 +13,8 @@ from aiohttp import web
 
 from fedpc.errors import RunError
 from fedpc.names import listed
+from fedpc_coordinator.study.connections import Answered, Assignment, SiteConnection
 from fedpc_coordinator.study.folder import Listening, Study
-from fedpc_coordinator.study.seats import Answered, Seat
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.messages import Description
 
@@ -35,7 +35,7 @@ class Hub:
 
     def __init__(self, study: Study, report: Report, loop: asyncio.AbstractEventLoop) -> None:
         self._study, self._report, self._loop = study, report, loop
-        self._seats: defaultdict[str, Seat] = defaultdict(Seat)
+        self._connections: defaultdict[str, SiteConnection] = defaultdict(SiteConnection)
         self._reported: set[str] = set()
         self._finished = False
 
@@ -43,9 +43,13 @@ class Hub:
         """Wait for the invited sites. Those that have not joined in time get None."""
         return self._call(self._gather(wait))
 
-    def ask(self, batches: Mapping[str, wire.Batch], patience: float) -> dict[str, Answered | str]:
+    def ask(self, work: Mapping[str, Assignment], patience: float) -> dict[str, Answered | str]:
         """Hand out batches, and return each site's checked answer or why it is lost."""
-        return self._call(self._ask(batches, patience))
+        return self._call(self._ask(work, patience))
+
+    def version_of(self, site: str) -> int:
+        """Return the newest format that a site which has joined speaks."""
+        return self._connections[site].version
 
     def finish(self) -> None:
         """Tell the sites that the run has its result."""
@@ -61,8 +65,8 @@ class Hub:
     async def _gather(self, wait: float) -> dict[str, Description | None]:
         started, remind_at = time.monotonic(), SLOW_SECONDS
         while True:
-            seats = {name: self._seats[name] for name in self._study.sites()}
-            absent = [name for name, seat in seats.items() if seat.description is None]
+            sites = {name: self._connections[name] for name in self._study.sites()}
+            absent = [name for name, site in sites.items() if site.description is None]
             waited = time.monotonic() - started
             if not absent or waited >= wait:
                 break
@@ -70,83 +74,89 @@ class Hub:
                 self._report(f"Still waiting for {listed(absent)} to join ({waited:.0f} s).")
                 remind_at *= 2
             await asyncio.sleep(_TICK_SECONDS)
-        for seat in seats.values():
-            seat.taken = seat.description is not None
-        return {name: seat.description for name, seat in seats.items()}
+        for site in sites.values():
+            site.taken = site.description is not None
+        return {name: site.description for name, site in sites.items()}
 
     async def _ask(
-        self, batches: Mapping[str, wire.Batch], patience: float
+        self, work: Mapping[str, Assignment], patience: float
     ) -> dict[str, Answered | str]:
-        seats = {name: self._seats[name] for name in batches}
-        for name, seat in seats.items():
-            seat.assign(batches[name])
+        sites = {name: self._connections[name] for name in work}
+        for name, site in sites.items():
+            site.assign(work[name])
         started, remind_at = time.monotonic(), SLOW_SECONDS
-        while pending := {name: seat for name, seat in seats.items() if not seat.outcome.done()}:
+        while pending := {name: site for name, site in sites.items() if not site.outcome.done()}:
             now, invited = time.monotonic(), self._study.sites()
-            for name, seat in pending.items():
+            for name, site in pending.items():
                 if name not in invited:
-                    seat.lose("its credential was revoked")
-                elif now - seat.heard > patience:
-                    seat.lose(f"it was silent for {patience:g} s")
+                    site.lose("its credential was revoked")
+                elif now - site.heard > patience:
+                    site.lose(f"it was silent for {patience:g} s")
             if now - started >= remind_at:
                 states = (
-                    f"{name} ({'silent' if now - seat.heard > SLOW_SECONDS / 2 else 'working'})"
-                    for name, seat in pending.items()
+                    f"{name} ({'silent' if now - site.heard > SLOW_SECONDS / 2 else 'working'})"
+                    for name, site in pending.items()
                 )
                 self._report(f"Slow, after {now - started:.0f} s: {listed(states)}.")
                 remind_at *= 2
-            await asyncio.wait([seat.outcome for seat in pending.values()], timeout=_TICK_SECONDS)
-        return {name: seat.outcome.result() for name, seat in seats.items()}
+            await asyncio.wait([site.outcome for site in pending.values()], timeout=_TICK_SECONDS)
+        return {name: site.outcome.result() for name, site in sites.items()}
 
     async def _finish(self) -> None:
         self._finished = True
-        for seat in self._seats.values():
-            seat.news.set()
-        present = [seat for seat in self._seats.values() if seat.taken and not seat.fault]
+        for site in self._connections.values():
+            site.news.set()
+        present = [site for site in self._connections.values() if site.taken and not site.fault]
         deadline = time.monotonic() + _FAREWELL_SECONDS
-        while not all(seat.told_finished for seat in present) and time.monotonic() < deadline:
+        while not all(site.told_finished for site in present) and time.monotonic() < deadline:
             await asyncio.sleep(_TICK_SECONDS / 10)
 
     async def _handle(self, request: web.Request) -> web.Response:
         # No byte of a stranger's message is read.
         name = self._caller(request)
-        seat = self._seats[name]
+        site = self._connections[name]
         try:
             post = wire.decode_post(await _content(request))
             if post.site != name:
                 self._report_once(f"Refused: site {name!r} spoke in another site's name.")
                 raise web.HTTPForbidden
-            stranger = seat.description is None
-            seat.hear(post)
+            stranger = site.description is None
+            site.hear(post)
         except wire.Malformed as error:
             self._report_once(f"Rejected: site {name!r} sent {error}.")
-            seat.lose(f"it sent {error}")
+            site.lose(f"it sent {error}")
             raise web.HTTPBadRequest from None
-        if stranger and seat.description:
+        if stranger and site.description:
             invited = self._study.sites()
-            joined = sum(self._seats[site].description is not None for site in invited)
+            joined = sum(self._connections[it].description is not None for it in invited)
             self._report(f"Joined: {name} ({joined} of {len(invited)}).")
         idle = isinstance(post.body, wire.Working | wire.Failure)
-        order = wire.Wait() if idle else await self._next_order(seat)
+        order = wire.Wait() if idle else await self._next_order(site)
         # It may have been revoked while it was held.
         self._caller(request)
-        return web.Response(body=wire.encode_order(order), content_type=wire.MEDIA_TYPE)
+        return web.Response(
+            body=wire.encode_order(order),
+            content_type=wire.MEDIA_TYPE,
+            headers={wire.VERSION_HEADER: str(wire.VERSION)},
+        )
 
-    async def _next_order(self, seat: Seat) -> wire.CoordinatorSays:
+    async def _next_order(self, site: SiteConnection) -> wire.CoordinatorSays:
         with suppress(TimeoutError):
             async with asyncio.timeout(wire.HOLD_SECONDS):
-                while not (order := self._order_for(seat)):
-                    seat.news.clear()
-                    await seat.news.wait()
+                while not (order := self._order_for(site)):
+                    site.news.clear()
+                    await site.news.wait()
                 return order
         return wire.Wait()
 
-    def _order_for(self, seat: Seat) -> wire.CoordinatorSays | None:
+    def _order_for(self, site: SiteConnection) -> wire.CoordinatorSays | None:
         if not self._finished:
-            return seat.batch if seat.description else wire.Introduce()
-        if seat.told_finished or not seat.taken:
+            if site.description is None:
+                return wire.Introduce()
+            return site.assignment.batch if site.assignment else None
+        if site.told_finished or not site.taken:
             return None
-        seat.told_finished = True
+        site.told_finished = True
         return wire.Finished()
 
     def _caller(self, request: web.Request) -> str:

@@ -12,8 +12,8 @@ from msgspec import json, msgpack
 
 from fedpc.errors import InputError
 from fedpc.names import listed
-from fedpc_sites.boundary.wire import Answer, Batch
-from fedpc_sites.study.storage import database
+from fedpc_sites.boundary.wire import AnyAnswer, AnyBatch
+from fedpc_sites.study.storage import database, mark_as_current
 
 _SCHEMA = """
 CREATE TABLE run (id TEXT, settings TEXT, fingerprints TEXT);
@@ -61,18 +61,19 @@ class Journal:
                 f"since the unfinished run. Have the site restore it, {_START_OVER}"
             )
         row = self.run, self._settings, json.encode({**known, **fingerprints}).decode()
+        mark_as_current(self._db)
         with self._db:
             self._db.execute("DELETE FROM run")
             self._db.execute("INSERT INTO run VALUES (?, ?, ?)", row)
 
-    def answer_to(self, site: str, batch: Batch) -> Answer | None:
+    def answer_to(self, site: str, batch: AnyBatch) -> AnyAnswer | None:
         if not self.resumed:
             return None
         query = "SELECT answer FROM answers WHERE site = ? AND batch = ?"
         row = self._db.execute(query, (site, _digest(batch))).fetchone()
-        return row and msgpack.decode(row[0], type=Answer)
+        return row and msgpack.decode(row[0], type=AnyAnswer)
 
-    def record(self, answers: Iterable[tuple[str, Batch, Answer]]) -> None:
+    def record(self, answers: Iterable[tuple[str, AnyBatch, AnyAnswer]]) -> None:
         rows = ((site, _digest(batch), msgpack.encode(answer)) for site, batch, answer in answers)
         with self._db:
             self._db.executemany("INSERT INTO answers VALUES (?, ?, ?)", rows)
@@ -84,7 +85,7 @@ def discard(folder: Path) -> None:
         (folder / f"journal.sqlite{suffix}").unlink(missing_ok=True)
 
 
-def _digest(batch: Batch) -> bytes:
+def _digest(batch: AnyBatch) -> bytes:
     return hashlib.sha256(msgpack.encode(batch)).digest()
 
 
@@ -92,7 +93,7 @@ def _require_same(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> None:
     changes = [
         f"--{name.replace('_', '-')} was {_shown(earlier.get(name))}"
         for name in sorted({*earlier, *now})
-        if earlier.get(name) != now.get(name)
+        if _shown(earlier.get(name)) != _shown(now.get(name))
     ]
     if changes:
         raise InputError(
@@ -102,5 +103,6 @@ def _require_same(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> None:
 
 
 def _shown(value: Any) -> str:
+    """An option that an earlier version lacked is the same as one that is not given."""
     text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-    return "not given" if value is None or not text else text
+    return "not given" if value is None or value is False or not text else text

@@ -1,71 +1,31 @@
-"""One run of a study, as a runtime: answers come from the journal, or else from the sites."""
+"""One run of a study, as a runtime."""
 
 import math
-import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fedpc.errors import InputError
 from fedpc.files import StrPath
 from fedpc.names import listed
+from fedpc.reasons import Reason
+from fedpc.replies import Reply
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.federation.runtimes import Runtime
+from fedpc_coordinator.study.connections import Assignment
 from fedpc_coordinator.study.folder import Study
 from fedpc_coordinator.study.hub import Hub, Report
 from fedpc_coordinator.study.journal import Journal, discard
 from fedpc_coordinator.study.narrowing import narrowed
-from fedpc_coordinator.study.seats import Answered
+from fedpc_coordinator.study.rounds import Rounds
 from fedpc_sites.boundary import wire
-from fedpc_sites.boundary.messages import Description, Reason, Reply, Request
+from fedpc_sites.boundary.messages import Request
 from fedpc_sites.study.storage import held_alone
 
 PATIENCE_SECONDS = 120.0
-
-
-class _Rounds:
-    """Numbers the rounds, and carries each to the sites that have not answered it before."""
-
-    def __init__(
-        self,
-        hub: Hub,
-        journal: Journal | None,
-        sites: Mapping[str, Description],
-        losses: Losses,
-        patience: float,
-        report: Report,
-    ) -> None:
-        self._hub, self._journal, self._sites = hub, journal, sites
-        self._losses, self._patience, self._report = losses, patience, report
-        self._run = journal.run if journal else secrets.token_hex(8)
-        self._number = 0
-
-    def exchange(self, requests: Mapping[str, Request]) -> dict[str, Reply]:
-        """Return the replies of the sites that are not lost."""
-        self._number += 1
-        replies, batches = {}, {}
-        for name, request in requests.items():
-            batch = wire.batch_of(request, self._run, self._number)
-            if self._journal and (kept := self._journal.answer_to(name, batch)):
-                replies[name] = wire.reply_of(kept, batch, self._sites[name])
-            else:
-                batches[name] = batch
-        outcomes = self._hub.ask(batches, self._patience)
-        answered = {name: each for name, each in outcomes.items() if isinstance(each, Answered)}
-        if self._journal:
-            # A site may raise its budget, and is then asked again.
-            self._journal.record(
-                (name, batches[name], answer)
-                for name, (answer, reply) in answered.items()
-                if not Reason(reply.reason[0]).ends_participation
-            )
-        for name, cause in outcomes.items():
-            if isinstance(cause, str):
-                self._losses.record(name, cause)
-                self._report(f"Lost: {name}, because {cause}. Going on without it.")
-        return replies | {name: each.reply for name, each in answered.items()}
 
 
 @contextmanager
@@ -110,15 +70,17 @@ def open_run(
             if journal.resumed:
                 report("Resuming an unfinished run from its journal.")
         views = narrowed(sites, use, exclude)
-        rounds = _Rounds(hub, journal, sites, losses, patience or PATIENCE_SECONDS, report)
+        rounds = Rounds(hub, journal, losses, patience or PATIENCE_SECONDS, report)
 
         def exchange(requests: Mapping[str, Request]) -> dict[str, Reply]:
-            return rounds.exchange(
-                {
-                    name: replace(asked, queries=asked.queries.renumbered(views[name].positions))
-                    for name, asked in requests.items()
-                }
-            )
+            work, round = {}, rounds.begin()
+            for name, asked in requests.items():
+                request = replace(asked, queries=asked.queries.renumbered(views[name].positions))
+                batch = wire.batch_of(request, *round, hub.version_of(name))
+                read = partial(wire.reply_of, request=request, site=sites[name])
+                work[name] = Assignment(batch, read)
+            # A site may raise its budget, and is then asked again.
+            return rounds.carry(work, lambda reply: not Reason(reply.reason[0]).ends_participation)
 
         def finish() -> None:
             if journal:

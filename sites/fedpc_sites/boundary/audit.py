@@ -5,16 +5,18 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from msgspec import json, msgpack
+from msgspec import Struct, json, msgpack
 
+from fedpc.reasons import Reason
+from fedpc.replies import Reply
 from fedpc_sites.boundary import wire
-from fedpc_sites.boundary.messages import Description, Reason, Reply, Request
+from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.study.storage import database
+from fedpc_sites.study.storage import database, mark_as_current
 
 FILE_NAME = "audit.sqlite"
 
@@ -38,6 +40,13 @@ class Entry(NamedTuple):
     reply: Reply
 
 
+class Terms(Struct):
+    """The part of a logged policy that a summary shows. The rest may be of any version."""
+
+    budget: int
+    expires: date | None
+
+
 class AuditLog:
     """An SQLite file. A batch is on disk before its answer leaves."""
 
@@ -55,13 +64,14 @@ class AuditLog:
     def record_start(self, description: Description, policy: Policy) -> None:
         """Note what the site says of itself from now on, and under which rules."""
         row = _now(), json.encode(description).decode(), json.encode(policy).decode()
+        mark_as_current(self._db)
         with self._db:
             self._start = self._db.execute(
                 "INSERT INTO starts VALUES (NULL, ?, ?, ?)", row
             ).lastrowid
         self._fingerprint = description.fingerprint
 
-    def record(self, batch: wire.Batch, answer: wire.Answer) -> None:
+    def record(self, batch: wire.AnyBatch, answer: wire.AnyAnswer) -> None:
         packed = (zlib.compress(msgpack.encode(message), 1) for message in (batch, answer))
         row = _now(), self._start, self._key(batch), batch.size, *packed
         with self._db:
@@ -74,11 +84,11 @@ class AuditLog:
                 "INSERT INTO turned_away VALUES (?, ?, ?)", (_now(), questions, reason)
             )
 
-    def earlier_answer(self, batch: wire.Batch) -> wire.Answer | None:
+    def earlier_answer(self, batch: wire.AnyBatch) -> wire.AnyAnswer | None:
         """Return the answer that this very batch got from the same data under the same rules."""
         query = "SELECT answer FROM batches WHERE key = ?"
         row = self._db.execute(query, (self._key(batch),)).fetchone()
-        return row and msgpack.decode(zlib.decompress(row[0]), type=wire.Answer)
+        return row and msgpack.decode(zlib.decompress(row[0]), type=wire.AnyAnswer)
 
     def spent(self) -> int:
         return self._db.execute("SELECT coalesce(sum(questions), 0) FROM batches").fetchone()[0]
@@ -87,9 +97,9 @@ class AuditLog:
         rows = self._db.execute("SELECT reason, sum(questions) FROM turned_away GROUP BY reason")
         return {Reason(reason): questions for reason, questions in rows}
 
-    def last_policy(self) -> Policy | None:
+    def last_terms(self) -> Terms | None:
         row = self._db.execute("SELECT policy FROM starts ORDER BY id DESC").fetchone()
-        return row and json.decode(row[0], type=Policy)
+        return row and json.decode(row[0], type=Terms)
 
     def entries(self) -> Iterator[Entry]:
         rows = self._db.execute(
@@ -98,13 +108,13 @@ class AuditLog:
         )
         for time, described, asked, answered in rows:
             site = json.decode(described, type=Description)
-            batch = msgpack.decode(zlib.decompress(asked), type=wire.Batch)
-            answer = msgpack.decode(zlib.decompress(answered), type=wire.Answer)
+            batch = msgpack.decode(zlib.decompress(asked), type=wire.AnyBatch)
+            answer = msgpack.decode(zlib.decompress(answered), type=wire.AnyAnswer)
             names = [variable.name for variable in site.variables]
-            request, reply = wire.request_of(batch, len(names)), wire.unpacked(answer, batch)
-            yield Entry(time, batch.run, names, request, reply)
+            request = batch.request(len(names))
+            yield Entry(time, batch.run, names, request, answer.reply(request))
 
-    def _key(self, batch: wire.Batch) -> bytes:
+    def _key(self, batch: wire.AnyBatch) -> bytes:
         return hashlib.sha256(msgpack.encode([self._fingerprint, batch])).digest()
 
 

@@ -7,11 +7,13 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from fedpc.names import counted, listed
 from fedpc.queries import PAD
+from fedpc.reasons import Reason
 from fedpc_sites.boundary.audit import AuditLog, Entry
-from fedpc_sites.boundary.messages import Reason
+from fedpc_sites.boundary.messages import Request
 
 
 def summary(log: AuditLog) -> Iterator[str]:
@@ -20,34 +22,45 @@ def summary(log: AuditLog) -> Iterator[str]:
         yield from _run_summary(run, entries)
     for reason, questions in log.turned_away().items():
         yield f"Turned away unread: {counted(questions, 'question')}, as {reason.explanation}."
-    if policy := log.last_policy():
-        term = f"The term ends on {policy.expires}." if policy.expires else "The term has no end."
-        yield f"Spent: {log.spent():,} of a budget of {policy.budget:,}. {term}"
+    if terms := log.last_terms():
+        term = f"The term ends on {terms.expires}." if terms.expires else "The term has no end."
+        yield f"Spent: {log.spent():,} of a budget of {terms.budget:,}. {term}"
 
 
 def questions(log: AuditLog) -> Iterator[dict[str, Any]]:
-    """Yield each question with all that was sent in answer."""
+    """Yield each question with all that was sent in answer. `statistic` is its first field."""
     for time, run, names, request, reply in log.entries():
-        draws = request.queries.draw
-        answers = zip(*(field.tolist() for field in reply), strict=True)
-        for at, ((x, y, given), (statistic, samples, rows, reason)) in enumerate(
-            zip(request.queries.triples(), answers, strict=True)
+        question, queries = request.question, request.queries
+        # Every line has the keys of format 1, whatever its question.
+        asked = {"question": question.name, "combine": "fisher", "penalty": None}
+        asked |= structs.asdict(question)
+        answers = zip(*(array.tolist() for array in reply.arrays), strict=True)
+        for at, ((x, y, given), (*values, samples, rows, reason)) in enumerate(
+            zip(queries.triples(), answers, strict=True)
         ):
             yield {
                 "time": time,
                 "run": run,
-                "test": request.test,
-                "combine": request.combine,
-                "penalty": request.penalty,
-                "subsample": None if draws is None else int(draws[at]),
+                **asked,
+                "subsample": None if queries.draw is None else int(queries.draw[at]),
+                "argument": None if queries.argument is None else float(queries.argument[at]),
                 "x": names[x],
                 "y": names[y],
                 "given": [names[z] for z in given],
-                "statistic": None if math.isnan(statistic) else statistic,
+                "selecting": queries.selecting,
+                "statistic": values[0] if samples else None,
+                "fields": dict(zip(reply.values, values, strict=True)) if samples else {},
                 "samples": samples,
                 "rows": int(rows),
                 "reason": Reason(reason).explanation,
             }
+
+
+def _in_words(request: Request) -> str:
+    parameters = structs.asdict(request.question)
+    shown = ", ".join(f"{key} {value}" for key, value in parameters.items() if value is not None)
+    halves = " of subsamples" * (request.queries.draw is not None)
+    return f"{request.question.name} [{shown}]{halves}"
 
 
 def _run_summary(run: str, entries: Iterator[Entry]) -> Iterator[str]:
@@ -59,9 +72,7 @@ def _run_summary(run: str, entries: Iterator[Entry]) -> Iterator[str]:
     for time, _, names, request, reply in entries:
         queries = request.queries
         times.append(time)
-        kind = "scores" if request.penalty is not None else f"p-values by {request.combine}"
-        halves = " of subsamples" * (queries.draw is not None)
-        kinds[f"{request.test} {kind}{halves}"] += len(queries)
+        kinds[_in_words(request)] += len(queries)
         reasons.update(dict(enumerate(np.bincount(reply.reason).tolist())))
         named = np.concatenate([queries.x, queries.y, queries.given[queries.given != PAD]])
         variables.update(dict(zip(names, np.bincount(named).tolist(), strict=False)))

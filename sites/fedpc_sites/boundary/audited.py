@@ -1,34 +1,22 @@
-"""The one way from a coordinator's batch to a site's data, and back."""
+"""The one way from a coordinator's batch to a site's gate, and back."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable
 
 from msgspec import structs
 
-from fedpc.errors import InputError
-from fedpc.names import counted
+from fedpc.reasons import Reason
+from fedpc.replies import Reply
 from fedpc_sites.boundary import wire
+from fedpc_sites.boundary.allowance import Allowance
 from fedpc_sites.boundary.audit import AuditLog
-from fedpc_sites.boundary.gate import Allowance
-from fedpc_sites.boundary.messages import Description, Note, Reason, Reply, Request
+from fedpc_sites.boundary.messages import Description, Request
+from fedpc_sites.boundary.notes import for_a_study
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.embedded_ray import running_ray
-from fedpc_sites.plan import SitePlan
-from fedpc_sites.study.state import secret_in
-from fedpc_sites.study.storage import held_alone
-from fedpc_sites.transport.actor import ActorSite
-
-# Other notes name columns that are not on offer.
-_DISCLOSED_TOPICS = {
-    *("constant", "constant-in-some", "gaps"),
-    *("autocorrelated", "wide", "skipped", "unreadable"),
-}
+from fedpc_sites.boundary.wire.format2 import UnknownQuestion
 
 
-class Desk:
-    """Checks a batch, charges it to the budget, has it answered and logs it."""
+class AuditedSite:
+    """A site in a study. It checks a batch, charges the budget, has it answered and logs it."""
 
     def __init__(
         self,
@@ -37,57 +25,29 @@ class Desk:
         policy: Policy,
         log: AuditLog,
     ) -> None:
-        self.description = disclosed(description)
+        notes = for_a_study(description.notes, [it.name for it in description.variables])
+        self.description = structs.replace(description, notes=notes)
         self.allowance = Allowance(policy, log.spent())
         self._answer, self._log = answer, log
         log.record_start(self.description, policy)
 
-    def answer(self, batch: wire.Batch) -> tuple[wire.Answer, Reason | None]:
+    def answer(self, batch: wire.AnyBatch) -> tuple[wire.AnyAnswer, Reason | None]:
         """Return the answer, and the reason if the whole batch was turned away.
 
         A repeated batch gets its earlier answer and costs nothing.
         """
-        request = wire.request_of(batch, len(self.description.variables))
+        try:
+            request = batch.request(len(self.description.variables))
+        except UnknownQuestion:
+            return self._turn_away(batch, Reason.UNKNOWN_QUESTION)
         if not self.allowance.policy.has_expired and (earlier := self._log.earlier_answer(batch)):
             return earlier, None
         if refusal := self.allowance.refusal(batch.size):
-            self._log.record_turned_away(batch.size, refusal)
-            return wire.answer_of(Reply.abstaining(batch.size, refusal), batch), refusal
-        answer = wire.answer_of(self._answer(request), batch)
+            return self._turn_away(batch, refusal)
+        answer = batch.answered(self._answer(request))
         self._log.record(batch, answer)
         return answer, None
 
-
-def disclosed(description: Description) -> Description:
-    """Return what a study may learn of a site. Files are counted: their names can name people."""
-    notes = tuple(
-        Note(note.topic, note.columns, (counted(len(note.files), "file"),) * bool(note.files))
-        for note in description.notes
-        if note.topic in _DISCLOSED_TOPICS
-    )
-    return structs.replace(description, notes=notes)
-
-
-@contextmanager
-def open_desk(plan: SitePlan, state: Path, runtime: str) -> Iterator[Desk]:
-    """Load a site, in an actor on its own Ray or in this process, with its lasting state."""
-    state.mkdir(0o700, parents=True, exist_ok=True)
-    busy = f"This site is already being served from {str(state)!r}. Stop that process first."
-    with held_alone(state, busy), AuditLog.open(state) as log, ExitStack() as stack:
-        policy = plan.policy or Policy()
-        plan = replace(plan, policy=policy, secret=secret_in(state))
-        if runtime == "ray":
-            stack.enter_context(running_ray())
-            actor = ActorSite(plan)
-            stack.callback(actor.close)
-            description, answer = actor.describe(), actor.answer
-        else:
-            site = plan.open()
-            stack.callback(site.close)
-            description, answer = site.description, site.answer
-        if not description.variables:
-            raise InputError(
-                f"Site {plan.name!r} offers no variable. `fedpc-site check`, with the same "
-                "settings and policy, shows why."
-            )
-        yield Desk(description, answer, policy, log)
+    def _turn_away(self, batch: wire.AnyBatch, reason: Reason) -> tuple[wire.AnyAnswer, Reason]:
+        self._log.record_turned_away(batch.size, reason)
+        return batch.declined(reason), reason

@@ -1,77 +1,115 @@
-"""A policy at work.
+"""The gate: the one way from a site's rows to an answer.
 
-`RuledSite` decides each query beside the rows. `Allowance` keeps the budget and the term, outside
-any actor, so that killing the actor gives nothing back.
+`Gate.answer` calls the code that computes a question, never the other way round, so no question
+can skip it. It refuses what the policy rules out, voids each sample's part that rests on too few
+rows or too small a cell, and lets through only the fields that the question declares.
 """
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fedpc.arrays import Bools, Ints
-from fedpc.queries import PAD
-from fedpc_sites.boundary.messages import Reason, Reply, Request, highest_statistic
+from fedpc.queries import PAD, Queries
+from fedpc.reasons import FIRST_REFUSAL, Reason
+from fedpc.replies import Field, Fields, Reply
+from fedpc_sites.answers import Measured, Part, answerer_of
+from fedpc_sites.boundary.messages import Request, coarse
 from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.boundary.support import complete_rows, most_levels, smallest_cells
+from fedpc_sites.statistics.sample import Sample
 
-if TYPE_CHECKING:
-    from fedpc_sites.site import Site
 
+class Gate:
+    """A policy at work on a site's samples."""
 
-class RuledSite:
-    """A site that answers what its policy allows. `few_levels` flags the variables within it."""
+    def __init__(self, policy: Policy, samples: Sequence[Sample]) -> None:
+        self._policy = policy
+        self._few_levels = most_levels(samples) <= policy.max_levels
 
-    def __init__(self, site: "Site", policy: Policy, few_levels: Bools) -> None:
-        self.description = site.description
-        self._site, self._policy, self._few_levels = site, policy, few_levels
-
-    def answer(self, request: Request) -> Reply:
-        reply = Reply.abstaining(len(request.queries), Reason.ANSWERED)
-        reply.reason[:] = self._refusals(request)
-        if not reply.reason.any():
-            reply = self._site.answer(request)
-        elif len(allowed := np.flatnonzero(reply.reason == Reason.ANSWERED)):
-            part = replace(request, queries=request.queries[allowed])
-            reply.fill(allowed, self._site.answer(part))
-        if step := self._policy.rounding:
-            ceiling = highest_statistic(request.combine, reply.samples)
-            rounded = np.minimum(np.rint(reply.statistic / step) * step, ceiling)
-            reply = reply._replace(statistic=rounded)
+    def answer(self, request: Request, samples: Sequence[Sample]) -> Reply:
+        """Answer what the policy allows, from all the site's samples or from a random half."""
+        refusals = self._refusals(request)
+        if not refusals.any():
+            return self._answer_allowed(request, samples)
+        reply = request.refused(refusals)
+        if len(allowed := np.flatnonzero(refusals == Reason.ANSWERED)):
+            part = Request(request.question, request.queries[allowed])
+            reply.fill(allowed, self._answer_allowed(part, samples))
         return reply
 
-    def close(self) -> None:
-        self._site.close()
-
-    def _refusals(self, request: Request) -> Ints | Reason:
+    def _refusals(self, request: Request) -> Ints:
+        """Decide what can be decided without the data."""
         policy, queries = self._policy, request.queries
-        if request.test not in policy.tests:
-            return Reason.POLICY_TEST
-        if request.penalty is None and request.combine not in policy.combiners:
-            return Reason.POLICY_COMBINER
-        if request.penalty is not None and not policy.gives_scores:
-            return Reason.POLICY_SCORE
-        if queries.draw is not None and not policy.subsamples:
-            return Reason.POLICY_SUBSAMPLE
-        reasons = np.zeros(len(queries), np.uint8)
-        if not self._few_levels.all():
+        refusal = policy.refusal(request.question)
+        if not refusal and queries.draw is not None and not policy.subsamples:
+            refusal = Reason.POLICY_SUBSAMPLE
+        reasons = np.full(len(queries), refusal or Reason.ANSWERED, np.uint8)
+        if not refusal and not self._few_levels.all():
             reasons[~queries.within(self._few_levels)] = Reason.POLICY_LEVELS
-        if queries.given.shape[1] > policy.max_depth:
+        if not refusal and queries.given.shape[1] > policy.max_depth:
             reasons[(queries.given != PAD).sum(axis=1) > policy.max_depth] = Reason.POLICY_DEPTH
         return reasons
 
+    def _answer_allowed(self, request: Request, samples: Sequence[Sample]) -> Reply:
+        queries, fields = request.queries, request.question.fields
+        answerer = answerer_of(request.question)
+        answered_by: dict[object, Bools] = {}
 
-@dataclass
-class Allowance:
-    """What is left of a site's budget and term. A refused question counts too: it also tells."""
+        def parts() -> Iterator[Part]:
+            for at, sample in enumerate(map(answerer.rows_of, samples)):
+                part = self._screened(answerer.measure(sample, queries), sample, queries, fields)
+                if self._policy.min_subjects:
+                    subject = at if sample.subject is None else sample.subject
+                    answered_by[subject] = answered_by.get(subject, False) | (part.samples > 0)
+                yield Part(sample, part)
 
-    policy: Policy
-    spent: int = 0
+        reply, smallest_group = answerer.pool(parts())
+        reply = reply._replace(values={name: reply.values[name] for name in fields})
+        if floor := self._policy.min_subjects:
+            subjects = np.sum(list(answered_by.values()), axis=0)
+            too_few = (subjects > 0) & (subjects < floor)
+            _void(reply, fields, too_few, Reason.POLICY_SUBJECTS)
+        if smallest_group is not None:
+            # A group of subjects is a cell, too.
+            floor = max(self._policy.min_subjects, self._policy.min_cell)
+            too_few = (reply.samples > 0) & (smallest_group < floor)
+            _void(reply, fields, too_few, Reason.POLICY_SUBJECTS)
+        for values in reply.values.values():
+            _void(reply, fields, (reply.samples > 0) & ~np.isfinite(values), Reason.UNSTABLE)
+        return self._blurred(reply, fields)
 
-    def refusal(self, questions: int) -> Reason | None:
-        """Spend on a whole batch, or spend nothing and tell why not."""
-        if self.policy.has_expired:
-            return Reason.EXPIRED
-        if self.spent + questions > self.policy.budget:
-            return Reason.BUDGET_SPENT
-        self.spent += questions
-        return None
+    def _screened(self, found: Measured, sample: Sample, queries: Queries, fields: Fields) -> Reply:
+        """Apply the floors to one sample's part. That columns are collinear tells of them too."""
+        policy, (values, rows, reason) = self._policy, found
+        if policy.min_cell or policy.min_rows:
+            answered = reason == Reason.ANSWERED
+            telling = answered | (reason == Reason.COLLINEAR)
+            if policy.min_cell and sample.discrete.any():
+                small = smallest_cells(sample, queries) < policy.min_cell
+                reason[telling & small] = Reason.POLICY_CELL
+            few = complete_rows(sample, queries) < max(policy.min_rows, policy.min_cell)
+            reason[(telling & few) | (answered & (rows < policy.min_rows))] = Reason.POLICY_ROWS
+        part = Reply(values, (reason == Reason.ANSWERED).astype(np.int32), rows, reason)
+        _void(part, fields, part.samples == 0)
+        return part
+
+    def _blurred(self, reply: Reply, fields: Fields) -> Reply:
+        """Round the rows always, and the values if the policy asks."""
+        if step := self._policy.rounding:
+            answered = reply.samples > 0
+            for name, values in reply.values.items():
+                rounded = np.rint(values[answered] / step) * step
+                values[answered] = np.clip(rounded, *fields[name].bounds(reply.samples[answered]))
+        return reply._replace(rows=coarse(reply.rows))
+
+
+def _void(reply: Reply, fields: Fields, where: Bools, reason: Reason | None = None) -> None:
+    """Leave nothing of these answers but the reason."""
+    if not where.any():
+        return
+    for name, values in reply.values.items():
+        values[where] = fields.get(name, Field()).nothing
+    reply.samples[where], reply.rows[where] = 0, 0
+    if reason:
+        reply.reason[where & (reply.reason < FIRST_REFUSAL)] = reason

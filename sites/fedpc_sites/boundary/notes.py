@@ -1,39 +1,147 @@
-"""A site's notes in words, the same for the analyst and for the data holder."""
+"""A site's remarks on its data, declared once: for its own screen, the wire and the docs."""
 
-from fedpc.names import listed
-from fedpc_sites.boundary.messages import Note, Topic
+from collections.abc import Collection
+from typing import NamedTuple
 
-_SENTENCES: dict[Topic, str] = {
-    "constant": "treated as unmeasured there, because constant or empty: {columns}.",
-    "constant-in-some": "constant or empty in some samples, which abstain on them: {columns}.",
-    "identifier": (
+from msgspec import Struct
+
+from fedpc.names import counted, listed, match_key
+
+
+class Note(Struct, frozen=True):
+    """One of the `TOPICS`, and the columns, the files or the count of subjects it is about."""
+
+    topic: str
+    columns: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    count: int = 0
+
+
+class Topic(NamedTuple):
+    """A kind of remark.
+
+    Attributes:
+        sentence: It can follow "Site 'north': ".
+        tells: What a study learns from it. None: it stays at the site.
+    """
+
+    sentence: str
+    tells: str | None = None
+
+
+TOPICS = {
+    "constant": Topic(
+        "treated as unmeasured there, because constant or empty: {columns}.",
+        "which columns are constant or empty",
+    ),
+    "constant-in-some": Topic(
+        "constant or empty in some samples, which abstain on them: {columns}.",
+        "which are so in some samples",
+    ),
+    "gaps": Topic(
+        "missing values, dropped test by test, in: {columns}.", "which have missing values"
+    ),
+    "mixed-case": Topic(
+        "labels that differ only in upper and lower case count as different levels in: {columns}. "
+        "If they mean the same, respell them.",
+        "which have labels that differ only in case",
+    ),
+    "skewed": Topic(
+        "plainly skewed, which can give false edges with this test: {columns}. "
+        "Use --test flexible.",
+        "which are plainly skewed",
+    ),
+    "curved": Topic(
+        "plainly curved in other variables, which can give false edges with this test: {columns}. "
+        "Use --test flexible.",
+        "which are plainly curved",
+    ),
+    "spellings": Topic(
+        "one number is spelled in several ways, as 7.1 and 7.10 are, in: {columns}. Those count as "
+        "one value. If they are codes, --discrete at the site keeps each spelling as a level.",
+        "which spell a number in several ways",
+    ),
+    "many-codes": Topic(
+        "taken as continuous, though they may be codes for categories: {columns}. Settle it with "
+        "--discrete or --continuous at the site.",
+        "which may be codes",
+    ),
+    "repeats": Topic(
+        "a column of identifiers repeats. Tests take rows as independent, and find false edges if "
+        "one person has several. --one-row-per COLUMN at the site keeps the first row of each.",
+        "whether identifiers repeat",
+    ),
+    "unmatched": Topic(
+        "{count} of its subjects have no row in its table of participants, so contrasts leave "
+        "them out. `fedpc-site check` names them.",
+        "whether some subjects lack phenotypes",
+    ),
+    "unnamed": Topic(
+        "the columns have no names, so they are matched to other sites' by position.",
+        "whether the columns have names",
+    ),
+    "autocorrelated": Topic(
+        "neighbouring rows are strongly correlated. If they are time points, use --test "
+        "timeseries: other tests take them as independent and find false edges.",
+        "whether the rows look like a time series",
+    ),
+    "wide": Topic(
+        "more columns than rows{in_files}. If the matrix is transposed, with a row for each "
+        "variable, turn it round (for arrays, --transpose).",
+        "how many files have more columns than rows",
+    ),
+    "skipped": Topic(
+        "not taken for samples: {files}. --pattern chooses the files.",
+        "how many were passed over",
+    ),
+    "unreadable": Topic("skipped as unreadable: {files}.", "how many could not be read"),
+    "repeated": Topic(
+        "rows that other samples hold too count once{in_files}.", "how many repeat others"
+    ),
+    "missing-codes": Topic(
+        "values such as -9 or 999 lie apart from the rest and count as data in: {columns}. "
+        "`fedpc-site check` shows them. If they mean that nothing was recorded, list them under "
+        "[missing] in the site's settings."
+    ),
+    "spikes": Topic(
+        "{count} of its series have a frame far outside the rest, which alone can make an edge. "
+        "`fedpc-site check` names them, and --combine subjects withstands them."
+    ),
+    "header-rows": Topic("further rows of headings, below the names, were passed over{in_files}."),
+    "unlisted": Topic("left out as not in the dictionary: {columns}."),
+    "identifier": Topic(
         "left out as identifiers, row names or free text: {columns}. To keep one, name it in "
         "--discrete or --continuous; to silence this, in --exclude."
     ),
-    "date": "left out as dates or times: {columns}. To silence this, name them in --exclude.",
-    "gaps": "missing values, dropped test by test, in: {columns}.",
-    "mixed-case": (
-        "labels that differ only in upper and lower case count as different levels in: {columns}. "
-        "If they mean the same, respell them."
+    "date": Topic(
+        "left out as dates or times: {columns}. To silence this, name them in --exclude."
     ),
-    "unknown": "no such columns: {columns}.",
-    "autocorrelated": (
-        "neighbouring rows are strongly correlated. If they are time points, use --test "
-        "timeseries: other tests take them as independent and find false edges."
-    ),
-    "wide": (
-        "more columns than rows{in_files}. If the matrix is transposed, with a row for each "
-        "variable, turn it round (for arrays, --transpose)."
-    ),
-    "unnamed": "the columns have no names, so they are matched to other sites' by position.",
-    "skipped": "not taken for samples: {files}. --pattern chooses the files.",
-    "unreadable": "skipped as unreadable: {files}.",
+    "unknown": Topic("no such columns: {columns}."),
 }
+_OF_A_LATER_VERSION = Topic("a remark that only a newer fedpc can show. Upgrade to see it.")
 
 
 def in_words(note: Note) -> str:
     """Return a sentence that can follow "Site 'north': "."""
     files = listed(note.files, most=5)
-    return _SENTENCES[note.topic].format(
-        columns=listed(note.columns), files=files, in_files=files and f" in {files}"
+    return TOPICS.get(note.topic, _OF_A_LATER_VERSION).sentence.format(
+        columns=listed(note.columns),
+        files=files,
+        in_files=files and f" in {files}",
+        count=note.count or "some",
+    )
+
+
+def for_a_study(notes: tuple[Note, ...], variables: Collection[str]) -> tuple[Note, ...]:
+    """Keep what a study may see of the notes. Files are counted: their names can name people."""
+    constant = (name for note in notes if note.topic == "constant" for name in note.columns)
+    offered = set(map(match_key, (*variables, *constant)))
+    return tuple(
+        Note(
+            note.topic,
+            tuple(name for name in note.columns if match_key(name) in offered),
+            (counted(len(note.files), "file"),) * bool(note.files),
+        )
+        for note in notes
+        if TOPICS[note.topic].tells
     )

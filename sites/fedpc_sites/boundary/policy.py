@@ -2,44 +2,57 @@
 
 import os
 from datetime import date
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import msgspec
 from msgspec import Meta, Struct
 
-from fedpc.choices import COMBINERS, TESTS, require_choice
+from fedpc.choices import installed_tests, require_choice
+from fedpc.combiners import COMBINERS
 from fedpc.errors import InputError, errors_at
 from fedpc.files import StrPath, read_text
+from fedpc.questions import Question, question_names, question_type
+from fedpc.questions.score import Score
+from fedpc.questions.test import Independence
+from fedpc.reasons import Reason
+from fedpc_sites.boundary import released
 
-Count = Annotated[int, Meta(ge=0, le=10**18)]
+_NO_LIMIT = 10**18
+Count = Annotated[int, Meta(ge=0, le=_NO_LIMIT)]
 
 
 class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """The keys of a policy file, with the defaults that `fedpc-site serve` applies.
 
+    The defaults never grow: whatever came after format 1 has to be listed.
+
     Attributes:
         variables: The only columns to offer. The names of the others stay at the site.
+        questions: The kinds of question to answer.
         tests: The tests that may be asked for. "auto" is a name like the others.
         combiners: How the site's samples may be combined.
-        scores: Whether to return the BIC gains that GES needs.
+        scores: Whether to return the gains that GES and BOSS need.
         subsamples: Whether to answer from random halves, as --bootstrap needs.
         min_rows: The fewest complete rows of a sample that a test may rest on.
         min_cell: The fewest rows that a non-empty cell of a table, or a level, may hold.
+        min_subjects: The fewest subjects behind an answer, and in each group that it compares.
         max_depth: The largest conditioning set.
         max_levels: The most levels that a discrete variable may have.
-        rounding: Round each statistic to a multiple of this. It rules out scores, whose
-            penalty could be varied to undo the rounding.
+        rounding: Round each statistic to a multiple of this. It rules out every question but
+            the test: their parameters could be varied to undo the rounding.
         budget: How many questions to take in all.
         expires: The last day on which to answer, by the site's clock.
     """
 
     variables: tuple[str, ...] | None = None
-    tests: tuple[str, ...] = TESTS
-    combiners: tuple[str, ...] = COMBINERS
+    questions: tuple[str, ...] = released.QUESTIONS
+    tests: tuple[str, ...] = tuple(released.TESTS)
+    combiners: tuple[str, ...] = released.COMBINERS
     scores: bool = True
     subsamples: bool = True
     min_rows: Count = 10
     min_cell: Count = 0
+    min_subjects: Count = 0
     max_depth: Count = 30
     max_levels: Count = 40
     rounding: Annotated[float, Meta(ge=0, le=100)] = 0.0
@@ -49,9 +62,14 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.variables is not None and not self.variables:
             raise InputError("variables is empty. Name the columns to offer, or drop the key")
+        for question in self.questions:
+            require_choice("Each of questions", question, question_names())
         for test in self.tests:
-            require_choice("Each of tests", test, TESTS)
+            if test not in released.TESTS:
+                require_choice("Each of tests", test, installed_tests())
         for combiner in self.combiners:
+            if combiner in question_names():
+                raise InputError(f"{combiner!r} discloses more than p-values: list it in questions")
             require_choice("Each of combiners", combiner, COMBINERS)
 
     @classmethod
@@ -64,6 +82,47 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
                 keys = ", ".join(cls.__struct_fields__)
                 hint = f" The keys are {keys}." if "unknown field" in str(error) else ""
                 raise InputError(f"{str(error).rstrip('.')}.{hint}") from None
+
+    @classmethod
+    def unrestricted(cls) -> Self:
+        """Return the rules of a local run that was given none."""
+        return cls(
+            questions=question_names(),
+            tests=installed_tests(),
+            combiners=tuple(COMBINERS),
+            min_rows=0,
+            max_depth=_NO_LIMIT,
+            max_levels=_NO_LIMIT,
+        )
+
+    def refusal(self, question: Question) -> Reason | None:
+        """Tell why a question is not answered, whatever it is asked about."""
+        if isinstance(question, Score) and not self.gives_scores:
+            return Reason.POLICY_SCORE
+        if question.name not in self.questions:
+            return Reason.NOT_OPTED_IN
+        if question.test not in self.tests:
+            return Reason.POLICY_TEST if question.test in released.TESTS else Reason.NOT_OPTED_IN
+        if isinstance(question, Independence) and question.combine not in self.combiners:
+            return Reason.POLICY_COMBINER
+        return Reason.POLICY_ROUNDING if self.rounding and not question.roundable else None
+
+    @property
+    def answered(self) -> list[str]:
+        """The questions that are listed, and that no other key rules out."""
+        kinds = {name: question_type(name) for name in self.questions}
+        return [
+            name
+            for name, kind in kinds.items()
+            if (kind.roundable or not self.rounding) and (kind is not Score or self.scores)
+        ]
+
+    @property
+    def additions(self) -> dict[str, Any]:
+        """The keys that format 1 lacks, where they are set."""
+        later = (key for key in self.__struct_fields__ if key not in released.POLICY_KEYS)
+        usual = Policy()
+        return {key: value for key in later if (value := getattr(self, key)) != getattr(usual, key)}
 
     @property
     def gives_scores(self) -> bool:

@@ -3,6 +3,8 @@
 Both are counted from the data and the query alone, so no test or estimator can get them wrong.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fedpc.arrays import Bools, Ints, kernel
@@ -29,6 +31,13 @@ def smallest_cells(sample: Sample, queries: Queries) -> Ints:
         sample.values, sample.discrete, sample.levels.codes, _variables(queries), smallest
     )
     return smallest
+
+
+def most_levels(samples: Sequence[Sample]) -> Ints:
+    """Return how many levels each variable has at most in a sample; 0 if it is continuous."""
+    if not samples[0].discrete.any():
+        return np.zeros(len(samples[0].discrete), np.int64)
+    return np.max([sample.levels.counts for sample in samples], axis=0)
 
 
 def _variables(queries: Queries) -> Ints:

@@ -7,7 +7,6 @@ import numpy as np
 from fedpc.arrays import Floats
 from fedpc.errors import InputError
 from fedpc.names import locate, match_key
-from fedpc_sites.boundary.messages import Topic
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.tables.cells import group_numbers, read_cells
 from fedpc_sites.reading.tables.table import Table
@@ -34,7 +33,7 @@ class Frame:
     values: Floats
     labelled: set[str]
     mixed_case: set[str]
-    left_out: dict[str, Topic]
+    left_out: dict[str, str]
     columns: list[str]
     unnamed: bool
     file: str = ""
@@ -76,7 +75,7 @@ def _frame(table: Table, selection: Selection) -> Frame:
         raise InputError("it has no rows. Export the table again.")
     names: list[str] = []
     values = np.empty((len(table.names), rows))
-    labelled, mixed_case, left_out = set(), set(), dict[str, Topic]()
+    labelled, mixed_case, left_out = set(), set(), dict[str, str]()
     for at, local in enumerate(table.names):
         name = selection.study_name(local) or f"(unnamed column {at + 1})"
         if not selection.is_offered(local) or (not local and table.columns[at].null_count == rows):

@@ -10,7 +10,7 @@ import numpy as np
 
 from fedpc.errors import InputError, errors_at
 from fedpc.names import counted, listed
-from fedpc_sites.boundary.messages import Note
+from fedpc_sites.boundary.notes import Note
 from fedpc_sites.reading.frames import Frame, samples_in
 from fedpc_sites.reading.imaging.cleaning import Cleaner
 from fedpc_sites.reading.imaging.images import ImageReader

@@ -9,7 +9,8 @@ import numpy as np
 from fedpc.arrays import Floats
 from fedpc.errors import InputError, errors_at
 from fedpc.names import listed, match_key, natural_key
-from fedpc_sites.boundary.messages import Description, Note, Topic, Variable, coarse
+from fedpc_sites.boundary.messages import Description, Variable, coarse
+from fedpc_sites.boundary.notes import Note
 from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.gathering import Frames, cohort_of, read_frames
 from fedpc_sites.reading.selection import Selection
@@ -78,7 +79,7 @@ def _holdings(found: Frames, selection: Selection) -> Holdings:
     samples = cohort.samples
 
     names = np.array([variable.name for variable in variables], object)
-    about_columns: dict[Topic, Iterable[str]] = {
+    about_columns: dict[str, Iterable[str]] = {
         **{topic: [n for n in left_out if left_out[n] == topic] for topic in left_out.values()},
         "constant-in-some": names[~varying.all(axis=0)],
         "gaps": names[np.any([sample.has_gaps for sample in samples], axis=0)],

@@ -10,8 +10,8 @@ import numpy as np
 
 from fedpc.arrays import Floats, Ints, kernel, kernel_step
 from fedpc.queries import PAD, Queries
+from fedpc.reasons import Reason
 from fedpc.tails import log_chi2_sf
-from fedpc_sites.boundary.messages import Reason
 from fedpc_sites.statistics.counting import (
     MOST_CELLS_BY_BITS,
     ROW_BLOCK,

@@ -8,8 +8,8 @@ import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
 from fedpc.queries import PAD, Queries
+from fedpc.reasons import Reason
 from fedpc.tails import log_normal_two_sided
-from fedpc_sites.boundary.messages import Reason
 from fedpc_sites.statistics.lags import NO_LAGS, inflation, lagged_covariances, mean_inflation
 from fedpc_sites.statistics.moments import (
     TOLERANCE,

@@ -13,8 +13,8 @@ import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints, kernel
 from fedpc.queries import PAD, Queries
+from fedpc.reasons import Reason
 from fedpc.tails import log_beta_cdf, log_chi2_sf
-from fedpc_sites.boundary.messages import Reason
 from fedpc_sites.statistics.margins import FEWEST_ROWS, pearson_moments
 from fedpc_sites.statistics.moments import (
     TOLERANCE,

@@ -1,11 +1,16 @@
-"""What every test returns."""
+"""What a kernel returns.
 
-from typing import NamedTuple, Protocol, Self
+A kernel is built from one sample. Its `log_p(queries)` gives log p-values, and its
+`gain(queries, penalty)`, if it has one, how much the sample's BIC gains when x joins the parents
+Z of y.
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from fedpc.arrays import Floats, Ints
-from fedpc.queries import Queries
+from fedpc.reasons import Reason
 
 # On fewer rows, categories determine each other by chance, and the table is merely sparse.
 AMPLE_ROWS_PER_PARAMETER = 5
@@ -28,15 +33,9 @@ class Outcomes(NamedTuple):
             np.full(size, np.nan), np.ones(size), np.zeros(size, np.int64), np.zeros(size, np.uint8)
         )
 
-
-class Test(Protocol):
-    """A test, prepared for one sample."""
-
-    def log_p(self, queries: Queries) -> Outcomes:
-        """Return log p-values."""
-
-    def gain(self, queries: Queries, penalty: float) -> Outcomes:
-        """Return how much the sample's BIC gains when x joins the parents Z of y."""
+    @classmethod
+    def abstaining(cls, size: int, reason: Reason) -> Self:
+        return cls.blank(size)._replace(reason=np.full(size, reason, np.uint8))
 
 
 def bic_gain(

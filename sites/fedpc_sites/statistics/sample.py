@@ -1,9 +1,9 @@
 """One sample's rows, as the tests need them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from fedpc.arrays import Bools, Floats, Ints, kernel
 from fedpc_sites.statistics.bits import packed
 
 MISSING = 255
+
+Derived = TypeVar("Derived")
 
 
 class Levels(NamedTuple):
@@ -78,6 +80,23 @@ class Sample:
     def gaps(self) -> Bools:
         """Flag the missing cells of the usable variables."""
         return np.isnan(self.values) & self.usable[:, None]
+
+    def derived(self, build: Callable[["Sample"], Derived]) -> Derived:
+        """Return ``build(self)``, which is computed once and lives as long as the sample."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        return self._derived[build]
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
+
+    def columns(self, variables: Sequence[int]) -> Self:
+        """Return the sample of these variables."""
+        at = list(variables)
+        return replace(
+            self, values=self.values[at], discrete=self.discrete[at], numeric=self.numeric[at]
+        )
 
     def subset(self, rows: Ints) -> Self:
         """Return the sample of these rows, given in order."""

@@ -10,24 +10,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fedpc_sites.statistics.choosing import SampleTests
+from fedpc_sites.statistics.sample import Sample
 
 # With this many samples, a site leaves out whole samples: they are its independent units.
 MANY_SAMPLES = 5
 
 
-def half_of(
-    samples: Sequence[SampleTests], secret: bytes, draw: int, *, in_time: bool
-) -> list[SampleTests]:
+def half_of(samples: Sequence[Sample], secret: bytes, draw: int, *, in_time: bool) -> list[Sample]:
     """Return half of the samples, or else half of each one's rows: a stretch, if `in_time`."""
     rng = np.random.default_rng(list(hmac.digest(secret, str(draw).encode(), "sha256")))
     if len(samples) >= MANY_SAMPLES:
         return [samples[at] for at in _half(len(samples), rng)]
     halves = []
-    for tests in samples:
-        rows = tests.sample.rows
+    for sample in samples:
+        rows = sample.rows
         stretch = np.arange(_half_size(rows)) + rng.integers(rows - _half_size(rows) + 1)
-        halves.append(SampleTests(tests.sample.subset(stretch if in_time else _half(rows, rng))))
+        halves.append(sample.subset(stretch if in_time else _half(rows, rng)))
     return halves
 
 

@@ -1,5 +1,1 @@
-"""A site's part in a study between institutions.
-
-`agent` connects out to the coordinator that an `invitation` names, and speaks `wire`. It takes
-each batch to the `desk`, which applies the budget, asks the site and writes the `audit` log.
-"""
+"""What a site keeps for a study between institutions: its invitation and its state."""

@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from fedpc_sites.study.invitation import Invitation
-from fedpc_sites.study.storage import FORMAT, Versioned, read_document, write_document
+from fedpc_sites.study.storage import Versioned, read_document, write_document
 
 
 class _State(Versioned, kw_only=True, forbid_unknown_fields=True):
@@ -25,5 +25,5 @@ def secret_in(folder: Path) -> bytes:
     """Return the site's secret, which is made on first use and never leaves."""
     path = folder / "state.json"
     if not path.exists():
-        write_document(path, _State(format=FORMAT, secret=secrets.token_bytes(32)))
+        write_document(path, _State(format=1, secret=secrets.token_bytes(32)))
     return read_document(path, _State, "a site's state").secret

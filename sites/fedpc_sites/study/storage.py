@@ -14,7 +14,8 @@ from msgspec import Struct
 from fedpc.errors import InputError, RunError
 from fedpc.files import StrPath, read_text, write_atomically
 
-FORMAT = 1
+# The newest. A document is written in the oldest format that can hold it.
+FORMAT = 2
 
 
 class Versioned(Struct, kw_only=True):
@@ -58,6 +59,11 @@ def database(path: Path, schema: str) -> Iterator[sqlite3.Connection]:
         raise RunError(f"Cannot use {str(path)!r}: {error}. Check the file and its disk.") from None
 
 
+def mark_as_current(connection: sqlite3.Connection) -> None:
+    """Migrate a database before writing. Its tables stay, but older code could misread new rows."""
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+
 @contextmanager
 def held_alone(folder: Path, otherwise: str) -> Iterator[None]:
     """Lock a folder, or raise an `InputError`. The lock goes with a killed process."""
@@ -71,8 +77,8 @@ def held_alone(folder: Path, otherwise: str) -> Iterator[None]:
 
 
 def _require_format(path: StrPath, version: int) -> None:
-    if version != FORMAT:
+    if not 1 <= version <= FORMAT:
         raise InputError(
-            f"{os.fspath(path)!r} has format {version}, and this fedpc reads format {FORMAT}. "
-            "Upgrade fedpc."
+            f"{os.fspath(path)!r} has format {version}, and this fedpc reads up to format "
+            f"{FORMAT}. Upgrade fedpc."
         )

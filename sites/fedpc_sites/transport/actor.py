@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from fedpc.errors import InputError, RunError
-from fedpc_sites.boundary.messages import Description, Reply, Request
+from fedpc.replies import Reply
+from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.plan import SitePlan
+from fedpc_sites.reading.imaging.progress import image_bar, images_read
 
 if TYPE_CHECKING:
-    from fedpc_sites.boundary.gate import RuledSite
     from fedpc_sites.site import Site
 
 MAX_RETRIES = 10
@@ -22,7 +23,7 @@ class SiteActor:
 
     def __init__(self) -> None:
         self._name = ""
-        self._site: Site | RuledSite | None = None
+        self._site: Site | None = None
 
     def open(self, plan: SitePlan) -> Description | Exception:
         """Load the data. Ray could not keep a plan that holds a large table for a restart."""
@@ -39,6 +40,9 @@ class SiteActor:
             return None if self._site is None else self._site.answer(request)
         except Exception as error:
             return self._declassified(error)
+
+    def images_read(self) -> tuple[int, int]:
+        return images_read.get(self._name, (0, 0))
 
     def _declassified(self, error: Exception) -> Exception:
         if isinstance(error, InputError):
@@ -64,6 +68,8 @@ class ActorSite:
         # An actor claims no CPU, so that there may be more sites than cores.
         self._actor: Any = ray.remote(
             num_cpus=0,
+            # A second thread tells how far the first has come with the images.
+            max_concurrency=2 if plan.settings.parcellation else 1,
             max_restarts=-1,
             max_task_retries=MAX_RETRIES,
             resources={resource: 0.001} if resource else {},
@@ -72,6 +78,12 @@ class ActorSite:
 
     def describe(self) -> Description:
         """Wait until the data is loaded."""
+        import ray
+
+        if self._plan.settings.parcellation:
+            with image_bar(self._name) as show:
+                while not ray.wait([self._opening], timeout=0.5)[0]:
+                    show(*self._wait(self._actor.images_read.remote()))
         return self._wait(self._opening)
 
     def answer(self, request: Request) -> Reply:

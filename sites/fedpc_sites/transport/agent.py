@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from fedpc.errors import InputError, RunError
 from fedpc_sites.boundary import wire
-from fedpc_sites.boundary.audited import Desk
+from fedpc_sites.boundary.audited import AuditedSite
 from fedpc_sites.study.invitation import Invitation
 from fedpc_sites.transport.link import FIRST_PAUSE, Link, Unreachable, open_link
 
@@ -18,7 +18,7 @@ HEARTBEAT_SECONDS = 2.0
 async def take_part(
     invitation: Invitation,
     tls: ssl.SSLContext,
-    desk: Desk,
+    site: AuditedSite,
     report: Callable[[str], None],
     *,
     once: bool = False,
@@ -29,12 +29,12 @@ async def take_part(
         InputError: The credential was refused, or the certificate is not trusted.
         RunError: The site failed, or the coordinator broke the protocol.
     """
-    async with open_link(invitation, tls, desk.description.fingerprint, report) as link:
+    async with open_link(invitation, tls, site.description.fingerprint, report) as link:
         try:
-            await _answer_a_run(link, desk, report)
+            await _answer_a_run(link, site, report)
             while not once:
                 await asyncio.sleep(FIRST_PAUSE)
-                await _answer_a_run(link, desk, report)
+                await _answer_a_run(link, site, report)
         except wire.Malformed as error:
             raise RunError(
                 f"The coordinator sent {error}, so this site stopped. Check that both sides run "
@@ -42,29 +42,29 @@ async def take_part(
             ) from None
 
 
-async def _answer_a_run(link: Link, desk: Desk, report: Callable[[str], None]) -> None:
+async def _answer_a_run(link: Link, site: AuditedSite, report: Callable[[str], None]) -> None:
     body: wire.SiteSays = wire.Poll()
     while True:
         match await link.deliver(body):
             case wire.Introduce():
                 report("Connected to the coordinator.")
-                body = wire.Hello(desk.description)
+                body = wire.hello_of(site.description, link.version)
             case wire.Wait():
                 body = wire.Poll()
-            case wire.Batch() as batch:
-                body = await _answer(link, desk, batch, report)
+            case wire.Batch() | wire.Ask() as batch:
+                body = await _answer(link, site, batch, report)
             case wire.Finished():
-                spent, budget = desk.allowance.spent, desk.allowance.policy.budget
+                spent, budget = site.allowance.spent, site.allowance.policy.budget
                 report(f"The run has finished. Questions so far: {spent:,} of {budget:,}.")
                 return
 
 
 async def _answer(
-    link: Link, desk: Desk, batch: wire.Batch, report: Callable[[str], None]
-) -> wire.Answer:
+    link: Link, site: AuditedSite, batch: wire.AnyBatch, report: Callable[[str], None]
+) -> wire.AnyAnswer:
     heartbeat = asyncio.create_task(_keep_saying_busy(link))
     try:
-        answer, refusal = await asyncio.to_thread(desk.answer, batch)
+        answer, refusal = await asyncio.to_thread(site.answer, batch)
     except Exception:
         await _mention(link, wire.Failure())
         raise

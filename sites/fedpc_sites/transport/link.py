@@ -23,7 +23,7 @@ class Unreachable(Exception):
 
 
 class Link:
-    """Sends a site's messages, and returns the coordinator's."""
+    """Sends a site's messages, and returns the coordinator's, whose newest format is `version`."""
 
     def __init__(
         self,
@@ -34,6 +34,7 @@ class Link:
     ) -> None:
         self._session, self._invitation, self._fingerprint = session, invitation, fingerprint
         self._report = report
+        self.version = 1
 
     async def deliver(self, body: wire.SiteSays) -> wire.CoordinatorSays:
         """Send until the coordinator responds, pausing longer each time."""
@@ -61,6 +62,7 @@ class Link:
                 url.rstrip("/") + wire.PATH, data=content, headers=headers, allow_redirects=False
             ) as response:
                 self._check_status(response.status)
+                self.version = wire.VERSION if wire.VERSION_HEADER in response.headers else 1
                 return wire.decode_order(await _read_within_limit(response))
         except aiohttp.ClientConnectorCertificateError as error:
             cause = getattr(error.certificate_error, "verify_message", "not valid")

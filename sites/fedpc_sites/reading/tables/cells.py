@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from fedpc.arrays import Bools, Floats
 from fedpc.errors import InputError
-from fedpc_sites.boundary.messages import Kind, Topic
+from fedpc_sites.boundary.messages import Kind
 from fedpc_sites.reading.tables import spelling
 from fedpc_sites.reading.tables.table import MAX_LEVELS, Table
 from fedpc_sites.settings import Code
@@ -28,7 +28,7 @@ class Cells(NamedTuple):
 
     values: Floats
     numeric: bool = True
-    left_out: Topic | None = None
+    left_out: str | None = None
     mixed_case: bool = False
 
 

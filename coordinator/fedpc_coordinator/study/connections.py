@@ -2,21 +2,32 @@
 
 import asyncio
 import time
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from fedpc_sites.boundary import wire
-from fedpc_sites.boundary.messages import Description, Reply
+from fedpc_sites.boundary.messages import Description
 
 
 class Answered(NamedTuple):
-    answer: wire.Answer
-    reply: Reply
+    """An answer as it came, for the journal, and as it was read."""
+
+    answer: wire.AnyAnswer
+    content: Any
 
 
-class Seat:
+class Assignment(NamedTuple):
+    """A batch, and how to read its answer or raise `Malformed`."""
+
+    batch: wire.AnyBatch
+    read: Callable[[wire.AnyAnswer], Any]
+
+
+class SiteConnection:
     """Lives on the hub's event loop.
 
     Attributes:
+        version: The newest format that the site speaks.
         taken: The run has begun with this site, whose description is now fixed.
         fault: Why the site is lost to this run.
         outcome: Of the batch that is out: its answer, or the fault.
@@ -25,15 +36,16 @@ class Seat:
 
     def __init__(self) -> None:
         self.description: Description | None = None
+        self.version = 1
         self.taken = self.told_finished = False
         self.fault: str | None = None
         self.heard = time.monotonic()
-        self.batch: wire.Batch | None = None
+        self.assignment: Assignment | None = None
         self.outcome: asyncio.Future[Answered | str] = asyncio.Future()
         self.news = asyncio.Event()
 
-    def assign(self, batch: wire.Batch) -> None:
-        self.batch, self.outcome = batch, asyncio.Future()
+    def assign(self, assignment: Assignment) -> None:
+        self.assignment, self.outcome = assignment, asyncio.Future()
         # Silence counts from here: a site has no need to speak while the search thinks.
         self.heard = time.monotonic()
         self.news.set()
@@ -43,17 +55,18 @@ class Seat:
     def hear(self, post: wire.Post) -> None:
         """Take in a message, or raise `Malformed`. One that is repeated or late does nothing."""
         self.heard, body = time.monotonic(), post.body
-        if isinstance(body, wire.Hello) and not self.taken:
-            self.description = body.description
+        if isinstance(body, wire.AnyHello) and not self.taken:
+            self.description, self.version = body.site, wire.format_of(body)
         if self.description is None:
             return
         if post.fingerprint != self.description.fingerprint:
             self.lose("its data or policy changed during the run")
         elif isinstance(body, wire.Failure):
             self.lose("it failed to answer, and its own log says why")
-        elif isinstance(body, wire.Answer) and (batch := self.batch):  # noqa: SIM102
+        elif isinstance(body, wire.AnyAnswer) and self.assignment:
+            batch, read = self.assignment
             if (body.run, body.number) == (batch.run, batch.number):
-                self._settle(Answered(body, wire.reply_of(body, batch, self.description)))
+                self._settle(Answered(body, read(body)))
 
     def lose(self, cause: str) -> None:
         """Before the run begins, a site may put things right and join again."""
@@ -65,6 +78,6 @@ class Seat:
         self.news.set()
 
     def _settle(self, outcome: Answered | str) -> None:
-        self.batch = None
+        self.assignment = None
         if not self.outcome.done():
             self.outcome.set_result(outcome)

@@ -1,0 +1,62 @@
+"""What the analyst should know about the sites, and about how they fit together."""
+
+from collections.abc import Iterator
+
+from fedpc.names import listed
+from fedpc_coordinator.federation.roster import Roster
+from fedpc_sites.boundary.messages import Traits
+
+
+def cautions(roster: Roster, test: str, *, in_study: bool) -> Iterator[str]:
+    yield from roster.remarks(_beside_the_point(roster, roster.traits(test)))
+    if variants := [" = ".join(names) for names in roster.spellings.values() if len(names) > 1]:
+        yield f"Names that differ in case are one variable: {listed(variants)}."
+    yield from _disagreements(roster, in_study)
+    shared = roster.coverage.sum(axis=0) > 1
+    for site, covered in zip(roster.descriptions, roster.coverage, strict=True):
+        if len(roster.descriptions) > 1 and not (covered & shared).any():
+            yield (
+                f"Site {site!r} shares no variable with the others, so nothing is combined "
+                "with it. If only its names differ, `rename` them in its settings."
+            )
+    outdated = [
+        repr(name)
+        for name, site in roster.descriptions.items()
+        if site.tests.get(test, Traits()).outdated and "discrete" in roster.kinds_at(name).values()
+    ]
+    if outdated:
+        yield (
+            f"These sites run the released version of the test {test}, which finds false edges "
+            f"among rare levels, and among discrete variables given continuous ones: "
+            f"{listed(outdated)}. Ask their data holders to upgrade fedpc."
+        )
+
+
+def _beside_the_point(roster: Roster, traits: Traits) -> set[str]:
+    """Return the topics of the notes that do not matter to this run."""
+    quiet = {"gaps", "unknown"}
+    if traits.serial:
+        quiet.add("autocorrelated")
+    if not traits.linear:
+        quiet |= {"skewed", "curved"}
+    # Columns without names are a danger only where the sites differ in width.
+    widths = {
+        len(description.variables) + len(roster.noted(site, "constant"))
+        for site, description in roster.descriptions.items()
+    }
+    return quiet | {"unnamed"} if len(widths) == 1 else quiet
+
+
+def _disagreements(roster: Roster, in_study: bool) -> Iterator[str]:
+    remedy = (
+        "Ask the data holders to settle it with `discrete` or `continuous` in their settings."
+        if in_study
+        else "Settle it with --discrete or --continuous."
+    )
+    for name, held in zip(roster.variables, roster.held, strict=True):
+        discrete = [site for site, variable in held.items() if variable.kind == "discrete"]
+        if 0 < len(discrete) < len(held):
+            yield (
+                f"Sites disagree on the kind of {name!r}: discrete at {listed(discrete)}, "
+                f"continuous elsewhere. {remedy}"
+            )

@@ -1,0 +1,38 @@
+"""How much does the fit of y improve when x joins its parents Z? GES and BOSS ask this."""
+
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from fedpc.arrays import Floats
+from fedpc.questions import Question
+from fedpc.reasons import Reason
+from fedpc.replies import Field, Fields, Reply
+
+
+class Score(Question, frozen=True, kw_only=True):
+    """The sum of the samples' gains in log likelihood.
+
+    Attributes:
+        penalty: Each sample subtracts BIC's charge for the new parameters, times this. With
+            None it reports their number, and leaves the charge to the search.
+    """
+
+    penalty: Annotated[float, Meta(ge=0, lt=1e9)] | None = None
+
+    discloses = (
+        "A gain in likelihood, and how many parameters bought it. It tells what a p-value does, "
+        "and also the exact number of rows and of levels."
+    )
+    uses_test = True
+    # A gain that lacks any sample's part is no difference of the one score.
+    needs_every_sample = True
+
+    @property
+    def fields(self) -> Fields:
+        return {"gain": Field()} | ({"parameters": Field(low=0)} if self.penalty is None else {})
+
+    def finish(self, reply: Reply) -> Floats:
+        """Return the gains, with NaN where a part is missing."""
+        return np.where(reply.reason == Reason.ANSWERED, reply.values["gain"], np.nan)

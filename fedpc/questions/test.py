@@ -1,0 +1,36 @@
+"""Are x and y independent given Z? The one question that PC, FCI and DCI need."""
+
+import numpy as np
+
+from fedpc.arrays import Floats
+from fedpc.choices import require_choice
+from fedpc.combiners import COMBINERS
+from fedpc.questions import Question
+from fedpc.replies import Field, Fields, Reply
+
+
+class Independence(Question, frozen=True, kw_only=True):
+    """Each sample's p-value, merged by one of the `COMBINERS`."""
+
+    combine: str = "fisher"
+
+    discloses = (
+        "One statistic made from the p-values of the site's samples. Many of them together reveal "
+        "the sizes of correlations, and can reveal the counts of a small table."
+    )
+    uses_test = True
+    roundable = True
+
+    def __post_init__(self) -> None:
+        require_choice("combine", self.combine, COMBINERS)
+
+    @property
+    def fields(self) -> Fields:
+        combiner = COMBINERS[self.combine]
+        at_p_of_1 = combiner.transform(np.zeros(1)).item()
+        return {"statistic": Field(combiner.reduction, high=at_p_of_1)}
+
+    def finish(self, reply: Reply) -> Floats:
+        """Return the combined log p-values, with NaN where nobody answered."""
+        statistic = np.where(reply.samples > 0, reply.values["statistic"], np.nan)
+        return COMBINERS[self.combine].finish(statistic, reply.samples)

@@ -1,0 +1,49 @@
+"""What would leave a site, in words, from the declarations that the gate and the wire obey."""
+
+from collections.abc import Iterable, Iterator
+
+from fedpc.names import counted
+from fedpc.questions import question_type
+from fedpc_sites.boundary.notes import TOPICS
+from fedpc_sites.boundary.policy import Policy
+
+
+def disclosures(questions: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Yield each occasion on which a site that answers these questions says something, and what."""
+    yield (
+        "Once",
+        "The names and kinds of the variables on offer, the number of samples, a coarse count of "
+        "rows, how time series were cleaned, which questions and tests the software knows, and a "
+        "keyed fingerprint of the data.",
+    )
+    remarks = "; ".join(topic.tells for topic in TOPICS.values() if topic.tells)
+    yield "Once, as remarks", f"{remarks[0].upper()}{remarks[1:]}."
+    yield (
+        "With every answer",
+        "How many samples answered, a coarse count of their rows, and the reason if there is none.",
+    )
+    for name in questions:
+        yield f"Question `{name}`", question_type(name).discloses
+    yield "Never", "A row, a cell, a category's label, or the name of a file or a withheld column."
+    yield "In all", "Many answers together tell more than each. This is not differential privacy."
+
+
+def rules(policy: Policy) -> list[str]:
+    """Return a policy in words."""
+    ended = "ended" if policy.has_expired else "ends"
+    cells = f", and {policy.min_cell:,} in each non-empty cell" * bool(policy.min_cell)
+    subjects = f" It needs {counted(policy.min_subjects, 'subject')}." * bool(policy.min_subjects)
+    return [
+        f"Questions: {_names(policy.answered)}. Tests: {_names(policy.tests)}. "
+        f"Combiners: {_names(policy.combiners)}. "
+        f"Subsamples: {'yes' if policy.subsamples else 'no'}.",
+        f"An answer needs {counted(policy.min_rows, 'row')}{cells}.{subjects} It may condition on "
+        f"{counted(policy.max_depth, 'variable')}. A variable may have {policy.max_levels} levels.",
+        f"Statistics are {f'rounded to {policy.rounding:g}' if policy.rounding else 'exact'}. "
+        f"The budget is {counted(policy.budget, 'question')}. "
+        + (f"The term {ended} on {policy.expires}." if policy.expires else "The term has no end."),
+    ]
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(names) or "none"

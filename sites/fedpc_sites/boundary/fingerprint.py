@@ -1,0 +1,37 @@
+"""A keyed digest of all that a site's answers depend on."""
+
+import hmac
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec import json
+
+from fedpc_sites.boundary import released
+from fedpc_sites.boundary.messages import Description
+from fedpc_sites.boundary.policy import Policy
+
+if TYPE_CHECKING:
+    from fedpc_sites.statistics.sample import Sample
+
+
+def fingerprint(
+    secret: bytes, description: Description, samples: Sequence["Sample"], policy: Policy
+) -> str:
+    """Digest the data and the rules. A new budget or term changes no answer.
+
+    Under a policy of format 1 this is the digest of format 1, so that an upgraded site can resume.
+    """
+    variables = [
+        {"name": it.name, "kind": it.kind, "numeric": it.numeric} for it in description.variables
+    ]
+    rules = {key: getattr(policy, key) for key in released.POLICY_KEYS}
+    shapes = [sample.values.shape for sample in samples]
+    outline: list[object] = [variables, rules | {"budget": 0, "expires": None}, shapes]
+    if additions := policy.additions:
+        outline += [additions, [(it.subject, it.regressors, dict(it.phenotypes)) for it in samples]]
+    digest = hmac.new(secret, json.encode(outline), "sha256")
+    for sample in samples:
+        digest.update(np.ascontiguousarray(sample.values).data)
+        digest.update(sample.times.tobytes())
+    return digest.hexdigest()[:32]

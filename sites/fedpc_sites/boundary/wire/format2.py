@@ -1,0 +1,107 @@
+"""The messages that format 2 adds. They carry any question, by its name and its fields' names."""
+
+from typing import Annotated, Self
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from fedpc.queries import Queries
+from fedpc.questions import question_names, question_type
+from fedpc.reasons import Reason
+from fedpc.replies import Reply
+from fedpc_sites.boundary.messages import Description, Request
+from fedpc_sites.boundary.wire import packing
+from fedpc_sites.boundary.wire.packing import Body, Width, require
+from fedpc_sites.study.invitation import Identifier
+
+
+class UnknownQuestion(Exception):
+    """A later version asked something, or gave a parameter, that this one does not know."""
+
+
+class Greeting(Body, frozen=True):
+    """Site: this is what I hold, and what I can be asked. A reader skips keys that it lacks."""
+
+    site: Description
+
+
+class Values(Body, frozen=True):
+    """Site: the question's fields by name, and my samples, rows and reasons."""
+
+    run: Identifier
+    number: int
+    fields: dict[str, bytes]
+    counts: tuple[bytes, bytes, bytes]
+
+    def reply(self, request: Request) -> Reply:
+        names, size = request.question.fields.keys(), len(request.queries)
+        require(self.fields.keys() == names, "an answer with other fields than were asked for")
+        values = {name: packing.array_of(self.fields[name], "<f8", size) for name in names}
+        return Reply(values, *packing.unpacked_counts(self.counts, size))
+
+
+class Declined(Body, frozen=True):
+    """Site: I turn the whole batch away, unread."""
+
+    run: Identifier
+    number: int
+    reason: Reason
+
+    def reply(self, request: Request) -> Reply:
+        return request.refused(self.reason)
+
+
+class Ask(Body, frozen=True):
+    """Coordinator: a question by name, with its `parameters` in JSON, and its queries."""
+
+    run: Identifier
+    number: int
+    question: str
+    parameters: Annotated[bytes, Meta(max_length=1 << 16)]
+    width: Width
+    positions: bytes
+    draws: bytes | None
+    arguments: bytes | None
+    selecting: bool
+
+    @classmethod
+    def of(cls, request: Request, run: str, number: int) -> Self:
+        question, queries = request.question, request.queries
+        return cls(
+            run,
+            number,
+            question.name,
+            msgspec.json.encode(question),
+            *packing.packed_queries(queries),
+            None if queries.argument is None else queries.argument.astype("<f8").tobytes(),
+            queries.selecting,
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.positions) // (2 * self.width)
+
+    def request(self, variables: int) -> Request:
+        if self.question not in question_names():
+            raise UnknownQuestion
+        try:
+            question = msgspec.json.decode(self.parameters, type=question_type(self.question))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            raise UnknownQuestion from None
+        packed = self.width, self.positions, self.draws
+        asked = packing.unpacked_queries(*packed, question, variables)
+        argument = None
+        if self.arguments is not None:
+            argument = packing.array_of(self.arguments, "<f8", len(asked))
+            require(np.isfinite(argument).all(), "an argument that is no number")
+        queries = Queries(asked.x, asked.y, asked.given, asked.draw, argument, self.selecting)
+        return Request(question, queries)
+
+    def answered(self, reply: Reply) -> Values:
+        fields = {name: values.astype("<f8").tobytes() for name, values in reply.values.items()}
+        samples, rows, reason = packing.packed_counts(reply.samples, reply.rows, reply.reason)
+        return Values(self.run, self.number, fields, (samples, rows, reason))
+
+    def declined(self, reason: Reason) -> Declined:
+        return Declined(self.run, self.number, reason)

@@ -1,0 +1,41 @@
+"""Opening a site for a study: its data, its lasting state and its audit log."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from fedpc.errors import InputError
+from fedpc_sites.boundary.audit import AuditLog
+from fedpc_sites.boundary.audited import AuditedSite
+from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.embedded_ray import running_ray
+from fedpc_sites.plan import SitePlan
+from fedpc_sites.study.state import secret_in
+from fedpc_sites.study.storage import held_alone
+from fedpc_sites.transport.actor import ActorSite
+
+
+@contextmanager
+def open_for_study(plan: SitePlan, state: Path, runtime: str) -> Iterator[AuditedSite]:
+    """Load a site, in an actor on its own Ray or in this process, with its lasting state."""
+    state.mkdir(0o700, parents=True, exist_ok=True)
+    busy = f"This site is already being served from {str(state)!r}. Stop that process first."
+    with held_alone(state, busy), AuditLog.open(state) as log, ExitStack() as stack:
+        policy = plan.policy or Policy()
+        plan = replace(plan, policy=policy, secret=secret_in(state))
+        if runtime == "ray":
+            stack.enter_context(running_ray())
+            actor = ActorSite(plan)
+            stack.callback(actor.close)
+            description, answer = actor.describe(), actor.answer
+        else:
+            site = plan.open()
+            stack.callback(site.close)
+            description, answer = site.description, site.answer
+        if not description.variables:
+            raise InputError(
+                f"Site {plan.name!r} offers no variable. `fedpc-site check`, with the same "
+                "settings and policy, shows why."
+            )
+        yield AuditedSite(description, answer, policy, log)
