@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from fedpc import InputError
+from fedpc_sites.reading.shared_rows import require_rows_of_their_own
+from fedpc_sites.settings import ColumnChoices, SiteSettings
 from tests.fmri.sites import held, write_tsv
 from tests.support import chain, run
 
@@ -140,3 +142,13 @@ def test_check_points_at_a_spike(tmp_path):
     write_tsv(spiked, tmp_path / "sub-3_timeseries.tsv")
     shown = " ".join(run("check", tmp_path, program="fedpc-site").out.split())
     assert "sub-3_timeseries.tsv (row 42, in 2 variables)" in shown
+
+
+def test_sites_of_a_local_run_may_not_share_rows(tmp_path):
+    write_series(tmp_path, "north.tsv", "south.tsv")
+    pd.concat([series(2), series(1)]).to_parquet(tmp_path / "pooled.parquet")
+    sites = {file.stem: (file, SiteSettings()) for file in tmp_path.iterdir()}
+    with pytest.raises(InputError, match="'pooled' and 'south'"):
+        require_rows_of_their_own(sites, ColumnChoices())
+    del sites["south"]
+    require_rows_of_their_own(sites, ColumnChoices())

@@ -98,6 +98,12 @@ def read_frames(site: str, source: Source, settings: SiteSettings, selection: Se
     return found
 
 
+def frames_as_stored(root: Path, settings: SiteSettings, selection: Selection) -> list[Frame]:
+    """Read a source's samples without cleaning them."""
+    origins = _files("", root, Frames(root, settings), selection)
+    return [frame for origin in origins for frame in origin.frames]
+
+
 def cohort_of(found: Frames, frames: list[Frame], samples: list[Sample]) -> Cohort:
     """Give each frame's sample its subject, phenotypes and regressors, and look for spikes."""
     remarks, participants = [], None

@@ -1,7 +1,7 @@
 """What BIDS names say: whose run a file holds, and which files hold the same run."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +13,7 @@ _OF_THE_RUN = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")
 _OF_THE_PARCELLATION = ("seg", "atlas", "space")
 _OF_THE_VERSION = ("rec", "echo", "part", "res", "den", "stat", "desc")
 # XCP-D concatenates runs that differ in these, and leaves them out of the whole's name.
-_CONCATENATED_OVER = ({"run"}, {"dir"}, {"run", "dir"}, {"acq"}, {"acq", "run"})
+_CONCATENATED_OVER = ({"run"}, {"dir"}, {"run", "dir"})
 _NATIVE_SPACES = ("T1w", "T2w", "anat", "func", "boldref")
 
 
@@ -44,9 +44,9 @@ def fits_space(image: Path, atlas: Path) -> bool:
 
 
 def without_concatenations(files: list[Path]) -> list[Path]:
-    """Leave out each file that only strings together the runs beside it."""
-    wholes = {_name_without(file, over) for file in files for over in _CONCATENATED_OVER} - {None}
-    return [file for file in files if file not in wholes]
+    """Leave out each file that only strings together two or more runs beside it."""
+    parts = Counter(_name_without(file, over) for file in files for over in _CONCATENATED_OVER)
+    return [file for file in files if parts[file] < 2]
 
 
 def require_one_kind(folder: Path, files: list[Path], pattern: str | None) -> None:
