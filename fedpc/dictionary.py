@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta, Struct
 
 from fedpc.errors import InputError
-from fedpc.names import loose_key
+from fedpc.names import loose_key, numeral
 
 if TYPE_CHECKING:
     from fedpc.knowledge import Knowledge
@@ -47,6 +47,14 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     @property
     def is_category(self) -> bool:
         return self.kind not in ("continuous", "count")
+
+    @property
+    def range(self) -> str:
+        """The range in words: '0 to 120', 'from 0', 'up to 1', or nothing."""
+        if self.low is None:
+            return "" if self.high is None else f"up to {numeral(self.high)}"
+        low = numeral(self.low)
+        return f"from {low}" if self.high is None else f"{low} to {numeral(self.high)}"
 
     def _fault(self) -> str | None:
         if not self.name.strip():

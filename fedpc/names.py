@@ -49,6 +49,11 @@ def locate(wanted: Iterable[str], names: Sequence[str], *, where: str) -> list[i
     return found
 
 
+def printable(text: str) -> str:
+    """Return text on one line, without the control characters that a terminal would obey."""
+    return " ".join(re.sub("[\x00-\x1f\x7f-\x9f\ufeff]", " ", text).split())
+
+
 def listed(items: Iterable[str], most: int = 8) -> str:
     """Join items for a message, counting those that do not fit.
 
@@ -63,3 +68,12 @@ def listed(items: Iterable[str], most: int = 8) -> str:
 def counted(number: int, noun: str) -> str:
     """Write a number with its noun: '1 pair', '1,200 pairs'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def numeral(value: float) -> str:
+    """Write a value as it was likely typed, even if it was stored in single precision.
+
+    >>> numeral(63.0), numeral(-99.90000153), numeral(20240131.0)
+    ('63', '-99.9', '20240131')
+    """
+    return f"{value:.15g}" if value % 1 == 0 else f"{value:.7g}"

@@ -60,6 +60,7 @@ reading_options = options(
     names_option("--continuous", "Treat these columns as measurements."),
     click.option("--sample-column", metavar="NAME", help="Split a table into samples by subject."),
     click.option("--sample-length", type=click.IntRange(1), help="Split a table every N rows."),
+    click.option("--one-row-per", metavar="NAME", help="Keep the first row of each identifier."),
     click.option("--pattern", metavar="GLOB", help="Which files of a folder are samples."),
     click.option("--skip-unreadable", is_flag=True, help="Go on without unreadable samples."),
     click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
@@ -80,6 +81,10 @@ reading_options = options(
     click.option("--detrend", is_flag=True, help="Regress out a linear trend."),
     click.option("--band-pass", type=(float, float), metavar="LOW HIGH", help="Filter, in Hz."),
     click.option("--repetition-time", type=float, metavar="S", help="Seconds between frames."),
+)
+
+dictionary_option = click.option(
+    "--dictionary", "dictionary_file", metavar="FILE", help="The study's variables: CSV or Excel."
 )
 
 

@@ -33,6 +33,11 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
     # Columns
     rename: dict[str, str] = {}
     missing: dict[str, Code | tuple[Code, ...]] = {}
+    # How the columns map onto a study's dictionary
+    levels: dict[str, dict[str, Code]] = {}
+    units: dict[str, str | Annotated[float, Meta(gt=0)]] = {}
+    out_of_range: dict[str, Literal["keep", "missing"]] = {}
+    absent: Names = ()
     # Files
     names: Names = ()
     header: bool | None = None
@@ -48,6 +53,7 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
     skip_unreadable: bool = False
     sample_column: str | None = None
     sample_length: Annotated[int, Meta(ge=1)] | None = None
+    one_row_per: str | None = None
     participants: str | None = None
     # fMRI images
     parcellation: str | None = None

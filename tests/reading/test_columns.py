@@ -1,5 +1,7 @@
 """Which columns become variables, of which kind, and a site's own settings."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,8 +99,8 @@ def test_check_shows_how_each_column_was_read(local_files):
     status, out, _ = run("check", data, "--settings", settings, program="fedpc-site")
     rows = {words[0]: words[1:] for line in out.splitlines() if (words := line.split())}
     assert status == 0
-    assert rows["x"] == ["continuous", "6%"]
-    assert rows["grade"] == ["discrete", "12", "0%"]
+    assert rows["x"] == ["continuous", "6%", mock.ANY, "to", mock.ANY]
+    assert rows["grade"][:4] == ["discrete", "0%", "0,", "1,"]
     assert rows["secret"][0] == "withheld"
     assert "What would leave this site" in out
 

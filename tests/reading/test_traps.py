@@ -8,15 +8,11 @@ import pyarrow as pa
 import pytest
 
 from fedpc import InputError
+from tests.reading.support import saved
 from tests.support import chain, learn, verdict
 
 FRAME = pd.DataFrame(chain(120)).round(3)
 EXPECTED = verdict(FRAME).log_p
-
-
-def saved(tmp_path, text, name="site.csv"):
-    (tmp_path / name).write_text(text)
-    return tmp_path / name
 
 
 def test_an_underscore_for_a_space_is_honoured_wherever_it_is_accepted():

@@ -1,23 +1,29 @@
 """What a site holds: its variables, decided once over all its samples, and those samples."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from fedpc.arrays import Floats
+from fedpc.dictionary import Dictionary
 from fedpc.errors import InputError, errors_at
-from fedpc.names import listed, match_key, natural_key
-from fedpc_sites.boundary.messages import Description, Variable, coarse
+from fedpc.names import counted, listed, match_key, natural_key
+from fedpc_sites.boundary.messages import Description, Kind, Variable, coarse
 from fedpc_sites.boundary.notes import Note
+from fedpc_sites.reading.dictionary.findings import Finding
+from fedpc_sites.reading.doubts import likely_missing_codes, may_be_codes
 from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.gathering import Frames, cohort_of, read_frames
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import Source
+from fedpc_sites.reading.tables.cells import Meaning
 from fedpc_sites.reading.tables.table import MAX_LEVELS, require_few_columns
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 from fedpc_sites.statistics.sample import Sample, varies
+from fedpc_sites.statistics.shapes import odd_shapes
 
 # Whole numbers that take at most this many values are categories.
 MOST_DISCRETE_VALUES = 10
@@ -27,10 +33,14 @@ PLAIN_AUTOCORRELATION = 0.22
 
 @dataclass(frozen=True)
 class Holdings:
-    """A site's data, and for the data holder's eyes the columns and files not offered.
+    """A site's description and samples. All else is for the data holder's eyes only.
 
     Attributes:
-        remarks: Sentences that name subjects, and never leave the site.
+        withheld: The columns that are not offered.
+        unreadable: The error of each file that was skipped.
+        remarks: Sentences that name subjects.
+        meanings: For each sample, what its variables' values stand for.
+        findings: How the columns compare with the dictionary.
     """
 
     description: Description
@@ -38,25 +48,58 @@ class Holdings:
     withheld: list[str]
     unreadable: dict[str, str]
     remarks: list[str]
+    meanings: list[list[Meaning]]
+    dictionary: Dictionary | None
+    findings: list[Finding]
+
+    def in_label_order(self) -> list[Sample]:
+        """Return the samples with labels that have no declared order ranked alphabetically.
+
+        Then "no" and "yes" give one sign at every site, whichever a file has first.
+        """
+        return list(map(_in_label_order, self.samples, self.meanings))
+
+    def require_no_departures(self, site: str) -> None:
+        """Raise an `InputError` that names columns and counts only, so that anyone may read it."""
+        if departures := Counter(it.column for it in self.findings if it.departs):
+            columns = listed(f"{name} ({count})" for name, count in departures.items())
+            raise InputError(
+                f"Site {site!r} has {counted(departures.total(), 'departure')} from the "
+                f"dictionary, in: {columns}. `fedpc-site check` with --dictionary or --invitation "
+                "lists each with its remedy."
+            )
 
 
-def load(site: str, source: Source, settings: SiteSettings, shared: ColumnChoices) -> Holdings:
+def load(
+    site: str,
+    source: Source,
+    settings: SiteSettings,
+    shared: ColumnChoices,
+    dictionary: Dictionary | None = None,
+    *,
+    complete: bool = False,
+) -> Holdings:
     """Read a source and decide its variables.
+
+    Args:
+        complete: Whether lacking a variable of the dictionary is a departure, or only noted.
 
     Raises:
         InputError: The message names site, file, cause and remedy, and quotes no cell.
     """
     with errors_at(f"Site {site!r}"):
-        selection = Selection(settings, shared)
+        selection = Selection(settings, shared, dictionary)
     found = read_frames(site, source, settings, selection)
+    # Arrow would keep the memory of the tables for its own later use.
+    pa.default_memory_pool().release_unused()
     with errors_at(f"Site {site!r}"):
-        return _holdings(found, selection)
+        return _holdings(found, selection, complete)
 
 
-def _holdings(found: Frames, selection: Selection) -> Holdings:
+def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
     frames, strays = _without_strays(found.frames)
     columns = list(dict.fromkeys(name for frame in frames for name in frame.columns))
-    unknown = selection.check(columns)
+    unknown, lacking = selection.check(columns), selection.lacking(columns)
     left_out = {name: why for frame in frames for name, why in frame.left_out.items()}
     offered = _spellings(name for frame in frames for name in frame.names if name not in left_out)
     require_few_columns(len(offered))
@@ -69,9 +112,16 @@ def _holdings(found: Frames, selection: Selection) -> Holdings:
 
     labelled = {match_key(name) for frame in frames for name in frame.labelled}
     _require_numbers_throughout(frames, labelled, selection)
+    meanings = [{match_key(name): it for name, it in own.meanings.items()} for own in frames]
+    kinds = {key: it.kind for own in meanings for key, it in own.items() if it.kind}
+    declared = {
+        name: selection.declared_kind(name) or kinds.get(match_key(name))
+        for name in offered
+        if name not in left_out
+    }
     variables = tuple(
-        _variable(name, [table[at] for table in tables], match_key(name) not in labelled, selection)
-        for at, name in enumerate(name for name in offered if name not in left_out)
+        _variable(name, [table[at] for table in tables], match_key(name) not in labelled, kind)
+        for at, (name, kind) in enumerate(declared.items())
     )
     discrete = np.array([variable.kind == "discrete" for variable in variables], bool)
     numeric = np.array([variable.numeric for variable in variables], bool)
@@ -83,8 +133,9 @@ def _holdings(found: Frames, selection: Selection) -> Holdings:
         **{topic: [n for n in left_out if left_out[n] == topic] for topic in left_out.values()},
         "constant-in-some": names[~varying.all(axis=0)],
         "gaps": names[np.any([sample.has_gaps for sample in samples], axis=0)],
-        "mixed-case": sorted({name for frame in frames for name in frame.mixed_case}),
-        "unknown": unknown,
+        **_doubts(frames, variables, samples, declared),
+        **{str(topic): odd for topic, odd in odd_shapes(samples, names.tolist()).items()},
+        "unknown": (*unknown, *([] if complete else lacking)),
     }
     notes = [Note(topic, columns=tuple(about)) for topic, about in about_columns.items()]
     notes.append(Note("skipped", files=(*found.skipped, *strays)))
@@ -92,13 +143,66 @@ def _holdings(found: Frames, selection: Selection) -> Holdings:
     notes = [note for note in notes if note.columns or note.files] + _shape_notes(frames, samples)
     notes += cohort.notes
     rows = int(coarse(np.array([sum(sample.rows for sample in samples)]))[0])
+    keys, plain = list(map(match_key, names)), Meaning()
     return Holdings(
-        Description(variables, len(samples), rows, tuple(notes)),
+        Description(variables, len(samples), rows, tuple(notes), cleaning=found.cleaning),
         samples,
         [name for name in columns if not selection.is_offered(name)],
         found.unreadable,
         cohort.remarks,
+        [[own.get(key, plain) for key in keys] for own in meanings],
+        selection.dictionary,
+        _findings(frames, lacking if complete else []),
     )
+
+
+def _in_label_order(sample: Sample, meanings: list[Meaning]) -> Sample:
+    unordered = {at: it.levels for at, it in enumerate(meanings) if it.recoded and not it.numeric}
+    if not unordered:
+        return sample
+    values = sample.values.copy()
+    for at, levels in unordered.items():
+        for rank, code in enumerate(sorted(levels, key=lambda code: natural_key(levels[code]))):
+            values[at, sample.values[at] == code] = rank
+    return replace(sample, values=values)
+
+
+def _doubts(
+    frames: list[Frame],
+    variables: Sequence[Variable],
+    samples: list[Sample],
+    declared: dict[str, Kind | None],
+) -> dict[str, Iterable[str]]:
+    """Return the columns that may not mean what they were taken to, by the topic of the doubt."""
+    doubts: dict[str, dict[str, None]] = defaultdict(dict)
+    recoded = set()
+    for frame in frames:
+        doubts["repeats"] |= dict.fromkeys(frame.repeating)
+        for name, meaning in frame.meanings.items():
+            if meaning.note:
+                doubts[meaning.note][name] = None
+            if meaning.recoded:
+                recoded.add(name)
+    for at, variable in enumerate(variables):
+        if variable.name not in recoded:
+            parts = [sample.values[at] for sample in samples]
+            values = np.concatenate(parts) if len(parts) > 1 else parts[0]
+            if likely_missing_codes(values):
+                doubts["missing-codes"][variable.name] = None
+            elif not declared[variable.name] and may_be_codes(values):
+                doubts["many-codes"][variable.name] = None
+    return {**doubts}
+
+
+def _findings(frames: list[Frame], lacking: list[str]) -> list[Finding]:
+    several = len({frame.file for frame in frames}) > 1
+    findings = [
+        finding._replace(words=f"in {frame.file}, {finding.words}") if several else finding
+        for frame in frames
+        for finding in frame.findings
+    ]
+    absent = "no such column. Give its local name under [rename], or list it in `absent`."
+    return [*dict.fromkeys(findings), *(Finding(name, absent) for name in lacking)]
 
 
 def _without_strays(frames: list[Frame]) -> tuple[list[Frame], list[str]]:
@@ -156,8 +260,8 @@ def _aligned(frame: Frame, names: list[str]) -> Floats:
     return aligned
 
 
-def _variable(name: str, parts: Sequence[Floats], numeric: bool, selection: Selection) -> Variable:
-    kind = selection.declared_kind(name) or (None if numeric else "discrete")
+def _variable(name: str, parts: Sequence[Floats], numeric: bool, declared: Kind | None) -> Variable:
+    kind = declared if numeric else "discrete"
     if kind is None:
         values = _distinct(parts, MOST_DISCRETE_VALUES)
         few = len(values) <= MOST_DISCRETE_VALUES and (values == np.rint(values)).all()
@@ -194,6 +298,8 @@ def _shape_notes(frames: list[Frame], samples: list[Sample]) -> list[Note]:
     notes = [Note("autocorrelated")] if smooth else []
     if any(frame.unnamed for frame in frames):
         notes.append(Note("unnamed"))
+    if headed := [frame.file for frame in frames if frame.headings]:
+        notes.append(Note("header-rows", files=tuple(filter(None, dict.fromkeys(headed)))))
     return notes + ([Note("wide", files=tuple(filter(None, dict.fromkeys(wide))))] if wide else [])
 
 

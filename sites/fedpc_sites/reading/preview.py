@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from fedpc.dictionary import Dictionary
 from fedpc.errors import errors_at
 from fedpc_sites.reading.frames import samples_in
 from fedpc_sites.reading.gathering import errors_in_file, file_label
@@ -15,7 +16,11 @@ _BYTES_READ_WHOLE = 1 << 20
 
 
 def column_names(
-    site: str, root: Path, settings: SiteSettings, shared: ColumnChoices
+    site: str,
+    root: Path,
+    settings: SiteSettings,
+    shared: ColumnChoices,
+    dictionary: Dictionary | None = None,
 ) -> list[str] | None:
     """Return the study's names for a source's columns, or None if it has too many files to tell.
 
@@ -23,8 +28,8 @@ def column_names(
         InputError: A file that was looked at cannot be read.
     """
     with errors_at(f"Site {site!r}"):
-        selection = Selection(settings, shared)
-        files, _ = sample_files(root, settings.pattern, images=bool(settings.parcellation))
+        selection = Selection(settings, shared, dictionary)
+        files, _ = sample_files(root, settings.pattern, settings.parcellation)
     if settings.skip_unreadable or settings.parcellation:
         return None
     names: dict[str, None] = {}

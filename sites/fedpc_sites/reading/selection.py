@@ -1,29 +1,36 @@
 """Which columns a site offers, under which names and as which kinds."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
+from fedpc.dictionary import Dictionary, Entry
 from fedpc.errors import InputError
-from fedpc.names import locate, loose_key, match_key
+from fedpc.names import locate, loose_key, match_key, printable
 from fedpc_sites.boundary.messages import Kind
+from fedpc_sites.reading.tables.summaries import names_rows
 from fedpc_sites.settings import Code, ColumnChoices, SiteSettings
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ufeff]")
-_ROW_NAMES = re.compile(r"|unnamed: \d+|\.\.\.\d+|__index_level_\d+__|row\.?names?")
 _IDENTIFIER = re.compile(
     r"(.*[_ .-])?id|mrn|seqn"
     r"|(patient|subject|participant|record|case|sample)[_ .-]?(id|no|nr|number)"
 )
 
+Value = TypeVar("Value")
+
 
 class Selection:
-    """The site's own settings and the analyst's choices, applied by name.
+    """The site's own settings, the analyst's choices and the study's dictionary, applied by name.
 
     The site's own may use a column's local name or the study's, and come first.
     """
 
-    def __init__(self, settings: SiteSettings, shared: ColumnChoices) -> None:
-        self._settings, self._shared = settings, shared
+    def __init__(
+        self, settings: SiteSettings, shared: ColumnChoices, dictionary: Dictionary | None = None
+    ) -> None:
+        self._settings, self._shared, self.dictionary = settings, shared, dictionary
+        entries = dictionary.variables if dictionary else ()
+        self._entries = {loose_key(entry.name): entry for entry in entries}
         self._renamed = {loose_key(local): name for local, name in settings.rename.items()}
         self._keys = {
             role: [self._keys_of(getattr(choices, role)) for choices in (settings, shared)]
@@ -36,16 +43,26 @@ class Selection:
                 raise InputError(f"{min(both)!r} is declared both discrete and continuous.")
 
     def study_name(self, name: str) -> str:
-        printable = _CONTROL.sub(" ", self._renamed.get(loose_key(name), name))
-        return " ".join(printable.split())
+        renamed = printable(self._renamed.get(loose_key(name), name))
+        entry = self._entries.get(loose_key(renamed))
+        return entry.name if entry else renamed
 
-    def is_sample_column(self, name: str) -> bool:
-        return self._key(name) in self._keys_of(filter(None, [self._settings.sample_column]))
+    def entry(self, name: str) -> Entry | None:
+        return self._entries.get(self._key(name))
+
+    def is_unlisted(self, name: str) -> bool:
+        """Tell whether there is a dictionary, and it lacks the column."""
+        return bool(self._entries) and self.entry(name) is None
+
+    def setting(self, by_column: Mapping[str, Value], name: str) -> Value | None:
+        """Look a column up in a table of the settings."""
+        key = self._key(name)
+        return next((value for it, value in by_column.items() if self._key(it) == key), None)
 
     def is_offered(self, name: str) -> bool:
-        key = self._key(name)
+        key, settings = self._key(name), self._settings
         return (
-            not self.is_sample_column(name)
+            key not in self._keys_of(filter(None, [settings.sample_column, settings.one_row_per]))
             and all(key in used for used in self._keys["use"] if used)
             and all(key not in excluded for excluded in self._keys["exclude"])
         )
@@ -62,11 +79,10 @@ class Selection:
     def is_asked_for(self, name: str) -> bool:
         """Tell whether the user named the column, so that it must not pass for an identifier."""
         used = any(self._key(name) in keys for keys in self._keys["use"])
-        return used or self.declared_kind(name) is not None
+        return used or bool(self.declared_kind(name) or self.entry(name))
 
     def is_named_like_identifier(self, name: str) -> bool:
-        key = match_key(name)
-        named_so = _ROW_NAMES.fullmatch(key) or _IDENTIFIER.fullmatch(key)
+        named_so = names_rows(name) or _IDENTIFIER.fullmatch(match_key(name))
         return bool(named_so) and not self.is_asked_for(name)
 
     def missing_codes(self, name: str) -> list[Code]:
@@ -82,9 +98,21 @@ class Selection:
         settings = self._settings
         known = [*columns, *map(self.study_name, columns)]
         own = (*settings.named(), *settings.rename, *settings.missing.keys() - {"*"})
-        locate(own, known, where="its settings")
+        mapped = (*settings.levels, *settings.units, *settings.out_of_range)
+        locate((*own, *mapped), known, where="its settings")
+        if (mapped or settings.absent) and not self._entries:
+            raise InputError(
+                "`levels`, `units`, `out_of_range` and `absent` in its settings map it onto a "
+                "dictionary. Give that with --dictionary."
+            )
         keys = self._keys_of(columns)
         return tuple(name for name in self._shared.named() if self._key(name) not in keys)
+
+    def lacking(self, columns: Sequence[str]) -> list[str]:
+        """Return the dictionary's variables that are not there, and not known to be absent."""
+        keys = self._keys_of(columns) | set(map(loose_key, self._settings.absent))
+        names = (entry.name for key, entry in self._entries.items() if key not in keys)
+        return list(filter(self.is_offered, names))
 
     def _key(self, name: str) -> str:
         return loose_key(self.study_name(name))

@@ -1,10 +1,9 @@
 """One column's cells as numbers: its own, or codes in place of its labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -13,23 +12,44 @@ from fedpc.arrays import Bools, Floats
 from fedpc.errors import InputError
 from fedpc_sites.boundary.messages import Kind
 from fedpc_sites.reading.tables import spelling
-from fedpc_sites.reading.tables.table import MAX_LEVELS, Table
+from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
+from fedpc_sites.reading.tables.table import MAX_LEVELS, Declared, Table
 from fedpc_sites.settings import Code
 
 # Text with more labels than this, most of them on one row only, names the rows.
-_FEW_LABELS = 10
+FEW_LABELS = 10
+
+
+class Meaning(NamedTuple):
+    """What a column's values stand for.
+
+    Attributes:
+        numeric: Whether they are numbers of its own, or follow a declared order.
+        kind: Its kind, if the file or the dictionary declares one.
+        levels: The label of each value that has one.
+        recoded: Whether the values were made up for those labels, and are not the file's.
+        label: The variable's description.
+        note: The topic of a doubt about it.
+    """
+
+    numeric: bool = True
+    kind: Kind | None = None
+    levels: Mapping[float, str] = {}
+    recoded: bool = False
+    label: str = ""
+    note: str | None = None
 
 
 class Cells(NamedTuple):
-    """A column's values with NaN for gaps, or else the reason why it is `left_out`.
-
-    `mixed_case` says that some labels differ only in case: a slip, or genotypes such as Aa and AA.
-    """
+    """A column's values with NaN for gaps, or else the reason why it is `left_out`."""
 
     values: Floats
-    numeric: bool = True
+    meaning: Meaning = Meaning()
     left_out: str | None = None
-    mixed_case: bool = False
+
+    @property
+    def numeric(self) -> bool:
+        return self.meaning.numeric
 
 
 def read_cells(table: Table, at: int, declared: Kind | None, missing: Sequence[Code]) -> Cells:
@@ -38,124 +58,157 @@ def read_cells(table: Table, at: int, declared: Kind | None, missing: Sequence[C
     Raises:
         InputError: A numeric column holds a word or an infinity.
     """
-    column = table.columns[at]
-    kind = column.type
-    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_null(kind):
-        cells = Cells(_floats(column))
-    elif pa.types.is_duration(kind):
-        cells = Cells(_floats(column.cast(pa.int64())))
-    elif pa.types.is_temporal(kind) and declared != "discrete":
+    column, own = table.columns[at], table.declared.get(at)
+    if own:
+        missing = [*missing, *(value for value, label in own.levels.items() if label in missing)]
+    if holds_numbers(column):
+        cells = Cells(floats(column))
+    elif pa.types.is_duration(column.type):
+        cells = Cells(floats(column.cast(pa.int64())))
+    elif pa.types.is_temporal(column.type) and declared != "discrete":
         return Cells(np.empty(0), left_out="date")
     else:
         cells = _from_text(table, at, declared, missing)
     if cells.numeric and missing:
-        precision = np.float32 if kind == pa.float32() else np.float64
-        codes = np.array([_number(str(code), ".") for code in missing], precision)
-        cells = Cells(np.where(np.isin(cells.values, codes), np.nan, cells.values))
-    _refuse(table, at, np.isinf(cells.values), "is infinite. Correct it or leave the cell empty")
+        cells.values[has_code(cells.values, missing, column.type)] = np.nan
+    refuse(table, at, np.isinf(cells.values), "is infinite. Correct it or leave the cell empty")
+    if own and not cells.left_out:
+        return _as_declared(cells, own._replace(scale=None) if declared == "continuous" else own)
     return cells
 
 
+def has_code(values: Floats, codes: Sequence[Code], stored_as: pa.DataType) -> Bools:
+    precision = np.float32 if stored_as == pa.float32() else np.float64
+    return np.isin(values, np.array([spelling.number(str(code)) for code in codes], precision))
+
+
 def group_numbers(table: Table, at: int) -> Floats:
-    """Number the distinct values of a subject column in order of appearance."""
-    labels, codes = _encoded(table.columns[at])
-    numbers = _label_numbers(labels, set(spelling.MISSING))[codes]
-    unassigned = np.isnan(numbers)
-    if unassigned.any():
-        unassigned &= np.any([column.is_valid().to_numpy() for column in table.columns], axis=0)
-    _refuse(table, at, unassigned, "is empty, so the row has no sample. Fill it or remove the row")
-    return numbers
+    """Number the distinct values of an identifier in order of appearance, with NaN for gaps."""
+    labels, places = distinct_cells(table.columns[at])
+    return _label_numbers(labels, set(spelling.MISSING))[places]
 
 
-def _floats(column: pa.ChunkedArray) -> Floats:
-    if column.type != pa.float64():
-        column = column.cast(pa.float64(), safe=False)
-    array = column.combine_chunks()
-    # `to_numpy` imports pandas wherever that is installed, which takes longer than most searches.
-    values = array.to_numpy(zero_copy_only=False) if array.null_count else np.from_dlpack(array)
-    return np.asarray(values, np.float64)
+def refuse(table: Table, at: int, wrong: Bools, complaint: str) -> None:
+    if wrong.any():
+        place = table.place(int(wrong.argmax()))
+        raise InputError(f"{place}, column {table.names[at]!r} {complaint}.")
 
 
-def _encoded(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
-    """Return the distinct cells as trimmed text, and each row's place among them."""
-    encoded = column.combine_chunks().dictionary_encode()
-    labels = ["" if label is None else str(label) for label in encoded.dictionary.to_pylist()]
-    places = encoded.indices.cast(pa.int32())
-    if places.null_count:
-        places, labels = places.fill_null(len(labels)), [*labels, ""]
-    codes = np.from_dlpack(places).view(np.int32)
-    # A categorical column can list levels that no row has.
-    used = np.bincount(codes, minlength=len(labels)) > 0
-    trimmed = [normalize("NFKC", label).strip().strip('"').strip() for label in labels]
-    return list(compress(trimmed, used)), (np.cumsum(used) - 1)[codes]
+def _as_declared(cells: Cells, declared: Declared) -> Cells:
+    """Make a category of a column that its file declares one, and labels throughout."""
+    values, meaning = cells.values, cells.meaning._replace(label=declared.label)
+    if meaning.numeric:
+        known = {spelling.number(str(value)): label for value, label in declared.levels.items()}
+    else:
+        coded = {label: value for value, label in meaning.levels.items()}
+        known = {coded.get(str(value), np.nan): label for value, label in declared.levels.items()}
+    present = set(np.unique(values[~np.isnan(values)]).tolist()) if known else set()
+    levels = {value: label for value, label in known.items() if value in present}
+    meaning = meaning._replace(levels={**meaning.levels, **levels})
+    if not declared.scale or not 0 < len(present) == len(levels) <= MAX_LEVELS:
+        return Cells(values, meaning)
+    if declared.scale == "nominal":
+        # Two numbers have an order, whatever they stand for.
+        numeric = meaning.numeric and len(declared.levels) <= 2
+        return Cells(values, meaning._replace(numeric=numeric, kind="discrete"))
+    if not meaning.numeric or list(levels) != sorted(levels):
+        ranks = {value: rank for rank, value in enumerate(known) if value in levels}
+        values = np.select([values == value for value in ranks], list(ranks.values()), np.nan)
+        levels = {ranks[value]: label for value, label in levels.items()}
+        meaning = meaning._replace(recoded=True)
+    return Cells(values, meaning._replace(numeric=True, kind="discrete", levels=levels))
 
 
 def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[Code]) -> Cells:
     """Judge text by its distinct cells, which are few unless they are numbers or identifiers."""
     kind = table.columns[at].type
     if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
-        return Cells(np.empty(0), False, "identifier")
-    labels, codes = _encoded(table.columns[at])
+        return Cells(np.empty(0), left_out="identifier")
+    labels, places = distinct_cells(table.columns[at])
+    # Beside two stars, one is a rating.
+    marks = spelling.TOOLS_MISSING - ({"*"} if "**" in labels else set())
     gaps = {*spelling.MISSING, *(code for code in missing if isinstance(code, str))}
-    # Beside 7.12, the point in 7.126 does not group thousands, whatever the rest of the file does.
-    grouped = re.compile(spelling.grouped_number(table.decimal))
-    points = (label for label in labels if "." in label and re.match(spelling.NUMBER, label))
-    grouping = table.decimal == "." or all(map(grouped.match, points))
-    numbers = np.array([_number(label, table.decimal, grouping) for label in labels])
-    numbers[[label in gaps for label in labels]] = np.nan
+    labels = ["" if label in marks or label in gaps else label for label in labels]
+    numbers = numbers_in(labels, table, at)
     is_number = ~np.isnan(numbers)
-    is_word = ~is_number & ~np.isin(labels, [*gaps, *spelling.MISSING_AMONG_NUMBERS])
+    no_words = {"", *spelling.MISSING_AMONG_NUMBERS}
+    is_word = ~is_number & np.array([label not in no_words for label in labels])
     if not is_word.any() and (is_number.any() or len(set(labels) - gaps) < 2):
-        return Cells(numbers[codes])
-
-    mostly_numbers = (
-        is_number.sum() > is_word.sum() or is_number[codes].sum() > is_word[codes].sum()
-    )
-    if declared == "continuous" or (mostly_numbers and declared is None):
-        _refuse(
+        respelled = _has_respellings(set(compress(labels, is_number)), numbers[is_number])
+        if not (respelled and declared == "discrete"):
+            note = "spellings" if respelled and declared is None else None
+            return Cells(numbers[places], Meaning(note=note))
+    elif declared == "continuous" or (
+        declared is None
+        and (is_number.sum() > is_word.sum() or is_number[places].sum() > is_word[places].sum())
+    ):
+        refuse(
             table,
             at,
-            is_word[codes],
+            is_word[places],
             "is not a number, unlike the rest. Correct it, or declare it a missing code in the "
             "site's settings, or use --discrete or --exclude",
         )
-    gaps |= {label for label, number in zip(labels, numbers, strict=True) if number in missing}
+    gaps |= set(compress(labels, has_code(numbers, missing, kind)))
     distinct = set(labels) - gaps
-    if declared is None and all(re.match(spelling.DATE, label) for label in distinct):
-        return Cells(np.empty(0), False, "date")
-    values = _label_numbers(labels, gaps)[codes]
-    names_rows = len(distinct) > max(_FEW_LABELS, np.isfinite(values).sum() / 2)
-    if declared is None and (names_rows or len(distinct) > MAX_LEVELS):
-        return Cells(np.empty(0), False, "identifier")
-    if declared is None and len(distinct) > _FEW_LABELS and _share_a_unit(distinct):
-        raise InputError(
-            f"column {table.names[at]!r} holds numbers with a unit. Remove the unit from its "
-            "cells, or use --discrete or --exclude."
-        )
+    if declared is None:
+        filled = np.array([label in distinct for label in labels])[places].sum()
+        if all(re.match(spelling.DATE, label) for label in distinct):
+            return Cells(np.empty(0), left_out="date")
+        if len(distinct) > min(max(FEW_LABELS, filled / 2), MAX_LEVELS):
+            return Cells(np.empty(0), left_out="identifier")
+        if len(distinct) > FEW_LABELS and _share_a_unit(distinct) and at not in table.declared:
+            raise InputError(
+                f"column {table.names[at]!r} holds numbers with a unit. Remove the unit from its "
+                "cells, or use --discrete or --exclude."
+            )
+    values = _label_numbers(labels, gaps)
+    # Labels that differ only in case are a slip, or genotypes such as Aa and AA.
     mixed_case = len({label.casefold() for label in distinct}) < len(distinct)
-    return Cells(values, numeric=False, mixed_case=mixed_case)
+    levels = {code: it for code, it in zip(values.tolist(), labels, strict=True) if it in distinct}
+    return Cells(
+        values[places],
+        Meaning(False, None, levels, True, note="mixed-case" if mixed_case else None),
+    )
+
+
+def numbers_in(labels: list[str], table: Table, at: int) -> Floats:
+    """Read a column's cells with its own decimal mark, or with the file's if it shows none."""
+    own = spelling.decimal_marks(labels)
+    decimal = table.decimal
+    # A few cells such as 1,2 are as likely to be lists of ticked boxes.
+    if len(own) == 1 and (len(labels) > FEW_LABELS or "." in own):
+        (decimal,) = own
+    elif not own and table.decimal_in_doubt:
+        marks = "," if decimal == "." else ",."
+        if any(re.fullmatch(rf"[-+]?[0-9]+[{marks}][0-9]{{3}}", label) for label in labels):
+            raise InputError(
+                f"the marks in the numbers of column {table.names[at]!r} could be decimal marks "
+                "or could group thousands. Say which with --decimal , or --decimal ."
+            )
+    # Beside 7.12, the point in 7.126 does not group thousands.
+    grouping = decimal == "." or "." not in own
+    return np.array([spelling.number(label, decimal, grouping) for label in labels], float)
+
+
+def _label_numbers(labels: list[str], gaps: set[str]) -> Floats:
+    """Number labels as they come. A study's fingerprint digests these numbers, so keep them."""
+    numbers: dict[str, float] = dict.fromkeys(gaps, np.nan)
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels], float)
+
+
+def _has_respellings(labels: set[str], numbers: Floats) -> bool:
+    """Tell whether one number has two spellings, as codes have: 250.0 and 250.00, 07 and 7.
+
+    Whole numbers gain a ".0" in passing through many programs, which means nothing.
+    """
+    unsigned = {label.lstrip("+-\N{MINUS SIGN}") for label in labels}
+    return len(np.unique(np.abs(numbers))) < len(unsigned) and not all(
+        re.fullmatch(r"(0|[1-9][0-9]*)([.,]0)?", label) for label in unsigned
+    )
 
 
 def _share_a_unit(labels: set[str]) -> bool:
     """Tell whether labels are numbers that all end alike, as 53% and 7.5% do."""
     parts = [re.fullmatch(r"[-+]?[0-9][0-9.,]* ?(.+)", label) for label in labels]
     return all(parts) and len({part[1] for part in parts if part}) == 1
-
-
-def _label_numbers(labels: list[str], gaps: set[str]) -> Floats:
-    numbers: dict[str, float] = dict.fromkeys(gaps, np.nan)
-    return np.array([numbers.setdefault(label, len(numbers)) for label in labels], float)
-
-
-def _number(cell: str, decimal: str, grouping: bool = True) -> float:
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    if grouping and re.match(spelling.grouped_number(decimal), cell):
-        cell = re.sub(spelling.grouping_marks(decimal), "", cell)
-    cell = cell.replace(decimal, ".")
-    return float(cell) if re.match(spelling.NUMBER, cell) else np.nan
-
-
-def _refuse(table: Table, at: int, wrong: Bools, complaint: str) -> None:
-    if wrong.any():
-        place = table.place(int(wrong.argmax()))
-        raise InputError(f"{place}, column {table.names[at]!r} {complaint}.")

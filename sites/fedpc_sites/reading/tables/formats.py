@@ -2,10 +2,13 @@
 
 import gzip
 import io
+import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 import numpy as np
@@ -15,32 +18,61 @@ from fedpc.errors import InputError
 from fedpc.files import decode
 from fedpc.names import listed
 from fedpc_sites.reading.sources import suffix_of
-from fedpc_sites.reading.tables.table import MAX_LINE_BYTES, Table, given_names, require_few_columns
-from fedpc_sites.reading.tables.text import LONG_LINE, as_tsv, read_text_table
+from fedpc_sites.reading.tables.arrow import from_numbers, holds_numbers
+from fedpc_sites.reading.tables.lines import LONG_LINE, as_tsv
+from fedpc_sites.reading.tables.spelling import trimmed
+from fedpc_sites.reading.tables.statistical import FORMS, read_statistical
+from fedpc_sites.reading.tables.table import (
+    MAX_LINE_BYTES,
+    Declared,
+    Table,
+    given_names,
+    require_few_columns,
+)
+from fedpc_sites.reading.tables.text import read_text_table
 from fedpc_sites.settings import SiteSettings
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_HEAD_BYTES = 2 * MAX_LINE_BYTES
+_HEAD_BYTES, _HEAD_ROWS = 2 * MAX_LINE_BYTES, 1000
 
 
 def read_file(path: Path, settings: SiteSettings, *, head: bool = False) -> list[Table]:
     """Return a file's tables: one, or one for each subject of a stacked array.
 
-    With `head`, a long text or Parquet file is read only far enough to know its columns.
+    With `head`, a long file is read only far enough to know its columns, if its format allows.
     """
     suffix = suffix_of(path)
     if settings.transpose and suffix not in (".npy", ".mat"):
         raise InputError("--transpose is for arrays. Save a table with its variables in columns.")
-    reader = _BINARY_READERS.get(suffix)
-    if reader is None:
-        text = decode(_content(path, text=True, head=head), settings.encoding)
-        if text is None:
-            tried = settings.encoding or "a usual encoding"
-            raise InputError(f"it is not text in {tried}. Name its own with --encoding.")
-        return [read_text_table(text, settings, header_optional=suffix == ".1d")]
-    content = io.BytesIO(_content(path))
+    with opened(path) as file:
+        if suffix in FORMS:
+            return [read_statistical(path, FORMS[suffix], settings, head * _HEAD_ROWS)]
+        if suffix not in _BINARY_READERS:
+            return [_text(path, file, settings, head)]
+        content = file if _can_stay_on_disk(path, file) else io.BytesIO(file.read())
+        with unless_damaged(suffix):
+            return _BINARY_READERS[suffix](content, settings, head)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    """Open a file that is not empty, through gzip if need be."""
     try:
-        return reader(content, settings, head)
+        with path.open("rb") as raw:
+            file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
+            if not file.peek(1):
+                raise InputError("it is empty. Export the table again.")
+            yield file
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError("its gzip data is damaged or cut short. Copy it again.") from None
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror}.") from None
+
+
+@contextmanager
+def unless_damaged(suffix: str) -> Iterator[None]:
+    try:
+        yield
     except (InputError, MemoryError):
         raise
     except Exception:
@@ -71,27 +103,37 @@ def read_memory(data: Any, settings: SiteSettings) -> list[Table]:
     )
 
 
-def _content(path: Path, *, text: bool = False, head: bool = False) -> bytes:
-    try:
-        with path.open("rb") as raw:
-            file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
-            start = file.read(_HEAD_BYTES)
-            if not start:
-                raise InputError("it is empty. Export the table again.")
-            if text and max(map(len, start.splitlines())) > MAX_LINE_BYTES:
-                raise InputError(LONG_LINE)
-            if head and len(start) == _HEAD_BYTES:
-                # Whole lines, and an even number of bytes for UTF-16.
-                end = max(start.rfind(b"\n"), start.rfind(b"\r")) + 1
-                return start[: end + (start[end : end + 1] == b"\0")]
-            return start + file.read()
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError("its gzip data is damaged or cut short. Copy it again.") from None
-    except OSError as error:
-        raise InputError(f"it cannot be read: {error.strerror}.") from None
+def _can_stay_on_disk(path: Path, file: IO[bytes]) -> bool:
+    return path.is_file() and not isinstance(file, gzip.GzipFile)
+
+
+def _text(path: Path, file: IO[bytes], settings: SiteSettings, head: bool) -> Table:
+    header_optional = suffix_of(path) == ".1d"
+    content = file.read(_HEAD_BYTES)
+    if max(map(len, content.splitlines())) > MAX_LINE_BYTES:
+        raise InputError(LONG_LINE)
+    if head and len(content) == _HEAD_BYTES:
+        # Whole lines, and an even number of bytes for UTF-16.
+        end = max(content.rfind(b"\n"), content.rfind(b"\r")) + 1
+        content = content[: end + (content[end : end + 1] == b"\0")]
+    else:
+        if _can_stay_on_disk(path, file) and not settings.encoding:
+            # A long text takes more memory than its numbers, so UTF-8 is read where it lies.
+            with suppress(UnicodeDecodeError):
+                return read_text_table(path, settings, header_optional=header_optional)
+        content += file.read()
+    text = decode(content, settings.encoding)
+    if text is None:
+        raise InputError(
+            f"it is not text in {settings.encoding or 'a usual encoding'}. Name its own with "
+            "--encoding, or save it as CSV."
+        )
+    return read_text_table(text.encode(errors="replace"), settings, header_optional=header_optional)
 
 
 def _column(values: Any) -> pa.Array:
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype == np.float64:
+        return from_numbers(np.ascontiguousarray(values))
     try:
         return pa.array(values, from_pandas=True)
     except pa.ArrowException:
@@ -101,11 +143,34 @@ def _column(values: Any) -> pa.Array:
 
 def _named(names: list[str], columns: list[pa.ChunkedArray], settings: SiteSettings) -> Table:
     names = given_names(settings.names or tuple(names), len(columns))
-    return Table(names, columns, decimal=settings.decimal or ".")
+    declared = {
+        at: _category(column.combine_chunks().dictionary.to_pylist(), column.type.ordered)
+        for at, column in enumerate(columns)
+        if pa.types.is_dictionary(column.type) and len(column)
+    }
+    return Table(names, columns, decimal=settings.decimal or ".", declared=declared)
+
+
+def _category(levels: list[Any], ordered: bool) -> Declared:
+    labels: dict[float | str, str] = {label: label for label in map(trimmed, levels)}
+    return Declared(scale="ordinal" if ordered else "nominal", levels=labels)
 
 
 def _from_arrow(table: pa.Table, settings: SiteSettings) -> Table:
-    return _named(table.column_names, table.columns, settings)
+    read = _named(table.column_names, table.columns, settings)
+    # Parquet stores a category of numbers as plain numbers, and pandas notes what it was.
+    noted = json.loads((table.schema.metadata or {}).get(b"pandas", "{}")).get("columns", ())
+    ordered = {
+        column.get("field_name"): column["metadata"]["ordered"]
+        for column in noted
+        if column["pandas_type"] == "categorical"
+    }
+    declared = {
+        at: _category(sorted(column.drop_null().unique().to_pylist()), ordered[name])
+        for at, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True))
+        if name in ordered and holds_numbers(column)
+    }
+    return replace(read, declared={**read.declared, **declared})
 
 
 def _from_array(array: np.ndarray, settings: SiteSettings) -> list[Table]:
@@ -123,28 +188,40 @@ def _from_array(array: np.ndarray, settings: SiteSettings) -> list[Table]:
     return [Table(given_names(settings.names, len(columns)), columns, unnamed=not settings.names)]
 
 
-def _parquet(content: io.BytesIO, settings: SiteSettings, head: bool) -> list[Table]:
+def _parquet(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
     from pyarrow import parquet
 
-    file = parquet.ParquetFile(content)
-    long = head and file.metadata.num_rows > 1000
-    table = pa.table(next(file.iter_batches(1000))) if long else file.read(use_threads=False)
+    file = parquet.ParquetFile(content, pre_buffer=False)
+    long = head and file.metadata.num_rows > _HEAD_ROWS
+    table = pa.table(next(file.iter_batches(_HEAD_ROWS))) if long else file.read(use_threads=False)
     return [_from_arrow(table, settings)]
 
 
-def _feather(content: io.BytesIO, settings: SiteSettings, head: bool) -> list[Table]:
-    return [_from_arrow(pa.ipc.open_file(content).read_all(), settings)]
+def _feather(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
+    magic = content.read(6)
+    content.seek(0)
+    if magic.startswith(b"FEA1"):
+        raise InputError("it is in the retired format Feather 1. Save it as Feather 2 or Parquet.")
+    table = (pa.ipc.open_file if magic == b"ARROW1" else pa.ipc.open_stream)(content).read_all()
+    # Arrow trusts the offsets in a file, and follows damaged ones out of its memory.
+    table.validate(full=True)
+    return [_from_arrow(table, settings)]
 
 
-def _excel(content: io.BytesIO, settings: SiteSettings, head: bool) -> list[Table]:
+def sheets(content: IO[bytes]) -> dict[str, Any]:
+    """Return a workbook's sheets that hold a table, by name."""
     from python_calamine import CalamineWorkbook
 
     book = CalamineWorkbook.from_filelike(content)
-    sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-    tables = {name: sheet for name, sheet in sheets.items() if min(sheet.width, sheet.height) > 1}
+    found = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    tables = {name: sheet for name, sheet in found.items() if min(sheet.width, sheet.height) > 1}
     if not tables:
         raise InputError("it is empty. Export the table again.")
-    rows = _choose(tables, settings.sheet, "sheet").to_python(skip_empty_area=False)
+    return tables
+
+
+def _excel(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
+    rows = _choose(sheets(content), settings.sheet, "sheet").to_python(skip_empty_area=False)
     # A sheet has the same titles, headers and spellings as text, so it is read as text.
     text = as_tsv(map(_as_text, row) for row in rows)
     return [read_text_table(text, msgspec.structs.replace(settings, delimiter="\t"))]
@@ -157,11 +234,11 @@ def _as_text(cell: object) -> object:
     return int(cell) if cell.is_integer() else np.format_float_scientific(cell)
 
 
-def _numpy(content: io.BytesIO, settings: SiteSettings, head: bool) -> list[Table]:
+def _numpy(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
     return _from_array(np.load(content, allow_pickle=False), settings)
 
 
-def _matlab(content: io.BytesIO, settings: SiteSettings, head: bool) -> list[Table]:
+def _matlab(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
     from scipy.io import loadmat
 
     try:
@@ -190,6 +267,8 @@ _BINARY_READERS = {
     ".pq": _parquet,
     ".feather": _feather,
     ".arrow": _feather,
+    ".arrows": _feather,
+    ".ipc": _feather,
     ".xlsx": _excel,
     ".xls": _excel,
     ".npy": _numpy,

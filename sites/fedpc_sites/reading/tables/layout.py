@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fedpc.errors import InputError
 from fedpc.names import match_key
-from fedpc_sites.reading.tables.spelling import DATE, MISSING, looks_numeric
+from fedpc_sites.reading.tables.spelling import ANY_MISSING, DATE, looks_numeric
 from fedpc_sites.reading.tables.table import given_names, require_few_columns
 from fedpc_sites.settings import SiteSettings
 
@@ -91,7 +91,7 @@ def _is_title(records: list[Record], width: int) -> bool:
 
 def _is_heading(records: list[Record]) -> bool:
     """Tell whether the first record is all words, above a record that has numbers."""
-    words = [cell for cell in records[0].cells if cell not in MISSING]
+    words = [cell for cell in records[0].cells if cell not in ANY_MISSING]
     return (
         len(records) > 1
         and len(words) > 1
@@ -104,8 +104,8 @@ def _is_data(first: Record, rest: list[Record]) -> bool:
     """Tell whether a record looks like those below it: numbers over numbers, labels that recur."""
     alike = unlike = 0
     for at, cell in enumerate(first.cells):
-        below = {record.cells[at] for record in rest if at < len(record.cells)} - set(MISSING)
-        if cell in MISSING:
+        below = {record.cells[at] for record in rest if at < len(record.cells)} - ANY_MISSING
+        if cell in ANY_MISSING:
             continue
         # A name can be a whole number, such as a year, but hardly a fraction or a date.
         if _is_measurement(cell) and any(map(_is_measurement, below)):

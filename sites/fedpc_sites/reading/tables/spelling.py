@@ -1,9 +1,11 @@
 """How people spell missing values, numbers and dates in text."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
-
-from fedpc.errors import InputError
+from math import nan
+from string import ascii_letters
+from unicodedata import normalize
 
 # "None" is absent on purpose: it is a common label.
 _MISSING_WORDS = ("?", "na", "n/a", "n.a.", "nan", "-nan", "null", "#n/a", "#na", "<na>", "\\n")
@@ -12,49 +14,63 @@ MISSING = sorted(
     | {word.upper() for word in _MISSING_WORDS}
     | {word.capitalize() for word in _MISSING_WORDS}
 )
+# What Tetrad, Stata, SAS, R's haven, pandas, SPSS and spreadsheets write for a missing value.
+TOOLS_MISSING = frozenset(
+    {"*", ".", "._", "NaT", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!"}
+    | {form.format(letter) for form in (".{}", "NA({})") for letter in ascii_letters}
+)
 # Among numbers these mean "missing" too. Among words they can be labels.
-MISSING_AMONG_NUMBERS = (".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "#NULL!")
+MISSING_AMONG_NUMBERS = ("-", "--", "\N{EN DASH}", "\N{EM DASH}")
+ANY_MISSING = frozenset({*MISSING, *TOOLS_MISSING, *MISSING_AMONG_NUMBERS})
 
-NUMBER = r"^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+NUMBER = re.compile(r"^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|(?i:inf|infinity))$")
 DATE = (
     r"^([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]{1,2}[- ][A-Za-z]{3,9}[-, ]+[0-9]{2,4}"
     r"|[A-Za-z]{3,9} [0-9]{1,2}, [0-9]{4}|[0-9]{1,2}:[0-9]{2})([ T:].*)?$"
 )
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'\N{RIGHT SINGLE QUOTATION MARK}"
+_GROUPING = {".": f"[,{_SPACES}]", ",": f"[.{_SPACES}]"}
+# For each decimal mark, a number with grouped thousands, such as 1,234.5.
+GROUPED = {
+    mark: re.compile(rf"^[-+]?[1-9][0-9]{{0,2}}({grouping}[0-9]{{3}})+([{mark}][0-9]*)?$")
+    for mark, grouping in _GROUPING.items()
+}
+_NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 
 
-def grouping_marks(decimal: str) -> str:
-    """Return a pattern for the marks that may group thousands, given the decimal mark."""
-    return f"[{',' if decimal == '.' else '.'}{_SPACES}]"
-
-
-def grouped_number(decimal: str) -> str:
-    """Return a pattern for a number with grouped thousands, such as 1,234.5."""
-    return rf"^[-+]?[1-9][0-9]{{0,2}}({grouping_marks(decimal)}[0-9]{{3}})+([{decimal}][0-9]*)?$"
+def trimmed(cell: object) -> str:
+    """Return a cell as text, without padding or quotes, and in one Unicode form."""
+    return "" if cell is None else normalize("NFKC", str(cell)).strip().strip('"').strip()
 
 
 def looks_numeric(cell: str) -> bool:
     """Tell whether a cell is a number in any of the usual spellings."""
-    return bool(re.fullmatch(r"[-+\N{MINUS SIGN}]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?", cell))
+    return bool(_NUMERIC.fullmatch(cell))
 
 
-def decimal_mark(cells: Iterable[str]) -> str:
-    """Tell a file's decimal mark from the numbers that can be read in only one way.
+def number(cell: str, decimal: str = ".", grouping: bool = True) -> float:
+    """Return the number that a cell spells, or NaN.
 
-    Raises:
-        InputError: Its commas could be decimal marks or could group thousands.
+    >>> number("1.234,5", ","), number("1.234", ",", grouping=False), number("many")
+    (1234.5, 1.234, nan)
     """
-    numbers = [cell for cell in set(cells) if looks_numeric(cell)]
-    as_point, as_comma = re.compile(grouped_number(".")), re.compile(grouped_number(","))
-    commas = [cell for cell in numbers if "," in cell]
-    points = [cell for cell in numbers if "." in cell]
-    for_comma = sum(cell.count(",") == 1 and not as_point.match(cell) for cell in commas)
-    for_point = sum(cell.count(".") == 1 and not as_comma.match(cell) for cell in points)
-    for_point += sum(cell.count(",") > 1 for cell in commas)
-    if commas and not for_comma and not for_point:
-        raise InputError(
-            "the commas in its numbers could be decimal marks or could group thousands. "
-            "Say which with --decimal , or --decimal ."
-        )
-    return "," if for_comma > for_point else "."
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    if grouping and GROUPED[decimal].match(cell):
+        cell = re.sub(_GROUPING[decimal], "", cell)
+    cell = cell.replace(decimal, ".")
+    return float(cell) if NUMBER.match(cell) else nan
+
+
+def decimal_marks(cells: Iterable[str]) -> Counter[str]:
+    """Count the distinct numbers that can be read with only one of the two decimal marks.
+
+    >>> decimal_marks(["7,5", "1,234", "0.25", "1,234,567", "12"])
+    Counter({'.': 2, ',': 1})
+    """
+    votes: Counter[str] = Counter()
+    for cell in filter(looks_numeric, set(cells)):
+        for mark, other in (".,", ",."):
+            votes[mark] += cell.count(mark) == 1 and not GROUPED[other].match(cell)
+        votes["."] += cell.count(",") > 1 and bool(GROUPED["."].match(cell))
+    return +votes

@@ -1,7 +1,8 @@
 """One file's columns before they are understood, and the limits on what is read."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self
 
 import pyarrow as pa
 
@@ -14,14 +15,30 @@ MAX_LINE_BYTES = 1 << 20
 MAX_NAME_LENGTH = 1000
 
 
+class Declared(NamedTuple):
+    """What a file itself says of a column.
+
+    Attributes:
+        label: The variable's description.
+        scale: That it is a category, with or without an order.
+        levels: The label of each value that has one, in the category's order.
+    """
+
+    label: str = ""
+    scale: Literal["nominal", "ordinal"] | None = None
+    levels: Mapping[float | str, str] = {}
+
+
 @dataclass(frozen=True)
 class Table:
     """Named columns, and how to point at a row of them.
 
     Attributes:
         place: Turns a row's index into words, such as "line 12".
-        decimal: The decimal mark of any numbers that are still text.
+        decimal: The usual decimal mark of any numbers that are still text.
+        decimal_in_doubt: Whether the file has both marks, or nothing that tells them apart.
         unnamed: Whether the names were made up, for want of a header.
+        declared: By position, for the columns of which the file says anything.
     """
 
     names: list[str]
@@ -29,6 +46,8 @@ class Table:
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     decimal: str = "."
     unnamed: bool = False
+    decimal_in_doubt: bool = False
+    declared: Mapping[int, Declared] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_few_columns(len(self.names))
@@ -43,6 +62,14 @@ class Table:
                     f"columns {first_at[match_key(name)] + 1} and {at + 1} have the duplicate name "
                     f"{name!r} (case and spacing do not count). Rename or remove one."
                 )
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def without_first(self, rows: int) -> Self:
+        columns = [column.slice(rows) for column in self.columns]
+        return replace(self, columns=columns, place=lambda row: self.place(row + rows))
 
 
 def require_few_columns(count: int) -> None:

@@ -1,165 +1,136 @@
-"""Delimited text. CleverCSV finds the delimiter, and Arrow reads the rows."""
+"""Delimited text. Its first lines settle the delimiter and the layout, and Arrow reads the rows."""
 
 import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
+from pathlib import Path
 
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from fedpc.errors import InputError
 from fedpc_sites.reading.tables.layout import Layout, Record, find_layout
-from fedpc_sites.reading.tables.spelling import MISSING, decimal_mark
-from fedpc_sites.reading.tables.table import MAX_LINE_BYTES, Table
+from fedpc_sites.reading.tables.lines import (
+    Text,
+    as_tsv,
+    first_records,
+    likely_delimiter,
+    records,
+    split,
+)
+from fedpc_sites.reading.tables.spelling import ANY_MISSING, decimal_marks, looks_numeric
+from fedpc_sites.reading.tables.summaries import SUMMARY
+from fedpc_sites.reading.tables.table import MAX_LEVELS, MAX_LINE_BYTES, Table
 from fedpc_sites.settings import SiteSettings
 
-_DELIMITERS = ",;\t| "
-_CHARACTERS_JUDGED = 1 << 16
-_LINES_SNIFFED = 8
-LONG_LINE = f"a line is longer than the limit of {MAX_LINE_BYTES:,} bytes. Is this a table?"
+_LONGEST_CODE = 8
+_LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
-def read_text_table(text: str, settings: SiteSettings, *, header_optional: bool = False) -> Table:
-    """Read a table however it was saved, or raise an `InputError` that names the remedy."""
-    if "\0" in text:
-        raise InputError("it is not a text table. Save it as CSV, or give it its true suffix.")
-    if re.match(r'[\s[]*\{\s*"', text):
-        raise InputError("it is JSON, which is not read. Save it as CSV or Parquet.")
-    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    if settings.skip_rows:
-        text = "\n" * settings.skip_rows + "".join(
-            text.split("\n", settings.skip_rows)[settings.skip_rows :]
-        )
+def read_text_table(
+    content: bytes | Path, settings: SiteSettings, *, header_optional: bool = False
+) -> Table:
+    """Read UTF-8 however it was saved, or raise an `InputError` that names the remedy."""
+    text = Text(content, settings.skip_rows or 0)
+    line_ends, quoted = _survey(text)
     named = {"tab": "\t", "space": " "}.get(settings.delimiter or "", settings.delimiter)
-    delimiter = named or _sniff(text)
+    delimiter = named or likely_delimiter(text)
     if delimiter == " ":
         # Arrow cannot take a run of spaces as one delimiter.
-        lines = (line.replace("\t", " ").strip() for line in _lines(text))
-        text, delimiter = as_tsv(_rows(lines, " ")), "\t"
+        lines = (line.replace("\t", " ").strip() for line in text.lines())
+        text, delimiter = Text(as_tsv(split(lines, " "))), "\t"
 
-    records = _first_records(text, delimiter)
-    layout = find_layout(records, settings, header_optional=header_optional)
-    body = [record for record in records if record.line > layout.skipped_lines]
+    first = first_records(text, delimiter)
+    if _is_triangle(first):
+        raise InputError(SUMMARY)
+    layout = find_layout(first, settings, header_optional=header_optional)
+    body = [record.cells for record in first if record.line > layout.skipped_lines]
     if not body:
         raise InputError("it has a header but no rows. Export the table again.")
-    decimal = settings.decimal or decimal_mark(cell for record in body for cell in record.cells)
-    columns = _columns(text, delimiter, decimal, layout)
-    if '"' in text and layout.skipped_lines + len(columns[0]) < text.count("\n"):
+    votes = decimal_marks(cell for cells in body for cell in cells)
+    decimal = settings.decimal or ("," if votes[","] > votes["."] else ".")
+    as_written = [at for at, cells in enumerate(zip(*body, strict=False)) if _may_be_codes(cells)]
+    columns = _columns(text, delimiter, decimal, layout, as_written)
+    if quoted and layout.skipped_lines + len(columns[0]) < line_ends:
         _require_closed_quotes(text, delimiter)
     place = partial(_line_of, text, delimiter, layout)
-    return Table(layout.names, columns, place, decimal, layout.unnamed)
+    in_doubt = not settings.decimal and len(votes) != 1
+    return Table(layout.names, columns, place, decimal, layout.unnamed, in_doubt)
 
 
-def as_tsv(rows: Iterable[Iterable[object]]) -> str:
-    """Write rows as text that `read_text_table` reads back line for line."""
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
-    return text.getvalue()
+def _survey(text: Text) -> tuple[int, bool]:
+    """Count the line ends, and tell whether there is a quote."""
+    line_ends, quoted = 0, False
+    for at, block in enumerate(text.blocks()):
+        if "\0" in block:
+            raise InputError(
+                "it is not a text table. Save it as CSV, give it its true suffix, or name its "
+                "--encoding."
+            )
+        if at == 0 and re.match(r'[\s[]*\{\s*"', block):
+            raise InputError("it is JSON, which is not read. Save it as CSV or Parquet.")
+        line_ends, quoted = line_ends + block.count("\n"), quoted or '"' in block
+    return line_ends, quoted
 
 
-def _lines(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        stop = text.find("\n", start) + 1 or len(text)
-        if stop - start > MAX_LINE_BYTES:
-            raise InputError(LONG_LINE)
-        yield text[start:stop]
-        start = stop
+def _is_triangle(first: list[Record]) -> bool:
+    """Tell whether the rows grow or shrink by one number each, as half a matrix does."""
+    counts = [sum(map(looks_numeric, record.cells)) for record in first]
+    steps = [below - above for above, below in pairwise(counts)]
+    ragged = len({len(record.cells) for record in first}) > 2
+    return ragged and max(steps.count(1), steps.count(-1)) >= max(2, len(steps) - 3)
 
 
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    try:
-        yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    except csv.Error:
-        raise InputError("a cell never ends. Look for a quote that is not closed.") from None
+def _may_be_codes(cells: tuple[str, ...]) -> bool:
+    """Tell whether cells are short and recur, so that 7.1 and 7.10 may be two things."""
+    return 2 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= _LONGEST_CODE
 
 
-def _records(text: str, delimiter: str) -> Iterator[Record]:
-    line = 0
-
-    def counted_lines() -> Iterator[str]:
-        nonlocal line
-        for content in _lines(text):
-            line += 1
-            yield content
-
-    for cells in _rows(counted_lines(), delimiter):
-        yield Record(line, [cell.strip() for cell in cells])
-
-
-def _first_records(text: str, delimiter: str) -> list[Record]:
-    records, characters = [], 0
-    for record in _records(text, delimiter):
-        if record.filled:
-            records.append(record)
-            characters += sum(map(len, record.cells)) + len(record.cells)
-        if characters > _CHARACTERS_JUDGED and len(records) > _LINES_SNIFFED:
-            break
-    if not records:
-        raise InputError("it is empty. Export the table again.")
-    return records
-
-
-def _sniff(text: str) -> str:
-    """Choose among the delimiters that most of the first lines have."""
-    lines = list(islice((line.strip("\n") for line in _lines(text) if line.strip()), 40))
-    common = [
-        mark for mark in _DELIMITERS if sum(mark in line for line in lines) > 0.7 * len(lines)
-    ]
-    # Beside another delimiter, a space is padding or part of a name. A comma can be a decimal
-    # mark between spaces, but then the header has none.
-    if " " in common and set(common) != {" ", ","}:
-        common.remove(" ")
-    if len(common) <= 1:
-        found = [mark for mark in _DELIMITERS if lines and mark in lines[-1].strip()]
-        return (common or found or [","])[0]
-    import clevercsv
-
-    sample = "\n".join(" ".join(filter(None, line.split(" ")))[:2000] for line in lines)
-    dialect = clevercsv.Detector().detect(sample, delimiters=common)
-    if dialect is None or not dialect.delimiter:
-        raise InputError("its delimiter is unclear. Name it with --delimiter.")
-    return dialect.delimiter
-
-
-def _columns(text: str, delimiter: str, decimal: str, layout: Layout) -> list[pa.ChunkedArray]:
+def _columns(
+    text: Text, delimiter: str, decimal: str, layout: Layout, as_written: list[int]
+) -> list[pa.ChunkedArray]:
     def skip_if_blank(row: arrow_csv.InvalidRow) -> str:
         return "error" if row.text.replace(delimiter, "").strip() else "skip"
 
+    options = (
+        arrow_csv.ReadOptions(
+            use_threads=False,
+            block_size=MAX_LINE_BYTES,
+            skip_rows=layout.skipped_lines,
+            column_names=[str(at) for at in range(len(layout.names))],
+        ),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank
+        ),
+        arrow_csv.ConvertOptions(
+            column_types={str(at): _LABELS for at in as_written},
+            null_values=list(ANY_MISSING),
+            auto_dict_encode=True,
+            auto_dict_max_cardinality=MAX_LEVELS,
+            decimal_point=decimal,
+            true_values=[],
+            false_values=[],
+        ),
+    )
+    # To judge the types from all rows, Arrow keeps all the text. The first block mostly tells.
+    with suppress(pa.ArrowException), text.stream() as stream:
+        return arrow_csv.open_csv(stream, *options).read_all().columns
     try:
-        return arrow_csv.read_csv(
-            pa.BufferReader(text.encode()),
-            arrow_csv.ReadOptions(
-                use_threads=False,
-                block_size=4 * MAX_LINE_BYTES,
-                skip_rows=layout.skipped_lines,
-                column_names=[str(at) for at in range(len(layout.names))],
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank
-            ),
-            arrow_csv.ConvertOptions(
-                null_values=MISSING,
-                strings_can_be_null=True,
-                decimal_point=decimal,
-                true_values=[],
-                false_values=[],
-            ),
-        ).columns
+        with text.stream() as stream:
+            return arrow_csv.read_csv(stream, *options).columns
     except pa.ArrowException:
         # Arrow's own message quotes the row.
         raise InputError(_what_is_ragged(text, delimiter, layout)) from None
 
 
-def _require_closed_quotes(text: str, delimiter: str) -> None:
+def _require_closed_quotes(text: Text, delimiter: str) -> None:
     """Refuse a stray quote, which Arrow lets swallow the rows below it."""
-    lines, start = text.split("\n"), 0
-    for record in _records(text, delimiter):
-        if record.line > start + 1:
-            spanned = lines[start : record.line]
+    lines, start = text.lines(), 0
+    for record in records(text, delimiter):
+        spanned = list(islice(lines, record.line - start))
+        if len(spanned) > 1:
             try:
                 list(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
             except csv.Error:
@@ -169,9 +140,9 @@ def _require_closed_quotes(text: str, delimiter: str) -> None:
         start = record.line
 
 
-def _what_is_ragged(text: str, delimiter: str, layout: Layout) -> str:
+def _what_is_ragged(text: Text, delimiter: str, layout: Layout) -> str:
     expected = len(layout.names)
-    for record in _records(text, delimiter):
+    for record in records(text, delimiter):
         if record.line > layout.skipped_lines and record.filled and len(record.cells) != expected:
             return (
                 f"line {record.line} has {len(record.cells)} field(s) where {expected} columns are "
@@ -180,10 +151,10 @@ def _what_is_ragged(text: str, delimiter: str, layout: Layout) -> str:
     return "its rows cannot be told apart. Look for a stray quote, or a space before a quote."
 
 
-def _line_of(text: str, delimiter: str, layout: Layout, row: int) -> str:
+def _line_of(text: Text, delimiter: str, layout: Layout, row: int) -> str:
     body = (
         record
-        for record in _records(text, delimiter)
+        for record in records(text, delimiter)
         if record.line > layout.skipped_lines and len(record.cells) == len(layout.names)
     )
     found = next(islice(body, row, None), None)

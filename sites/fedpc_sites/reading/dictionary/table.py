@@ -1,0 +1,174 @@
+"""A dictionary as people write it: a table in CSV or Excel, with a row for each variable."""
+
+import csv
+import difflib
+import io
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+
+from fedpc.dictionary import Dictionary, Entry, Scale
+from fedpc.errors import InputError, errors_at
+from fedpc.files import StrPath, decode
+from fedpc.names import loose_key
+from fedpc_sites.reading.sources import suffix_of
+from fedpc_sites.reading.tables.formats import opened, sheets, unless_damaged
+from fedpc_sites.reading.tables.layout import Record
+from fedpc_sites.reading.tables.lines import DELIMITERS, Text, records
+from fedpc_sites.reading.tables.spelling import decimal_marks, number, trimmed
+from fedpc_sites.reading.tables.table import MAX_LEVELS
+
+HEADINGS = ("name", "label", "kind", "unit", "range", "levels", "missing", "tier")
+_OTHER_HEADINGS = {
+    **{heading: heading for heading in (*HEADINGS, "min", "max")},
+    "variable": "name",
+    "variable name": "name",
+    "variable label": "label",
+    "type": "kind",
+    "units": "unit",
+    "minimum": "min",
+    "maximum": "max",
+    "levels in order": "levels",
+    "missing codes": "missing",
+    "missing values": "missing",
+}
+_MOST_BYTES = 8 << 20
+_NUMBER = r"([-+\N{MINUS SIGN}]?[.,]?[0-9](?:[0-9]|[.,][0-9])*(?:e[-+]?[0-9]+)?)"
+_RANGES = (
+    rf"{_NUMBER} ?(?:to|\.\.\.?|[-\N{{EN DASH}}\N{{EM DASH}}:;|]|, ) ?{_NUMBER}",
+    rf"\[ ?{_NUMBER} ?[,;] ?{_NUMBER} ?\]",
+    rf"(?:from|>=|≥) ?{_NUMBER}()",
+    rf"{_NUMBER} ?(?:\.\.|to|\+)()",
+    rf"()(?:up to|to|<=|≤|\.\.) ?{_NUMBER}",
+)
+# 1=yes, or as REDCap writes it: 1, yes
+_CODED_LEVEL = re.compile(r"([\w.+-]+) ?= ?(.+)|(-?[0-9]+)[,:] (.+)")
+
+
+def read_dictionary(path: StrPath) -> Dictionary:
+    """Read a dictionary's table, which docs/dictionary.md describes.
+
+    Raises:
+        InputError: The message names the file, the line and the cause.
+    """
+    with errors_at(f"Dictionary {os.fspath(path)!r}"):
+        for rows in _readings(Path(path).expanduser()):
+            for row in rows:
+                headings = [_OTHER_HEADINGS.get(loose_key(cell), "") for cell in row.cells]
+                if "name" in headings and "kind" in headings:
+                    _require_known(row, headings)
+                    entries = [_entry(it, headings) for it in rows if it.filled]
+                    with _as_sentence():
+                        return Dictionary(tuple(entries))
+        raise InputError(
+            f"it needs a row of headings with name and kind, and any of: {', '.join(HEADINGS)}. "
+            "`fedpc dictionary` drafts such a table."
+        )
+
+
+def _readings(path: Path) -> Iterator[Iterator[Record]]:
+    """Yield the rows of each sheet, or under each delimiter: lists of levels defy a guess."""
+    with opened(path) as file:
+        content = file.read(_MOST_BYTES + 1)
+    if len(content) > _MOST_BYTES:
+        raise InputError(f"it is larger than the limit of {_MOST_BYTES >> 20} MiB. Is it data?")
+    if (suffix := suffix_of(path)) in (".xlsx", ".xls"):
+        with unless_damaged(suffix):
+            tables = [
+                it.to_python(skip_empty_area=False) for it in sheets(io.BytesIO(content)).values()
+            ]
+        for table in tables:
+            yield (Record(line, list(map(_as_text, row))) for line, row in enumerate(table, 1))
+        return
+    if (text := decode(content)) is None or "\0" in text:
+        raise InputError("it is not text in a usual encoding. Save it as UTF-8 CSV, or for Excel.")
+    for delimiter in DELIMITERS.strip(" "):
+        yield records(Text(text.encode()), delimiter)
+
+
+def _as_text(cell: object) -> str:
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip()
+
+
+def _require_known(row: Record, headings: list[str]) -> None:
+    """Let other columns hold remarks, but do not pass over a heading that was mistyped."""
+    for cell, heading in zip(row.cells, headings, strict=True):
+        if heading and headings.count(heading) > 1:
+            raise InputError(f"line {row.line}: two columns are headed {heading!r}. Remove one.")
+        unused = [it for it, meant in _OTHER_HEADINGS.items() if meant not in headings]
+        if not heading and (near := difflib.get_close_matches(loose_key(cell), unused, 1, 0.75)):
+            raise InputError(f"line {row.line}: is the heading {cell!r} meant to be {near[0]!r}?")
+
+
+def _entry(row: Record, headings: list[str]) -> Entry:
+    with errors_at(f"line {row.line}"), _as_sentence():
+        if any(row.cells[len(headings) :]):
+            raise InputError("it has more cells than headings. Put a list in double quotes")
+        # An apostrophe keeps a spreadsheet from taking a cell for a formula.
+        texts = (re.sub(r"(^|(?<=[,;]))'(?=[\s\"]*[-+=@])", "", cell) for cell in row.cells)
+        cells = dict.fromkeys(_OTHER_HEADINGS.values(), "") | {
+            heading: text for heading, text in zip(headings, texts, strict=False) if text != "NA"
+        }
+        fields: dict[str, Any] = {key: " ".join(cells[key].split()) for key in HEADINGS[:4]}
+        fields["kind"] = fields["kind"].lower()
+        if fields["kind"] not in get_args(Scale):
+            raise InputError(
+                f"the kind of {fields['name']!r} is {cells['kind']!r}, and must be one of: "
+                f"{', '.join(get_args(Scale))}"
+            )
+        bounds = _bounds(cells["range"]) if cells["range"] else (cells["min"], cells["max"])
+        fields["low"], fields["high"] = map(_number, bounds)
+        fields["codes"], fields["levels"] = _levels(cells["levels"])
+        codes, labels = _levels(cells["missing"])
+        fields["missing"] = [*codes, *labels]
+        fields["tier"] = _number(cells["tier"])
+        return msgspec.convert(fields, Entry, strict=False)
+
+
+@contextmanager
+def _as_sentence() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, msgspec.ValidationError) as error:
+        raise InputError(f"{error}.") from None
+
+
+def _bounds(text: str) -> tuple[str, str]:
+    for pattern in _RANGES:
+        if found := re.fullmatch(pattern, " ".join(text.lower().split())):
+            return found[1], found[2]
+    raise InputError(
+        f"the range {text!r} is not like '18 to 90', 'from 0' or 'up to 1'. A spreadsheet may "
+        "have taken it for a date"
+    )
+
+
+def _number(text: str) -> float | None:
+    if not text:
+        return None
+    marks = decimal_marks([text])
+    if "," in text and not marks:
+        raise InputError(f"the comma in {text!r} could group thousands. Use a point or nothing")
+    if not math.isfinite(value := number(text, "," if "," in marks else ".")):
+        raise InputError(f"{text!r} is not a number")
+    return value
+
+
+def _levels(text: str) -> tuple[list[str], list[str]]:
+    """Split a list into its codes, if every item has one, and its labels."""
+    delimiter = next((mark for mark in "|;\n," if mark in text), "|")
+    lines = text.splitlines() if delimiter == "\n" else [" ".join(text.splitlines())]
+    rows = csv.reader(lines, delimiter=delimiter.replace("\n", "|"), skipinitialspace=True)
+    items = [item for row in rows for cell in row if (item := " ".join(trimmed(cell).split()))]
+    if len(items) > MAX_LEVELS:
+        raise InputError(f"it lists more than the limit of {MAX_LEVELS} levels")
+    coded = [found for item in items if (found := _CODED_LEVEL.fullmatch(item))]
+    if len(coded) < len(items):
+        return [], items
+    return [it[1] or it[3] for it in coded], [it[2] or it[4] for it in coded]

@@ -1,0 +1,109 @@
+"""Text as lines, and lines as records of cells."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+
+from fedpc.errors import InputError
+from fedpc_sites.reading.tables.layout import Record
+from fedpc_sites.reading.tables.table import MAX_LINE_BYTES
+
+DELIMITERS = ",;\t| "
+LONG_LINE = f"a line is longer than the limit of {MAX_LINE_BYTES:,} bytes. Is this a table?"
+_CHARACTERS_JUDGED = 1 << 16
+_LINES_SNIFFED = 8
+
+
+@dataclass(frozen=True)
+class Text:
+    """UTF-8 text, in memory or left in its file, whose first `skipped` lines count as blank."""
+
+    content: bytes | Path
+    skipped: int = 0
+
+    def stream(self) -> pa.NativeFile:
+        source = self.content
+        return pa.BufferReader(source) if isinstance(source, bytes) else pa.OSFile(str(source))
+
+    def lines(self) -> Iterator[str]:
+        with self._opened() as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES + 1), "")):
+                if len(line) > MAX_LINE_BYTES:
+                    raise InputError(LONG_LINE)
+                yield "\n" if number < self.skipped else line
+
+    def blocks(self) -> Iterator[str]:
+        with self._opened() as file:
+            yield from iter(partial(file.read, MAX_LINE_BYTES), "")
+
+    def _opened(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(self.stream(), "utf-8-sig")
+
+
+def as_tsv(rows: Iterable[Iterable[object]]) -> bytes:
+    """Write rows as text that is read back line for line."""
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
+
+
+def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    try:
+        yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    except csv.Error:
+        raise InputError("a cell never ends. Look for a quote that is not closed.") from None
+
+
+def records(text: Text, delimiter: str) -> Iterator[Record]:
+    line = 0
+
+    def counted_lines() -> Iterator[str]:
+        nonlocal line
+        for content in text.lines():
+            line += 1
+            yield content
+
+    for cells in split(counted_lines(), delimiter):
+        yield Record(line, [cell.strip() for cell in cells])
+
+
+def first_records(text: Text, delimiter: str) -> list[Record]:
+    first, characters = [], 0
+    for record in records(text, delimiter):
+        if record.filled:
+            first.append(record)
+            characters += sum(map(len, record.cells)) + len(record.cells)
+        if characters > _CHARACTERS_JUDGED and len(first) > _LINES_SNIFFED:
+            break
+    if not first:
+        raise InputError("it is empty. Export the table again.")
+    return first
+
+
+def likely_delimiter(text: Text) -> str:
+    """Choose among the delimiters that most of the first lines have."""
+    lines = list(islice((line.strip("\n") for line in text.lines() if line.strip()), 40))
+    common = [mark for mark in DELIMITERS if sum(mark in line for line in lines) > 0.7 * len(lines)]
+    # Beside another delimiter, a space is padding or part of a name. A comma can be a decimal
+    # mark between spaces, but then the header has none.
+    if " " in common and set(common) != {" ", ","}:
+        common.remove(" ")
+    if len(common) <= 1:
+        found = [mark for mark in DELIMITERS if lines and mark in lines[-1].strip()]
+        return (common or found or [","])[0]
+    even = [mark for mark in common if len(set(map(len, split(lines, mark)))) == 1]
+    if len(even) == 1 and even != [" "]:
+        return even[0]
+    import clevercsv
+
+    sample = "\n".join(" ".join(filter(None, line.split(" ")))[:2000] for line in lines)
+    dialect = clevercsv.Detector().detect(sample, delimiters=common)
+    if dialect is None or not dialect.delimiter:
+        raise InputError("its delimiter is unclear. Name it with --delimiter.")
+    return dialect.delimiter

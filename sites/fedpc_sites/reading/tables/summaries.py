@@ -1,0 +1,98 @@
+"""Rows that are no observations: further headings, and matrices of summary statistics."""
+
+import re
+from itertools import permutations
+
+import numpy as np
+
+from fedpc.arrays import Floats
+from fedpc.errors import InputError
+from fedpc.names import match_key
+from fedpc_sites.reading.tables.arrow import floats, holds_numbers
+from fedpc_sites.reading.tables.spelling import ANY_MISSING, looks_numeric, number, trimmed
+from fedpc_sites.reading.tables.table import Table
+
+SUMMARY = (
+    "it is a summary, such as a correlation or covariance matrix, and not observations. Give the "
+    "table that it was computed from, with one row for each observation."
+)
+_MOST_HEADINGS, _ROWS_JUDGED = 4, 200
+# A matrix may come with a few more rows or columns: labels, means, deviations, counts.
+_MARGINS = 5
+_STATISTICS = {"count", "n", "mean", "median", "std", "sd", "min", "max", "25%", "50%", "75%"}
+_ROW_NAMES = re.compile(r"|unnamed: \d+|\.\.\.\d+|__index_level_\d+__|row\.?names?")
+
+
+def names_rows(name: str) -> bool:
+    """Tell whether a column has the name that R or pandas gives to row names."""
+    return bool(_ROW_NAMES.fullmatch(match_key(name)))
+
+
+def further_headings(table: Table) -> int:
+    """Count the first rows that hold questions or units, as survey tools put under the names.
+
+    Such a row fits no column: it has words above numbers, and labels that no other row has.
+    """
+    columns = [
+        c for name, c in zip(table.names, table.columns, strict=True) if not names_rows(name)
+    ]
+    fits, odd = np.zeros((2, _MOST_HEADINGS), int)
+    for column in columns if table.rows > 2 * _MOST_HEADINGS else ():
+        cells = list(map(trimmed, column.slice(0, _ROWS_JUDGED).to_pylist()))
+        below = [cell for cell in cells[_MOST_HEADINGS:] if cell not in ANY_MISSING]
+        regular = 2 * len(set(below)) <= len(below) or all(map(looks_numeric, below))
+        for row, cell in enumerate(cells[:_MOST_HEADINGS]):
+            if looks_numeric(cell) or cell in below:
+                fits[row] += 1
+            elif below and regular and cell not in ANY_MISSING:
+                odd[row] += 1
+        if fits[0]:
+            return 0
+    return int(np.cumprod((fits == 0) & (odd >= 2)).sum())
+
+
+def require_observations(table: Table) -> None:
+    """Refuse a matrix of the variables against themselves, or a table of their statistics."""
+    width = len(table.names)
+    # SPSS gives each variable three rows: the correlation, its p-value and the count.
+    if table.rows > 3 * width + 4 * _MARGINS:
+        return
+    names = set(map(match_key, table.names)) - {""}
+    for column in table.columns[:3]:
+        cells = [match_key(trimmed(cell)) for cell in column.to_pylist()]
+        for headings, fewest in (
+            (names, max(2, (width + 1) / 2)),
+            (_STATISTICS, max(3, table.rows / 2)),
+        ):
+            found = [cell for cell in cells if cell in headings]
+            if len(found) == len(set(found)) >= fewest:
+                raise InputError(SUMMARY)
+    if abs(table.rows - width) <= _MARGINS:
+        grid = np.array([_leading_numbers(table, at) for at in range(width)])
+        sizes = range(max(3, min(grid.shape) - _MARGINS), min(grid.shape) + 1)
+        for size in (size for size in sizes if 2 * size > max(grid.shape)):
+            ends = slice(size), slice(-size, None)
+            if any(_is_matrix(grid[across, down]) for across in ends for down in ends):
+                raise InputError(SUMMARY)
+
+
+def _leading_numbers(table: Table, at: int) -> Floats:
+    """Read a column as numbers, without the stars that mark significance."""
+    if holds_numbers(column := table.columns[at]):
+        return floats(column)
+    cells = (trimmed(cell).rstrip("* ").replace(",", ".") for cell in column.to_pylist())
+    return np.array([number(cell) for cell in cells])
+
+
+def _is_matrix(square: Floats) -> bool:
+    """Tell whether one triangle holds measured numbers, and the other the same or nothing."""
+    # A corner rules out most large tables of observations, at little cost.
+    if len(square) > 100 and not _is_matrix(square[:100, :100]):
+        return False
+    above = np.triu_indices(len(square), 1)
+    return any(
+        (np.allclose(one, other, atol=0) or not np.nan_to_num(other).any())
+        and np.isfinite(one).all()
+        and len(set(one[one != np.rint(one)])) > 2
+        for one, other in permutations([square[above], square.T[above]])
+    )

@@ -1,0 +1,184 @@
+"""What cohorts and survey tools really export, as it comes and after pandas or a spreadsheet."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fedpc import InputError
+from fedpc_sites.reading.doubts import likely_missing_codes
+from tests.reading.support import column, held, kinds, saved, topics
+from tests.support import learn, pairs
+
+RNG = np.random.default_rng(0)
+CLEAN = pd.DataFrame(
+    {
+        "age": RNG.integers(30, 80, 200),
+        "weight": RNG.normal(75, 10, 200).round(1),
+        "height": RNG.normal(1.7, 0.1, 200).round(2),
+        "smoker": RNG.choice(["no", "yes"], 200),
+    }
+)
+JOURNEYS = {
+    "csv": lambda frame, to: frame.to_csv(to, index=False),
+    "row-names.csv": lambda frame, to: frame.to_csv(to, sep=";", quoting=1),
+    "xlsx": lambda frame, to: frame.to_excel(to, index=False),
+    "parquet": lambda frame, to: frame.astype(str).to_parquet(to),
+}
+
+
+@pytest.fixture(params=JOURNEYS)
+def passed(request, tmp_path):
+    def save(frame):
+        JOURNEYS[request.param](frame, file := tmp_path / f"site.{request.param}")
+        return file
+
+    return save
+
+
+def assert_same(found, expected):
+    assert kinds(found) == kinds(expected)
+    np.testing.assert_array_equal(found.samples[0].values, expected.samples[0].values)
+
+
+@pytest.mark.parametrize("columns", [list(CLEAN), ["smoker", "drinker"]])
+def test_further_rows_of_headings_are_passed_over_with_a_note(passed, columns):
+    clean = CLEAN.assign(drinker=CLEAN.smoker.to_numpy()[::-1])[columns]
+    headings = [{name: form % name for name in clean} for form in ("Your %s?", '{"ImportId":"%s"}')]
+    found = held(passed(pd.concat([pd.DataFrame(headings), clean], ignore_index=True)))
+    assert_same(found, held(clean))
+    assert "header-rows" in topics(found)
+
+
+def test_a_first_row_with_one_word_among_numbers_is_no_heading():
+    with pytest.raises(InputError, match="row 1, column 'age' is not a number"):
+        held(CLEAN.assign(age=["old", *CLEAN.age[1:]]))
+
+
+@pytest.mark.parametrize("mark", ["*", ".", ".a", "#NULL!"])
+def test_the_tools_missing_marks_hold_in_every_kind_of_column(passed, mark):
+    gaps = np.eye(200, 4, dtype=bool)
+    assert_same(held(passed(CLEAN.astype(object).mask(gaps, mark))), held(CLEAN.mask(gaps)))
+
+
+def test_stars_can_be_a_rating_and_a_dash_a_result():
+    found = held(CLEAN.assign(stars=["*", "**"] * 100, culture=["-", "+"] * 100))
+    assert "gaps" not in topics(found)
+
+
+@pytest.mark.parametrize("name", ["weight", "height"])
+def test_each_column_has_its_own_decimal_mark(passed, name):
+    mixed = CLEAN.assign(**{name: CLEAN[name].astype(str).str.replace(".", ",")})
+    assert_same(held(passed(mixed)), held(CLEAN))
+
+
+def test_a_mark_that_nothing_settles_is_an_error(tmp_path):
+    text = CLEAN.assign(cost=[f"{900 + 2 * at:,}" for at in range(200)], dose="0,5").to_csv(
+        index=False
+    )
+    with pytest.raises(InputError, match=r"'cost' could be decimal marks.*--decimal"):
+        held(saved(tmp_path, text))
+    assert column(held(saved(tmp_path, text), decimal="."), "cost")[-1] == 1298
+
+
+@pytest.mark.parametrize("codes", [["250.0", "250.00"], ["7", "07"]])
+def test_codes_that_spell_one_number_are_noted_and_can_be_kept(passed, codes):
+    file = passed(CLEAN.assign(code=[*codes, "401.9", "401.9"] * 50))
+    assert topics(held(file))["spellings"] == ("code",)
+    assert len(set(column(held(file, discrete=["code"]), "code"))) == 3
+
+
+def test_whole_numbers_that_may_be_codes_are_pointed_out():
+    frame = CLEAN.assign(region=RNG.integers(1, 16, 200))
+    assert topics(held(frame))["many-codes"] == ("region",)
+    assert "many-codes" not in topics(held(frame, continuous=["region"]))
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        (CLEAN.weight, [-9]),
+        (CLEAN.weight, [0]),
+        (CLEAN.weight, [-9, -8, 999.9]),
+        (CLEAN.age - 30, [-1]),
+        ([0, 1] * 20, [9]),
+        ([1, 2, 3, 4, 5] * 20, [8, 9]),
+        (range(100), []),
+        (range(-3, 4), []),
+        ([-1, 0, 1], []),
+        ([3, 6, 7], []),
+        (RNG.poisson(2, 500), []),
+    ],
+)
+def test_likely_missing_codes(values, codes):
+    assert likely_missing_codes(np.array([*values, *codes, np.nan])) == codes
+
+
+def test_an_undeclared_code_is_warned_of():
+    frame = CLEAN.assign(weight=CLEAN.weight.mask(CLEAN.index < 4, -9))
+    assert topics(held(frame))["missing-codes"] == ("weight",)
+    assert "missing-codes" not in topics(held(frame, missing={"weight": -9}))
+
+
+WIDE = pd.DataFrame(RNG.standard_normal((50, 8)), columns=list("abcdefgh"))
+MATRIX = WIDE.corr().round(2)
+LOWER = MATRIX.where(np.tri(8, dtype=bool))
+TRIANGLE = [" ".join(map(str, row.dropna())) for _, row in LOWER.iterrows()]
+SUMMARIES = {
+    "with row names": MATRIX.to_csv(),
+    "without them": MATRIX.to_csv(index=False),
+    "covariances": WIDE.cov().to_csv(index=False, sep=";", decimal=","),
+    "one triangle": LOWER.to_csv(index=False),
+    "stars": LOWER.map(lambda r: f"{r}**", na_action="ignore").to_csv(index=False),
+    "with means": pd.concat([WIDE.agg(["mean", "std"]), MATRIX]).to_csv(index=False),
+    "Tetrad's": "\n".join(["50", " ".join(MATRIX), *TRIANGLE]),
+    "described": WIDE.describe().to_csv(),
+}
+
+
+@pytest.mark.parametrize("text", SUMMARIES.values(), ids=SUMMARIES)
+def test_a_summary_is_named_as_one(tmp_path, text):
+    with pytest.raises(InputError, match="correlation or covariance matrix"):
+        held(saved(tmp_path, text))
+
+
+def test_a_square_table_of_observations_is_read():
+    assert held(WIDE[:8]).samples[0].rows == 8
+
+
+@pytest.mark.parametrize(("name", "form"), [("patient_id", int), ("Subject", "P{}".format)])
+def test_repeated_identifiers_are_warned_of_and_one_row_can_be_taken(name, form):
+    people = RNG.permutation(np.repeat(np.arange(50), 5))
+    visits = WIDE.iloc[people] + RNG.normal(0, 0.1, (250, 8))
+    visits[name] = list(map(form, people))
+    assert "repeats" in topics(held(visits))
+    assert "repeats" in topics(held(visits, exclude=[name]))
+    first = held(visits, one_row_per=name)
+    assert "repeats" not in topics(first)
+    assert_same(first, held(visits.drop_duplicates(name).drop(columns=name)))
+    assert len(pairs(learn([visits], one_row_per=name))) < len(
+        pairs(learn([visits], exclude=[name]))
+    )
+
+
+def test_a_long_file_may_change_its_types_and_encoding_far_down(tmp_path):
+    counts = np.arange(300_000) * 7919 % 100_003
+    rows = "".join(f"{count},{'ab'[count % 2]}\n" for count in counts)
+    (file := tmp_path / "site.csv").write_bytes(f"x,y\n{rows}0.5,é\n".encode("cp1252"))
+    found = held(file)
+    assert (column(found, "x") == [*counts, 0.5]).all()
+    assert len(set(column(found, "y"))) == 3
+
+
+def test_a_plain_csv_is_read_without_the_slow_imports(tmp_path):
+    frame = CLEAN.assign(smoker=CLEAN.smoker + " way").mask(np.eye(200, 4, dtype=bool))
+    script = f"""
+import sys
+from pathlib import Path
+from fedpc_sites.plan import SitePlan
+SitePlan("site", Path({str(saved(tmp_path, frame.to_csv(index=False)))!r})).load()
+print(*{{"pandas", "pyarrow.compute", "clevercsv", "pyreadstat"}} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
