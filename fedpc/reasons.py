@@ -35,6 +35,12 @@ class Reason(IntEnum):
     UNKNOWN_QUESTION = 28
     POLICY_ROUNDING = 29
     POLICY_SUBJECTS = 30
+    POLICY_SITES = 31
+    MASKS_REQUIRED = 32
+    SMALL_ROSTER = 33
+    UNPINNED_PEER = 34
+    CHANGED_ROSTER = 35
+    WRONG_ROSTER = 36
 
     @property
     def is_refusal(self) -> bool:
@@ -44,7 +50,7 @@ class Reason(IntEnum):
     @property
     def ends_participation(self) -> bool:
         """Tell whether the site turned the whole batch away, and will answer no more."""
-        return self in (Reason.BUDGET_SPENT, Reason.EXPIRED)
+        return self in _FINAL
 
     @property
     def explanation(self) -> str:
@@ -52,6 +58,10 @@ class Reason(IntEnum):
 
 
 FIRST_REFUSAL = Reason.POLICY_ROWS
+_FINAL = {
+    *(Reason.BUDGET_SPENT, Reason.EXPIRED, Reason.MASKS_REQUIRED, Reason.SMALL_ROSTER),
+    *(Reason.UNPINNED_PEER, Reason.CHANGED_ROSTER, Reason.WRONG_ROSTER),
+}
 
 _EXPLANATIONS = {
     Reason.ANSWERED: "answered",
@@ -81,4 +91,10 @@ _EXPLANATIONS = {
     Reason.UNKNOWN_QUESTION: "the site's version of fedpc does not know this question or test",
     Reason.POLICY_ROUNDING: "the site's policy rounds its answers, which this question rules out",
     Reason.POLICY_SUBJECTS: "the site's policy asks for more subjects behind an answer",
+    Reason.POLICY_SITES: "fewer sites hold these variables than the site's policy asks of a sum",
+    Reason.MASKS_REQUIRED: "the site answers only in a study made with --masked",
+    Reason.SMALL_ROSTER: "the study has fewer sites than the site's policy asks of a masked sum",
+    Reason.UNPINNED_PEER: "another site's key is not among the peers in the site's policy",
+    Reason.CHANGED_ROSTER: "the sites have changed, and its data holder has not accepted that",
+    Reason.WRONG_ROSTER: "the roster misdescribes the site, or lists a key twice or a bad one",
 }

@@ -8,7 +8,7 @@ import click
 
 from fedpc.choices import RUNTIMES
 from fedpc.errors import InputError, errors_at
-from fedpc_sites.commandline import options, reading_options, run_program
+from fedpc_sites.commandline import options, reading_options, run_program, warn
 
 _site_options = options(
     click.argument("source", type=click.Path(path_type=Path)),
@@ -58,6 +58,7 @@ def check(source: Path, policy_file: str | None, settings_file: str | None, **re
 @click.option("--once", is_flag=True, help="Exit when a run has finished.")
 @_state_option
 @click.option("--authority", metavar="FILE", help="Also trust this certificate: your proxy's.")
+@click.option("--accept-roster", metavar="CODE", help="Masked: agree to a changed set of sites.")
 @click.option("--threads", type=click.IntRange(1), help="Cores to use.  [default: all]")
 @_site_options
 def serve(
@@ -67,6 +68,7 @@ def serve(
     once: bool,
     state: Path | None,
     authority: str | None,
+    accept_roster: str | None,
     threads: int | None,
     policy_file: str | None,
     settings_file: str | None,
@@ -95,12 +97,39 @@ def serve(
         plan.column_names()
     state = state or usual_folder(invitation)
     report = partial(click.echo, err=True)
-    with open_for_study(plan, state, runtime) as site:
+    report("\n".join(invitation.terms.lines()))
+    if plan.policy and plan.policy.masked and not invitation.terms.masked:
+        warn("The policy answers only under masks, so this study will get no answer.")
+    with open_for_study(plan, invitation, state, runtime, accept_roster) as site:
         report(
             f"Site {plan.name!r} offers {counted(len(site.description.variables), 'variable')} "
             f"under {policy_file or 'the default policy'}. Its audit log is in {state}."
         )
+        if site.description.public_key:
+            report(f"Its public key is {site.description.public_key}")
         asyncio.run(take_part(invitation, tls, site, report, once=once))
+
+
+@program.command("invitation")
+@click.argument("file")
+def show_invitation(file: str) -> None:
+    """Show what the invitation FILE asks you to agree to. Nothing is sent anywhere."""
+    from fedpc_sites.study.invitation import Invitation
+
+    invited = Invitation.read(file)
+    click.echo(f"Site {invited.site!r} is invited to the study {invited.study} at {invited.url}")
+    click.echo("\n".join(invited.terms.lines()))
+
+
+@program.command()
+@click.option("--invitation", "invitation_file", metavar="FILE", help="The masked study.")
+@_state_option
+def key(invitation_file: str | None, state: Path | None) -> None:
+    """Print this site's public key, for the `peers` in the other sites' policies."""
+    from fedpc_sites.boundary.masks.pads import public_key
+    from fedpc_sites.study.state import secret_in
+
+    click.echo(public_key(secret_in(_state_folder(invitation_file, state))))
 
 
 @program.command()
@@ -113,21 +142,25 @@ def audit(invitation_file: str | None, state: Path | None, questions: bool) -> N
 
     from fedpc_sites.boundary import audit_report
     from fedpc_sites.boundary.audit import FILE_NAME, AuditLog
-    from fedpc_sites.study.invitation import Invitation
-    from fedpc_sites.study.state import usual_folder
 
-    if state is None:
-        if invitation_file is None:
-            raise InputError(
-                "Give the --invitation, or the --state folder, that `serve` was given."
-            )
-        state = usual_folder(Invitation.read(invitation_file))
+    state = _state_folder(invitation_file, state)
     if not (state / FILE_NAME).is_file():
         raise InputError(f"There is no audit log in {str(state)!r}: nothing was served from there.")
     with AuditLog.open(state) as log:
         details = map(json.encode, audit_report.questions(log))
         for line in details if questions else audit_report.summary(log):
             click.echo(line)
+
+
+def _state_folder(invitation_file: str | None, state: Path | None) -> Path:
+    from fedpc_sites.study.invitation import Invitation
+    from fedpc_sites.study.state import usual_folder
+
+    if state:
+        return state
+    if invitation_file is None:
+        raise InputError("Give the --invitation, or the --state folder, that `serve` is given.")
+    return usual_folder(Invitation.read(invitation_file))
 
 
 def main() -> None:

@@ -8,12 +8,22 @@ from tests.study.harness import Consortium, in_process, simulated
 
 
 @pytest.fixture
-def consortium(tmp_path, monkeypatch):
+def quick_links(monkeypatch):
     monkeypatch.setattr(link, "FIRST_PAUSE", 0.02)
     monkeypatch.setattr(link, "LONGEST_PAUSE", 0.05)
     monkeypatch.setattr(agent, "HEARTBEAT_SECONDS", 0.2)
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+
+
+@pytest.fixture
+def consortium(tmp_path, quick_links):
     with closing(Consortium(tmp_path)) as made:
+        yield made
+
+
+@pytest.fixture
+def masked(tmp_path, quick_links):
+    with closing(Consortium(tmp_path / "masked", masked=True)) as made:
         yield made
 
 

@@ -36,9 +36,11 @@ def free_port():
 class ServedSite:
     """What `fedpc-site serve` runs. `tamper(answer, batch)` stands in for the site's answer."""
 
-    def __init__(self, invitation, plan, state, tamper=None, once=False, tls=None):
+    def __init__(self, invitation, plan, state, tamper=None, once=False, tls=None, accept=None):
         self.lines, self.ended, self._stack = [], Future(), ExitStack()
-        self.site = self._stack.enter_context(open_for_study(plan, state, "inprocess"))
+        self.site = self._stack.enter_context(
+            open_for_study(plan, invitation, state, "inprocess", accept)
+        )
         if tamper:
             honest = self.site.answer
             self.site.answer = lambda batch: (tamper(honest(batch)[0], batch), None)
@@ -66,9 +68,9 @@ class ServedSite:
 class Consortium:
     """A study with its sites. `lines` is what the coordinator reported."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, **terms):
         self.folder, self.served, self.lines = folder, {}, []
-        self.study = Study.create(folder / "study", f"https://127.0.0.1:{free_port()}")
+        self.study = Study.create(folder / "study", f"https://127.0.0.1:{free_port()}", **terms)
 
     def invitation(self, name):
         path = self.folder / f"{name}.invitation"

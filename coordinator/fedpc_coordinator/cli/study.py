@@ -55,6 +55,10 @@ def study() -> None:
 @click.option("--certificate", type=Path, metavar="FILE", help="Your own certificate chain (PEM).")
 @click.option("--key", type=Path, metavar="FILE", help="Its private key.")
 @click.option("--authority", type=Path, metavar="FILE", help="Its issuer, if not a public one.")
+@click.option("--masked", is_flag=True, help="See only sums over the sites, never one's answer.")
+@click.option("--purpose", default="", metavar="TEXT", help="For invitations: what it is for.")
+@click.option("--contact", default="", metavar="TEXT", help="Whom a data holder can ask.")
+@click.option("--approval", default="", metavar="TEXT", help="Its ethics approval or agreement.")
 def init(folder: Path, url: str, **others: Any) -> None:
     """Make a study in DIR, with a private certificate authority unless you give a certificate."""
     from fedpc_coordinator.study import Study
@@ -69,12 +73,19 @@ def init(folder: Path, url: str, **others: Any) -> None:
 @_folder
 @click.argument("name")
 @click.option("--out", type=Path, metavar="FILE", help="[default: NAME.invitation]")
-def invite(folder: Path, name: str, out: Path | None) -> None:
+@click.option(
+    "--without-terms",
+    is_flag=True,
+    help="For a site on fedpc 0.1, which reads no dictionary, purpose, contact or approval.",
+)
+def invite(folder: Path, name: str, out: Path | None, without_terms: bool) -> None:
     """Write the invitation with which the site NAME joins."""
     from fedpc_coordinator.study import Study
 
     out = out or Path(f"{name}.invitation")
-    Study(folder).invite(name, out)
+    Study(folder).invite(name, out, without_terms=without_terms)
+    if without_terms and Study(folder).terms.dictionary:
+        warn(f"Nothing will check the data of {name!r} against the dictionary.")
     click.echo(
         f"Wrote {out}. Send it as you would a password. The site then runs: "
         f"fedpc-site serve SOURCE --invitation {out.name}"

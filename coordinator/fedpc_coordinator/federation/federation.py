@@ -155,6 +155,7 @@ class Federation:
         chosen = {"test": test, "combine": combine, "min_effect": min_effect}
         running = open_run(
             folder,
+            question=combining_question(test, combine, min_effect),
             use=use,
             exclude=exclude,
             listen=listen,
@@ -264,10 +265,14 @@ class Federation:
         )
         if any(cleaning.values()):
             record.settings["cleaning"] = cleaning
-        for name, tally in self._router.take_tallies().items():
+        if runtime.masked_sum:
+            record.settings["masked"] = True
+        tallies, pooled = self._router.take_tallies()
+        for name, tally in tallies.items():
             site, kinds = runtime.descriptions[name], self._roster.kinds_at(name)
             traffic = tally.queries, tally.bytes_sent, tally.abstentions()
             record.sites.append(SiteSummary(name, site.samples, site.rows, kinds, *traffic))
+        for tally in (*tallies.values(), pooled):
             record.warnings += tally.warnings()
             record.shortfalls += tally.shortfalls()
         asked.clear()

@@ -10,10 +10,13 @@ class Losses:
     A lost site is not asked again, so answers come from one set of sites, then from a smaller.
     """
 
-    def __init__(self, sites: int, allowed: int = 0, *, resumable: bool = False) -> None:
+    def __init__(
+        self, sites: int, allowed: int = 0, *, resumable: bool = False, needs_all: bool = False
+    ) -> None:
         if allowed < 0:
             raise InputError(f"allow_lost must be 0 or more; got {allowed}.")
         self._sites, self._allowed, self._resumable = sites, allowed, resumable
+        self._needs_all = needs_all
         self.reasons: dict[str, Reason] = {}
         self.shortfalls: list[str] = []
         self.stopped_the_run = False
@@ -28,6 +31,7 @@ class Losses:
             self.stopped_the_run = True
             resume = " The answers so far are kept: run the same command again to resume."
             go_on = f" To go on without it, give --allow-lost {lost}."
-            raise RunError(what + resume * self._resumable + go_on * (lost < self._sites))
+            dispensable = lost < self._sites and not self._needs_all
+            raise RunError(what + resume * self._resumable + go_on * dispensable)
         self.reasons[site] = reason
         self.shortfalls.append(f"{what} From then on, tests rest on the other sites alone.")

@@ -1,5 +1,6 @@
 """Each query goes to the sites that hold all its variables, and to no others."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,12 +10,16 @@ from fedpc.arrays import Ints
 from fedpc.errors import InputError
 from fedpc.queries import Queries
 from fedpc.questions import Question
-from fedpc.reasons import Reason
+from fedpc.reasons import FIRST_REFUSAL, Reason
 from fedpc.replies import Replies, Reply, merged
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.runtimes import Runtime
 from fedpc_coordinator.federation.tally import Tally
+from fedpc_sites.boundary.masks.digits import Layout
 from fedpc_sites.boundary.messages import Request, most_queries
+
+# A share of this many digits is as long as the longest plain answer.
+_MOST_DIGITS = 1 << 20
 
 
 class _Route(NamedTuple):
@@ -30,12 +35,14 @@ class Router:
 
     def __init__(self, runtime: Runtime, roster: Roster) -> None:
         self._runtime, self._roster = runtime, roster
-        self._tallies = self._fresh_tallies()
+        self._tallies, self._pooled = self._fresh_tallies()
 
     def exchange(self, request: Request) -> Replies:
         """Return the replies to the whole batch. A site abstains where it was not asked."""
         queries = request.queries
         most = most_queries(request.question, 2 + queries.given.shape[1])
+        if self._runtime.masked_sum:
+            most = min(most, _MOST_DIGITS // Layout.digits_per_query(request.question.fields))
         if len(queries) <= most:
             return self._round(request)
         starts = range(0, len(queries), most)
@@ -46,12 +53,31 @@ class Router:
             np.concatenate([it.collinear for it in rounds]),
         )
 
-    def take_tallies(self) -> dict[str, Tally]:
-        """Return the counts since the last call."""
-        tallies, self._tallies = self._tallies, self._fresh_tallies()
-        return tallies
+    def take_tallies(self) -> tuple[dict[str, Tally], Tally]:
+        """Return the counts since the last call: by site, and those that masks leave pooled."""
+        taken = self._tallies, self._pooled
+        self._tallies, self._pooled = self._fresh_tallies()
+        return taken
 
     def _round(self, request: Request) -> Replies:
+        summed = self._runtime.masked_sum
+        replies = self._masked_round(request, summed) if summed else self._plain_round(request)
+        _require_some_offer(request.question, replies.total)
+        return replies
+
+    def _masked_round(self, request: Request, summed: Callable[[Request], Replies]) -> Replies:
+        total, _, collinear = replies = summed(request)
+        size = 4 * Layout.digits_per_query(request.question.fields) * len(request.queries)
+        for tally in self._tallies.values():
+            tally.queries += len(request.queries)
+            tally.bytes_sent += size
+        reasons = np.where(
+            collinear & (total.reason < FIRST_REFUSAL), Reason.COLLINEAR, total.reason
+        )
+        self._pooled.add(request.queries, total._replace(reason=reasons), sent=False)
+        return replies
+
+    def _plain_round(self, request: Request) -> Replies:
         question, descriptions = request.question, self._runtime.descriptions
         sites = zip(descriptions, self._roster.positions, strict=True)
         routes = {name: _route(request.queries, numbering) for name, numbering in sites}
@@ -78,17 +104,15 @@ class Router:
             collinear |= reply.reason == Reason.COLLINEAR
         every = question.needs_every_sample
         total = merged(by_site.values(), question.fields, needs_every_sample=every)
-        require_some_offer(question, total)
         return Replies(total, by_site, collinear)
 
-    def _fresh_tallies(self) -> dict[str, Tally]:
-        return {
-            name: Tally(f"Site {name!r}", self._roster.variables)
-            for name in self._runtime.descriptions
-        }
+    def _fresh_tallies(self) -> tuple[dict[str, Tally], Tally]:
+        variables = self._roster.variables
+        by_site = {name: Tally(f"Site {name!r}", variables) for name in self._runtime.descriptions}
+        return by_site, Tally("Some site", variables)
 
 
-def require_some_offer(question: Question, total: Reply) -> None:
+def _require_some_offer(question: Question, total: Reply) -> None:
     """Stop at once if all that comes back is that the question is not on offer."""
     if not len(total.reason) or total.reason[0] not in _NOT_ON_OFFER or total.samples.any():
         return

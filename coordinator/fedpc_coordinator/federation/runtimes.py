@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fedpc.choices import RUNTIMES, TESTS, installed_tests, require_choice
+from fedpc.dictionary import Dictionary
 from fedpc.errors import InputError
-from fedpc.replies import Reply
+from fedpc.replies import Replies, Reply
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.federation.plans import (
     preview_columns,
@@ -34,6 +35,9 @@ class Runtime:
     Attributes:
         seconds: How long they took to start and to load.
         finish: Called before closing, unless the work ended in an exception.
+        masked_sum: In a masked study, it takes the place of `exchange`. It gets a request in
+            the federation's numbering.
+        dictionary: The variables that the sites have agreed on.
     """
 
     name: str
@@ -42,6 +46,8 @@ class Runtime:
     seconds: dict[str, float]
     losses: Losses
     finish: Callable[[], None] = lambda: None
+    masked_sum: Callable[[Request], Replies] | None = None
+    dictionary: Dictionary | None = None
 
 
 @contextmanager

@@ -13,15 +13,17 @@ from urllib.parse import urlsplit
 import filelock
 import msgspec
 
+from fedpc.dictionary import Dictionary
 from fedpc.errors import InputError
 from fedpc.files import StrPath, read_text, write_atomically
 from fedpc.names import listed, match_key, natural_key
 from fedpc_coordinator.study import certificates
 from fedpc_sites.study.invitation import Identifier, Invitation, SiteName, host_and_port
 from fedpc_sites.study.storage import Versioned, read_document, write_document
+from fedpc_sites.study.terms import NO_TERMS, Terms
 
 
-class _Record(Versioned, kw_only=True, forbid_unknown_fields=True):
+class _Record(Versioned, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """study.json. `certificate` and `key` are paths, from the folder if relative."""
 
     id: Identifier
@@ -31,6 +33,7 @@ class _Record(Versioned, kw_only=True, forbid_unknown_fields=True):
     key: str
     authority: str | None
     sites: dict[SiteName, str]
+    terms: Terms = NO_TERMS
 
 
 class Listening(NamedTuple):
@@ -52,7 +55,7 @@ class Study:
                 f"There is no study in {str(self.folder)!r}. Make one with `fedpc study init`."
             )
         self._seen: tuple[object, _Record] | None = None
-        self.url = self._record().url
+        self.url, self.terms = self._record().url, self._record().terms
 
     @classmethod
     def create(
@@ -64,13 +67,27 @@ class Study:
         certificate: StrPath | None = None,
         key: StrPath | None = None,
         authority: StrPath | None = None,
+        masked: bool = False,
+        dictionary: Dictionary | None = None,
+        purpose: str = "",
+        contact: str = "",
+        approval: str = "",
     ) -> Self:
         """Make a study that sites reach at `url`.
 
         An existing `certificate` and `key` stay where they are, so that renewing them is enough.
+        The arguments from `masked` on go into every invitation, and cannot be changed later.
         """
         folder, (host, _) = Path(folder).expanduser(), host_and_port(url)
         _listening(url, listen)
+        stated = {"purpose": purpose, "contact": contact, "approval": approval}
+        try:
+            terms = msgspec.convert({k: " ".join(v.split()) for k, v in stated.items()}, Terms)
+        except msgspec.ValidationError:
+            raise InputError(
+                "--purpose, --contact and --approval take up to 2,000 characters of plain text."
+            ) from None
+        terms = msgspec.structs.replace(terms, masked=bool(masked), dictionary=dictionary)
         if folder.is_file() or (folder / "study.json").exists():
             raise InputError(f"{str(folder)!r} is already a study or a file. Name a new folder.")
         if bool(certificate) != bool(key) or (authority and not certificate):
@@ -89,7 +106,7 @@ class Study:
             write_atomically(folder / certificate, issued.certificate, private=True)
             write_atomically(folder / key, issued.key, private=True)
         record = _Record(
-            format=1,
+            format=terms.format,
             id=secrets.token_hex(8),
             url=url,
             listen=listen,
@@ -97,12 +114,22 @@ class Study:
             key=str(key),
             authority=trusted,
             sites={},
+            terms=terms,
         )
         write_document(folder / "study.json", record)
         return cls(folder)
 
-    def invite(self, name: str, out: StrPath) -> None:
-        """Write a site's invitation. The study keeps only a digest of its credential."""
+    def invite(self, name: str, out: StrPath, *, without_terms: bool = False) -> None:
+        """Write a site's invitation. The study keeps only a digest of its credential.
+
+        `without_terms` leaves out what a fedpc of format 1 cannot read: the dictionary, the
+        purpose, the contact and the approval.
+        """
+        if without_terms and self.terms.masked:
+            raise InputError(
+                f"--without-terms is not for a masked study. Ask {name!r} to upgrade fedpc."
+            )
+        terms = NO_TERMS if without_terms else self.terms
         try:
             msgspec.convert(name, SiteName)
         except msgspec.ValidationError:
@@ -119,12 +146,13 @@ class Study:
                 raise InputError(f"--out: {str(out)!r} exists. Name a new file.")
             credential = secrets.token_urlsafe(32)
             invitation = Invitation(
-                format=1,
+                format=terms.format,
                 study=record.id,
                 site=name,
                 url=record.url,
                 credential=credential,
                 authority=record.authority,
+                terms=terms,
             )
             write_document(out, invitation)
             record.sites[name] = _digest(credential)

@@ -31,13 +31,18 @@ _log.addHandler(logging.NullHandler())
 
 
 class Hub:
-    """Runs on a thread of its own, so that sites are heard while the search computes."""
+    """Runs on a thread of its own, so that sites are heard while the search computes.
+
+    Attributes:
+        roster: In a masked run, what a site gets when it asks for it.
+    """
 
     def __init__(self, study: Study, report: Report, loop: asyncio.AbstractEventLoop) -> None:
         self._study, self._report, self._loop = study, report, loop
         self._connections: defaultdict[str, SiteConnection] = defaultdict(SiteConnection)
         self._reported: set[str] = set()
         self._finished = False
+        self.roster: wire.Roster | None = None
 
     def gather(self, wait: float) -> dict[str, Description | None]:
         """Wait for the invited sites. Those that have not joined in time get None."""
@@ -131,7 +136,11 @@ class Hub:
             joined = sum(self._connections[it].description is not None for it in invited)
             self._report(f"Joined: {name} ({joined} of {len(invited)}).")
         idle = isinstance(post.body, wire.Working | wire.Failure)
-        order = wire.Wait() if idle else await self._next_order(site)
+        order: wire.CoordinatorSays
+        if isinstance(post.body, wire.WantRoster) and self.roster:
+            order = self.roster
+        else:
+            order = wire.Wait() if idle else await self._next_order(site)
         # It may have been revoked while it was held.
         self._caller(request)
         return web.Response(

@@ -11,14 +11,17 @@ from typing import Any
 from fedpc.errors import InputError
 from fedpc.files import StrPath
 from fedpc.names import listed
+from fedpc.questions import Question
 from fedpc.reasons import Reason
 from fedpc.replies import Reply
 from fedpc_coordinator.federation.losses import Losses
+from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.runtimes import Runtime
 from fedpc_coordinator.study.connections import Assignment
 from fedpc_coordinator.study.folder import Study
 from fedpc_coordinator.study.hub import Hub, Report
 from fedpc_coordinator.study.journal import Journal, discard
+from fedpc_coordinator.study.masked import MaskedSums, require_maskable, roster_of
 from fedpc_coordinator.study.narrowing import narrowed
 from fedpc_coordinator.study.rounds import Rounds
 from fedpc_sites.boundary import wire
@@ -32,6 +35,7 @@ PATIENCE_SECONDS = 120.0
 def open_run(
     folder: StrPath,
     *,
+    question: Question,
     use: Sequence[str],
     exclude: Sequence[str],
     listen: str | None,
@@ -46,6 +50,8 @@ def open_run(
     started, study = time.perf_counter(), Study(folder)
     if not study.sites():
         raise InputError("This study has no site. Invite one with `fedpc study invite`.")
+    if masked := study.terms.masked:
+        require_maskable(question, len(study.sites()), allow_lost)
     where = study.listening(listen)
     with ExitStack() as stack:
         busy = f"Another run of the study {str(study.folder)!r} is going on. Wait for it to end."
@@ -57,14 +63,18 @@ def open_run(
         report(f"Listening on {where.host}, port {where.port}, for {listed(study.sites())}.")
         if where.caution:
             report(f"Warning: {where.caution}")
+        if masked:
+            report("The study is masked. A site on fedpc 0.1 cannot mask, and will not join.")
 
         joined = hub.gather(math.inf if wait is None else wait)
         sites = {name: description for name, description in joined.items() if description}
-        losses = Losses(len(joined), allow_lost, resumable=journal is not None)
+        losses = Losses(len(joined), allow_lost, resumable=journal is not None, needs_all=masked)
         if absent := [name for name in joined if name not in sites]:
             report(f"Did not join: {listed(absent)}.")
         for name in absent:
-            losses.record(name, f"it did not join within {wait:g} s")
+            cause = f"it did not join within {wait:g} s"
+            losses.record(name, cause + " (fedpc 0.1 cannot mask, and never joins)" * masked)
+        hub.roster = roster_of(sites) if masked else None
         if journal:
             journal.admit({name: site.fingerprint for name, site in sites.items()})
             if journal.resumed:
@@ -90,4 +100,8 @@ def open_run(
 
         descriptions = {name: view.description for name, view in views.items()}
         seconds = {"start": time.perf_counter() - started, "load": 0.0}
-        yield Runtime("study", descriptions, exchange, seconds, losses, finish)
+        summed = None
+        if hub.roster:
+            summed = MaskedSums(hub.roster, sites, Roster(descriptions).variables, rounds, losses)
+        dictionary = study.terms.dictionary
+        yield Runtime("study", descriptions, exchange, seconds, losses, finish, summed, dictionary)

@@ -13,8 +13,10 @@ class Allowance:
     policy: Policy
     spent: int = 0
 
-    def refusal(self, questions: int) -> Reason | None:
+    def refusal(self, questions: int, *, masked: bool = False) -> Reason | None:
         """Spend on a whole batch, or spend nothing and tell why not."""
+        if self.policy.masked and not masked:
+            return Reason.MASKS_REQUIRED
         if self.policy.has_expired:
             return Reason.EXPIRED
         if self.spent + questions > self.policy.budget:

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 from msgspec import Struct, json, msgpack
 
+from fedpc.names import match_key
 from fedpc.reasons import Reason
 from fedpc.replies import Reply
 from fedpc_sites.boundary import wire
@@ -28,6 +29,7 @@ CREATE TABLE batches (
 );
 CREATE TABLE turned_away (time TEXT, questions INTEGER, reason INTEGER);
 """
+_ROSTERS = "CREATE TABLE IF NOT EXISTS rosters (time TEXT, digest BLOB UNIQUE, roster TEXT)"
 
 
 class Entry(NamedTuple):
@@ -59,6 +61,7 @@ class AuditLog:
     @contextmanager
     def open(cls, folder: Path) -> Iterator[Self]:
         with database(folder / FILE_NAME, _SCHEMA) as connection:
+            connection.execute(_ROSTERS)
             yield cls(connection)
 
     def record_start(self, description: Description, policy: Policy) -> None:
@@ -71,9 +74,21 @@ class AuditLog:
             ).lastrowid
         self._fingerprint = description.fingerprint
 
-    def record(self, batch: wire.AnyBatch, answer: wire.AnyAnswer) -> None:
+    def record_roster(self, roster: wire.Roster) -> None:
+        """Note a roster under which the site is about to answer."""
+        row = _now(), roster.digest(), json.encode(roster).decode()
+        with self._db:
+            self._db.execute("INSERT OR REPLACE INTO rosters VALUES (?, ?, ?)", row)
+
+    def rosters(self) -> list[tuple[str, wire.Roster]]:
+        """Return the rosters, each with when it was last taken up, the latest last."""
+        rows = self._db.execute("SELECT time, roster FROM rosters ORDER BY rowid")
+        return [(time, json.decode(roster, type=wire.Roster)) for time, roster in rows]
+
+    def record(self, batch: wire.AnyBatch, answer: wire.PlainAnswer, questions: int) -> None:
+        """Keep a batch with its answer, before any mask, and what it cost."""
         packed = (zlib.compress(msgpack.encode(message), 1) for message in (batch, answer))
-        row = _now(), self._start, self._key(batch), batch.size, *packed
+        row = _now(), self._start, self._key(batch), questions, *packed
         with self._db:
             self._db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?)", row)
 
@@ -84,11 +99,11 @@ class AuditLog:
                 "INSERT INTO turned_away VALUES (?, ?, ?)", (_now(), questions, reason)
             )
 
-    def earlier_answer(self, batch: wire.AnyBatch) -> wire.AnyAnswer | None:
+    def earlier_answer(self, batch: wire.AnyBatch) -> wire.PlainAnswer | None:
         """Return the answer that this very batch got from the same data under the same rules."""
         query = "SELECT answer FROM batches WHERE key = ?"
         row = self._db.execute(query, (self._key(batch),)).fetchone()
-        return row and msgpack.decode(zlib.decompress(row[0]), type=wire.AnyAnswer)
+        return row and msgpack.decode(zlib.decompress(row[0]), type=wire.PlainAnswer)
 
     def spent(self) -> int:
         return self._db.execute("SELECT coalesce(sum(questions), 0) FROM batches").fetchone()[0]
@@ -106,11 +121,15 @@ class AuditLog:
             "SELECT batches.time, description, batch, answer FROM batches "
             "JOIN starts ON start = starts.id ORDER BY batches.rowid"
         )
+        rosters = {roster.digest(): roster.variables() for _, roster in self.rosters()}
         for time, described, asked, answered in rows:
             site = json.decode(described, type=Description)
             batch = msgpack.decode(zlib.decompress(asked), type=wire.AnyBatch)
-            answer = msgpack.decode(zlib.decompress(answered), type=wire.AnyAnswer)
+            answer = msgpack.decode(zlib.decompress(answered), type=wire.PlainAnswer)
             names = [variable.name for variable in site.variables]
+            if isinstance(batch, wire.MaskedAsk):
+                own = {match_key(name): name for name in names}
+                names, batch = [own.get(key, key) for key in rosters[batch.roster]], batch.ask
             request = batch.request(len(names))
             yield Entry(time, batch.run, names, request, answer.reply(request))
 

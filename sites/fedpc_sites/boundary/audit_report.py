@@ -14,17 +14,25 @@ from fedpc.queries import PAD
 from fedpc.reasons import Reason
 from fedpc_sites.boundary.audit import AuditLog, Entry
 from fedpc_sites.boundary.messages import Request
+from fedpc_sites.boundary.wire import Roster
 
 
 def summary(log: AuditLog) -> Iterator[str]:
     """Yield lines on each run, then on the budget and the term."""
     for run, entries in groupby(log.entries(), key=lambda entry: entry.run):
         yield from _run_summary(run, entries)
+    for time, roster in log.rosters():
+        yield f"Answers were masked from {time} with these sites. The log holds them unmasked."
+        yield from roster_lines(roster)
     for reason, questions in log.turned_away().items():
         yield f"Turned away unread: {counted(questions, 'question')}, as {reason.explanation}."
     if terms := log.last_terms():
         term = f"The term ends on {terms.expires}." if terms.expires else "The term has no end."
         yield f"Spent: {log.spent():,} of a budget of {terms.budget:,}. {term}"
+
+
+def roster_lines(roster: Roster) -> list[str]:
+    return [f"  {member.public_key}  {member.name}" for member in roster.members]
 
 
 def questions(log: AuditLog) -> Iterator[dict[str, Any]]:

@@ -13,8 +13,8 @@ def disclosures(questions: Iterable[str]) -> Iterator[tuple[str, str]]:
     yield (
         "Once",
         "The names and kinds of the variables on offer, the number of samples, a coarse count of "
-        "rows, how time series were cleaned, which questions and tests the software knows, and a "
-        "keyed fingerprint of the data.",
+        "rows, how time series were cleaned, which questions and tests the software knows, a keyed "
+        "fingerprint of the data and, in a masked study, a public key.",
     )
     remarks = "; ".join(topic.tells for topic in TOPICS.values() if topic.tells)
     yield "Once, as remarks", f"{remarks[0].upper()}{remarks[1:]}."
@@ -42,6 +42,9 @@ def rules(policy: Policy) -> list[str]:
         f"Statistics are {f'rounded to {policy.rounding:g}' if policy.rounding else 'exact'}. "
         f"The budget is {counted(policy.budget, 'question')}. "
         + (f"The term {ended} on {policy.expires}." if policy.expires else "The term has no end."),
+        f"It answers {'only under masks' if policy.masked else 'with or without masks'}. A masked "
+        f"sum needs {counted(policy.min_sites, 'site')}, "
+        + ("with any keys." if policy.peers is None else "all with keys from `peers`."),
     ]
 
 

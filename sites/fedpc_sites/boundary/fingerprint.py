@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Sequence
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,6 +31,9 @@ def fingerprint(
     outline: list[object] = [variables, rules | {"budget": 0, "expires": None}, shapes]
     if additions := policy.additions:
         outline += [additions, [(it.subject, it.regressors, dict(it.phenotypes)) for it in samples]]
+    if policy.masked:
+        # No mask may cover two different values, and another version may compute others.
+        outline.append(version("fedpc"))
     digest = hmac.new(secret, json.encode(outline), "sha256")
     for sample in samples:
         digest.update(np.ascontiguousarray(sample.values).data)

@@ -63,6 +63,7 @@ class Description(Struct, frozen=True):
         questions: Those that its software knows. Its policy may still refuse them.
         tests: Likewise.
         cleaning: The steps applied to its time series, in words.
+        public_key: In a masked study, its X25519 key in hexadecimal.
     """
 
     variables: tuple[Variable, ...]
@@ -73,6 +74,7 @@ class Description(Struct, frozen=True):
     questions: tuple[str, ...] = ()
     tests: dict[str, Traits] = {}
     cleaning: tuple[str, ...] = ()
+    public_key: str = ""
 
     def knows(self, question: Question) -> bool:
         """Tell whether the site's software could answer."""

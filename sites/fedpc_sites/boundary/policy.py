@@ -1,6 +1,7 @@
 """A site's rules: what it answers, how much, and until when. Nothing on the wire can set them."""
 
 import os
+import re
 from datetime import date
 from typing import Annotated, Any, Self
 
@@ -42,6 +43,9 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             the test: their parameters could be varied to undo the rounding.
         budget: How many questions to take in all.
         expires: The last day on which to answer, by the site's clock.
+        masked: Answer only under masks. The invitation to a masked study sets this too.
+        min_sites: The fewest sites in a masked sum: in the roster, and holding a query's variables.
+        peers: The public keys of the only sites to share masks with.
     """
 
     variables: tuple[str, ...] | None = None
@@ -58,10 +62,16 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     rounding: Annotated[float, Meta(ge=0, le=100)] = 0.0
     budget: Count = 50_000_000
     expires: date | None = None
+    masked: bool = False
+    min_sites: Annotated[int, Meta(ge=1, le=_NO_LIMIT)] = 3
+    peers: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.variables is not None and not self.variables:
             raise InputError("variables is empty. Name the columns to offer, or drop the key")
+        for peer in self.peers or ():
+            if not re.fullmatch("[0-9a-f]{64}", peer.strip().lower()):
+                raise InputError("Each of peers is the 64 characters that `fedpc-site key` prints")
         for question in self.questions:
             require_choice("Each of questions", question, question_names())
         for test in self.tests:

@@ -9,13 +9,14 @@ from msgspec import Meta
 from fedpc.errors import InputError
 from fedpc.files import StrPath
 from fedpc_sites.study.storage import Versioned, read_document
+from fedpc_sites.study.terms import NO_TERMS, Terms
 
 # Both become parts of a path at the site.
 SiteName = Annotated[str, Meta(pattern=r"\A\w([\w .-]{0,62}\w)?\Z")]
 Identifier = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
 
 
-class Invitation(Versioned, kw_only=True, forbid_unknown_fields=True):
+class Invitation(Versioned, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """Where the coordinator is, how to recognise it, and the site's secret credential.
 
     `authority` is the certificate, in PEM, that must vouch for the coordinator. Without one,
@@ -27,6 +28,7 @@ class Invitation(Versioned, kw_only=True, forbid_unknown_fields=True):
     url: str
     credential: Annotated[str, Meta(pattern=r"\A[!-~]{1,200}\Z")]
     authority: str | None = None
+    terms: Terms = NO_TERMS
 
     def __post_init__(self) -> None:
         host_and_port(self.url)

@@ -5,25 +5,38 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from fedpc.errors import InputError
 from fedpc_sites.boundary.audit import AuditLog
 from fedpc_sites.boundary.audited import AuditedSite
+from fedpc_sites.boundary.masks.member import Identity
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.embedded_ray import running_ray
 from fedpc_sites.plan import SitePlan
+from fedpc_sites.study.invitation import Invitation
 from fedpc_sites.study.state import secret_in
 from fedpc_sites.study.storage import held_alone
 from fedpc_sites.transport.actor import ActorSite
 
 
 @contextmanager
-def open_for_study(plan: SitePlan, state: Path, runtime: str) -> Iterator[AuditedSite]:
+def open_for_study(
+    plan: SitePlan,
+    invitation: Invitation,
+    state: Path,
+    runtime: str,
+    accepted_roster: str | None = None,
+) -> Iterator[AuditedSite]:
     """Load a site, in an actor on its own Ray or in this process, with its lasting state."""
-    state.mkdir(0o700, parents=True, exist_ok=True)
+    secret = secret_in(state)
     busy = f"This site is already being served from {str(state)!r}. Stop that process first."
     with held_alone(state, busy), AuditLog.open(state) as log, ExitStack() as stack:
-        policy = plan.policy or Policy()
-        plan = replace(plan, policy=policy, secret=secret_in(state))
+        policy, identity = plan.policy or Policy(), None
+        if invitation.terms.masked:
+            policy = structs.replace(policy, masked=True)
+            identity = Identity(invitation.study, invitation.site, secret, accepted_roster)
+        plan = replace(plan, policy=policy, secret=secret)
         if runtime == "ray":
             stack.enter_context(running_ray())
             actor = ActorSite(plan)
@@ -38,4 +51,4 @@ def open_for_study(plan: SitePlan, state: Path, runtime: str) -> Iterator[Audite
                 f"Site {plan.name!r} offers no variable. `fedpc-site check`, with the same "
                 "settings and policy, shows why."
             )
-        yield AuditedSite(description, answer, policy, log)
+        yield AuditedSite(description, answer, policy, log, identity)

@@ -5,6 +5,7 @@ import secrets
 from pathlib import Path
 from typing import Annotated
 
+import filelock
 from msgspec import Meta
 
 from fedpc_sites.study.invitation import Invitation
@@ -24,6 +25,8 @@ def usual_folder(invitation: Invitation) -> Path:
 def secret_in(folder: Path) -> bytes:
     """Return the site's secret, which is made on first use and never leaves."""
     path = folder / "state.json"
-    if not path.exists():
-        write_document(path, _State(format=1, secret=secrets.token_bytes(32)))
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    with filelock.FileLock(folder / "state.lock", mode=0o600):
+        if not path.exists():
+            write_document(path, _State(format=1, secret=secrets.token_bytes(32)))
     return read_document(path, _State, "a site's state").secret

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from fedpc.errors import InputError, RunError
+from fedpc.reasons import Reason
 from fedpc_sites.boundary import wire
+from fedpc_sites.boundary.audit_report import roster_lines
 from fedpc_sites.boundary.audited import AuditedSite
 from fedpc_sites.study.invitation import Invitation
 from fedpc_sites.transport.link import FIRST_PAUSE, Link, Unreachable, open_link
@@ -51,8 +53,12 @@ async def _answer_a_run(link: Link, site: AuditedSite, report: Callable[[str], N
                 body = wire.hello_of(site.description, link.version)
             case wire.Wait():
                 body = wire.Poll()
-            case wire.Batch() | wire.Ask() as batch:
-                body = await _answer(link, site, batch, report)
+            case wire.Roster() as roster:
+                site.take_roster(roster)
+                body = wire.Poll()
+            case wire.Batch() | wire.Ask() | wire.MaskedAsk() as batch:
+                lacking = site.lacks_roster(batch)
+                body = wire.WantRoster() if lacking else await _answer(link, site, batch, report)
             case wire.Finished():
                 spent, budget = site.allowance.spent, site.allowance.policy.budget
                 report(f"The run has finished. Questions so far: {spent:,} of {budget:,}.")
@@ -72,6 +78,13 @@ async def _answer(
         heartbeat.cancel()
     if refusal:
         report(f"Turned a batch away: {refusal.explanation}.")
+    if refusal in (Reason.CHANGED_ROSTER, Reason.UNPINNED_PEER) and site.roster:
+        report("\n".join(["The coordinator proposes these sites:", *roster_lines(site.roster)]))
+    if refusal is Reason.CHANGED_ROSTER and site.roster:
+        report(
+            "Sums over two sets of sites can give away the answers of those that differ. If all "
+            f"agree to that, serve again with --accept-roster {site.roster.keys()}"
+        )
     return answer
 
 

@@ -18,11 +18,25 @@ from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.wire.checks import check_description, check_reply
 from fedpc_sites.boundary.wire.format1 import Answer, Batch, Hello
 from fedpc_sites.boundary.wire.format2 import Ask, Declined, Greeting, Values
+from fedpc_sites.boundary.wire.masked import MaskedAsk, Roster, Share, WantRoster
 from fedpc_sites.boundary.wire.packing import Body, Malformed, require
 from fedpc_sites.study.invitation import SiteName
 from fedpc_sites.study.storage import Versioned
 
-__all__ = ["Answer", "Ask", "Batch", "Declined", "Greeting", "Hello", "Malformed", "Values"]
+__all__ = [
+    "Answer",
+    "Ask",
+    "Batch",
+    "Declined",
+    "Greeting",
+    "Hello",
+    "Malformed",
+    "MaskedAsk",
+    "Roster",
+    "Share",
+    "Values",
+    "WantRoster",
+]
 
 VERSION = 2
 VERSION_HEADER = "Fedpc-Format"
@@ -59,10 +73,11 @@ class Finished(Body, frozen=True):
 
 
 AnyHello = Hello | Greeting
-AnyBatch = Batch | Ask
-AnyAnswer = Answer | Values | Declined
-SiteSays = AnyHello | Poll | Working | Failure | AnyAnswer
-CoordinatorSays = Introduce | Wait | Finished | AnyBatch
+AnyBatch = Batch | Ask | MaskedAsk
+PlainAnswer = Answer | Values | Declined
+AnyAnswer = PlainAnswer | Share
+SiteSays = AnyHello | Poll | Working | Failure | WantRoster | AnyAnswer
+CoordinatorSays = Introduce | Wait | Finished | Roster | AnyBatch
 _OF_FORMAT_1 = Hello | Poll | Working | Failure | Answer | Introduce | Wait | Finished | Batch
 
 
@@ -110,7 +125,7 @@ def hello_of(site: Description, version: int) -> AnyHello:
     return Hello.of(site) if version == 1 else Greeting(site)
 
 
-def batch_of(request: Request, run: str, number: int, version: int = VERSION) -> AnyBatch:
+def batch_of(request: Request, run: str, number: int, version: int = VERSION) -> Batch | Ask:
     """Pack a request for a site whose newest format is `version`."""
     if Batch.can_ask(request.question) and (version == 1 or not request.queries.selecting):
         return Batch.of(request, run, number)
@@ -119,6 +134,8 @@ def batch_of(request: Request, run: str, number: int, version: int = VERSION) ->
 
 def reply_of(answer: AnyAnswer, request: Request, site: Description) -> Reply:
     """Unpack an answer, unless no data of this description could give it."""
+    if isinstance(answer, Share):
+        raise Malformed("a masked answer to a plain batch")
     reply = answer.reply(request)
     check_reply(reply, request.question.fields, site.samples, site.rows)
     return reply

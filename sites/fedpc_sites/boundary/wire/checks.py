@@ -1,5 +1,7 @@
 """What a coordinator believes of a site: nothing that no data could give."""
 
+import re
+
 import numpy as np
 
 from fedpc.names import match_key
@@ -21,6 +23,7 @@ def check_description(site: Description) -> None:
     require(1 <= site.samples < 1 << 24 and 0 <= site.rows < 1 << 48, "an impossible size")
     require(max(len(names), len(words) // 8) <= MAX_VARIABLES, "too many variables")
     require(all(map(_is_plain, words)), "a name that is empty, too long or not text")
+    require(re.fullmatch("([0-9a-f]{64})?", site.public_key), "a public key that is none")
     require(len(set(map(match_key, names))) == len(names), "two variables of one name")
 
 

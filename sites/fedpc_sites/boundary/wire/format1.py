@@ -23,6 +23,8 @@ from fedpc_sites.study.invitation import Identifier
 
 _NEAREST_REASON = np.where(np.arange(256) < FIRST_REFUSAL, Reason.SPARSE, Reason.POLICY_TEST)
 _NEAREST_REASON[Reason.POLICY_SUBJECTS] = Reason.POLICY_ROWS
+# A released coordinator asks no more of a site whose term has ended.
+_NEAREST_REASON[Reason.MASKS_REQUIRED] = Reason.EXPIRED
 _NEAREST_REASON[list(released.REASONS)] = released.REASONS
 
 

@@ -1,0 +1,92 @@
+"""The messages of a masked study, which are of format 2."""
+
+import hashlib
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from fedpc.arrays import Ints
+from fedpc.names import match_key
+from fedpc.reasons import Reason
+from fedpc_sites.boundary.messages import Description
+from fedpc_sites.boundary.wire.format2 import Ask, Declined
+from fedpc_sites.boundary.wire.packing import Body
+from fedpc_sites.study.invitation import Identifier, SiteName
+
+# Sites are counted in one byte.
+MAX_SITES = 255
+
+
+class Member(Struct, frozen=True, forbid_unknown_fields=True):
+    """One site in a roster."""
+
+    name: SiteName
+    public_key: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+    fingerprint: Annotated[str, Meta(max_length=64)]
+    variables: tuple[str, ...]
+
+    @classmethod
+    def of(cls, name: str, site: Description) -> "Member":
+        return cls(name, site.public_key, site.fingerprint, tuple(it.name for it in site.variables))
+
+
+class Roster(Body, frozen=True):
+    """Coordinator: these sites are in every sum. Masks cancel only if all were told the same."""
+
+    members: Annotated[tuple[Member, ...], Meta(max_length=MAX_SITES)]
+
+    def digest(self) -> bytes:
+        return hashlib.sha256(msgspec.msgpack.encode(self)).digest()
+
+    def keys(self) -> str:
+        """Name who takes part, whatever data they hold. This is what a data holder accepts."""
+        pairs = sorted((it.name, it.public_key) for it in self.members)
+        return hashlib.sha256(msgspec.msgpack.encode(pairs)).hexdigest()[:32]
+
+    def variables(self) -> list[str]:
+        """Return the names that a masked batch refers to by position."""
+        return sorted({match_key(name) for it in self.members for name in it.variables})
+
+    def positions(self) -> Ints:
+        """Return, for each member and variable, its position in the member's own list, or -1."""
+        number = {key: at for at, key in enumerate(self.variables())}
+        positions = np.full((len(self.members), len(number)), -1, np.int32)
+        for row, member in zip(positions, self.members, strict=True):
+            row[[number[match_key(it)] for it in member.variables]] = range(len(member.variables))
+        return positions
+
+
+class WantRoster(Body, frozen=True):
+    """Site: I do not have the roster that this batch names."""
+
+
+class MaskedAsk(Body, frozen=True):
+    """Coordinator: the same batch for every site of the roster with this digest."""
+
+    roster: bytes
+    ask: Ask
+
+    @property
+    def run(self) -> str:
+        return self.ask.run
+
+    @property
+    def number(self) -> int:
+        return self.ask.number
+
+    @property
+    def size(self) -> int:
+        return self.ask.size
+
+    def declined(self, reason: Reason) -> Declined:
+        return self.ask.declined(reason)
+
+
+class Share(Body, frozen=True):
+    """Site: my reply as digits, plus my masks. Alone it is uniform noise."""
+
+    run: Identifier
+    number: int
+    digits: bytes

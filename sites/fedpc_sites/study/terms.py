@@ -1,0 +1,40 @@
+"""What a study says of itself in each invitation, where the analyst can no longer change it."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from fedpc.dictionary import Dictionary
+from fedpc.names import counted
+
+# Control characters would reach the data holder's terminal.
+Line = Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00-\x1f\x7f-\x9f]*\Z")]
+
+
+class Terms(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What a data holder agrees to by serving. Files that hold terms are of format 2."""
+
+    purpose: Line = ""
+    contact: Line = ""
+    approval: Line = ""
+    masked: bool = False
+    dictionary: Dictionary | None = None
+
+    @property
+    def format(self) -> int:
+        """The oldest format of a file that can hold these terms."""
+        return 1 if self == NO_TERMS else 2
+
+    def lines(self) -> Iterator[str]:
+        for key in ("purpose", "contact", "approval"):
+            yield f"{key.capitalize()}: {getattr(self, key) or 'not stated'}"
+        if self.masked:
+            yield "Masked: the coordinator sees sums over the sites, and never this site's answer."
+        else:
+            yield "Not masked: the coordinator sees this site's own answers."
+        if self.dictionary:
+            yield f"Dictionary: {counted(len(self.dictionary.variables), 'variable')}"
+
+
+NO_TERMS = Terms()

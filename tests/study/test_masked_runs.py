@@ -1,0 +1,156 @@
+"""A masked study gives the graph of a plain one, and its coordinator holds no site's number."""
+
+import sqlite3
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+import fedpc
+from fedpc import InputError, RunError, pc
+from fedpc.queries import Queries
+from fedpc_coordinator import Federation
+from fedpc_sites.boundary import audit_report, wire
+from fedpc_sites.boundary.audit import AuditLog
+from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.study.terms import NO_TERMS
+from tests.study.harness import in_process, midway, simulated
+from tests.support import drawn, run
+
+SEARCHES = {name: getattr(fedpc, name) for name in fedpc.choices.METHODS}
+SEARCHES["bootstrap"] = partial(fedpc.bootstrap, pc, runs=4)
+
+
+def assert_alike(hidden, plain):
+    assert drawn(hidden) == drawn(plain) and hidden.complete == plain.complete
+    for ours, theirs in zip(hidden.edges, plain.edges, strict=True):
+        assert (ours.log_p, ours.gain) == pytest.approx((theirs.log_p, theirs.gain), abs=1e-6)
+        assert not ours.evidence
+
+
+def plain_twin(consortium, masked, tables, policy=None):
+    """Serve both studies. Halves follow a site's secret, so the two share their secrets."""
+    masked.serve_all(tables, policy)
+    for name in tables:
+        (consortium.folder / name).mkdir()
+        secret = (masked.folder / name / "state.json").read_bytes()
+        (consortium.folder / name / "state.json").write_bytes(secret)
+    consortium.serve_all(tables, policy)
+
+
+def test_every_search_gives_the_plain_graph(consortium, masked, tables):
+    plain_twin(consortium, masked, tables)
+    with masked.open() as hidden, consortium.open() as plain:
+        for search in SEARCHES.values():
+            result = search(hidden)
+            assert_alike(result, search(plain))
+            assert result.settings["masked"] and result.present
+        for combine in ("stouffer", "mudholkar-george"):
+            assert_alike(pc(hidden.using(combine=combine)), pc(plain.using(combine=combine)))
+
+
+def test_overlapping_variables_and_the_floor_on_who_holds_them(masked):
+    whole = simulated(6, sites=4)
+    tables = {
+        name: table.drop_columns("X1" if name < "site3" else "X6") for name, table in whole.items()
+    }
+    masked.serve_all(tables, Policy(min_sites=2))
+    assert_alike(masked.run(fedpc.dci), in_process(tables, fedpc.dci))
+    masked.serve_all(tables)
+    with masked.open() as sites:
+        assert sites.test("X1", "X2").p is None and sites.test("X2", "X3").p is not None
+        assert "fewer sites hold these variables" in sites.take_provenance().shortfalls[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"combine": "tippett"}, "no sum"), ({"allow_lost": 1}, "masks cancel")]
+)
+def test_what_masks_rule_out_is_refused_before_any_site_joins(masked, options, cause):
+    for name in "abc":
+        masked.invitation(name)
+    with pytest.raises(InputError, match=cause):
+        masked.open(**options)
+
+
+def test_a_killed_coordinator_and_a_restarted_site_resume_to_the_same_graph(masked, tables, expected):
+    def die():
+        raise KeyboardInterrupt
+
+    masked.serve_all(tables)
+    with pytest.raises(KeyboardInterrupt):
+        masked.run(partial(pc, progress=midway(die)))
+    with closing(sqlite3.connect(masked.study.folder / "journal.sqlite")) as journal:
+        kept = b"".join(answer for (answer,) in journal.execute("SELECT answer FROM answers"))
+    with AuditLog.open(masked.folder / "site1") as log:
+        own = [line["statistic"] for line in audit_report.questions(log)]
+        assert any("site3" in line for line in audit_report.summary(log))
+    with Federation.open({"alone": tables["site1"]}, runtime="inprocess") as alone:
+        assert own[0] == pytest.approx(alone.test("X1", "X10").log_p)
+    assert kept and not any(np.float64(value).tobytes() in kept for value in own)
+    restart = midway(lambda: masked.serve("site2", tables["site2"]))
+    assert_alike(masked.run(partial(pc, progress=restart)), expected)
+    assert masked.spent("site1") == expected.sites[0].queries
+
+
+@pytest.mark.parametrize("word", [0, 45, 2 * 45, 5 * 45, -1])
+def test_a_damaged_share_is_an_error(masked, tables, word):
+    def damage(share, batch):
+        digits = np.frombuffer(share.digits, "<u4").copy()
+        digits[word] ^= 1 << 30
+        return structs.replace(share, digits=digits.tobytes())
+
+    masked.serve_all(tables)
+    masked.serve("site2", tables["site2"], tamper=damage)
+    with pytest.raises(RunError, match="One is damaged"), masked.open() as sites:
+        sites.ask(Queries.marginal(*np.triu_indices(10, 1)))
+
+
+def test_a_site_that_cannot_mask_is_named_and_never_asked(masked, tables):
+    masked.serve_all(tables)
+    unaware = structs.replace(masked.invitation("site2"), terms=NO_TERMS)
+    masked.serve("site2", tables["site2"], invitation=unaware)
+    with pytest.raises(InputError, match="cannot mask: 'site2'"):
+        masked.open()
+    assert masked.spent("site2") == 0
+
+
+def test_a_site_that_answers_without_masks_stops_the_run(masked, tables):
+    masked.serve_all(tables)
+    bare = lambda share, batch: wire.Values(batch.run, batch.number, {}, (b"", b"", b""))  # noqa: E731
+    masked.serve("site2", tables["site2"], tamper=bare)
+    with pytest.raises(RunError, match="'site2' was lost: it sent an answer without masks"):
+        masked.run(pc)
+
+
+def test_a_new_site_stops_the_run_until_the_others_accept_it(masked, tables):
+    masked.serve_all(tables)
+    masked.run(pc)
+    masked.serve("site4", tables["site1"].slice(100))
+    with pytest.raises(RunError, match="sites have changed") as refusal:
+        masked.run(pc)
+    assert "--allow-lost" not in str(refusal.value)
+    (advice,) = (line for line in masked.served["site1"].lines if "--accept-roster" in line)
+    for name, table in tables.items():
+        masked.serve(name, table, accept=advice.split()[-1])
+    assert masked.run(pc).complete
+
+
+def test_a_policy_that_wants_masks_answers_no_plain_run(consortium, tables):
+    consortium.serve_all(tables, Policy(masked=True))
+    for attempt in (partial(consortium.run, pc), partial(in_process, tables, pc, Policy(masked=True))):
+        with pytest.raises(RunError, match="only in a study made with --masked"):
+            attempt()
+
+
+def test_the_commands_show_the_terms_and_the_key(tmp_path):
+    study, invitation, state = tmp_path / "study", tmp_path / "a.invitation", tmp_path / "state"
+    terms = "--masked", "--purpose", "Smoking and\nbirth weight", "--approval", "EC 12/345"
+    assert run("study", "init", study, "--url", "https://localhost:1", *terms).status == 0
+    assert run("study", "invite", study, "a", "--out", invitation).status == 0
+    assert run("study", "invite", study, "b", "--without-terms").status == 2
+    shown = run("invitation", invitation, program="fedpc-site").out
+    assert all(it in shown for it in ("Smoking and birth weight", "EC 12/345", "Masked: "))
+    first, again = (run("key", "--state", state, program="fedpc-site").out for _ in range(2))
+    assert first == again and Policy(peers=(first,)).peers
