@@ -7,6 +7,7 @@ between carries named arrays, and knows no question by name.
 
 import importlib
 import pkgutil
+from functools import cache
 from typing import Any, ClassVar, Protocol
 
 from msgspec import Struct
@@ -63,11 +64,13 @@ class Respondent(Protocol):
         """Put a question to the sites that hold each query's variables."""
 
 
+@cache
 def question_names() -> tuple[str, ...]:
     """Return the names of all questions, without loading any."""
     return tuple(module.name for module in pkgutil.iter_modules(__path__))
 
 
+@cache
 def question_type(name: str) -> type[Question]:
     """Return the class of the question with one of the `question_names`."""
     module = importlib.import_module(f"{__name__}.{name}")

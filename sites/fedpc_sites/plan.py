@@ -108,6 +108,14 @@ class SitePlan:
         return structs.replace(self.shared, use=use)
 
 
+def require_distinct_rows(plans: list[SitePlan]) -> None:
+    """Refuse sites of a local run whose files share rows, since that doubles their evidence."""
+    from fedpc_sites.reading.shared_rows import require_rows_of_their_own
+
+    files = {plan.name: (plan.source, plan.settings) for plan in plans if is_path(plan.source)}
+    require_rows_of_their_own(files, plans[0].shared)
+
+
 def usable_cores() -> int:
     """Return how many cores this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

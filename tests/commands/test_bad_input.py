@@ -66,7 +66,7 @@ def test_a_bad_file(refused, tmp_path, name, content, complaints):
         ("--discrete a --continuous a", "both discrete and continuous"),
         ("--names a,b,c", "2 columns, but --names gives 3"),
         ("--sample-column who", "no variable 'who'"),
-        ("--test t-test", "'fisher-z'"),
+        ("--test t-test", "fisher-z"),
         ("--alpha 2", "--alpha"),
         ("--alpha nan", "alpha"),
         ("--penalty 2", "--method ges"),

@@ -74,7 +74,9 @@ def test_what_masks_rule_out_is_refused_before_any_site_joins(masked, options, c
         masked.open(**options)
 
 
-def test_a_killed_coordinator_and_a_restarted_site_resume_to_the_same_graph(masked, tables, expected):
+def test_a_killed_coordinator_and_a_restarted_site_resume_to_the_same_graph(
+    masked, tables, expected
+):
     def die():
         raise KeyboardInterrupt
 
@@ -85,9 +87,10 @@ def test_a_killed_coordinator_and_a_restarted_site_resume_to_the_same_graph(mask
         kept = b"".join(answer for (answer,) in journal.execute("SELECT answer FROM answers"))
     with AuditLog.open(masked.folder / "site1") as log:
         own = [line["statistic"] for line in audit_report.questions(log)]
+        first = [next(audit_report.questions(log))[end] for end in "xy"]
         assert any("site3" in line for line in audit_report.summary(log))
     with Federation.open({"alone": tables["site1"]}, runtime="inprocess") as alone:
-        assert own[0] == pytest.approx(alone.test("X1", "X10").log_p)
+        assert own[0] == pytest.approx(alone.test(*first).log_p)
     assert kept and not any(np.float64(value).tobytes() in kept for value in own)
     restart = midway(lambda: masked.serve("site2", tables["site2"]))
     assert_alike(masked.run(partial(pc, progress=restart)), expected)
@@ -139,7 +142,10 @@ def test_a_new_site_stops_the_run_until_the_others_accept_it(masked, tables):
 
 def test_a_policy_that_wants_masks_answers_no_plain_run(consortium, tables):
     consortium.serve_all(tables, Policy(masked=True))
-    for attempt in (partial(consortium.run, pc), partial(in_process, tables, pc, Policy(masked=True))):
+    for attempt in (
+        partial(consortium.run, pc),
+        partial(in_process, tables, pc, Policy(masked=True)),
+    ):
         with pytest.raises(RunError, match="only in a study made with --masked"):
             attempt()
 

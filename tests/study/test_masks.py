@@ -41,7 +41,12 @@ class MockCoordinator:
         self.stacks.setdefault(name, ExitStack()).close()
         plan = SitePlan(name, TABLES[name] if table is None else table, policy=policy)
         invitation = Invitation(
-            format=2, study=study, site=name, url="https://x", credential="c", terms=Terms(masked=True)
+            format=2,
+            study=study,
+            site=name,
+            url="https://x",
+            credential="c",
+            terms=Terms(masked=True),
         )
         opening = open_for_study(plan, invitation, self.folder / name, "inprocess", accept)
         self.sites[name] = self.stacks[name].enter_context(opening)
@@ -131,7 +136,10 @@ def test_a_false_roster_is_refused(mock):
 
 def test_a_changed_roster_is_refused_until_the_data_holder_accepts_that_one(mock):
     mock.ask()
-    fewer, other = mock.roster(["site1", "site2", "site3"]), mock.roster(["site1", "site2", "site4"])
+    fewer, other = (
+        mock.roster(["site1", "site2", "site3"]),
+        mock.roster(["site1", "site2", "site4"]),
+    )
     mock.start("site1")
     assert mock.ask(roster=fewer) is Reason.CHANGED_ROSTER
     mock.start("site1", accept=fewer.keys())

@@ -85,6 +85,8 @@ def learn(
         if method == "ges" and options.pop(name, None) is not None:
             warn(f"GES makes no tests, so --{name.replace('_', '-')} is ignored. See {instead}.")
     console.require_writable(out)
+    if others["parcellation"] and not others["ray_address"]:
+        atlas = atlas or Path(others["parcellation"]).expanduser()
     if atlas:
         check_atlas(atlas)
     known = fedpc.Knowledge.read(knowledge) if knowledge else None

@@ -19,7 +19,7 @@ from fedpc_coordinator.federation.plans import (
 from fedpc_sites.boundary.allowance import Allowance
 from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.embedded_ray import running_ray
-from fedpc_sites.plan import SitePlan, usable_cores
+from fedpc_sites.plan import SitePlan, require_distinct_rows, usable_cores
 from fedpc_sites.transport.actor import ActorSite
 
 Exchange = Callable[[Mapping[str, Request]], Mapping[str, Reply]]
@@ -74,6 +74,7 @@ def start_sites(
         if plans[0].test not in TESTS:
             require_choice("test", plans[0].test, installed_tests())
         require_distinct_files(plans)
+        require_distinct_rows(plans)
         if runtime == "ray" and (columns := preview_columns(plans)) and check_names:
             check_names(columns)
     starting = _on_ray(plans, threads, address) if runtime == "ray" else _in_process(plans, threads)

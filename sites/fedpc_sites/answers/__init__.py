@@ -5,6 +5,7 @@ Nothing here knows the policy. The gate calls an `Answerer`, and decides what ma
 
 import importlib
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from fedpc.arrays import Floats, Ints
@@ -64,7 +65,12 @@ class Answerer(Generic[Asked]):
 
 
 def answerer_of(question: Question) -> Answerer[Any]:
-    module = importlib.import_module(f"{__name__}.{question.name}")
+    return _answerer_type(question.name)(question)
+
+
+@cache
+def _answerer_type(name: str) -> type[Answerer[Any]]:
+    module = importlib.import_module(f"{__name__}.{name}")
     kinds: list[Any] = Answerer.__subclasses__()
     (kind,) = (it for it in kinds if it.__module__ == module.__name__)
-    return kind(question)
+    return kind

@@ -66,14 +66,18 @@ class ActorSite:
 
         self._plan, self._name, self._resource = plan, plan.name, resource
         # An actor claims no CPU, so that there may be more sites than cores.
-        self._actor: Any = ray.remote(
-            num_cpus=0,
-            # A second thread tells how far the first has come with the images.
-            max_concurrency=2 if plan.settings.parcellation else 1,
-            max_restarts=-1,
-            max_task_retries=MAX_RETRIES,
-            resources={resource: 0.001} if resource else {},
-        )(SiteActor).remote()
+        self._actor: Any = (
+            ray.remote(SiteActor)
+            .options(
+                num_cpus=0,
+                # A second thread tells how far the first has come with the images.
+                max_concurrency=2 if plan.settings.parcellation else 1,
+                max_restarts=-1,
+                max_task_retries=MAX_RETRIES,
+                resources={resource: 0.001} if resource else {},
+            )
+            .remote()
+        )
         self._opening = self._start_opening()
 
     def describe(self) -> Description:

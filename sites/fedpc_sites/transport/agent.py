@@ -85,7 +85,10 @@ async def _answer(
             "Sums over two sets of sites can give away the answers of those that differ. If all "
             f"agree to that, serve again with --accept-roster {site.roster.keys()}"
         )
-    return answer
+    # Format 1 has no words for the newer reasons.
+    return (
+        wire.Declined(batch.run, batch.number, refusal) if refusal and link.version > 1 else answer
+    )
 
 
 async def _keep_saying_busy(link: Link) -> None:
