@@ -22,23 +22,16 @@ UNKNOWN, BARRED = -1, -2
 # variable with its required parents alone.
 _FAMILY = np.dtype([("score", "f8"), ("start", "i4"), ("stop", "i4")])
 _STEP = np.dtype(
-    [
-        ("gain", "f4"),
-        ("parent", "i4"),
-        ("origin", "i4"),
-        ("end", "i4"),
-        ("drops", "?"),
-        ("wanted", "?"),
-    ],
-    align=True,
+    [("gain", "f4"), ("parent", "i4"), ("origin", "i4"), ("end", "i4"), ("drops", "?")], align=True
 )
 
 
 class Map(NamedTuple):
-    """Records of the families and of the steps between them."""
+    """Records of the families and of the steps between them, and which steps walks have missed."""
 
     families: NDArray[Any]
     steps: NDArray[Any]
+    wanted: Bools
 
 
 class Families:
@@ -51,7 +44,7 @@ class Families:
             (y, tuple(np.flatnonzero(gains.required[:, y]).tolist())) for y in range(size)
         ]
         self._numbers = {family: number for number, family in enumerate(self.members)}
-        self.map = Map(np.zeros(size, _FAMILY), np.zeros(0, _STEP))
+        self.map = Map(np.zeros(size, _FAMILY), np.zeros(0, _STEP), np.zeros(0, bool))
         self._steps = self._scored = 0
         self._scored_on_all: set[int] = set()
 
@@ -64,12 +57,12 @@ class Families:
 
     def link(self) -> None:
         """Find the ends of the wanted steps. Those that are new to the map wait for `ask`."""
-        steps = self.map.steps[: self._steps]
-        wanted = np.flatnonzero(steps["wanted"] & (steps["end"] == UNKNOWN))
-        self.map = self.map._replace(
-            families=_with_room(self.map.families, len(self.members) + len(wanted))
-        )
-        scores, taken = self.map.families["score"], steps[wanted]
+        families, steps, flags = self.map
+        wanted = np.flatnonzero(flags[: self._steps])
+        wanted = wanted[steps["end"][wanted] == UNKNOWN]
+        families = _with_room(families, len(self.members) + len(wanted))
+        self.map = Map(families, steps, flags)
+        scores, taken = families["score"], steps[wanted]
         reached = scores[taken["origin"]] + taken["gain"]
         ends = np.empty(len(wanted), np.int32)
         for at, (origin, x) in enumerate(taken[["origin", "parent"]].tolist()):
@@ -80,6 +73,7 @@ class Families:
                 self.members.append(family)
                 scores[number] = reached[at]
         steps["end"][wanted] = np.where(ends < self._scored, ends, UNKNOWN)
+        flags[wanted[ends < self._scored]] = False
         # Rounding must not let a walk go in circles.
         steps["gain"][wanted[(scores[ends] <= scores[taken["origin"]]) & (taken["gain"] > 0)]] = 0
 
@@ -134,9 +128,9 @@ class Families:
     def _record(self, numbers: Ints, rows: Ints, steps: NDArray[Any]) -> None:
         steps["origin"] = numbers[rows]
         bounds = self._steps + np.searchsorted(rows, np.arange(len(numbers) + 1))
-        self.map.families["start"][numbers] = bounds[:-1]
-        self.map.families["stop"][numbers] = bounds[1:]
-        self.map = self.map._replace(steps=_with_room(self.map.steps, bounds[-1]))
+        families, known, wanted = self.map
+        families["start"][numbers], families["stop"][numbers] = bounds[:-1], bounds[1:]
+        self.map = Map(families, _with_room(known, bounds[-1]), _with_room(wanted, bounds[-1]))
         self.map.steps[self._steps : bounds[-1]] = steps
         self._steps = bounds[-1]
 

@@ -76,7 +76,7 @@ def _refit(known: Map, family: int, y: int, place: Ints) -> tuple[int, bool, boo
     Returns:
         The family reached, whether the map led all the way, and whether all its parents precede y.
     """
-    families, steps = known
+    families, steps, wanted = known
     while True:
         chosen, forced = -1, False
         for at in range(families[family].start, families[family].stop):
@@ -89,6 +89,6 @@ def _refit(known: Map, family: int, y: int, place: Ints) -> tuple[int, bool, boo
         if chosen < 0:
             return family, True, True
         if steps[chosen].end < 0:
-            steps[chosen].wanted = True
+            wanted[chosen] = True
             return family, False, not forced
         family = steps[chosen].end
