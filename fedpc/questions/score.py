@@ -12,7 +12,7 @@ from fedpc.replies import Field, Fields, Reply
 
 
 class Score(Question, frozen=True, kw_only=True):
-    """The sum of the samples' gains in log likelihood.
+    """The sum of the samples' gains in log likelihood, each on its complete rows.
 
     Attributes:
         penalty: Each sample subtracts BIC's charge for the new parameters, times this. With
@@ -33,6 +33,7 @@ class Score(Question, frozen=True, kw_only=True):
     def fields(self) -> Fields:
         return {"gain": Field()} | ({"parameters": Field(low=0)} if self.penalty is None else {})
 
-    def finish(self, reply: Reply) -> Floats:
+    @staticmethod
+    def finish(reply: Reply) -> Floats:
         """Return the gains, with NaN where a part is missing."""
         return np.where(reply.reason == Reason.ANSWERED, reply.values["gain"], np.nan)

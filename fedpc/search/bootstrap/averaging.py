@@ -39,7 +39,7 @@ def bootstrap(
     answers and ends in time, that run's graph is the result.
 
     Args:
-        search: `pc`, `fci`, `undirected` or `ges`.
+        search: `pc`, `fci`, `undirected`, `ges` or `boss`.
         tester: A federation of sites.
         runs: How many random halves to search.
         threshold: The share of the runs that an edge needs.
@@ -54,7 +54,7 @@ def bootstrap(
     run = SearchRun(tester, knowledge=options.get("knowledge"), **overall)
     on_all_data = search(SharedTester(tester), **overall, **options)
     if on_all_data.method == "dci":
-        raise InputError("Model averaging is for pc, fci, undirected and ges, not dci.")
+        raise InputError("Model averaging is for pc, fci, undirected, ges and boss, not dci.")
     run.tests, run.rounds = on_all_data.stats.tests, on_all_data.stats.rounds
     run.settings = on_all_data.settings | {"bootstrap": runs, "threshold": threshold, "seed": seed}
     run.complete = on_all_data.complete
@@ -66,6 +66,8 @@ def bootstrap(
         return run.result(
             on_all_data.method,
             on_all_data.edges,
+            kind=on_all_data.kind,
+            scored=on_all_data.scored,
             separating_sets=on_all_data.separating_sets,
             ruled_out=on_all_data.ruled_out,
         )
@@ -137,6 +139,8 @@ def _conclude(run: SearchRun, votes: Votes, on_all_data: Result, threshold: floa
     return run.result(
         on_all_data.method,
         [*found, *blanks],
+        kind=on_all_data.kind,
+        scored=on_all_data.scored,
         separating_sets=[
             s for s in on_all_data.separating_sets if votes.pair(s.a, s.b) not in listed_pairs
         ],
@@ -153,7 +157,7 @@ def _with_evidence(
     known = votes.by_pair(on_all_data.present)
     doubted = sorted({(min(a, b), max(a, b)) for a, b, _ in marked} - known.keys())
     known |= {(a, b): Edge(names[a], names[b], ("tail", "tail")) for a, b in doubted}
-    if on_all_data.method != "ges":
+    if not on_all_data.scored:
         given = {votes.pair(s.a, s.b): s.given for s in on_all_data.separating_sets}
         tests = Queries.of((*pair, map(names.index, given.get(pair, ()))) for pair in doubted)
         answers = run.ask_regardless(tests).log_p.tolist()

@@ -52,6 +52,11 @@ class _Gains:
         return np.hstack([scorer.gains(it, self.penalty) for it in run.batches(queries)])
 
 
+def _likelihood_gains(run: SearchRun, queries: Queries) -> Floats:
+    scorer = cast(Scorer, run.tester)
+    return np.hstack([scorer.likelihood_gains(it) for it in run.batches(queries)]).T
+
+
 class _Batch(NamedTuple):
     question: _Question
     queries: Queries
@@ -79,6 +84,10 @@ class _SubsampleTester(SharedTester):
         gains = self._wait_for(_Gains(penalty), queries)
         self._require_some_answer(gains)
         return gains
+
+    def likelihood_gains(self, queries: Queries) -> tuple[Floats, Floats]:
+        gains, parameters = self._wait_for(_likelihood_gains, queries).T
+        return gains, parameters
 
     def evidence(self, queries: Queries) -> list[list[SiteEvidence]]:
         return self._wait_for(SearchRun.evidence, queries)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from fedpc.arrays import Floats
+from fedpc.arrays import Floats, Ints
 from fedpc.errors import InputError
 from fedpc.names import listed
 from fedpc.queries import PAD, Queries, Scorer
@@ -38,9 +38,15 @@ class SummedBic:
         self._pairs = pairs = Queries.marginal(*np.triu_indices(len(run.variables), 1))
         run.announce("single edges", edges=0, tests_left=len(pairs))
         found = self._bic_gains(pairs, timed=False)
-        if np.isnan(found).all():
-            raise InputError(self._why_unscored())
         self.marginal = self._by_pair(found)
+        # Exactly nothing, not even a charge: the variable is constant in the complete rows.
+        constant = ~self.marginal.any(axis=0)
+        self.marginal[constant] = self.marginal[:, constant] = np.nan
+        if np.isnan(self.marginal[pairs.x, pairs.y]).all():
+            raise InputError(self._why_unscored())
+        if constant.any():
+            names = listed(run.variables[at] for at in np.flatnonzero(constant))
+            run.warn(f"These are constant in the complete rows, and so get no edge: {names}.")
 
     def gains(self, queries: Queries, *, timed: bool) -> Floats:
         """Return each gain, or NaN if it lacks any sample's part."""
@@ -63,6 +69,7 @@ class SummedBic:
     def _why_unscored(self) -> str:
         by_site = self._scorer.gains_by_site(self._pairs[:1], self._penalty)[0]
         causes = listed(f"at {site.name!r}, {site.reason}" for site in by_site if site.reason)
+        causes = causes or "the sites keep their reasons, or the complete rows do not vary"
         message = (
             f"A score needs every sample's part of a gain, and no pair got that: {causes}. Use "
             "--method pc, or leave out the sites, samples or columns at fault."
@@ -101,7 +108,7 @@ class ChiSquareCharge(SummedBic):
         self._penalty = min((with_a_parent - cost) / typical, threshold) / log_rows
         charge = _quantile(np.maximum(dof, 1), threshold) / 2
         self._per_pair = charge - self._penalty * bic_charge
-        self.marginal = ratio - charge - self._excess(np.zeros(1))
+        self.marginal = np.where(np.isnan(bic_charge), np.nan, ratio - charge - self._excess(0))
 
     def gains(self, queries: Queries, *, timed: bool) -> Floats:
         return super().gains(queries, timed=timed) - self._charged_here(queries)
@@ -119,7 +126,7 @@ class ChiSquareCharge(SummedBic):
         others = np.count_nonzero(queries.given != PAD, axis=1)
         return self._per_pair[queries.x, queries.y] + self._excess(others)
 
-    def _excess(self, others: Floats) -> Floats:
+    def _excess(self, others: Ints | int) -> Floats:
         """Bartlett's correction. Over many small samples, the excess alone would buy edges."""
         return self.edge_cost * np.maximum(
             self._rows / np.maximum(self._rows - others - 2.5, 1) - 1, 0

@@ -1,0 +1,65 @@
+"""What a score needs of the sites, and what it costs them in rows."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from fedpc.arrays import Floats
+from fedpc.errors import InputError
+from fedpc.names import counted, listed
+from fedpc.questions.score import Score
+from fedpc.replies import Replies
+from fedpc_coordinator.federation.roster import Roster
+from fedpc_sites.boundary import released
+
+
+def require_every_variable(roster: Roster) -> None:
+    for site, covered in zip(roster.descriptions, roster.coverage, strict=True):
+        if not covered.all():
+            names = listed(roster.variables[at] for at in np.flatnonzero(~covered))
+            raise InputError(
+                f"GES and BOSS need every variable at every site, and at {site!r} these are absent "
+                f"or constant: {names}. Leave them out with --exclude, or use --method pc or dci."
+            )
+
+
+def likelihood_gains(
+    roster: Roster, ask: Callable[[float | None], Replies]
+) -> tuple[Floats, Floats]:
+    """Return gains in log likelihood, and their parameters, given a way to ask at any penalty.
+
+    A site of format 1 does not count parameters. They follow from BIC's charge, to within the
+    rounding of its rows, or are one for each sample if all its variables are continuous.
+    """
+    if all(site.tests != released.TESTS for site in roster.descriptions.values()):
+        total = ask(None).total
+        return Score.finish(total), total.values["parameters"]
+    free, charged = ask(0.0), ask(1.0)
+    parameters = np.zeros(len(free.total.reason))
+    for name, site in roster.descriptions.items():
+        if "discrete" in roster.kinds_at(name).values():
+            charge = Score.finish(free.by_site[name]) - Score.finish(charged.by_site[name])
+            parameters += 2 * charge / math.log(max(site.rows / site.samples, 2))
+        else:
+            parameters += site.samples
+    return Score.finish(free.total), parameters
+
+
+def rows_left_out(roster: Roster, scored_rows: int) -> Iterator[str]:
+    """Say what scoring on complete rows has cost. A study knows only coarse counts."""
+    sites = roster.descriptions.values()
+    notes = [note for site in sites for note in site.notes if note.topic == "gaps"]
+    rows = sum(site.rows for site in sites)
+    if not scored_rows or (not notes and scored_rows >= rows):
+        return
+    if lost := sum(note.count for note in notes):
+        cost = f"leaves out {counted(lost, 'row')} and keeps {scored_rows:,} or more"
+    else:
+        cost = f"keeps {scored_rows:,} of {rows:,} rows, each rounded down by up to a third"
+    columns = sorted({name for note in notes for name in note.columns})
+    yield (
+        f"A score uses complete rows only, which {cost}. Values are missing in "
+        f"{listed(columns, most=8) or 'columns that this run does not use'}. To keep more rows, "
+        "--exclude such columns at the sites, or use --method pc, which drops rows test by test."
+    )
