@@ -50,3 +50,18 @@ def log_t_sf(t: Floats, dof: Floats) -> Floats:
     """Return log P(Student's t with `dof` degrees of freedom > t)."""
     beyond = log_beta_cdf(dof / (dof + t * t), dof / 2, np.full_like(t, 0.5)) - np.log(2)
     return np.where(t > 0, beyond, np.log1p(-np.exp(beyond)))
+
+
+def log_either(main: Floats, side: Floats, share: Floats | float) -> Floats:
+    """Return the log p-value of two tests together, of which `side` gets a `share` of the level.
+
+    This is Šidák's rule with weights. Where one of the two is NaN, the other stands alone.
+    """
+    both = np.minimum(_log_any_of(main, 1 / (1 - share)), _log_any_of(side, 1 / share))
+    return np.where(np.isnan(both), np.fmin(main, side), both)
+
+
+def _log_any_of(log_p: Floats, tries: Floats | float) -> Floats:
+    # 1 - (1 - p)^k, which is k p to the last digit once p is small enough to underflow.
+    floored = np.clip(log_p, -100, -1e-15)
+    return np.log(-np.expm1(tries * np.log1p(-np.exp(floored)))) + np.minimum(log_p + 100, 0)

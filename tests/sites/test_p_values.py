@@ -1,13 +1,12 @@
 """Each test against SciPy, or against its definition worked out the slow way."""
 
 import math
-from itertools import permutations
+from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
-from fedpc_sites.statistics.margins import pearson_moments
 from tests.support import chain, here, verdict
 
 
@@ -59,17 +58,36 @@ def test_chi_square_and_g2(test, power, levels, gaps):
     assert verdict(table, given="z", test=test).p == pytest.approx(expected)
 
 
-def test_the_adjusted_test_matches_the_moments_of_all_permutations():
-    x, y = np.array([0, 0, 0, 1, 1, 2, 2]), np.array([0, 0, 0, 0, 1, 1, 1])
+@pytest.mark.parametrize(
+    ("x", "floors"),
+    [([0, 0, 0, 1, 1, 1, 2, 2, 2], (0, 0)), ([0, 0, 0, 0, 1, 1, 1, 1, 2], (3**0.5, 27**0.5))],
+    ids=["filled", "a rare level"],
+)
+def test_the_adjusted_test_matches_the_moments_of_all_permutations(x, floors):
+    y = np.array([0, 0, 1, 1, 1, 0, 0, 0, 0])
 
-    def pearson(y):
-        return stats.chi2_contingency(stats.contingency.crosstab(x, y).count, False).statistic
+    def pearson(ones):
+        table = stats.contingency.crosstab(x, np.isin(range(9), ones)).count
+        excess = table - stats.contingency.expected_freq(table)
+        weights = np.maximum(table.sum(1), floors[0]), np.maximum(table.sum(0), floors[1])
+        return (excess**2 / np.outer(*weights)).sum()
 
-    values = [pearson(order) for order in set(permutations(y))]
+    values = [pearson(ones) for ones in combinations(range(9), 3)]
     mean, variance = np.mean(values), np.var(values)
-    assert pearson_moments(7.0, 3, 2, 1 / 3 + 1, 1 / 4 + 1 / 3) == pytest.approx((mean, variance))
-    expected = stats.chi2.sf(pearson(y) * 2 * mean / variance, 2 * mean**2 / variance)
-    assert verdict({"x": x, "y": y}).p == pytest.approx(expected)
+    dof = 2 * mean**2 / variance
+    expected = stats.chi2.sf(pearson(np.flatnonzero(y)) * dof / mean, dof)
+    assert verdict({"x": np.array(x), "y": y}).p == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("cells", [(0, 3, 2, 95), (2, 1, 4, 393), (4, 4, 4, 4), (60, 1, 0, 9000)])
+def test_a_thin_table_of_two_by_two_has_its_exact_mean_log_p(cells):
+    a, b, c, _ = cells
+    law, counts = stats.hypergeom(sum(cells), a + b, a + c), np.arange(a + b + 1)
+    apart = np.round(abs(counts - law.mean()) - abs(a - law.mean()), 9)
+    low, high = law.pmf(counts[apart > 0]).sum(), law.pmf(counts[apart >= 0]).sum()
+    expected = (special.xlogy(high, high) - special.xlogy(low, low)) / (high - low) - 1
+    table = {"x": np.repeat([1, 1, 0, 0], cells), "y": np.repeat([1, 0, 1, 0], cells)}
+    assert verdict(table).log_p == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("gaps", [0, 0.1])
@@ -98,7 +116,7 @@ def test_auto_chooses_by_the_kinds_of_the_query():
 
 
 @pytest.mark.parametrize(("shift", "scale"), [(1e9, 1), (0, 1e-12), (0, 1e200)])
-@pytest.mark.parametrize("test", ["fisher-z", "mixed", "timeseries"])
+@pytest.mark.parametrize("test", ["fisher-z", "mixed", "timeseries", "flexible"])
 def test_the_scale_of_the_values_does_not_matter(test, shift, scale):
     moved = {name: shift + scale * values for name, values in chain().items()}
     expected = verdict(chain(), given="z", test=test).p

@@ -15,11 +15,14 @@ from fedpc_sites.statistics.custom import CustomTest, QueryByQuery
 from fedpc_sites.statistics.dispatch import Choice, SiteTest
 from fedpc_sites.statistics.fisher_z import FisherZ
 from fedpc_sites.statistics.mixed import Mixed
+from fedpc_sites.statistics.residuals.test import ResidualTest
 from fedpc_sites.statistics.sample import Sample
 
 _SCORING = ("test", "score")
+_ALL = (*_SCORING, "signed")
 _OF_TABLES = {"takes": "categories", "questions": _SCORING, "conditioning_costs_power": True}
 _ADJUSTED = partial(ChiSquare, statistic=Statistic.ADJUSTED)
+_FLEXIBLE = partial(ResidualTest, flexible=True)
 
 
 def _taken(takes: Takes, sample: Sample) -> Bools:
@@ -38,18 +41,25 @@ def _by_kind(sample: Sample) -> list[Choice]:
     return enough or [*pure, Choice(Mixed, _taken("anything", sample))]
 
 
+def _flexible(sample: Sample) -> list[Choice]:
+    # A table assumes nothing about the form of a dependence, so categories keep theirs.
+    tables = [Choice(_ADJUSTED, sample.discrete)] if sample.discrete.any() else []
+    return [*tables, Choice(_FLEXIBLE, _taken("anything", sample))]
+
+
 _BUILT_IN = {
-    "auto": SiteTest(
-        Traits(questions=_SCORING, conditioning_costs_power=True, linear=True), _by_kind
+    "auto": SiteTest(Traits(questions=_ALL, conditioning_costs_power=True, linear=True), _by_kind),
+    "flexible": SiteTest(
+        Traits(questions=("test", "signed"), conditioning_costs_power=True), _flexible
     ),
-    "fisher-z": _single(FisherZ, takes="numbers", questions=_SCORING, linear=True),
+    "fisher-z": _single(FisherZ, takes="numbers", questions=_ALL, linear=True),
     "timeseries": _single(
-        partial(FisherZ, time_series=True), takes="numbers", questions=_SCORING, serial=True
+        partial(FisherZ, time_series=True), takes="numbers", questions=_ALL, serial=True
     ),
-    "chi2-adjusted": _single(_ADJUSTED, **_OF_TABLES),
+    "chi2-adjusted": _single(_ADJUSTED, **_OF_TABLES | {"questions": _ALL}),
     "chi2": _single(partial(ChiSquare, statistic=Statistic.PEARSON), **_OF_TABLES),
     "g2": _single(partial(ChiSquare, statistic=Statistic.G2), **_OF_TABLES),
-    "mixed": _single(Mixed, questions=_SCORING, linear=True),
+    "mixed": _single(Mixed, questions=_ALL, linear=True),
 }
 
 

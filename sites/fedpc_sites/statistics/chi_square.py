@@ -1,7 +1,7 @@
 """Pearson's chi-square test, plain and adjusted, and the likelihood-ratio test G2.
 
 Each adds up over the strata of Z, with degrees of freedom from a stratum's non-empty rows and
-columns. The adjusted test matches the exact mean and variance of the sum (see `margins`).
+columns. The adjusted test takes its law from the margins instead: see `margins`.
 """
 
 from enum import IntEnum
@@ -20,9 +20,10 @@ from fedpc_sites.statistics.counting import (
     count_by_bits,
     count_by_rows,
 )
-from fedpc_sites.statistics.margins import FEWEST_ROWS, pearson_moments
+from fedpc_sites.statistics.margins import add_up, adjusted_pearson, trend
 from fedpc_sites.statistics.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
 from fedpc_sites.statistics.sample import MISSING, Sample
+from fedpc_sites.statistics.signs import Signs
 
 
 class Statistic(IntEnum):
@@ -32,36 +33,55 @@ class Statistic(IntEnum):
     SCORE = 3  # G2 with the nominal number of parameters
 
 
+_NO_SCORES = np.empty((0, 3))
+
+
 class ChiSquare:
     """One of the three tests on one sample."""
 
     def __init__(self, sample: Sample, *, statistic: Statistic) -> None:
-        self._data, self._statistic = codes_of(sample), statistic
-        self._rows = sample.rows
+        self._sample, self._data, self._statistic = sample, codes_of(sample), statistic
 
     def log_p(self, queries: Queries) -> Outcomes:
         found = self._tabulate(queries, self._statistic)
         return found._replace(value=log_chi2_sf(found.value, found.dof))
 
-    def gain(self, queries: Queries, penalty: float) -> Outcomes:
-        found = self._tabulate(queries, Statistic.SCORE)
-        return found._replace(value=bic_gain(found.value / 2, found.dof, self._rows, penalty))
+    def signed(self, queries: Queries) -> Signs:
+        trends = np.zeros((len(queries), 3))
+        found = self._tabulate(queries, self._statistic, trends)
+        found = found._replace(value=log_chi2_sf(found.value, found.dof))
+        return Signs.of_score(trends, found, self._sample.simple(queries.x, queries.y))
 
-    def _tabulate(self, queries: Queries, statistic: Statistic) -> Outcomes:
-        found = Outcomes.blank(len(queries))
-        _test_tables(self._data, int(statistic), queries.x, queries.y, queries.given, found)
+    def gain(self, queries: Queries, penalty: float) -> Outcomes:
+        found, rows = self._tabulate(queries, Statistic.SCORE), self._sample.rows
+        return found._replace(value=bic_gain(found.value / 2, found.dof, rows, penalty))
+
+    def _tabulate(
+        self, queries: Queries, statistic: Statistic, trends: Floats = _NO_SCORES
+    ) -> Outcomes:
+        found, asked = Outcomes.blank(len(queries)), (queries.x, queries.y, queries.given)
+        scores = self._sample.scores if len(trends) else _NO_SCORES
+        _test_tables(self._data, int(statistic), *asked, found, scores, trends)
         return found
 
 
 @kernel
 def _test_tables(
-    data: Codes, statistic: int, x: Ints, y: Ints, given: Ints, found: Outcomes
+    data: Codes,
+    statistic: int,
+    x: Ints,
+    y: Ints,
+    given: Ints,
+    found: Outcomes,
+    scores: Floats,
+    trends: Floats,
 ) -> None:
+    """Find each statistic, and fill in the `trends` unless there is no room for them."""
     levels, total = data.levels, data.codes.shape[1]
     columns = np.empty(given.shape[1] + 2, np.int32)
     # A table with no more degrees of freedom than rows has at most four cells for each row.
     table, index = np.empty(4 * total + 1, np.int32), np.empty(ROW_BLOCK, np.uint32)
-    masks, margins = np.empty((2, data.planes.shape[1]), np.uint64), np.empty((2, MISSING))
+    masks, margins = np.empty((2, data.planes.shape[1]), np.uint64), np.empty((4, MISSING))
     for query in range(len(x)):
         depth, strata, varied = 0, 1.0, True
         for k in range(given.shape[1]):
@@ -88,7 +108,16 @@ def _test_tables(
         rows = 0
         for cell in range(cells):
             rows += table[cell]
-        value, dof = _sum_over_strata(table, int(strata), r, c, statistic, margins)
+        if statistic == Statistic.ADJUSTED:
+            value, dof = adjusted_pearson(table, int(strata), r, c, margins)
+        else:
+            value, dof = _sum_over_strata(table, int(strata), r, c, statistic, margins)
+        if len(trends):
+            for level in range(max(r, c)):
+                margins[2, level] = scores[columns[depth], level]
+                margins[3, level] = scores[columns[depth + 1], level]
+            sums = trend(table, int(strata), r, c, margins)
+            trends[query, 0], trends[query, 1], trends[query, 2] = sums
         dof = nominal if statistic == Statistic.SCORE else dof
 
         ample = rows >= AMPLE_ROWS_PER_PARAMETER * strata
@@ -119,41 +148,23 @@ def _is_determined(table: Ints, strata: int, r: int, c: int) -> bool:
 def _sum_over_strata(
     table: Ints, strata: int, r: int, c: int, statistic: int, margins: Floats
 ) -> tuple[float, float]:
-    """Return a statistic and the degrees of freedom of its chi-square law."""
-    value = dof = variance = 0.0
+    """Return a plain statistic and its degrees of freedom."""
+    value = dof = 0.0
     for start in range(0, strata * r * c, r * c):
-        for k in range(max(r, c)):
-            margins[0, k] = margins[1, k] = 0
-        rows = 0.0
-        for i in range(r):
-            for j in range(c):
-                count = table[start + i * c + j]
-                margins[0, i] += count
-                margins[1, j] += count
-                rows += count
+        rows = add_up(table, start, r, c, margins)
         seen_r = seen_c = 0
-        inverse_r = inverse_c = 0.0
-        for k in range(max(r, c)):
-            if margins[0, k]:
-                seen_r, inverse_r = seen_r + 1, inverse_r + 1 / margins[0, k]
-            if margins[1, k]:
-                seen_c, inverse_c = seen_c + 1, inverse_c + 1 / margins[1, k]
+        for i in range(r):
+            seen_r += margins[0, i] > 0
+        for j in range(c):
+            seen_c += margins[1, j] > 0
         if seen_r < 2 or seen_c < 2:
             continue
-
-        if statistic == Statistic.ADJUSTED:
-            mean, spread = pearson_moments(rows, seen_r, seen_c, inverse_r, inverse_c)
-            if rows < FEWEST_ROWS or spread < 1e-9:
-                continue
-            dof, variance = dof + mean, variance + spread
-        else:
-            dof += (seen_r - 1) * (seen_c - 1)
+        dof += (seen_r - 1) * (seen_c - 1)
         for i in range(r):
             for j in range(c):
                 count, expected = table[start + i * c + j], margins[0, i] * margins[1, j] / rows
-                if statistic <= Statistic.ADJUSTED and expected:
+                if statistic == Statistic.PEARSON and expected:
                     value += (count - expected) ** 2 / expected
                 elif count:
                     value += 2 * count * np.log(count / expected)
-    scale = 2 * dof / variance if variance else 1.0
-    return value * scale, dof * scale
+    return value, dof

@@ -1,8 +1,11 @@
 """Fisher's Z test of a partial correlation, for independent rows and for time series.
 
 With n rows, atanh(r) sqrt(n - |Z| - 3) is close to standard normal under independence. For time
-series, n is the pair's effective sample size: see `lags`.
+series, n is the pair's effective sample size: see `lags`. Confounds that cleaning has regressed
+out count as further members of Z.
 """
+
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +25,7 @@ from fedpc_sites.statistics.moments import (
 )
 from fedpc_sites.statistics.outcomes import Outcomes, bic_gain
 from fedpc_sites.statistics.sample import Sample
+from fedpc_sites.statistics.signs import Signs
 
 # A correlation of exactly 1 has no finite transform.
 _ALMOST_ONE = 1 - 1e-15
@@ -31,23 +35,38 @@ class FisherZ:
     """The test on one sample. Its rows are read once, here."""
 
     def __init__(self, sample: Sample, *, time_series: bool = False) -> None:
-        scaled, gaps = standardised(sample.values), sample.gaps()
-        self._moments = moments_of([(scaled, gaps)])
-        self._usable = sample.usable
-        self._lagged, self._effective_rows = NO_LAGS, float(sample.rows)
-        if time_series:
-            self._lagged = lagged_covariances(scaled, gaps, sample.times)
-            self._effective_rows /= mean_inflation(self._lagged, sample.usable)
+        self._sample, self._time_series = sample, time_series
+        self._moments = sample.derived(moments_of)
+
+    @cached_property
+    def _lagged(self) -> Floats:
+        if not self._time_series:
+            return NO_LAGS
+        sample = self._sample
+        return lagged_covariances(standardised(sample.values), sample.gaps(), sample.times)
+
+    @cached_property
+    def _effective_rows(self) -> float:
+        rows, usable = self._sample.rows, self._sample.usable
+        return rows / mean_inflation(self._lagged, usable) if self._time_series else rows
+
+    def correlations(self, queries: Queries) -> Outcomes:
+        """Return the partial correlations, with their signs."""
+        return self._correlate(queries, NO_LAGS)
 
     def log_p(self, queries: Queries) -> Outcomes:
         found = self._correlate(queries, self._lagged)
-        return found._replace(
-            value=log_normal_two_sided(np.arctanh(found.value) * np.sqrt(found.dof))
-        )
+        return found._replace(value=log_normal_two_sided(fisher_z(found.value, found.dof)))
+
+    def signed(self, queries: Queries) -> Signs:
+        found = self._correlate(queries, self._lagged)
+        z, nothing = fisher_z(found.value, found.dof), np.full(len(queries), np.nan)
+        information = found.dof if self._time_series else found.rows.astype(float)
+        return Signs(z, information, np.zeros(len(z)), nothing, found.rows, found.reason)
 
     def gain(self, queries: Queries, penalty: float) -> Outcomes:
         # One size for the whole sample: gains must be differences of a single score.
-        found, size = self._correlate(queries, NO_LAGS), self._effective_rows
+        found, size = self.correlations(queries), self._effective_rows
         ratio = -size / 2 * np.log1p(-(found.value**2))
         return found._replace(value=bic_gain(ratio, np.ones(len(ratio)), size, penalty))
 
@@ -56,7 +75,8 @@ class FisherZ:
         _partial_correlations(
             self._moments,
             lagged,
-            self._usable,
+            self._sample.usable,
+            self._sample.regressors,
             queries.x,
             queries.y,
             queries.given,
@@ -65,17 +85,22 @@ class FisherZ:
         return found
 
 
+def fisher_z(correlation: Floats, dof: Floats) -> Floats:
+    return np.arctanh(correlation) * np.sqrt(dof)
+
+
 @kernel
 def _partial_correlations(
     moments: Moments,
     lagged: Floats,
     usable: Bools,
+    spent: int,
     x: Ints,
     y: Ints,
     given: Ints,
     found: Outcomes,
 ) -> None:
-    """Find the size of each partial correlation, with n - |Z| - 3 as its degrees of freedom."""
+    """Find each partial correlation, with n - |Z| - 3 less those `spent` as degrees of freedom."""
     products, has_gaps = moments.products, moments.has_gaps
     values, dofs, used_rows, reasons = found
     room = given.shape[1] + 2
@@ -100,18 +125,18 @@ def _partial_correlations(
             for k in range(size):
                 if scatter[k, k] <= TOLERANCE * products[columns[k], columns[k]]:
                     reason = Reason.CONSTANT
-        if rows <= depth + 3:
+        if rows <= depth + spent + 3:
             reason = Reason.TOO_FEW_ROWS
         if reason == Reason.ANSWERED and not _condition(scatter, depth, rows):
             reason = Reason.COLLINEAR
-        dof = rows - depth - 3.0
+        dof = rows - depth - spent - 3.0
         if reason == Reason.ANSWERED and len(lagged):
             dof += rows / inflation(lagged, columns, depth, scatter, rows, slopes, residual) - rows
             reason = Reason.ANSWERED if dof >= 1 else Reason.TOO_FEW_ROWS
         reasons[query] = reason.value
         if reason == Reason.ANSWERED:
             spread = np.sqrt(scatter[depth, depth] * scatter[depth + 1, depth + 1])
-            values[query] = min(abs(scatter[depth, depth + 1]) / spread, _ALMOST_ONE)
+            values[query] = max(min(scatter[depth, depth + 1] / spread, _ALMOST_ONE), -_ALMOST_ONE)
             dofs[query], used_rows[query] = dof, rows
 
 

@@ -3,19 +3,20 @@
 Discrete variables become one column for each level. Z is regressed out of the columns of x and
 of y, and the canonical correlations of what is left are tested. If x or y is continuous there
 is one such correlation, and Wilks' likelihood ratio has an exact F law. If both are discrete,
-that law is far off for rare levels, so the sum of the squared correlations (which without Z is
-Pearson's statistic over n) is referred to its exact moments (see `margins`).
+straight lines would leave the same curve in both residuals, so they get logistic fits.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints, kernel
 from fedpc.queries import PAD, Queries
 from fedpc.reasons import Reason
-from fedpc.tails import log_beta_cdf, log_chi2_sf
-from fedpc_sites.statistics.margins import FEWEST_ROWS, pearson_moments
+from fedpc.tails import log_beta_cdf
+from fedpc_sites.statistics.margins import FEWEST_ROWS
 from fedpc_sites.statistics.moments import (
     TOLERANCE,
     Moments,
@@ -23,12 +24,15 @@ from fedpc_sites.statistics.moments import (
     gather,
     moments_of,
     regress_out,
-    standardised,
 )
 from fedpc_sites.statistics.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
+from fedpc_sites.statistics.residuals.test import ResidualTest
 from fedpc_sites.statistics.sample import Sample
+from fedpc_sites.statistics.signs import Signs
 
-_CELLS_PER_BLOCK = 1 << 23
+Found = TypeVar("Found", Outcomes, Signs)
+
+_NO_TRENDS = np.empty((0, 3))
 # Wilks' lambda of exactly 0 has no logarithm.
 _ALMOST_ZERO = 1e-15
 
@@ -37,28 +41,51 @@ class Mixed:
     """The test on one sample."""
 
     def __init__(self, sample: Sample) -> None:
-        widths = np.where(sample.discrete, sample.levels.counts, 1)
-        self._starts = np.append(0, np.cumsum(widths))
-        self._moments = moments_of(_one_hot_blocks(sample, widths))
-        self._discrete, self._usable = sample.discrete, sample.usable
+        self._sample, self._logistic = sample, ResidualTest(sample, flexible=False)
+        self._moments = moments = moments_of(sample, one_hot=True)
+        self._starts = np.searchsorted(moments.owner, np.arange(len(sample.values) + 1))
 
     def log_p(self, queries: Queries) -> Outcomes:
-        found, residual_dof = self._correlate(queries, likelihood=False)
-        log_p = np.empty(len(queries))
-        both = self._discrete[queries.x] & self._discrete[queries.y]
-        log_p[both] = log_chi2_sf(found.value[both], found.dof[both])
-        log_p[~both] = log_beta_cdf(
-            found.value[~both], residual_dof[~both] / 2, found.dof[~both] / 2
-        )
-        return found._replace(value=log_p)
+        return self._by_ends(queries, self._linear_log_p, self._logistic.log_p)
+
+    def signed(self, queries: Queries) -> Signs:
+        return self._by_ends(queries, self._linear_signs, self._logistic.signed)
 
     def gain(self, queries: Queries, penalty: float) -> Outcomes:
         """Return gains in the degenerate Gaussian score of Andrews, Ramsey and Cooper (2019)."""
-        (found, _), rows = self._correlate(queries, likelihood=True), self._moments.rows
+        (found, _), rows = self._correlate(queries), self._moments.rows
         ratio = -rows / 2 * np.log(found.value)
         return found._replace(value=bic_gain(ratio, found.dof, rows, penalty))
 
-    def _correlate(self, queries: Queries, *, likelihood: bool) -> tuple[Outcomes, Floats]:
+    def _by_ends(
+        self,
+        queries: Queries,
+        linear: Callable[[Queries], Found],
+        logistic: Callable[[Queries], Found],
+    ) -> Found:
+        # The linear fit is asked about all, since it knows best when Z is singular.
+        found, discrete = linear(queries), self._sample.discrete
+        both = discrete[queries.x] & discrete[queries.y] & (found.reason == Reason.ANSWERED)
+        if both.any():
+            for array, values in zip(found, logistic(queries[both]), strict=True):
+                array[both] = values
+        return found
+
+    def _linear_log_p(self, queries: Queries) -> Outcomes:
+        return _with_log_p(*self._correlate(queries))
+
+    def _linear_signs(self, queries: Queries) -> Signs:
+        trends = np.zeros((len(queries), 3))
+        found = _with_log_p(*self._correlate(queries, trends))
+        return Signs.of_score(trends, found, self._sample.simple(queries.x, queries.y))
+
+    @cached_property
+    def _scores(self) -> Floats:
+        """What each column adds to its variable's trend."""
+        owner, level = self._moments.owner, self._moments.level
+        return np.where(self._sample.discrete[owner], self._sample.scores[owner, level], 1.0)
+
+    def _correlate(self, queries: Queries, trends: Floats = _NO_TRENDS) -> tuple[Outcomes, Floats]:
         found, residual_dof = Outcomes.blank(len(queries)), np.ones(len(queries))
         # Z, then x, then y, with the ends in a fixed order so that the digits do not depend on it.
         ends = np.sort([queries.x, queries.y], axis=0).T
@@ -67,42 +94,34 @@ class Mixed:
         _test_blocks(
             self._moments,
             self._starts,
-            self._discrete,
-            self._usable,
+            self._sample.usable,
             variables,
             int(widths[variables].sum(axis=1).max(initial=0)),
-            likelihood,
             found,
             residual_dof,
+            self._scores if len(trends) else np.empty(0),
+            trends,
         )
         return found, residual_dof
 
 
-def _one_hot_blocks(sample: Sample, widths: Ints) -> Iterator[tuple[Floats, Bools]]:
-    scaled, gaps = standardised(sample.values), sample.gaps()
-    owner = np.repeat(np.arange(len(widths)), widths)
-    level = np.concatenate([np.arange(width) for width in widths])[:, None]
-    step = max(1, _CELLS_PER_BLOCK // max(len(owner), 1))
-    for start in range(0, max(sample.rows, 1), step):
-        rows = slice(start, start + step)
-        indicators = sample.levels.codes[owner, rows] == level
-        design = np.where(sample.discrete[owner, None], indicators, scaled[owner, rows])
-        yield design, gaps[:, rows]
+def _with_log_p(found: Outcomes, residual_dof: Floats) -> Outcomes:
+    return found._replace(value=log_beta_cdf(found.value, residual_dof / 2, found.dof / 2))
 
 
 @kernel
 def _test_blocks(
     moments: Moments,
     starts: Ints,
-    discrete: Bools,
     usable: Bools,
     queries: Ints,
     room: int,
-    likelihood: bool,
     found: Outcomes,
     residual_dof: Floats,
+    scores: Floats,
+    trends: Floats,
 ) -> None:
-    """Find Wilks' lambda, or for two discrete variables a chi-square unless `likelihood`."""
+    """Find Wilks' lambda, and fill in the `trends` unless there is no room for them."""
     variables, bounds = (
         np.empty(queries.shape[1], np.int32),
         np.zeros(queries.shape[1] + 1, np.int64),
@@ -135,22 +154,12 @@ def _test_blocks(
         for k in range(count - 2):
             rank = _orthogonalise(scatter, bounds[k], bounds[k + 1], size, size, floor)
             rank_z, regular = rank_z + rank, regular and rank > 0
+        if len(trends):
+            spare = rows - rank_z - 3
+            _trend(scatter, columns[:size], scores, x_start, y_start, spare, trends[query])
         rank_x = _orthogonalise(scatter, x_start, y_start, y_start, size, floor)
         rank_y = _orthogonalise(scatter, y_start, size, size, size, floor)
-        trace, wilks = _canonical_correlations(scatter, x_start, y_start, size, floor)
-
-        value, dof = wilks, float(rank_x * rank_y)
-        if discrete[variables[count - 2]] and discrete[variables[count - 1]] and not likelihood:
-            scale = rows - rank_z
-            mean, variance = pearson_moments(
-                float(scale),
-                rank_x + 1,
-                rank_y + 1,
-                _inverse_counts(sums[x_start:y_start], rank_x, scale),
-                _inverse_counts(sums[y_start:size], rank_y, scale),
-            )
-            value, dof = scale * trace * 2 * mean / variance, 2 * mean * mean / variance
-            regular = regular and variance > 1e-9
+        wilks = _wilks_lambda(scatter, x_start, y_start, size, floor)
 
         if rows - rank_z < max(FEWEST_ROWS, rank_x + rank_y + 2):
             found.reason[query] = Reason.TOO_FEW_ROWS.value
@@ -160,7 +169,7 @@ def _test_blocks(
             ample = rows >= AMPLE_ROWS_PER_PARAMETER * size
             found.reason[query] = (Reason.COLLINEAR if ample else Reason.SPARSE).value
         else:
-            found.value[query], found.dof[query], found.rows[query] = value, dof, rows
+            found.value[query], found.dof[query], found.rows[query] = wilks, rank_x * rank_y, rows
             residual_dof[query] = rows - 1 - rank_z - rank_x * rank_y
 
 
@@ -178,23 +187,18 @@ def _orthogonalise(
 
 
 @kernel
-def _canonical_correlations(
-    scatter: Floats, x_start: int, y_start: int, size: int, floor: float
-) -> tuple[float, float]:
-    """Return the sum of their squares and Wilks' lambda, for two orthogonalised blocks."""
+def _wilks_lambda(scatter: Floats, x_start: int, y_start: int, size: int, floor: float) -> float:
+    """Return the share of y's generalised variance that x leaves, for orthogonalised blocks."""
     for pivot in range(y_start, size):
         if scatter[pivot, pivot] > floor:
             for j in range(pivot + 1, size):
                 slope, scatter[pivot, j] = scatter[pivot, j] / scatter[pivot, pivot], 0.0
                 for i in range(x_start, y_start):
                     scatter[i, j] -= slope * scatter[i, pivot]
-    trace, log_wilks = 0.0, 0.0
+    log_wilks = 0.0
     for j in range(y_start, size):
         if scatter[j, j] > floor:
             log_wilks -= np.log(scatter[j, j])
-            for i in range(x_start, y_start):
-                if scatter[i, i] > floor:
-                    trace += scatter[i, j] ** 2 / (scatter[i, i] * scatter[j, j])
         else:
             scatter[j, j] = np.nan
     for i in range(x_start, y_start):
@@ -205,14 +209,24 @@ def _canonical_correlations(
         if not np.isnan(scatter[j, j]):
             log_wilks += np.log(max(scatter[j, j], _ALMOST_ZERO))
             _orthogonalise(scatter, j, j + 1, size, size, floor)
-    return trace, min(max(np.exp(log_wilks), _ALMOST_ZERO), 1.0)
+    return min(max(np.exp(log_wilks), _ALMOST_ZERO), 1.0)
 
 
 @kernel
-def _inverse_counts(counts: Floats, rank: int, scale: int) -> float:
-    """Sum 1/count over the levels, as if only `scale` rows and `rank` + 1 levels were left."""
-    total, levels = 0.0, 0
-    for count in counts:
-        if count > 0.5:
-            total, levels = total + 1 / count, levels + 1
-    return max(total * (rank + 1) / max(levels, 1), (rank + 1) ** 2 / max(scale, 1))
+def _trend(
+    scatter: Floats, columns: Ints, scores: Floats, x_start: int, y_start: int, dof: int, to: Floats
+) -> None:
+    """Store Fisher's Z of the two variables' scores, as a score with its variance."""
+    xx = xy = yy = 0.0
+    for i in range(x_start, len(columns)):
+        for j in range(i, len(columns)):
+            product = scores[columns[i]] * scores[columns[j]] * scatter[i, j]
+            if j < y_start:
+                xx += product * (1 + (i < j))
+            elif i < y_start:
+                xy += product
+            else:
+                yy += product * (1 + (i < j))
+    if min(xx, yy) > TOLERANCE * dof > 0:
+        correlation = max(min(xy / np.sqrt(xx * yy), 1 - _ALMOST_ZERO), _ALMOST_ZERO - 1)
+        to[0], to[1] = np.arctanh(correlation) * np.sqrt(xx * yy), xx * yy / dof

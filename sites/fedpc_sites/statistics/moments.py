@@ -4,27 +4,33 @@ Products are summed once for the sample, with gaps as zeros. A query then subtra
 in which one of its own variables is missing, so it reads no row unless it meets a gap.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
-from fedpc_sites.statistics.bits import packed, popcount
+from fedpc_sites.statistics.bits import packed, popcount, unsigned
+from fedpc_sites.statistics.sample import Sample
 
 # A column whose variance falls below this share of what it was is constant or determined.
 TOLERANCE = 1e-10
+_CELLS_PER_BLOCK = 1 << 21
+_ITSELF = -1
 
 
 class Moments(NamedTuple):
     """Sums over all rows of a design matrix, and the incomplete rows themselves.
 
-    `missing` has, for each variable, a bit for each of the `incomplete` rows.
+    A column of the design is its `owner` itself, standardised, or tells whether that variable
+    has a `level`. The `incomplete` rows hold one number for each variable, however many columns
+    it has, and `missing` has a bit for each of them.
     """
 
     rows: int
     products: Floats
     sums: Floats
+    owner: Ints
+    level: Ints
     incomplete: Floats
     missing: Ints
     has_gaps: Bools
@@ -32,36 +38,50 @@ class Moments(NamedTuple):
 
 def standardised(values: Floats) -> Floats:
     """Give each variable mean 0 and variance 1, with 0 for gaps and for constant variables."""
-    scaled = np.empty(values.shape)
-    _standardise(values, scaled)
+    return _scaled(values, _scaling(values), 0, values.shape[1])
+
+
+def moments_of(sample: Sample, *, one_hot: bool = False) -> Moments:
+    """Sum up a sample, block by block. With `one_hot`, each level has a column of its own."""
+    coded = sample.discrete & one_hot
+    widths = np.where(coded, sample.levels.counts, 1) if one_hot else np.ones(len(coded), int)
+    owner = np.repeat(np.arange(len(widths)), widths)
+    level = np.where(coded[owner], np.arange(len(owner)) - np.searchsorted(owner, owner), _ITSELF)
+    products, sums = np.zeros((len(owner), len(owner))), np.zeros(len(owner))
+    gaps = sample.gaps()
+    lacking = gaps.any(axis=0)
+    incomplete, stored = np.empty((np.count_nonzero(lacking), len(coded))), 0
+    scaling, step = _scaling(sample.values), max(1, _CELLS_PER_BLOCK // max(len(owner), 1))
+    for start in range(0, sample.rows, step):
+        rows = slice(start, min(start + step, sample.rows))
+        design = block = _scaled(sample.values, scaling, rows.start, rows.stop)
+        if one_hot:
+            block[coded] = sample.levels.codes[coded, rows]
+            design = block[owner]
+            np.equal(design, level[:, None], out=design, where=coded[owner, None])
+        products += design @ design.T
+        sums += design.sum(axis=1)
+        with_gap = block.T[lacking[rows]]
+        incomplete[stored : stored + len(with_gap)] = with_gap
+        stored += len(with_gap)
+    missing = packed(gaps[:, lacking])
+    return Moments(sample.rows, products, sums, owner, level, incomplete, missing, gaps.any(axis=1))
+
+
+def _scaling(values: Floats) -> Floats:
+    scaling = np.empty((len(values), 4))
+    _find_scaling(values, scaling, np.empty(values.shape[1]))
+    return scaling
+
+
+def _scaled(values: Floats, scaling: Floats, start: int, stop: int) -> Floats:
+    scaled = np.empty((len(values), stop - start))
+    _scale(values, scaling, start, scaled)
     return scaled
 
 
-def moments_of(blocks: Iterable[tuple[Floats, Bools]]) -> Moments:
-    """Sum up blocks of rows, each a column-by-row design and a variable-by-row table of gaps."""
-    rows = 0
-    products: Floats | None = None
-    sums, incomplete, missing = [], [], []
-    for design, gaps in blocks:
-        rows += design.shape[1]
-        products = design @ design.T if products is None else products + design @ design.T
-        sums.append(design.sum(axis=1))
-        with_gap = np.flatnonzero(gaps.any(axis=0))
-        incomplete.append(design.T[with_gap])
-        missing.append(gaps[:, with_gap])
-    flags = np.hstack(missing)
-    return Moments(
-        rows,
-        np.asarray(products),
-        np.sum(sums, axis=0),
-        np.ascontiguousarray(np.vstack(incomplete)),
-        packed(flags),
-        np.count_nonzero(flags, axis=1) > 0,
-    )
-
-
 @kernel
-def _standardise(values: Floats, scaled: Floats) -> None:
+def _find_scaling(values: Floats, scaling: Floats, scaled: Floats) -> None:
     for v in range(len(values)):
         count, first, span, total = 0, 0.0, 0.0, 0.0
         for value in values[v]:
@@ -71,15 +91,24 @@ def _standardise(values: Floats, scaled: Floats) -> None:
                 count += 1
         # Shifting and shrinking first keeps every digit of values such as 1e9 + 0.5 or 1e-200.
         for row, value in enumerate(values[v]):
-            scaled[v, row] = 0.0 if np.isnan(value) or span == 0 else (value - first) / span
-            total += scaled[v, row]
+            scaled[row] = 0.0 if np.isnan(value) or span == 0 else (value - first) / span
+            total += scaled[row]
         mean, squares = total / max(count, 1), 0.0
         for row, value in enumerate(values[v]):
-            scaled[v, row] = 0.0 if np.isnan(value) else scaled[v, row] - mean
-            squares += scaled[v, row] ** 2
-        factor = np.sqrt(count / squares) if squares > 0 else 0.0
-        for row in range(values.shape[1]):
-            scaled[v, row] *= factor
+            scaled[row] = 0.0 if np.isnan(value) else scaled[row] - mean
+            squares += scaled[row] ** 2
+        scaling[v, 0], scaling[v, 1], scaling[v, 2] = first, span if span else 1.0, mean
+        scaling[v, 3] = np.sqrt(count / squares) if squares > 0 else 0.0
+
+
+@kernel
+def _scale(values: Floats, scaling: Floats, start: int, scaled: Floats) -> None:
+    for v in range(len(values)):
+        first, span, mean, factor = scaling[v, 0], scaling[v, 1], scaling[v, 2], scaling[v, 3]
+        source = values[v, start:]
+        for row in range(unsigned(scaled.shape[1])):
+            value = source[row]
+            scaled[v, row] = 0.0 if np.isnan(value) else ((value - first) / span - mean) * factor
 
 
 @kernel
@@ -90,7 +119,7 @@ def centre_on_complete_rows(
 
     Fills `sums` for those rows as well, and returns how many there are.
     """
-    size, rows = len(columns), moments.rows
+    size, rows, cells = len(columns), moments.rows, np.empty(len(columns))
     for i in range(size):
         sums[i] = moments.sums[columns[i]]
     for word in range(moments.missing.shape[1]):
@@ -103,11 +132,14 @@ def centre_on_complete_rows(
             lost &= below
             rows -= 1
             for i in range(size):
-                value = moments.incomplete[row, columns[i]]
-                if value != 0:
-                    sums[i] -= value
+                value = moments.incomplete[row, moments.owner[columns[i]]]
+                level = moments.level[columns[i]]
+                cells[i] = value if level == _ITSELF else 1.0 * (value == level)
+            for i in range(size):
+                if cells[i] != 0:
+                    sums[i] -= cells[i]
                     for j in range(i, size):
-                        scatter[i, j] -= value * moments.incomplete[row, columns[j]]
+                        scatter[i, j] -= cells[i] * cells[j]
     for i in range(size):
         for j in range(i, size):
             scatter[i, j] -= sums[i] * sums[j] / max(rows, 1)

@@ -1,8 +1,8 @@
 """What a kernel returns.
 
-A kernel is built from one sample. Its `log_p(queries)` gives log p-values, and its
-`gain(queries, penalty)`, if it has one, how much the sample's BIC gains when x joins the parents
-Z of y.
+A kernel is built from one sample. Its `log_p(queries)` gives log p-values. It may also have
+`signed(queries)`, for which see `signs`, and `gain(queries, penalty)`: how much the sample's BIC
+gains when x joins the parents Z of y.
 """
 
 from typing import NamedTuple, Self

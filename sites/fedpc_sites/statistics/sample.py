@@ -62,7 +62,7 @@ class Sample:
 
     @cached_property
     def has_gaps(self) -> Bools:
-        return self.gaps().sum(axis=1) > 0
+        return self.gaps().any(axis=1)
 
     @cached_property
     def missing(self) -> Ints:
@@ -77,9 +77,36 @@ class Sample:
         _encode(self.values, self.discrete, codes, counts)
         return Levels(codes, counts)
 
+    @cached_property
+    def widths(self) -> Ints:
+        """How many columns each variable adds to a regression."""
+        return np.where(self.discrete, self.levels.counts - 1, 1)
+
+    @cached_property
+    def ordered(self) -> Bools:
+        """Which variables have a direction. Two labels have that of the alphabet."""
+        return self.numeric | (self.widths == 1)
+
+    @cached_property
+    def scores(self) -> Floats:
+        """For each variable and code, the level's rank. All are 0 if the levels have no order."""
+        codes, counts = self.levels
+        scores = np.zeros((len(codes), counts.max(initial=1)))
+        for variable in np.flatnonzero(self.discrete & self.ordered):
+            values = np.empty(MISSING + 1)
+            values[codes[variable]] = self.values[variable]
+            scores[variable, : counts[variable]] = values[: counts[variable]].argsort().argsort()
+        return scores
+
+    def simple(self, x: Ints, y: Ints) -> Bools:
+        """Tell for each pair whether one slope is all that a linear model has to say of it."""
+        return (self.widths[x] == 1) & (self.widths[y] == 1)
+
     def gaps(self) -> Bools:
         """Flag the missing cells of the usable variables."""
-        return np.isnan(self.values) & self.usable[:, None]
+        gaps = np.isnan(self.values)
+        gaps[~self.usable] = False
+        return gaps
 
     def derived(self, build: Callable[["Sample"], Derived]) -> Derived:
         """Return ``build(self)``, which is computed once and lives as long as the sample."""

@@ -12,15 +12,18 @@ import numpy as np
 
 from fedpc_sites.statistics.sample import Sample
 
-# With this many samples, a site leaves out whole samples: they are its independent units.
-MANY_SAMPLES = 5
+# With this many subjects, a site leaves out whole subjects: they are its independent units.
+MANY_SUBJECTS = 5
 
 
 def half_of(samples: Sequence[Sample], secret: bytes, draw: int, *, in_time: bool) -> list[Sample]:
-    """Return half of the samples, or else half of each one's rows: a stretch, if `in_time`."""
+    """Return half of the subjects, or else half of each sample's rows: a stretch, if `in_time`."""
     rng = np.random.default_rng(list(hmac.digest(secret, str(draw).encode(), "sha256")))
-    if len(samples) >= MANY_SAMPLES:
-        return [samples[at] for at in _half(len(samples), rng)]
+    subjects = [at if it.subject is None else it.subject for at, it in enumerate(samples)]
+    distinct = list(dict.fromkeys(subjects))
+    if len(distinct) >= MANY_SUBJECTS:
+        drawn = {distinct[at] for at in _half(len(distinct), rng)}
+        return [it for it, subject in zip(samples, subjects, strict=True) if subject in drawn]
     halves = []
     for sample in samples:
         rows = sample.rows
