@@ -8,7 +8,7 @@ import pytest
 
 from fedpc import InputError
 from tests.fmri.sites import held, series_of, write_tsv
-from tests.support import chain
+from tests.support import chain, learn
 
 FRAMES = 120
 SERIES = pd.DataFrame(chain(FRAMES))
@@ -89,6 +89,14 @@ def test_the_band_passes_and_neither_a_spike_nor_a_confound_comes_back(tmp_path)
     )
     with pytest.raises(InputError, match="in seconds"):
         held(tmp_path, **options, repetition_time=2000)
+
+
+def test_the_result_records_each_site_s_cleaning(tmp_path):
+    write_run(tmp_path, MOTION.assign(non_steady_state_outlier00=flags(0)))
+    result = learn({"west": tmp_path}, confounds=["motion"], test="timeseries")
+    assert result.settings["cleaning"] == {
+        "west": ["confounds regressed out: motion", "non-steady-state frames dropped"]
+    }
 
 
 def test_arrays_are_cleaned_or_refused(tmp_path):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from fedpc import InputError
+from fedpc_sites.boundary.notes import Note
 from fedpc_sites.reading.shared_rows import require_rows_of_their_own
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 from tests.fmri.sites import held, write_tsv
@@ -38,6 +39,7 @@ def test_runs_and_visits_share_their_subject_and_phenotypes(tmp_path):
     first = ("sub-01", {"age": 31.5, "group": "patient"})
     assert people(held(site)) == [first, first, ("sub-02", {"group": "control"}), ("sub-03", {})]
     assert "sub-03" in run("check", site, program="fedpc-site").out
+    assert Note("unmatched", count=1) in held(site).description.notes
     assert "sub-03" not in repr(held(site).description)
 
 
@@ -123,7 +125,9 @@ def answers(seed, rows=200, share=0.5):
     ],
 )
 def test_the_same_rows_count_once(tables, rows):
-    assert rows_of(held(tables)) == rows
+    holdings = held(tables)
+    assert rows_of(holdings) == rows
+    assert "repeated" in [note.topic for note in holdings.description.notes]
 
 
 def test_rows_that_agree_by_chance_all_count():
@@ -142,6 +146,10 @@ def test_check_points_at_a_spike(tmp_path):
     write_tsv(spiked, tmp_path / "sub-3_timeseries.tsv")
     shown = " ".join(run("check", tmp_path, program="fedpc-site").out.split())
     assert "sub-3_timeseries.tsv (row 42, in 2 variables)" in shown
+    smooth = series(2).rolling(5).mean()[4:]
+    smooth.loc[20] += 100
+    notes = [held(table).description.notes for table in (smooth, spiked)]
+    assert [Note("spikes", count=1) in own for own in notes] == [True, False]
 
 
 def test_sites_of_a_local_run_may_not_share_rows(tmp_path):

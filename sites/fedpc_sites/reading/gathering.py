@@ -1,4 +1,4 @@
-"""A source's files as frames: each row once, cleaned, and with its subject."""
+"""A source's files as frames: each row once, and cleaned."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -9,26 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fedpc.errors import InputError, errors_at
-from fedpc.names import counted, listed
-from fedpc_sites.boundary.notes import Note
 from fedpc_sites.reading.frames import Frame, samples_in
 from fedpc_sites.reading.imaging.cleaning import Cleaner
 from fedpc_sites.reading.imaging.images import ImageReader
-from fedpc_sites.reading.imaging.participants import (
-    participants_file,
-    people_of,
-    read_participants,
-)
 from fedpc_sites.reading.imaging.progress import with_progress
-from fedpc_sites.reading.imaging.spikes import worst_spike
 from fedpc_sites.reading.repeats import repeated_rows
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import Source, is_path, sample_files
 from fedpc_sites.reading.tables.formats import read_file, read_memory
 from fedpc_sites.settings import SiteSettings
-from fedpc_sites.statistics.sample import Sample
-
-_MOST_NAMED = 50
 
 
 @dataclass
@@ -49,14 +38,6 @@ class Frames:
     unreadable: dict[str, str] = field(default_factory=dict)
     repeated: list[str] = field(default_factory=list)
     cleaning: tuple[str, ...] = ()
-
-
-class Cohort(NamedTuple):
-    """Samples with their subjects. The `remarks` are for the data holder's eyes only."""
-
-    samples: list[Sample]
-    notes: list[Note]
-    remarks: list[str]
 
 
 class _Origin(NamedTuple):
@@ -102,57 +83,6 @@ def frames_as_stored(root: Path, settings: SiteSettings, selection: Selection) -
     """Read a source's samples without cleaning them."""
     origins = _files("", root, Frames(root, settings), selection)
     return [frame for origin in origins for frame in origin.frames]
-
-
-def cohort_of(found: Frames, frames: list[Frame], samples: list[Sample]) -> Cohort:
-    """Give each frame's sample its subject, phenotypes and regressors, and look for spikes."""
-    remarks, participants = [], None
-    path = participants_file(found.root, found.settings)
-    if path and (found.settings.participants or len(samples) > 1):
-        try:
-            participants, remarks = read_participants(path, found.settings)
-        except InputError as error:
-            # A table that nobody asked for must not stop a search that does not need it.
-            if found.settings.participants:
-                raise
-            remarks.append(f"No phenotypes, because of {error}")
-    people = people_of(frames, participants or {})
-    samples = [
-        replace(sample, subject=subject, phenotypes=phenotypes or {}, regressors=frame.regressors)
-        for sample, frame, (subject, phenotypes) in zip(samples, frames, people, strict=True)
-    ]
-    labels = _labels(frames)
-    names = [person.subject or label for person, label in zip(people, labels, strict=True)]
-    if len(set(names)) < len(names):
-        remarks.append(f"The samples are of {counted(len(set(names)), 'subject')}.")
-    if path and participants is not None:
-        columns = sorted({column for sample in samples for column in sample.phenotypes})
-        remarks.append(f"Phenotypes from {path.name}: {listed(columns, _MOST_NAMED) or 'none'}.")
-        lacking = (name for name, it in zip(names, people, strict=True) if it.phenotypes is None)
-        if unmatched := list(dict.fromkeys(lacking)):
-            remarks.append(f"No row in {path.name} for: {listed(unmatched, _MOST_NAMED)}.")
-    if found.cleaning:
-        remarks.append(f"Cleaning: {'; '.join(found.cleaning)}.")
-    spikes = [
-        f"{label} (row {spike[0]}, in {counted(spike[1], 'variable')})"
-        for label, spike in zip(labels, map(worst_spike, samples), strict=True)
-        if spike
-    ]
-    if spikes:
-        remarks.append(f"Spikes, each of which can make an edge: {listed(spikes, _MOST_NAMED)}.")
-    return Cohort(samples, [], remarks)
-
-
-def _labels(frames: list[Frame]) -> list[str]:
-    """Name each sample by its file, and by its subject or place if the file holds several."""
-    by_file: dict[str, list[Frame]] = {}
-    for frame in frames:
-        by_file.setdefault(frame.file, []).append(frame)
-    return [
-        file if file and len(own) == 1 else f"{file} sample {frame.subject or place}".strip()
-        for file, own in by_file.items()
-        for place, frame in enumerate(own, start=1)
-    ]
 
 
 def _files(site: str, root: Path, found: Frames, selection: Selection) -> Iterator[_Origin]:

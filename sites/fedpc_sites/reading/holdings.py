@@ -13,10 +13,11 @@ from fedpc.errors import InputError, errors_at
 from fedpc.names import counted, listed, match_key, natural_key
 from fedpc_sites.boundary.messages import Description, Kind, Variable, coarse
 from fedpc_sites.boundary.notes import Note
+from fedpc_sites.reading.cohort import cohort_of
 from fedpc_sites.reading.dictionary.findings import Finding
 from fedpc_sites.reading.doubts import likely_missing_codes, may_be_codes
 from fedpc_sites.reading.frames import Frame
-from fedpc_sites.reading.gathering import Frames, cohort_of, read_frames
+from fedpc_sites.reading.gathering import Frames, read_frames
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import Source
 from fedpc_sites.reading.tables.cells import Meaning

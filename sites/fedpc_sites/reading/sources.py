@@ -55,7 +55,7 @@ def is_image(path: Path) -> bool:
 
 
 def sample_files(
-    path: Path, pattern: str | None, parcellation: str | None = None, *, images: bool = False
+    path: Path, pattern: str | None, parcellation: str | None = None
 ) -> tuple[list[Path], list[Path]]:
     """Return a source's sample files in order, and the files in it that were passed over.
 
@@ -68,7 +68,7 @@ def sample_files(
         chosen, doubtful = _images(files, parcellation) if parcellation else _tables(files, pattern)
     else:
         chosen, doubtful = files, []
-    if not (parcellation or images) and any(map(is_image, chosen or files)):
+    if not parcellation and any(map(is_image, chosen or files)):
         raise InputError(f"{str(path)!r} holds images. Name a label image with --parcellation.")
     if not chosen:
         wanted = "no BOLD image that fits --parcellation" if parcellation else "no table"

@@ -1,5 +1,7 @@
 """Frames far outside the rest of their series. One can make an edge on its own."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fedpc_sites.statistics.sample import Sample
@@ -7,23 +9,37 @@ from fedpc_sites.statistics.sample import Sample
 # In standard deviations, estimated from the median absolute deviation.
 _FAR = 8
 _DEVIATIONS_PER_MAD = 1.4826
-_MANY_FRAMES = 0.02
+_MANY_FRAMES = 0.05
 # No run is longer, and a large table is spared the medians.
 _LONGEST_RUN = 10_000
+# In a time series, neighbouring rows lie on one side of the median far more than half the time.
+_ON_ONE_SIDE = 0.58
 
 
-def worst_spike(sample: Sample) -> tuple[int, int] | None:
-    """Return the frame, from 1, in which most regions spike, and how many do.
+class Spike(NamedTuple):
+    """A row, from 1, how many variables are far out in it, and whether it is a time point."""
 
-    A spike in one region alone makes no edge, and a region that is often far out is just skewed.
+    row: int
+    variables: int
+    in_series: bool
+
+
+def worst_spike(sample: Sample) -> Spike | None:
+    """Return the row in which most variables spike.
+
+    A spike in one variable alone makes no edge, and one that is often far out is just skewed.
     """
     if sample.rows > _LONGEST_RUN:
         return None
     series = sample.values[~sample.discrete & sample.usable & ~sample.has_gaps]
     if len(series) < 2:
         return None
-    deviations = np.abs(series - np.median(series, axis=1, keepdims=True))
+    centred = series - np.median(series, axis=1, keepdims=True)
+    deviations = np.abs(centred)
     far = deviations > _FAR * _DEVIATIONS_PER_MAD * np.median(deviations, axis=1, keepdims=True)
-    regions = far[far.sum(axis=1) <= max(1, _MANY_FRAMES * sample.rows)].sum(axis=0)
-    worst = int(regions.argmax())
-    return (int(sample.times[worst]) + 1, int(regions[worst])) if regions[worst] > 1 else None
+    variables = far[far.sum(axis=1) <= max(1, _MANY_FRAMES * sample.rows)].sum(axis=0)
+    worst = int(variables.argmax())
+    if variables[worst] < 2:
+        return None
+    in_series = np.mean(np.sign(centred[:, 1:]) * np.sign(centred[:, :-1]) > 0) > _ON_ONE_SIDE
+    return Spike(int(sample.times[worst]) + 1, int(variables[worst]), bool(in_series))
