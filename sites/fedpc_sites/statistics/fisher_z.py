@@ -68,7 +68,8 @@ class FisherZ:
         # One size for the whole sample: gains must be differences of a single score.
         found, size = self.correlations(queries), self._effective_rows
         ratio = -size / 2 * np.log1p(-(found.value**2))
-        return found._replace(value=bic_gain(ratio, np.ones(len(ratio)), size, penalty))
+        dof = np.ones(len(ratio))
+        return found._replace(value=bic_gain(ratio, dof, size, penalty), dof=dof)
 
     def _correlate(self, queries: Queries, lagged: Floats) -> Outcomes:
         found = Outcomes.blank(len(queries))
