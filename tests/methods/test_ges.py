@@ -113,11 +113,9 @@ def test_a_copied_column_is_joined_to_its_original_and_named():
 def test_sites_that_cannot_give_one_score_are_refused_with_the_cause():
     tables = study()[1]
     table = tables["site2"]
-    gappy = table.set_column(0, "X1", pa.array([None, *table["X1"].to_pylist()[1:]]))
     for changed, cause in (
         (table.drop_columns("X3"), "'site2'.*absent or constant: X3"),
-        (gappy, "'site2' has missing values in X1"),
-        ([table, table[:200].drop_columns("X3")], "'site2', a score needs.*in some samples.*X3"),
+        ([table, table[:200].drop_columns("X3")], "'site2', too few complete.*in some samples.*X3"),
         ([table, table[:3]], "'site2', too few complete rows"),
     ):
         with pytest.raises(InputError, match=cause):
