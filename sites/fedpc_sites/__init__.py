@@ -4,4 +4,4 @@ import lazy_loader
 
 __getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
-__all__ = ["CustomTest", "Policy", "SiteSettings"]
+__all__ = ["CustomTest", "Policy", "SiteSettings", "draft_dictionary", "read_dictionary"]

@@ -8,7 +8,7 @@ import click
 
 from fedpc.choices import RUNTIMES
 from fedpc.errors import InputError, errors_at
-from fedpc_sites.commandline import options, reading_options, run_program, warn
+from fedpc_sites.commandline import dictionary_option, options, reading_options, run_program, warn
 
 _site_options = options(
     click.argument("source", type=click.Path(path_type=Path)),
@@ -31,17 +31,39 @@ def program() -> None:
 
 
 @program.command()
+@dictionary_option
+@click.option("--invitation", "invitation_file", metavar="FILE", help="Check against its terms.")
 @_site_options
-def check(source: Path, policy_file: str | None, settings_file: str | None, **reading: Any) -> None:
+def check(
+    source: Path,
+    dictionary_file: str | None,
+    invitation_file: str | None,
+    policy_file: str | None,
+    settings_file: str | None,
+    **reading: Any,
+) -> None:
     """Show how SOURCE is read and what would be disclosed. Nothing is sent anywhere."""
+    from dataclasses import replace
+
     from rich.console import Console
 
+    from fedpc_sites import read_dictionary
     from fedpc_sites.checking import review
     from fedpc_sites.plan import SitePlan
+    from fedpc_sites.study.invitation import Invitation
 
-    Console(highlight=False, markup=False, emoji=False).print(
-        review(SitePlan.own(source, settings_file, reading, policy_file))
-    )
+    plan = SitePlan.own(source, settings_file, reading, policy_file)
+    if dictionary_file and invitation_file:
+        raise InputError("Give --dictionary or --invitation, which holds the study's, not both.")
+    if invitation_file:
+        terms = Invitation.read(invitation_file).terms
+        click.echo("\n".join([*terms.lines(), ""]))
+        plan = plan.under(terms)
+    if dictionary_file:
+        plan = replace(plan, dictionary=read_dictionary(dictionary_file))
+    holdings = plan.load()
+    Console(highlight=False, markup=False, emoji=False).print(review(plan, holdings))
+    holdings.require_no_departures(plan.name)
 
 
 @program.command()
@@ -91,7 +113,9 @@ def serve(
     if authority:
         also_trust(tls, authority)
     plan = SitePlan.own(source, settings_file, reading, policy_file)
-    plan = replace(plan, name=invitation.site, threads=threads or usable_cores())
+    plan = replace(plan, name=invitation.site, threads=threads or usable_cores()).under(
+        invitation.terms
+    )
     if runtime == "ray":
         # A wrong path or header should not have to wait for Ray.
         plan.column_names()

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from msgspec import structs
 
+from fedpc.dictionary import Dictionary
 from fedpc.errors import InputError, errors_at
 from fedpc.names import match_key
 from fedpc_sites.boundary.fingerprint import fingerprint
@@ -18,6 +19,7 @@ from fedpc_sites.settings import ColumnChoices, SiteSettings
 if TYPE_CHECKING:
     from fedpc_sites.reading.holdings import Holdings
     from fedpc_sites.site import Site
+    from fedpc_sites.study.terms import Terms
 
 __all__ = ["SitePlan", "Source", "is_path", "site_name", "usable_cores"]
 
@@ -32,6 +34,7 @@ class SitePlan:
         test: The test to prepare for. Requests may still name another.
         policy: The site's rules. None answers everything.
         secret: In a study, the key to the site's subsamples and to its fingerprint.
+        dictionary: The study's variables. A site that departs from it does not open.
     """
 
     name: str
@@ -42,6 +45,7 @@ class SitePlan:
     threads: int = 1
     policy: Policy | None = None
     secret: bytes = field(default=b"", repr=False)
+    dictionary: Dictionary | None = None
 
     @classmethod
     def own(
@@ -59,6 +63,12 @@ class SitePlan:
         # An actor has a working directory of its own.
         return cls(site_name(source), source.expanduser().absolute(), settings, policy=policy)
 
+    def under(self, terms: "Terms") -> Self:
+        """Bind the site to a study's terms. They can only add to its own rules."""
+        policy = self.policy or Policy()
+        policy = structs.replace(policy, masked=policy.masked or terms.masked)
+        return replace(self, policy=policy, dictionary=terms.dictionary)
+
     def open(self) -> "Site":
         """Load the site's data, or raise an `InputError` that quotes none of it."""
         return self.site_of(self.load())
@@ -67,11 +77,15 @@ class SitePlan:
         # Imported here: whoever only makes plans should not wait for numba.
         from fedpc_sites.site import Site
 
+        holdings.require_no_departures(self.name)
         description, policy = holdings.description, self.policy or Policy.unrestricted()
+        samples = holdings.in_label_order()
         if self.secret:
-            keyed = fingerprint(self.secret, description, holdings.samples, policy)
+            # Format 1 numbered labels as they came, and no answer of it depends on their order.
+            digested = samples if policy.additions else holdings.samples
+            keyed = fingerprint(self.secret, description, digested, policy)
             description = structs.replace(description, fingerprint=keyed)
-        site = Site(description, holdings.samples, policy, threads=self.threads, secret=self.secret)
+        site = Site(description, samples, policy, threads=self.threads, secret=self.secret)
         if description.variables:
             site.prepare(self.test)
         return site
@@ -80,7 +94,8 @@ class SitePlan:
         """Read the columns that the settings, the analyst and the policy all allow."""
         from fedpc_sites.reading.holdings import load
 
-        return load(self.name, self.source, self.settings, self._allowed_choices())
+        choices, ruled = self._allowed_choices(), self.policy is not None
+        return load(self.name, self.source, self.settings, choices, self.dictionary, complete=ruled)
 
     def files(self) -> list[Path]:
         """Return the files that would be read as samples, without opening any."""
@@ -96,7 +111,7 @@ class SitePlan:
 
         if not is_path(self.source):
             return None
-        return column_names(self.name, self.source, self.settings, self.shared)
+        return column_names(self.name, self.source, self.settings, self.shared, self.dictionary)
 
     def _allowed_choices(self) -> ColumnChoices:
         if self.policy is None or self.policy.variables is None:

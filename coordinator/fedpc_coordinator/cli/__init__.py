@@ -4,6 +4,7 @@ import click
 
 from fedpc_coordinator.cli.compare import compare
 from fedpc_coordinator.cli.demo import demo
+from fedpc_coordinator.cli.dictionary import dictionary
 from fedpc_coordinator.cli.export import export
 from fedpc_coordinator.cli.learn import learn
 from fedpc_coordinator.cli.simulate import simulate
@@ -12,7 +13,7 @@ from fedpc_coordinator.cli.test import test
 from fedpc_sites.commandline import run_program
 
 
-@click.group(commands=[demo, learn, test, study, simulate, export, compare])
+@click.group(commands=[demo, learn, test, study, dictionary, simulate, export, compare])
 @click.version_option(package_name="fedpc")
 def program() -> None:
     """Learn one causal graph from sites that keep their rows and share only p-values."""

@@ -16,13 +16,15 @@ COUNT = click.IntRange(0)
 POSITIVE = click.FloatRange(0, min_open=True)
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
+_SCORING = ("ges", "boss")
 # Options that only some methods take.
 _ONLY_FOR = {
     "max_path_length": ("fci", "dci"),
     "classes": ("dci",),
-    "penalty": ("ges",),
-    "max_parents": ("ges",),
-    "bootstrap": ("pc", "fci", "undirected", "ges"),
+    "textbook": ("pc",),
+    "penalty": _SCORING,
+    "max_parents": _SCORING,
+    "bootstrap": ("pc", "fci", "undirected", *_SCORING),
 }
 _SEARCH_OPTIONS = (*_ONLY_FOR, "alpha", "max_depth", "time_limit", "max_tests", "threshold")
 
@@ -37,8 +39,9 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "alpha", "max_depth", "time_limit", "max_tests", 
 @click.option("--knowledge", type=Path, metavar="FILE", help="Tiers and edges, as for Tetrad.")
 @click.option("--max-path-length", type=COUNT, help="FCI, DCI: the longest path to follow.")
 @click.option("--classes", type=COUNT, help="DCI: list up to this many equivalence classes.")
-@click.option("--penalty", type=POSITIVE, help="GES: multiplies BIC's penalty.  [default: 1]")
-@click.option("--max-parents", type=COUNT, help="GES: the most parents of a variable.")
+@click.option("--textbook", is_flag=True, default=None, help="PC: PC-stable with no refinement.")
+@click.option("--penalty", type=POSITIVE, help="Multiplies BIC's.  [default: GES 1, BOSS 1.5]")
+@click.option("--max-parents", type=COUNT, help="GES, BOSS: the most parents of a variable.")
 @click.option("--bootstrap", type=COUNT, metavar="N", help="Average over N random halves.")
 @click.option(
     "--threshold",
@@ -82,8 +85,9 @@ def learn(
         raise InputError("--threshold is for model averaging. Add --bootstrap N, or drop it.")
     require_valid_options(**options)
     for name, instead in (("alpha", "--penalty"), ("max_depth", "--max-parents")):
-        if method == "ges" and options.pop(name, None) is not None:
-            warn(f"GES makes no tests, so --{name.replace('_', '-')} is ignored. See {instead}.")
+        if method in _SCORING and options.pop(name, None) is not None:
+            flag = f"--{name.replace('_', '-')}"
+            warn(f"{method.upper()} makes no tests, so {flag} is ignored. See {instead}.")
     console.require_writable(out)
     if others["parcellation"] and not others["ray_address"]:
         atlas = atlas or Path(others["parcellation"]).expanduser()
@@ -98,6 +102,8 @@ def learn(
         open_sites(lambda names: known and known.rules(names), **others) as sites,
         console.stop_on_interrupt() as stop,
     ):
+        if sites.dictionary:
+            known = sites.dictionary.knowledge(sites.variables, known)
         with console.progress_display() as progress:
             result = search(sites, knowledge=known, progress=progress, stop=stop, **options)
         console.publish(result, out, atlas=atlas, site_evidence=site_evidence)

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import fedpc_sites
 from fedpc.choices import COMBINERS, COMBINING_QUESTIONS, RUNTIMES, TESTS
 from fedpc.errors import InputError
 from fedpc_coordinator.cli.study import STUDY_ONLY, open_study, study_options
-from fedpc_sites.commandline import Decorator, options, reading_options
+from fedpc_sites.commandline import Decorator, dictionary_option, options, reading_options
 
 if TYPE_CHECKING:
     from fedpc_coordinator.federation import Federation
@@ -61,6 +62,7 @@ site_options = options(
         metavar="N",
         help="Go on if up to N sites are lost.",
     ),
+    dictionary_option,
     study_options,
     reading_options,
 )
@@ -91,6 +93,7 @@ def _open_sources(
     settings: tuple[str, ...],
     policy: tuple[str, ...],
     allow_lost: int,
+    dictionary_file: str | None,
     **reading: Any,
 ) -> "Federation":
     from fedpc_coordinator.federation import Federation
@@ -99,7 +102,10 @@ def _open_sources(
 
     for_all = len(policy) == 1 and ("=" not in policy[0] or Path(policy[0]).exists())
     policies = policy[0] if for_all else files_by_site("--policy", policy)
-    plans = plan_sites(sources, reading, files_by_site("--settings", settings), test, policies)
+    agreed = fedpc_sites.read_dictionary(dictionary_file) if dictionary_file else None
+    plans = plan_sites(
+        sources, reading, files_by_site("--settings", settings), test, policies, agreed
+    )
     running = start_sites(plans, runtime, ray_address, threads, check_names, allow_lost)
     return Federation(running, test=test, combine=combine, min_effect=min_effect)
 

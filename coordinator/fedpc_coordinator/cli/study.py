@@ -10,7 +10,7 @@ from click.core import ParameterSource
 
 from fedpc.errors import InputError
 from fedpc.files import read_bytes
-from fedpc_sites.commandline import options, warn
+from fedpc_sites.commandline import dictionary_option, options, warn
 
 if TYPE_CHECKING:
     from fedpc_coordinator.federation import Federation
@@ -59,11 +59,14 @@ def study() -> None:
 @click.option("--purpose", default="", metavar="TEXT", help="For invitations: what it is for.")
 @click.option("--contact", default="", metavar="TEXT", help="Whom a data holder can ask.")
 @click.option("--approval", default="", metavar="TEXT", help="Its ethics approval or agreement.")
-def init(folder: Path, url: str, **others: Any) -> None:
+@dictionary_option
+def init(folder: Path, url: str, dictionary_file: str | None, **others: Any) -> None:
     """Make a study in DIR, with a private certificate authority unless you give a certificate."""
     from fedpc_coordinator.study import Study
+    from fedpc_sites import read_dictionary
 
-    made = Study.create(folder, url, **others)
+    dictionary = read_dictionary(dictionary_file) if dictionary_file else None
+    made = Study.create(folder, url, dictionary=dictionary, **others)
     if caution := made.listening().caution:
         warn(caution)
     click.echo(f"Made a study at {url}. Next: fedpc study invite {folder} NAME --out FILE")
@@ -120,6 +123,8 @@ def open_study(folder: str, given: dict[str, Any]) -> "Federation":
     context = click.get_current_context()
     if given["sources"]:
         raise InputError("Give sources or --study, not both: a study's sites are those invited.")
+    if given["dictionary_file"]:
+        raise InputError("A study has its dictionary from `fedpc study init`. Drop --dictionary.")
     for name in sorted(given.keys() - {"sources", *_PASSED_ON}):
         if context.get_parameter_source(name) is ParameterSource.DEFAULT:
             continue

@@ -14,8 +14,10 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+import fedpc_sites
 from fedpc.arrays import Bools, Floats
 from fedpc.choices import COMBINERS, COMBINING_QUESTIONS, require_choice
+from fedpc.dictionary import Dictionary
 from fedpc.errors import InputError, RunError
 from fedpc.files import StrPath
 from fedpc.names import listed, locate
@@ -47,6 +49,7 @@ class Federation:
 
     Attributes:
         question: What `ask` and `test` put to the sites.
+        dictionary: The variables that the sites are held to, if any were agreed.
     """
 
     def __init__(
@@ -64,6 +67,7 @@ class Federation:
             self._roster.traits(test)
             self._close = weakref.finalize(self._runtime, stack.pop_all().close)
         self.variables: tuple[str, ...] = self._roster.variables
+        self.dictionary: Dictionary | None = self._runtime.dictionary
         self.coverage: Bools = self._roster.coverage
         self.samples: int = sum(site.samples for site in self._runtime.descriptions.values())
         self.rows: int = sum(site.rows for site in self._runtime.descriptions.values())
@@ -82,6 +86,7 @@ class Federation:
         threads: int | None = None,
         settings: SettingsBySite | None = None,
         policy: Policies = None,
+        dictionary: Dictionary | StrPath | None = None,
         allow_lost: int = 0,
         **reading: Any,
     ) -> Self:
@@ -98,6 +103,7 @@ class Federation:
             threads: The cores for each site. By default they share the machine evenly.
             settings: By site name, a `SiteSettings` or the path of a TOML file.
             policy: A `Policy` or the path of a TOML file, for all sites or by site name.
+            dictionary: The study's variables, or the path of their table.
             allow_lost: How many sites may reach the end of their budget or term.
             **reading: Keys of `SiteSettings` for all sites, such as names, use or sample_column.
 
@@ -105,7 +111,9 @@ class Federation:
             InputError: A source or option is wrong.
             RunError: Ray or a site failed.
         """
-        plans = plan_sites(sources, reading, settings or {}, test, policy)
+        if not isinstance(dictionary, Dictionary | None):
+            dictionary = fedpc_sites.read_dictionary(dictionary)
+        plans = plan_sites(sources, reading, settings or {}, test, policy, dictionary)
         running = start_sites(plans, runtime, ray_address, threads, allow_lost=allow_lost)
         return cls(running, test=test, combine=combine, min_effect=min_effect)
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from fedpc.dictionary import Dictionary
 from fedpc.errors import InputError
 from fedpc.files import StrPath
 from fedpc.names import listed, locate, match_key, natural_key
@@ -26,6 +27,7 @@ def plan_sites(
     settings: SettingsBySite,
     test: str,
     policy: Policies = None,
+    dictionary: Dictionary | None = None,
 ) -> list[SitePlan]:
     """Name the sites and merge each one's settings with the options for all. Opens no data."""
     named = _named(sources)
@@ -44,7 +46,11 @@ def plan_sites(
         source = Path(named[name]).expanduser().absolute() if is_path(named[name]) else named[name]
         rules = policies.get(name)
         rules = Policy.read(rules) if isinstance(rules, str | os.PathLike) else rules
-        plans.append(SitePlan(name, source, own.over(common), choices, test, policy=rules))
+        plans.append(
+            SitePlan(
+                name, source, own.over(common), choices, test, policy=rules, dictionary=dictionary
+            )
+        )
     return plans
 
 

@@ -101,7 +101,8 @@ class Router:
                 part, reply = reply, request.refused(Reason.NOT_MEASURED)
                 reply.fill(route.positions, part)
             by_site[name] = reply
-            collinear |= reply.reason == Reason.COLLINEAR
+            if reply.reason.any():
+                collinear |= reply.reason == Reason.COLLINEAR
         every = question.needs_every_sample
         total = merged(by_site.values(), question.fields, needs_every_sample=every)
         return Replies(total, by_site, collinear)

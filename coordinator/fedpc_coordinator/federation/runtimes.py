@@ -80,7 +80,10 @@ def start_sites(
     starting = _on_ray(plans, threads, address) if runtime == "ray" else _in_process(plans, threads)
     with starting as (descriptions, exchange, seconds):
         require_choices_known(plans[0].shared, descriptions.values())
-        yield Runtime(runtime, descriptions, _within_allowances(exchange, plans), seconds, losses)
+        allowed = _within_allowances(exchange, plans)
+        yield Runtime(
+            runtime, descriptions, allowed, seconds, losses, dictionary=plans[0].dictionary
+        )
 
 
 def _within_allowances(exchange: Exchange, plans: list[SitePlan]) -> Exchange:

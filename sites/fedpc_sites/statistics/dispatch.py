@@ -50,7 +50,7 @@ class SiteTest:
         """Call a method of each query's kernel. Kernels are prepared when first needed."""
         if queries.selecting:
             return self._on_selected_rows(sample, queries, method, abstaining)
-        choices = self.choices(sample)
+        choices = sample.derived(self.choices)
         if choices[0].variables.all():
             return getattr(sample.derived(choices[0].build), method)(queries)
         found, waiting = abstaining(len(queries), Reason.WRONG_KIND), np.ones(len(queries), bool)

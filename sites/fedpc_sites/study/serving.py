@@ -5,8 +5,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
-
 from fedpc.errors import InputError
 from fedpc_sites.boundary.audit import AuditLog
 from fedpc_sites.boundary.audited import AuditedSite
@@ -32,11 +30,9 @@ def open_for_study(
     secret = secret_in(state)
     busy = f"This site is already being served from {str(state)!r}. Stop that process first."
     with held_alone(state, busy), AuditLog.open(state) as log, ExitStack() as stack:
-        policy, identity = plan.policy or Policy(), None
+        plan, identity = replace(plan.under(invitation.terms), secret=secret), None
         if invitation.terms.masked:
-            policy = structs.replace(policy, masked=True)
             identity = Identity(invitation.study, invitation.site, secret, accepted_roster)
-        plan = replace(plan, policy=policy, secret=secret)
         if runtime == "ray":
             stack.enter_context(running_ray())
             actor = ActorSite(plan)
@@ -51,4 +47,4 @@ def open_for_study(
                 f"Site {plan.name!r} offers no variable. `fedpc-site check`, with the same "
                 "settings and policy, shows why."
             )
-        yield AuditedSite(description, answer, policy, log, identity)
+        yield AuditedSite(description, answer, plan.policy or Policy(), log, identity)

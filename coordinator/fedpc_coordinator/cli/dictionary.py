@@ -1,0 +1,39 @@
+"""`fedpc dictionary`: draft a study's dictionary from local data."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fedpc.errors import InputError
+from fedpc_sites.commandline import reading_options
+
+
+@click.command()
+@click.argument("source", type=click.Path(path_type=Path))
+@click.option("--out", type=Path, metavar="FILE", help="The CSV file to write.  [default: stdout]")
+@click.option("--settings", "settings_file", metavar="FILE", help="How to read it, in TOML.")
+@reading_options
+def dictionary(source: Path, out: Path | None, settings_file: str | None, **reading: Any) -> None:
+    """Draft the table of a study's variables from SOURCE, for --dictionary."""
+    from fedpc.files import write_atomically
+    from fedpc_sites import draft_dictionary
+    from fedpc_sites.plan import SitePlan
+
+    if out and out.exists():
+        raise InputError(f"{str(out)!r} exists, and may hold your edits. Choose another --out.")
+    if out and out.suffix.lower() in (".xlsx", ".xls"):
+        raise InputError("The draft is CSV, which Excel opens. Let --out end in .csv.")
+    plan = SitePlan.own(source, settings_file, reading)
+    draft = draft_dictionary(plan.source, plan.settings)
+    if out:
+        # Without the mark, Excel does not take the file for UTF-8.
+        write_atomically(out, draft.encode("utf-8" if draft.isascii() else "utf-8-sig"))
+        click.echo(out)
+    else:
+        click.echo(draft, nl=False)
+    click.echo(
+        "This is a draft. Check each kind, range, order of levels and missing code, and add units "
+        "and tiers. It shows your labels and rough ranges to whoever you give it to.",
+        err=True,
+    )
