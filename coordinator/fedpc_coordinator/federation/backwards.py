@@ -9,7 +9,6 @@ from fedpc.names import listed
 from fedpc.queries import Queries
 from fedpc.questions import Respondent
 from fedpc.questions.signed import Signed, common_z
-from fedpc.result import Result
 
 # An edge has a sign if this share of the other sites agree, and together pass this z.
 _AGREEING, _CLEAR = 0.75, 3.0
@@ -17,19 +16,17 @@ _AGREEING, _CLEAR = 0.75, 3.0
 _CONTRARY = 3.3
 
 
-def coded_backwards(sites: Respondent, result: Result) -> Iterator[str]:
-    """Warn of each site that opposes the others on all the edges of some variable.
+def coded_backwards(sites: Respondent, pairs: Queries) -> Iterator[str]:
+    """Warn of each site that opposes the others on all the edges (`pairs`) of some variable.
 
     Masks hide each site's own signs, so a masked study gets no such warning.
     """
-    position = {name: at for at, name in enumerate(sites.variables)}
-    pairs = Queries.of((position[edge.a], position[edge.b], ()) for edge in result.present)
     replies = sites.inquire(Signed(test=sites.test_name), pairs).by_site if len(pairs) else {}
     z = {site: common_z(reply) for site, reply in replies.items()}
     for site, own in z.items() if len(z) > 1 else ():
         usual = _usual_signs(np.array([z[other] for other in z if other != site]))
-        if (suspects := _opposed(own * usual, pairs, len(position))).any():
-            names = [repr(name) for name in position if suspects[position[name]]]
+        if (suspects := _opposed(own * usual, pairs, len(sites.variables))).any():
+            names = [repr(sites.variables[at]) for at in np.flatnonzero(suspects)]
             yield (
                 f"Site {site!r} disagrees in sign with the rest on all the edges of "
                 f"{listed(names)}. Check whether it codes that backwards, or spells its two labels "
