@@ -4,10 +4,12 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from fedpc.errors import InputError
 
 
+@lru_cache(1 << 15)
 def match_key(name: str) -> str:
     """Return what two spellings of one name share: case and spacing do not count.
 

@@ -67,7 +67,7 @@ TOPICS = {
         "which may be codes",
     ),
     "repeats": Topic(
-        "a column of identifiers repeats. Tests take rows as independent, and find false edges if "
+        "identifiers repeat{in_columns}. Tests take rows as independent, and find false edges if "
         "one person has several. --one-row-per COLUMN at the site keeps the first row of each.",
         "whether identifiers repeat",
     ),
@@ -126,6 +126,7 @@ def in_words(note: Note) -> str:
     files = listed(note.files, most=5)
     return TOPICS.get(note.topic, _OF_A_LATER_VERSION).sentence.format(
         columns=listed(note.columns),
+        in_columns=f" in {listed(note.columns)}" * bool(note.columns),
         files=files,
         in_files=files and f" in {files}",
         count=note.count or "some",

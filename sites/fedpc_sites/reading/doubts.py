@@ -44,7 +44,9 @@ def likely_missing_codes(values: Floats) -> list[float]:
     []
     """
     ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    if not any(map(_looks_like_code, ends)):
+    coded_ends = set(filter(_looks_like_code, ends))
+    # Counts and categories start at 0, and go on to 1.
+    if not coded_ends or (coded_ends == {0} and (values == 1).any()):
         return []
     distinct = np.unique(values[~np.isnan(values)])
     low = sum(1 for _ in takewhile(lambda value: value <= 0 and _looks_like_code(value), distinct))

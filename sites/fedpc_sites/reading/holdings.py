@@ -190,7 +190,11 @@ def _doubts(
             values = np.concatenate(parts) if len(parts) > 1 else parts[0]
             if likely_missing_codes(values):
                 doubts["missing-codes"][variable.name] = None
-            elif not declared[variable.name] and may_be_codes(values):
+            elif (
+                variable.kind == "continuous"
+                and not declared[variable.name]
+                and may_be_codes(values)
+            ):
                 doubts["many-codes"][variable.name] = None
     return {**doubts}
 

@@ -32,6 +32,8 @@ class Selection:
         entries = dictionary.variables if dictionary else ()
         self._entries = {loose_key(entry.name): entry for entry in entries}
         self._renamed = {loose_key(local): name for local, name in settings.rename.items()}
+        # Each name is asked about many times, in each of a site's files.
+        self._spelled: dict[str, tuple[str, str]] = {}
         self._keys = {
             role: [self._keys_of(getattr(choices, role)) for choices in (settings, shared)]
             for role in ColumnChoices.__struct_fields__
@@ -43,9 +45,7 @@ class Selection:
                 raise InputError(f"{min(both)!r} is declared both discrete and continuous.")
 
     def study_name(self, name: str) -> str:
-        renamed = printable(self._renamed.get(loose_key(name), name))
-        entry = self._entries.get(loose_key(renamed))
-        return entry.name if entry else renamed
+        return self._name_and_key(name)[0]
 
     def entry(self, name: str) -> Entry | None:
         return self._entries.get(self._key(name))
@@ -115,7 +115,14 @@ class Selection:
         return list(filter(self.is_offered, names))
 
     def _key(self, name: str) -> str:
-        return loose_key(self.study_name(name))
+        return self._name_and_key(name)[1]
+
+    def _name_and_key(self, name: str) -> tuple[str, str]:
+        if name not in self._spelled:
+            renamed = printable(self._renamed.get(loose_key(name), name))
+            entry = self._entries.get(key := loose_key(renamed))
+            self._spelled[name] = entry.name if entry else renamed, key
+        return self._spelled[name]
 
     def _keys_of(self, names: Iterable[str]) -> set[str]:
         return {self._key(name) for name in names}

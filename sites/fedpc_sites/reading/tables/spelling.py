@@ -68,9 +68,14 @@ def decimal_marks(cells: Iterable[str]) -> Counter[str]:
     >>> decimal_marks(["7,5", "1,234", "0.25", "1,234,567", "12"])
     Counter({'.': 2, ',': 1})
     """
+    distinct = set(cells)
+    # Where there is no comma, the first point that tells is enough.
+    unopposed = "," not in "".join(distinct)
     votes: Counter[str] = Counter()
-    for cell in filter(looks_numeric, set(cells)):
+    for cell in filter(looks_numeric, distinct):
         for mark, other in (".,", ",."):
             votes[mark] += cell.count(mark) == 1 and not GROUPED[other].match(cell)
         votes["."] += cell.count(",") > 1 and bool(GROUPED["."].match(cell))
+        if unopposed and votes["."]:
+            break
     return +votes

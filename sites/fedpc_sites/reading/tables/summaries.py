@@ -4,6 +4,7 @@ import re
 from itertools import permutations
 
 import numpy as np
+import pyarrow as pa
 
 from fedpc.arrays import Floats
 from fedpc.errors import InputError
@@ -18,7 +19,7 @@ SUMMARY = (
 )
 _MOST_HEADINGS, _ROWS_JUDGED = 4, 200
 # A matrix may come with a few more rows or columns: labels, means, deviations, counts.
-_MARGINS = 5
+_MARGINS, _CORNER = 5, 40
 _STATISTICS = {"count", "n", "mean", "median", "std", "sd", "min", "max", "25%", "50%", "75%"}
 _ROW_NAMES = re.compile(r"|unnamed: \d+|\.\.\.\d+|__index_level_\d+__|row\.?names?")
 
@@ -38,6 +39,8 @@ def further_headings(table: Table) -> int:
     ]
     fits, odd = np.zeros((2, _MOST_HEADINGS), int)
     for column in columns if table.rows > 2 * _MOST_HEADINGS else ():
+        if holds_numbers(column) and not np.isnan(floats(column.slice(0, 1))).all():
+            return 0
         cells = list(map(trimmed, column.slice(0, _ROWS_JUDGED).to_pylist()))
         below = [cell for cell in cells[_MOST_HEADINGS:] if cell not in ANY_MISSING]
         regular = 2 * len(set(below)) <= len(below) or all(map(looks_numeric, below))
@@ -59,6 +62,8 @@ def require_observations(table: Table) -> None:
         return
     names = set(map(match_key, table.names)) - {""}
     for column in table.columns[:3]:
+        if holds_numbers(column):
+            continue
         cells = [match_key(trimmed(cell)) for cell in column.to_pylist()]
         for headings, fewest in (
             (names, max(2, (width + 1) / 2)),
@@ -68,7 +73,10 @@ def require_observations(table: Table) -> None:
             if len(found) == len(set(found)) >= fewest:
                 raise InputError(SUMMARY)
     if abs(table.rows - width) <= _MARGINS:
-        grid = np.array([_leading_numbers(table, at) for at in range(width)])
+        # The first corner of a matrix is one too.
+        beyond = max(0, width - _CORNER)
+        columns = (column.slice(0, table.rows - beyond) for column in table.columns[:_CORNER])
+        grid = np.array(list(map(_leading_numbers, columns)))
         sizes = range(max(3, min(grid.shape) - _MARGINS), min(grid.shape) + 1)
         for size in (size for size in sizes if 2 * size > max(grid.shape)):
             ends = slice(size), slice(-size, None)
@@ -76,9 +84,9 @@ def require_observations(table: Table) -> None:
                 raise InputError(SUMMARY)
 
 
-def _leading_numbers(table: Table, at: int) -> Floats:
+def _leading_numbers(column: pa.ChunkedArray) -> Floats:
     """Read a column as numbers, without the stars that mark significance."""
-    if holds_numbers(column := table.columns[at]):
+    if holds_numbers(column):
         return floats(column)
     cells = (trimmed(cell).rstrip("* ").replace(",", ".") for cell in column.to_pylist())
     return np.array([number(cell) for cell in cells])
@@ -86,13 +94,10 @@ def _leading_numbers(table: Table, at: int) -> Floats:
 
 def _is_matrix(square: Floats) -> bool:
     """Tell whether one triangle holds measured numbers, and the other the same or nothing."""
-    # A corner rules out most large tables of observations, at little cost.
-    if len(square) > 100 and not _is_matrix(square[:100, :100]):
-        return False
-    above = np.triu_indices(len(square), 1)
+    above = ~np.tri(len(square), dtype=bool)
     return any(
-        (np.allclose(one, other, atol=0) or not np.nan_to_num(other).any())
-        and np.isfinite(one).all()
+        np.isfinite(one).all()
+        and ((np.abs(one - other) <= 1e-5 * np.abs(one)).all() or not (np.abs(other) > 0).any())
         and len(set(one[one != np.rint(one)])) > 2
         for one, other in permutations([square[above], square.T[above]])
     )

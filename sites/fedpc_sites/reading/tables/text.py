@@ -77,10 +77,11 @@ def _survey(text: Text) -> tuple[int, bool]:
 
 def _is_triangle(first: list[Record]) -> bool:
     """Tell whether the rows grow or shrink by one number each, as half a matrix does."""
+    if len({len(record.cells) for record in first}) <= 2:
+        return False
     counts = [sum(map(looks_numeric, record.cells)) for record in first]
     steps = [below - above for above, below in pairwise(counts)]
-    ragged = len({len(record.cells) for record in first}) > 2
-    return ragged and max(steps.count(1), steps.count(-1)) >= max(2, len(steps) - 3)
+    return max(steps.count(1), steps.count(-1)) >= max(2, len(steps) - 3)
 
 
 def _may_be_codes(cells: tuple[str, ...]) -> bool:
