@@ -1,7 +1,7 @@
 """What a site holds: its variables, decided once over all its samples, and those samples."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,25 +11,21 @@ from fedpc.arrays import Floats
 from fedpc.dictionary import Dictionary
 from fedpc.errors import InputError, errors_at
 from fedpc.names import counted, listed, match_key, natural_key
-from fedpc_sites.boundary.messages import Description, Kind, Variable, coarse
+from fedpc_sites.boundary.messages import Description, coarse
 from fedpc_sites.boundary.notes import Note
 from fedpc_sites.reading.cohort import cohort_of
 from fedpc_sites.reading.dictionary.findings import Finding
-from fedpc_sites.reading.doubts import likely_missing_codes, may_be_codes
 from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.gathering import Frames, read_frames
+from fedpc_sites.reading.kinds import require_numbers_throughout, variable_of
+from fedpc_sites.reading.noting import doubtful_columns, gaps_note, shape_notes
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import Source
 from fedpc_sites.reading.tables.cells import Meaning
-from fedpc_sites.reading.tables.table import MAX_LEVELS, require_few_columns
+from fedpc_sites.reading.tables.table import require_few_columns
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 from fedpc_sites.statistics.sample import Sample, varies
 from fedpc_sites.statistics.shapes import odd_shapes
-
-# Whole numbers that take at most this many values are categories.
-MOST_DISCRETE_VALUES = 10
-# Rows are plainly a time series if neighbours correlate this much in most variables.
-PLAIN_AUTOCORRELATION = 0.22
 
 
 @dataclass(frozen=True)
@@ -112,7 +108,7 @@ def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
         tables, varying = [table[kept] for table in tables], varying[:, kept]
 
     labelled = {match_key(name) for frame in frames for name in frame.labelled}
-    _require_numbers_throughout(frames, labelled, selection)
+    require_numbers_throughout(frames, labelled, selection)
     meanings = [{match_key(name): it for name, it in own.meanings.items()} for own in frames]
     kinds = {key: it.kind for own in meanings for key, it in own.items() if it.kind}
     declared = {
@@ -121,7 +117,7 @@ def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
         if name not in left_out
     }
     variables = tuple(
-        _variable(name, [table[at] for table in tables], match_key(name) not in labelled, kind)
+        variable_of(name, [table[at] for table in tables], match_key(name) not in labelled, kind)
         for at, (name, kind) in enumerate(declared.items())
     )
     discrete = np.array([variable.kind == "discrete" for variable in variables], bool)
@@ -133,15 +129,15 @@ def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
     about_columns: dict[str, Iterable[str]] = {
         **{topic: [n for n in left_out if left_out[n] == topic] for topic in left_out.values()},
         "constant-in-some": names[~varying.all(axis=0)],
-        "gaps": names[np.any([sample.has_gaps for sample in samples], axis=0)],
-        **_doubts(frames, variables, samples, declared),
+        **doubtful_columns(frames, variables, samples, declared),
         **{str(topic): odd for topic, odd in odd_shapes(samples, names.tolist()).items()},
         "unknown": (*unknown, *([] if complete else lacking)),
     }
     notes = [Note(topic, columns=tuple(about)) for topic, about in about_columns.items()]
+    notes.append(gaps_note(samples, names))
     notes.append(Note("skipped", files=(*found.skipped, *strays)))
     notes.append(Note("unreadable", files=tuple(found.unreadable)))
-    notes = [note for note in notes if note.columns or note.files] + _shape_notes(frames, samples)
+    notes = [note for note in notes if note.columns or note.files] + shape_notes(frames, samples)
     notes += cohort.notes
     rows = int(coarse(np.array([sum(sample.rows for sample in samples)]))[0])
     keys, plain = list(map(match_key, names)), Meaning()
@@ -166,37 +162,6 @@ def _in_label_order(sample: Sample, meanings: list[Meaning]) -> Sample:
         for rank, code in enumerate(sorted(levels, key=lambda code: natural_key(levels[code]))):
             values[at, sample.values[at] == code] = rank
     return replace(sample, values=values)
-
-
-def _doubts(
-    frames: list[Frame],
-    variables: Sequence[Variable],
-    samples: list[Sample],
-    declared: dict[str, Kind | None],
-) -> dict[str, Iterable[str]]:
-    """Return the columns that may not mean what they were taken to, by the topic of the doubt."""
-    doubts: dict[str, dict[str, None]] = defaultdict(dict)
-    recoded = set()
-    for frame in frames:
-        doubts["repeats"] |= dict.fromkeys(frame.repeating)
-        for name, meaning in frame.meanings.items():
-            if meaning.note:
-                doubts[meaning.note][name] = None
-            if meaning.recoded:
-                recoded.add(name)
-    for at, variable in enumerate(variables):
-        if variable.name not in recoded:
-            parts = [sample.values[at] for sample in samples]
-            values = np.concatenate(parts) if len(parts) > 1 else parts[0]
-            if likely_missing_codes(values):
-                doubts["missing-codes"][variable.name] = None
-            elif (
-                variable.kind == "continuous"
-                and not declared[variable.name]
-                and may_be_codes(values)
-            ):
-                doubts["many-codes"][variable.name] = None
-    return {**doubts}
 
 
 def _findings(frames: list[Frame], lacking: list[str]) -> list[Finding]:
@@ -230,24 +195,6 @@ def _without_strays(frames: list[Frame]) -> tuple[list[Frame], list[str]]:
     return kept, [frame.file for frame, stays in zip(frames, belongs, strict=True) if not stays]
 
 
-def _require_numbers_throughout(
-    frames: list[Frame], labelled: set[str], selection: Selection
-) -> None:
-    """Refuse a column that holds measurements in one file and only words in another."""
-    for frame in frames if labelled else ():
-        for name, values in zip(frame.names, frame.values, strict=True):
-            key = match_key(name)
-            if key not in labelled or name in frame.labelled or selection.declared_kind(name):
-                continue
-            if len(_distinct([values], MOST_DISCRETE_VALUES)) > MOST_DISCRETE_VALUES:
-                file = next(it.file for it in frames if key in map(match_key, it.labelled))
-                raise InputError(
-                    f"column {name!r} holds words in {repr(file) if file else 'one sample'} and "
-                    "numbers elsewhere. Declare the words missing codes in the site's settings, "
-                    "or use --discrete or --exclude."
-                )
-
-
 def _spellings(names: Iterable[str]) -> list[str]:
     """Return each name once, in its most common spelling, in natural order."""
     by_use = sorted(Counter(names).items(), key=lambda item: (-item[1], item[0]), reverse=True)
@@ -263,58 +210,3 @@ def _aligned(frame: Frame, names: list[str]) -> Floats:
         if key in position:
             aligned[at] = frame.values[position[key]]
     return aligned
-
-
-def _variable(name: str, parts: Sequence[Floats], numeric: bool, declared: Kind | None) -> Variable:
-    kind = declared if numeric else "discrete"
-    if kind is None:
-        values = _distinct(parts, MOST_DISCRETE_VALUES)
-        few = len(values) <= MOST_DISCRETE_VALUES and (values == np.rint(values)).all()
-        return Variable(name, "discrete" if few else "continuous", numeric)
-    if kind == "discrete" and any(
-        len(_distinct([part], MAX_LEVELS)) > MAX_LEVELS for part in parts
-    ):
-        raise InputError(
-            f"column {name!r} has more than the limit of {MAX_LEVELS} levels. Group its values, "
-            "or use --continuous or --exclude."
-        )
-    return Variable(name, kind, numeric)
-
-
-def _distinct(parts: Sequence[Floats], most: int) -> Floats:
-    """Return the distinct values, stopping early once there are more than `most`."""
-    seen = np.empty(0)
-    for values in (parts[0][: 4 * most], *parts):
-        seen = np.union1d(seen, values[~np.isnan(values)])
-        if len(seen) > most:
-            break
-    return seen
-
-
-def _shape_notes(frames: list[Frame], samples: list[Sample]) -> list[Note]:
-    smooth = bool(
-        np.median([_autocorrelation(sample) for sample in samples[:20]]) > PLAIN_AUTOCORRELATION
-    )
-    wide = [
-        frame.file
-        for frame, sample in zip(frames, samples, strict=True)
-        if len(frame.names) > sample.rows and (frame.unnamed or not smooth)
-    ]
-    notes = [Note("autocorrelated")] if smooth else []
-    if any(frame.unnamed for frame in frames):
-        notes.append(Note("unnamed"))
-    if headed := [frame.file for frame in frames if frame.headings]:
-        notes.append(Note("header-rows", files=tuple(filter(None, dict.fromkeys(headed)))))
-    return notes + ([Note("wide", files=tuple(filter(None, dict.fromkeys(wide))))] if wide else [])
-
-
-def _autocorrelation(sample: Sample) -> float:
-    """Return the median correlation of neighbouring rows, less what chance could give."""
-    series = sample.values[np.flatnonzero(~sample.discrete & sample.usable)[:20], :1000]
-    series = series[varies(series)]
-    if not series.size:
-        return 0.0
-    centred = np.nan_to_num(series - np.nanmean(series, axis=1, keepdims=True))
-    centred /= np.abs(centred).max(axis=1, keepdims=True)
-    lag_one = (centred[:, 1:] * centred[:, :-1]).sum(axis=1) / (centred**2).sum(axis=1)
-    return float(np.median(lag_one) - 1 / np.sqrt(series.shape[1]))

@@ -1,12 +1,10 @@
-"""A file, or data in memory, as tables. The suffix names the format, and text is the default."""
+"""A file as tables. The suffix names the format, and text is the default."""
 
 import gzip
 import io
-import json
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,19 +16,17 @@ from fedpc.errors import InputError
 from fedpc.files import decode
 from fedpc.names import listed
 from fedpc_sites.reading.sources import suffix_of
-from fedpc_sites.reading.tables.arrow import from_numbers, holds_numbers
 from fedpc_sites.reading.tables.lines import LONG_LINE, as_tsv
-from fedpc_sites.reading.tables.spelling import trimmed
+from fedpc_sites.reading.tables.memory import from_array, from_arrow, read_memory
 from fedpc_sites.reading.tables.statistical import FORMS, read_statistical
 from fedpc_sites.reading.tables.table import (
     MAX_LINE_BYTES,
-    Declared,
     Table,
-    given_names,
-    require_few_columns,
 )
 from fedpc_sites.reading.tables.text import read_text_table
 from fedpc_sites.settings import SiteSettings
+
+__all__ = ["opened", "read_file", "read_memory", "sheets", "unless_damaged"]
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD_BYTES, _HEAD_ROWS = 2 * MAX_LINE_BYTES, 1000
@@ -82,27 +78,6 @@ def unless_damaged(suffix: str) -> Iterator[None]:
         ) from None
 
 
-def read_memory(data: Any, settings: SiteSettings) -> list[Table]:
-    """Return the tables in a DataFrame, Arrow table, dict of columns, array or list of those."""
-    if isinstance(data, list | tuple) and data:
-        return [table for item in data for table in read_memory(item, settings)]
-    if isinstance(data, np.ndarray):
-        return _from_array(data, settings)
-    if isinstance(data, pa.Table):
-        return [_from_arrow(data, settings)]
-    if isinstance(data, Mapping) or (hasattr(data, "iloc") and hasattr(data, "columns")):
-        pairs = list(data.items())
-        columns = [pa.chunked_array([_column(values)]) for _, values in pairs]
-        if len(set(map(len, columns))) > 1:
-            raise InputError("its columns differ in length.")
-        return [_named([str(name) for name, _ in pairs], columns, settings)]
-    if hasattr(data, "__arrow_c_stream__") and getattr(data, "ndim", 2) == 2:
-        return [_from_arrow(pa.table(data), settings)]
-    raise InputError(
-        f"this {type(data).__name__} is no table. Give a path, DataFrame, Arrow table or array."
-    )
-
-
 def _can_stay_on_disk(path: Path, file: IO[bytes]) -> bool:
     return path.is_file() and not isinstance(file, gzip.GzipFile)
 
@@ -131,70 +106,13 @@ def _text(path: Path, file: IO[bytes], settings: SiteSettings, head: bool) -> Ta
     return read_text_table(text.encode(errors="replace"), settings, header_optional=header_optional)
 
 
-def _column(values: Any) -> pa.Array:
-    if type(values) is np.ndarray and values.ndim == 1 and values.dtype == np.float64:
-        return from_numbers(np.ascontiguousarray(values))
-    try:
-        return pa.array(values, from_pandas=True)
-    except pa.ArrowException:
-        # Cells of several types: as text, they are judged like a file's.
-        return pa.array([None if value is None else str(value) for value in values])
-
-
-def _named(names: list[str], columns: list[pa.ChunkedArray], settings: SiteSettings) -> Table:
-    names = given_names(settings.names or tuple(names), len(columns))
-    declared = {
-        at: _category(column.combine_chunks().dictionary.to_pylist(), column.type.ordered)
-        for at, column in enumerate(columns)
-        if pa.types.is_dictionary(column.type) and len(column)
-    }
-    return Table(names, columns, decimal=settings.decimal or ".", declared=declared)
-
-
-def _category(levels: list[Any], ordered: bool) -> Declared:
-    labels: dict[float | str, str] = {label: label for label in map(trimmed, levels)}
-    return Declared(scale="ordinal" if ordered else "nominal", levels=labels)
-
-
-def _from_arrow(table: pa.Table, settings: SiteSettings) -> Table:
-    read = _named(table.column_names, table.columns, settings)
-    # Parquet stores a category of numbers as plain numbers, and pandas notes what it was.
-    noted = json.loads((table.schema.metadata or {}).get(b"pandas", "{}")).get("columns", ())
-    ordered = {
-        column.get("field_name"): column["metadata"]["ordered"]
-        for column in noted
-        if column["pandas_type"] == "categorical"
-    }
-    declared = {
-        at: _category(sorted(column.drop_null().unique().to_pylist()), ordered[name])
-        for at, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True))
-        if name in ordered and holds_numbers(column)
-    }
-    return replace(read, declared={**read.declared, **declared})
-
-
-def _from_array(array: np.ndarray, settings: SiteSettings) -> list[Table]:
-    if array.dtype.names:
-        return read_memory({name: array[name].ravel() for name in array.dtype.names}, settings)
-    cells = array.dtype == object and array.size and isinstance(array.flat[0], np.ndarray)
-    if array.ndim == 3 or cells:
-        return read_memory(list(array.flat if cells else array), settings)
-    if array.ndim != 2:
-        raise InputError(f"it is an array of shape {array.shape}. Give rows by variables.")
-    by_variable = array if settings.transpose else array.T
-    require_few_columns(len(by_variable))
-    native = by_variable.astype(by_variable.dtype.newbyteorder("="), order="C")
-    columns = [pa.chunked_array([_column(values)]) for values in native]
-    return [Table(given_names(settings.names, len(columns)), columns, unnamed=not settings.names)]
-
-
 def _parquet(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
     from pyarrow import parquet
 
     file = parquet.ParquetFile(content, pre_buffer=False)
     long = head and file.metadata.num_rows > _HEAD_ROWS
     table = pa.table(next(file.iter_batches(_HEAD_ROWS))) if long else file.read(use_threads=False)
-    return [_from_arrow(table, settings)]
+    return [from_arrow(table, settings)]
 
 
 def _feather(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
@@ -205,7 +123,7 @@ def _feather(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Tab
     table = (pa.ipc.open_file if magic == b"ARROW1" else pa.ipc.open_stream)(content).read_all()
     # Arrow trusts the offsets in a file, and follows damaged ones out of its memory.
     table.validate(full=True)
-    return [_from_arrow(table, settings)]
+    return [from_arrow(table, settings)]
 
 
 def sheets(content: IO[bytes]) -> dict[str, Any]:
@@ -235,7 +153,7 @@ def _as_text(cell: object) -> object:
 
 
 def _numpy(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
-    return _from_array(np.load(content, allow_pickle=False), settings)
+    return from_array(np.load(content, allow_pickle=False), settings)
 
 
 def _matlab(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
@@ -250,7 +168,7 @@ def _matlab(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Tabl
         for name, array in stored.items()
         if isinstance(array, np.ndarray) and array.size > 1 and array.dtype.kind in "fiubO"
     }
-    return _from_array(_choose(arrays, settings.array, "array"), settings)
+    return from_array(_choose(arrays, settings.array, "array"), settings)
 
 
 def _choose(options: Mapping[str, Any], wanted: str | None, noun: str) -> Any:

@@ -1,0 +1,62 @@
+"""Whether a variable is discrete or continuous, judged over all of a site's samples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fedpc.arrays import Floats
+from fedpc.errors import InputError
+from fedpc.names import match_key
+from fedpc_sites.boundary.messages import Kind, Variable
+from fedpc_sites.reading.frames import Frame
+from fedpc_sites.reading.selection import Selection
+from fedpc_sites.reading.tables.table import MAX_LEVELS
+
+# Whole numbers that take at most this many values are categories.
+MOST_DISCRETE_VALUES = 10
+
+
+def variable_of(
+    name: str, parts: Sequence[Floats], numeric: bool, declared: Kind | None
+) -> Variable:
+    kind = declared if numeric else "discrete"
+    if kind is None:
+        values = _distinct(parts, MOST_DISCRETE_VALUES)
+        few = len(values) <= MOST_DISCRETE_VALUES and (values == np.rint(values)).all()
+        return Variable(name, "discrete" if few else "continuous", numeric)
+    if kind == "discrete" and any(
+        len(_distinct([part], MAX_LEVELS)) > MAX_LEVELS for part in parts
+    ):
+        raise InputError(
+            f"column {name!r} has more than the limit of {MAX_LEVELS} levels. Group its values, "
+            "or use --continuous or --exclude."
+        )
+    return Variable(name, kind, numeric)
+
+
+def require_numbers_throughout(
+    frames: list[Frame], labelled: set[str], selection: Selection
+) -> None:
+    """Refuse a column that holds measurements in one file and only words in another."""
+    for frame in frames if labelled else ():
+        for name, values in zip(frame.names, frame.values, strict=True):
+            key = match_key(name)
+            if key not in labelled or name in frame.labelled or selection.declared_kind(name):
+                continue
+            if len(_distinct([values], MOST_DISCRETE_VALUES)) > MOST_DISCRETE_VALUES:
+                file = next(it.file for it in frames if key in map(match_key, it.labelled))
+                raise InputError(
+                    f"column {name!r} holds words in {repr(file) if file else 'one sample'} and "
+                    "numbers elsewhere. Declare the words missing codes in the site's settings, "
+                    "or use --discrete or --exclude."
+                )
+
+
+def _distinct(parts: Sequence[Floats], most: int) -> Floats:
+    """Return the distinct values, stopping early once there are more than `most`."""
+    seen = np.empty(0)
+    for values in (parts[0][: 4 * most], *parts):
+        seen = np.union1d(seen, values[~np.isnan(values)])
+        if len(seen) > most:
+            break
+    return seen
