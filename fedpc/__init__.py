@@ -19,6 +19,7 @@ __all__ = [
     "Result",
     "RunError",
     "bootstrap",
+    "boss",
     "combine",
     "compare",
     "dci",

@@ -11,6 +11,7 @@ from .oracle import Oracle as Oracle
 from .result import Edge as Edge
 from .result import Result as Result
 from .search.bootstrap import bootstrap as bootstrap
+from .search.boss import boss as boss
 from .search.dci import dci as dci
 from .search.fci import fci as fci
 from .search.ges import ges as ges

@@ -116,6 +116,6 @@ def merged(replies: Iterable[Reply], fields: Fields, *, needs_every_sample: bool
         }
         samples, rows = samples + other.samples, rows + other.rows
         reason = np.maximum(reason, other.reason)
-    if not needs_every_sample and reason.any():
+    if not needs_every_sample and np.count_nonzero(reason):
         reason = reason * ((samples == 0) | (reason >= FIRST_REFUSAL))
     return Reply(values, samples, rows, reason)

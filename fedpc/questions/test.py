@@ -8,6 +8,12 @@ from fedpc.combiners import COMBINERS
 from fedpc.questions import Question
 from fedpc.replies import Field, Fields, Reply
 
+# The statistic is highest where every p-value is 1.
+_FIELDS = {
+    name: {"statistic": Field(combiner.reduction, high=combiner.transform(np.zeros(1)).item())}
+    for name, combiner in COMBINERS.items()
+}
+
 
 class Independence(Question, frozen=True, kw_only=True):
     """Each sample's p-value, merged by one of the `COMBINERS`."""
@@ -26,9 +32,7 @@ class Independence(Question, frozen=True, kw_only=True):
 
     @property
     def fields(self) -> Fields:
-        combiner = COMBINERS[self.combine]
-        at_p_of_1 = combiner.transform(np.zeros(1)).item()
-        return {"statistic": Field(combiner.reduction, high=at_p_of_1)}
+        return _FIELDS[self.combine]
 
     def finish(self, reply: Reply) -> Floats:
         """Return the combined log p-values, with NaN where nobody answered."""

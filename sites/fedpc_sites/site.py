@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 from msgspec import structs
 
+from fedpc.arrays import Ints
 from fedpc.choices import TESTS, installed_tests
 from fedpc.queries import Queries
 from fedpc.questions import question_names
@@ -73,10 +74,8 @@ class Site:
         question, asked = request.question, request.queries
         if not self.description.knows(question):
             return request.refused(Reason.UNKNOWN_QUESTION)
-        # Kernels are compiled for writable arrays, and transports deliver read-only ones.
-        parts = asked.x, asked.y, asked.given
-        x, y, given = (np.require(part, np.int32, ["C", "W"]) for part in parts)
-        queries = replace(asked, x=x, y=y, given=given)
+        x, y, given = map(_for_kernels, (asked.x, asked.y, asked.given))
+        queries = Queries(x, y, given, asked.draw, asked.argument, asked.selecting)
         if queries.draw is None:
             return self._answer_from(self._samples, Request(question, queries))
         reply = request.refused(Reason.ANSWERED)
@@ -98,3 +97,8 @@ class Site:
         bounds = np.linspace(0, len(queries), threads + 1).astype(int)
         shares = (replace(request, queries=queries[start:stop]) for start, stop in pairwise(bounds))
         return Reply.joined(list(self._pool.map(lambda it: self._gate.answer(it, samples), shares)))
+
+
+def _for_kernels(positions: Ints) -> Ints:
+    """Kernels are compiled for writable arrays, and transports deliver read-only ones."""
+    return np.array(positions, np.int32, order="C", copy=not positions.flags.writeable or None)

@@ -40,7 +40,7 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "alpha", "max_depth", "time_limit", "max_tests", 
 @click.option("--max-path-length", type=COUNT, help="FCI, DCI: the longest path to follow.")
 @click.option("--classes", type=COUNT, help="DCI: list up to this many equivalence classes.")
 @click.option("--textbook", is_flag=True, default=None, help="PC: PC-stable with no refinement.")
-@click.option("--penalty", type=POSITIVE, help="Multiplies BIC's.  [default: GES 1, BOSS 1.5]")
+@click.option("--penalty", type=POSITIVE, help="GES, BOSS: more is sparser.  [default: 1]")
 @click.option("--max-parents", type=COUNT, help="GES, BOSS: the most parents of a variable.")
 @click.option("--bootstrap", type=COUNT, metavar="N", help="Average over N random halves.")
 @click.option(

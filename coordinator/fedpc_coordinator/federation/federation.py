@@ -8,6 +8,7 @@ import math
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from typing import Any, Self
 
 import msgspec
@@ -28,6 +29,7 @@ from fedpc.questions.test import Independence
 from fedpc.reasons import FIRST_REFUSAL, Reason
 from fedpc.replies import Replies
 from fedpc.result import SiteEvidence, SiteSummary
+from fedpc_coordinator.federation import scoring
 from fedpc_coordinator.federation.cautions import cautions
 from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources, plan_sites
 from fedpc_coordinator.federation.roster import Roster
@@ -70,7 +72,6 @@ class Federation:
         self.dictionary: Dictionary | None = self._runtime.dictionary
         self.coverage: Bools = self._roster.coverage
         self.samples: int = sum(site.samples for site in self._runtime.descriptions.values())
-        self.rows: int = sum(site.rows for site in self._runtime.descriptions.values())
         self._router = Router(self._runtime, self._roster)
 
     @classmethod
@@ -249,17 +250,14 @@ class Federation:
         return self._evidence(self.question, queries, self.inquire(self.question, queries))
 
     def gains(self, queries: Queries, penalty: float) -> Floats:
-        question = self._score(penalty)
-        return question.finish(self.inquire(question, queries).total)
+        return Score.finish(self._scores(queries, penalty).total)
 
     def likelihood_gains(self, queries: Queries) -> tuple[Floats, Floats]:
-        question = self._score(None)
-        total = self.inquire(question, queries).total
-        return question.finish(total), total.values["parameters"]
+        return scoring.likelihood_gains(self._roster, partial(self._scores, queries))
 
     def gains_by_site(self, queries: Queries, penalty: float) -> list[list[SiteEvidence]]:
-        question = self._score(penalty)
-        return self._evidence(question, queries, self.inquire(question, queries))
+        question = Score(test=self.test_name, penalty=penalty)
+        return self._evidence(question, queries, self._scores(queries, penalty))
 
     def take_provenance(self) -> Provenance:
         runtime, asked = self._runtime, self._asked
@@ -283,6 +281,8 @@ class Federation:
         for tally in (*tallies.values(), pooled):
             record.warnings += tally.warnings()
             record.shortfalls += tally.shortfalls()
+        record.warnings += scoring.rows_left_out(self._roster, self._scored_rows)
+        self._scored_rows = 0
         asked.clear()
         return record
 
@@ -291,10 +291,13 @@ class Federation:
         self.test_name, self._combine = test, combine
         self._options = {} if min_effect is None else {"min_effect": min_effect}
         self._asked: dict[str, str] = {}
+        self._scored_rows = 0
 
-    def _score(self, penalty: float | None) -> Score:
-        self._roster.require_one_score()
-        return Score(test=self.test_name, penalty=penalty)
+    def _scores(self, queries: Queries, penalty: float | None) -> Replies:
+        scoring.require_every_variable(self._roster)
+        replies = self.inquire(Score(test=self.test_name, penalty=penalty), queries)
+        self._scored_rows = int(replies.total.rows.max(initial=self._scored_rows))
+        return replies
 
     def _evidence(
         self, question: Question, queries: Queries, replies: Replies

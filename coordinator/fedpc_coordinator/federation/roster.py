@@ -110,22 +110,6 @@ class Roster:
                 + ("." if needs_numbers else ", or declare them --discrete.")
             )
 
-    def require_one_score(self) -> None:
-        """Refuse a score unless every site has every variable, on the same rows for each."""
-        for site, covered in zip(self.descriptions, self.coverage, strict=True):
-            if not covered.all():
-                names = listed(self.variables[at] for at in np.flatnonzero(~covered))
-                raise InputError(
-                    f"GES needs every variable at every site, and at {site!r} these are absent or "
-                    f"constant: {names}. Leave them out with --exclude, or use --method pc or dci."
-                )
-            if gaps := self.noted(site, "gaps"):
-                raise InputError(
-                    f"GES needs complete rows, and site {site!r} has missing values in "
-                    f"{listed(gaps)}. Leave those out with --exclude, or use --method pc, which "
-                    "drops missing values test by test."
-                )
-
     def remarks(self, quiet: Collection[str] = ("gaps", "unknown")) -> list[str]:
         """Put the sites' notes in words, but for the quiet topics."""
         sites_by_note: dict[str, list[str]] = {}

@@ -35,6 +35,11 @@ class Router:
 
     def __init__(self, runtime: Runtime, roster: Roster) -> None:
         self._runtime, self._roster = runtime, roster
+        # None where a site numbers the variables as the federation does.
+        self._numberings = {
+            name: None if (numbering == np.arange(len(numbering))).all() else numbering
+            for name, numbering in zip(runtime.descriptions, roster.positions, strict=True)
+        }
         self._tallies, self._pooled = self._fresh_tallies()
 
     def exchange(self, request: Request) -> Replies:
@@ -79,8 +84,7 @@ class Router:
 
     def _plain_round(self, request: Request) -> Replies:
         question, descriptions = request.question, self._runtime.descriptions
-        sites = zip(descriptions, self._roster.positions, strict=True)
-        routes = {name: _route(request.queries, numbering) for name, numbering in sites}
+        routes = {name: _route(request.queries, it) for name, it in self._numberings.items()}
         asked = {name: Request(question, to.local) for name, to in routes.items()}
         losses = self._runtime.losses
         able = [name for name, site in descriptions.items() if site.knows(question)]
@@ -101,7 +105,7 @@ class Router:
                 part, reply = reply, request.refused(Reason.NOT_MEASURED)
                 reply.fill(route.positions, part)
             by_site[name] = reply
-            if reply.reason.any():
+            if np.count_nonzero(reply.reason):
                 collinear |= reply.reason == Reason.COLLINEAR
         every = question.needs_every_sample
         total = merged(by_site.values(), question.fields, needs_every_sample=every)
@@ -130,8 +134,8 @@ _NOT_ON_OFFER = {
 }
 
 
-def _route(queries: Queries, numbering: Ints) -> _Route:
-    if (numbering == np.arange(len(numbering))).all():
+def _route(queries: Queries, numbering: Ints | None) -> _Route:
+    if numbering is None:
         return _Route(None, queries, queries)
     positions = np.flatnonzero(queries.within(numbering >= 0))
     held = queries[positions]

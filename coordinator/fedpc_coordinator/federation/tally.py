@@ -21,7 +21,7 @@ class Tally:
     def add(self, queries: Queries, reply: Reply, *, sent: bool) -> None:
         self.queries += len(queries)
         self.bytes_sent += sent * sum(array.nbytes for array in reply.arrays)
-        if reply.reason.any():
+        if np.count_nonzero(reply.reason):
             self._reasons += np.bincount(reply.reason, minlength=len(self._reasons))
             collinear = queries[reply.reason == Reason.COLLINEAR]
             for variables in (collinear.x, collinear.y, collinear.given):

@@ -5,11 +5,12 @@ can skip it. It refuses what the policy rules out, voids each sample's part that
 rows or too small a cell, and lets through only the fields that the question declares.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints
+from fedpc.arrays import Bools
 from fedpc.queries import PAD, Queries
 from fedpc.reasons import FIRST_REFUSAL, Reason
 from fedpc.replies import Field, Fields, Reply
@@ -26,30 +27,24 @@ class Gate:
     def __init__(self, policy: Policy, samples: Sequence[Sample]) -> None:
         self._policy = policy
         self._few_levels = most_levels(samples) <= policy.max_levels
+        self._has_few_levels = bool(self._few_levels.all())
 
     def answer(self, request: Request, samples: Sequence[Sample]) -> Reply:
         """Answer what the policy allows, from all the site's samples or from a random half."""
-        refusals = self._refusals(request)
-        if not refusals.any():
+        policy, queries = self._policy, request.queries
+        if refusal := policy.refusal(request.question):
+            return request.refused(refusal)
+        if queries.draw is not None and not policy.subsamples:
+            return request.refused(Reason.POLICY_SUBSAMPLE)
+        if self._has_few_levels and queries.given.shape[1] <= policy.max_depth:
             return self._answer_allowed(request, samples)
-        reply = request.refused(refusals)
-        if len(allowed := np.flatnonzero(refusals == Reason.ANSWERED)):
-            part = Request(request.question, request.queries[allowed])
+        reply = request.refused(Reason.ANSWERED)
+        reply.reason[~queries.within(self._few_levels)] = Reason.POLICY_LEVELS
+        reply.reason[(queries.given != PAD).sum(axis=1) > policy.max_depth] = Reason.POLICY_DEPTH
+        if len(allowed := np.flatnonzero(reply.reason == Reason.ANSWERED)):
+            part = Request(request.question, queries[allowed])
             reply.fill(allowed, self._answer_allowed(part, samples))
         return reply
-
-    def _refusals(self, request: Request) -> Ints:
-        """Decide what can be decided without the data."""
-        policy, queries = self._policy, request.queries
-        refusal = policy.refusal(request.question)
-        if not refusal and queries.draw is not None and not policy.subsamples:
-            refusal = Reason.POLICY_SUBSAMPLE
-        reasons = np.full(len(queries), refusal or Reason.ANSWERED, np.uint8)
-        if not refusal and not self._few_levels.all():
-            reasons[~queries.within(self._few_levels)] = Reason.POLICY_LEVELS
-        if not refusal and queries.given.shape[1] > policy.max_depth:
-            reasons[(queries.given != PAD).sum(axis=1) > policy.max_depth] = Reason.POLICY_DEPTH
-        return reasons
 
     def _answer_allowed(self, request: Request, samples: Sequence[Sample]) -> Reply:
         queries, fields = request.queries, request.question.fields
@@ -64,8 +59,8 @@ class Gate:
                     answered_by[subject] = answered_by.get(subject, False) | (part.samples > 0)
                 yield Part(sample, part)
 
-        reply, smallest_group = answerer.pool(parts())
-        reply = reply._replace(values={name: reply.values[name] for name in fields})
+        (values, *counts), smallest_group = answerer.pool(parts())
+        reply = Reply({name: values[name] for name in fields}, *counts)
         if floor := self._policy.min_subjects:
             subjects = np.sum(list(answered_by.values()), axis=0)
             too_few = (subjects > 0) & (subjects < floor)
@@ -75,8 +70,9 @@ class Gate:
             floor = max(self._policy.min_subjects, self._policy.min_cell)
             too_few = (reply.samples > 0) & (smallest_group < floor)
             _void(reply, fields, too_few, Reason.POLICY_SUBJECTS)
-        for values in reply.values.values():
-            _void(reply, fields, (reply.samples > 0) & ~np.isfinite(values), Reason.UNSTABLE)
+        for array in reply.values.values():
+            if not math.isfinite(np.add.reduce(array)):
+                _void(reply, fields, (reply.samples > 0) & ~np.isfinite(array), Reason.UNSTABLE)
         return self._blurred(reply, fields)
 
     def _screened(self, found: Measured, sample: Sample, queries: Queries, fields: Fields) -> Reply:
@@ -90,8 +86,9 @@ class Gate:
                 reason[telling & small] = Reason.POLICY_CELL
             few = complete_rows(sample, queries) < max(policy.min_rows, policy.min_cell)
             reason[(telling & few) | (answered & (rows < policy.min_rows))] = Reason.POLICY_ROWS
-        part = Reply(values, (reason == Reason.ANSWERED).astype(np.int32), rows, reason)
-        _void(part, fields, part.samples == 0)
+        part = Reply(values, np.logical_not(reason).astype(np.int32), rows, reason)
+        if np.count_nonzero(reason):
+            _void(part, fields, part.samples == 0)
         return part
 
     def _blurred(self, reply: Reply, fields: Fields) -> Reply:
@@ -101,13 +98,11 @@ class Gate:
             for name, values in reply.values.items():
                 rounded = np.rint(values[answered] / step) * step
                 values[answered] = np.clip(rounded, *fields[name].bounds(reply.samples[answered]))
-        return reply._replace(rows=coarse(reply.rows))
+        return Reply(reply.values, reply.samples, coarse(reply.rows), reply.reason)
 
 
 def _void(reply: Reply, fields: Fields, where: Bools, reason: Reason | None = None) -> None:
     """Leave nothing of these answers but the reason."""
-    if not where.any():
-        return
     for name, values in reply.values.items():
         values[where] = fields.get(name, Field()).nothing
     reply.samples[where], reply.rows[where] = 0, 0

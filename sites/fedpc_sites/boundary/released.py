@@ -13,7 +13,7 @@ TESTS = {
         takes="categories", questions=_BOTH, conditioning_costs_power=True, outdated=True
     ),
     "g2": Traits(takes="categories", questions=_BOTH, conditioning_costs_power=True),
-    "mixed": Traits(questions=_BOTH, linear=True),
+    "mixed": Traits(questions=_BOTH, linear=True, outdated=True),
     "timeseries": Traits(takes="numbers", questions=_BOTH, serial=True),
 }
 COMBINERS = ("fisher", "tippett", "worsley-friston", "stouffer", "mudholkar-george", "average")

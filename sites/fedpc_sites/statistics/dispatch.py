@@ -51,7 +51,7 @@ class SiteTest:
         if queries.selecting:
             return self._on_selected_rows(sample, queries, method, abstaining)
         choices = sample.derived(self.choices)
-        if choices[0].variables.all():
+        if np.count_nonzero(choices[0].variables) == len(sample.values):
             return getattr(sample.derived(choices[0].build), method)(queries)
         found, waiting = abstaining(len(queries), Reason.WRONG_KIND), np.ones(len(queries), bool)
         for build, variables in choices:
