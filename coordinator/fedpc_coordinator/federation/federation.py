@@ -25,11 +25,16 @@ from fedpc.names import listed, locate
 from fedpc.queries import Answers, Provenance, Queries
 from fedpc.questions import Question, question_type
 from fedpc.questions.score import Score
+from fedpc.questions.signed import Signed
 from fedpc.questions.test import Independence
 from fedpc.reasons import FIRST_REFUSAL, Reason
 from fedpc.replies import Replies
 from fedpc.result import SiteEvidence, SiteSummary
+<<<<<<< ours
 from fedpc_coordinator.federation import scoring
+=======
+from fedpc_coordinator.federation.backwards import coded_backwards
+>>>>>>> theirs
 from fedpc_coordinator.federation.cautions import cautions
 from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources, plan_sites
 from fedpc_coordinator.federation.roster import Roster
@@ -258,6 +263,9 @@ class Federation:
     def gains_by_site(self, queries: Queries, penalty: float) -> list[list[SiteEvidence]]:
         question = Score(test=self.test_name, penalty=penalty)
         return self._evidence(question, queries, self._scores(queries, penalty))
+
+    def review(self, edges: Queries) -> list[str]:
+        return list(coded_backwards(self, edges)) if isinstance(self.question, Signed) else []
 
     def take_provenance(self) -> Provenance:
         runtime, asked = self._runtime, self._asked
