@@ -30,11 +30,8 @@ from fedpc.questions.test import Independence
 from fedpc.reasons import FIRST_REFUSAL, Reason
 from fedpc.replies import Replies
 from fedpc.result import SiteEvidence, SiteSummary
-<<<<<<< ours
 from fedpc_coordinator.federation import scoring
-=======
 from fedpc_coordinator.federation.backwards import coded_backwards
->>>>>>> theirs
 from fedpc_coordinator.federation.cautions import cautions
 from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources, plan_sites
 from fedpc_coordinator.federation.roster import Roster
