@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from fedpc import InputError
+from fedpc.queries import Queries
 from tests.fmri.sites import held, series_of, write_tsv
-from tests.support import chain, learn
+from tests.support import chain, here, learn
 
 FRAMES = 120
 SERIES = pd.DataFrame(chain(FRAMES))
@@ -109,3 +110,19 @@ def test_arrays_are_cleaned_or_refused(tmp_path):
         for options in ({"confounds": ["motion"]}, {"censor": 0.5}):
             with pytest.raises(InputError, match="a file for each run"):
                 held(source, **options)
+
+
+@pytest.mark.parametrize(
+    ("frames", "options"),
+    [(60, {"confounds": ["c*"]}), (200, {"band_pass": (0.01, 0.08), "repetition_time": 2})],
+)
+def test_cleaning_makes_no_edges_over_many_subjects(tmp_path, frames, options):
+    rng = np.random.default_rng(0)
+    for subject in range(20):
+        for name, width in (("timeseries", 40), ("desc-confounds_timeseries", 24)):
+            table = pd.DataFrame(rng.normal(size=(frames, width))).add_prefix("c")
+            write_tsv(table.round(3), tmp_path / f"sub-{subject}_{name}.tsv")
+    with here({"site": tmp_path}, test="timeseries", **options) as site:
+        log_p = site.ask(Queries.of((x, y, ()) for x in range(40) for y in range(x))).log_p
+    assert np.isfinite(log_p).all()
+    assert np.mean(log_p < np.log(0.05)) < 0.08
