@@ -6,7 +6,7 @@ import pytest
 from scipy.io import savemat
 
 from fedpc import InputError
-from tests.fmri.sites import write_tsv
+from tests.fmri.sites import held, series_of, write_tsv
 from tests.support import chain, here, learn, verdict
 
 SUBJECTS = [pd.DataFrame(chain(rows, seed=rows)) for rows in (80, 100, 120)]
@@ -99,10 +99,11 @@ def test_cleaning_equals_regression_on_the_frames_that_are_kept(tmp_path):
     write_tsv(confounds, tmp_path / "sub-1_task-rest_desc-confounds_timeseries.tsv")
     kept = ~(confounds["framewise_displacement"] > 0.5)
     design = confounds[kept].iloc[:, :3].assign(one=1).to_numpy()
-    clean = (moved[kept] - design @ np.linalg.lstsq(design, moved[kept])[0]).reindex(moved.index)
-    found = p_value(tmp_path, confounds=["motion"], global_signal=True, censor=0.5)
-    assert found == pytest.approx(p_value(clean), rel=1e-4)
-    assert found != pytest.approx(p_value(tmp_path), rel=0.1)
+    clean = moved[kept] - design @ np.linalg.lstsq(design, moved[kept])[0]
+    holdings = held(tmp_path, confounds=["motion"], global_signal=True, censor=0.5)
+    found, (sample,) = series_of(holdings, "xzy"), holdings.samples
+    assert found - found.mean(axis=0) == pytest.approx(clean.to_numpy(), abs=1e-8)
+    assert (sample.times.tolist(), sample.regressors) == (clean.index.tolist(), 3)
 
 
 def test_real_confounds_and_what_can_go_wrong_with_them(public_data, tmp_path):

@@ -16,7 +16,8 @@ from fedpc_sites.reading.imaging.progress import with_progress
 from fedpc_sites.reading.repeats import repeated_rows
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import Source, is_path, sample_files
-from fedpc_sites.reading.tables.formats import read_file, read_memory
+from fedpc_sites.reading.tables.formats import read_file
+from fedpc_sites.reading.tables.memory import read_memory
 from fedpc_sites.settings import SiteSettings
 
 

@@ -16,7 +16,7 @@ from fedpc.files import write_atomically
 from fedpc_sites.reading.imaging.bids import fits_space, is_in_native_space
 from fedpc_sites.reading.imaging.libraries import is_cifti, opened_image
 from fedpc_sites.reading.imaging.parcellation import Parcellation
-from fedpc_sites.reading.tables.formats import read_memory
+from fedpc_sites.reading.tables.memory import read_memory
 from fedpc_sites.reading.tables.table import Table
 from fedpc_sites.settings import SiteSettings
 
