@@ -52,6 +52,21 @@ def test_further_rows_of_headings_are_passed_over_with_a_note(passed, columns):
     assert "header-rows" in topics(found)
 
 
+def test_first_rows_that_share_rare_labels_are_no_headings():
+    labels = ["rare"] * 2 + ["a", "b"] * 20
+    assert held({"x": labels, "y": labels}).samples[0].rows == 42
+
+
+@pytest.mark.parametrize("form", ["{} kg", "${}"])
+def test_numbers_with_a_unit_do_not_pass_for_identifiers(form):
+    with pytest.raises(InputError, match="'weight' holds numbers with a unit"):
+        held(CLEAN.assign(weight=CLEAN.weight.map(form.format)))
+
+
+def test_a_delimiter_at_the_end_of_each_line_is_no_column(tmp_path):
+    assert not topics(held(saved(tmp_path, CLEAN.to_csv(index=False, lineterminator=",\n"))))
+
+
 def test_a_first_row_with_one_word_among_numbers_is_no_heading():
     with pytest.raises(InputError, match="row 1, column 'age' is not a number"):
         held(CLEAN.assign(age=["old", *CLEAN.age[1:]]))

@@ -15,8 +15,9 @@ from fedpc_sites.reading.tables.spelling import ANY_MISSING
 # As in 0, -1 to -9, 7 to 9, 77, 88, 97 to 99, 999.9 and -9999.
 _USUAL_CODE = re.compile(r"-[1-9]|-?(9+[5-8]|(6{2,}|7+|8+|9+)(\.9+)?)|0")
 _MISSING_LABEL = re.compile(
-    r"-+|unk(nown)?|missing|refused?|declined|(do not|don.?t) know|dk|no (answer|data|response)"
-    r"|not (recorded|known|done|asked|answered|applicable|available|stated)|prefer not to \w+"
+    r"[-?]+|unk|dk|n/?[akd]|-[0-9]+|no (answer|data|response|reply)|prefer not .*"
+    r"|not (recorded|done|asked|answered|assessed|measured|applicable|available|stated|sure)"
+    r"|.*(unknown|n.?t know|missing|refus|declin|skipped|unsure|unspecified).*"
 )
 _PERSON = re.compile(
     r"(.*[_ .-])?id|mrn|seqn|[pe]id|u?subjid"

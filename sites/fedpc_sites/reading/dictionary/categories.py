@@ -66,10 +66,11 @@ def read_category(table: Table, at: int, entry: Entry, own: Mapped) -> tuple[Cel
     labels = list(declared.values())
     labelled = _Spellings((value, place) for place, value in enumerate(declared))
 
+    def label_of(cell: str) -> str:
+        return cell if (found := labelled.find(cell)) is None else labels[int(found)]
+
     def judged(cell: str) -> tuple[float, str]:
-        found = labelled.find(cell)
-        label = cell if found is None else labels[int(found)]
-        if label == cell:
+        if (label := label_of(cell)) == cell:
             blank = _GAP if cell in spelling.ANY_MISSING else None
             return _first(mapped.find(cell), anything.find(cell), blank), _shown(cell)
         # Under another label, the dictionary's code may well mean something else.
@@ -92,9 +93,10 @@ def read_category(table: Table, at: int, entry: Entry, own: Mapped) -> tuple[Cel
         )
         findings.append(Finding(entry.name, words))
     if (coded := meant == _CODED_GAP).any():
-        few = counts[coded].sum() <= counts[meant >= 0].sum()
-        usual = all(map(says_missing, compress(cells, coded)))
-        findings.append(blanked(entry, tally(coded), plausible=few or usual))
+        usual = all(
+            says_missing(cell) or says_missing(label_of(cell)) for cell in compress(cells, coded)
+        )
+        findings.append(blanked(entry, tally(coded), plausible=usual))
     values = np.where(meant >= 0, meant, np.nan)[rows]
     named = {float(place): level for level, place in by_level}
     return Cells(values, Meaning(entry.kind != "nominal", "discrete", named, True)), findings

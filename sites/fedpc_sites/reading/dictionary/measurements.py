@@ -1,6 +1,7 @@
 """A column as a measurement or count of the dictionary, in its unit and range."""
 
 import re
+from itertools import compress
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from fedpc.errors import InputError
 from fedpc.names import counted, listed, match_key, numeral
 from fedpc_sites.reading.dictionary.findings import Finding, Mapped, blanked, toml_key
 from fedpc_sites.reading.dictionary.units import alternatives, unit
-from fedpc_sites.reading.doubts import likely_missing_codes
+from fedpc_sites.reading.doubts import likely_missing_codes, says_missing
 from fedpc_sites.reading.tables import spelling
+from fedpc_sites.reading.tables.arrow import distinct_cells, holds_numbers
 from fedpc_sites.reading.tables.cells import Cells, Meaning, has_code, read_cells
 from fedpc_sites.reading.tables.table import Table
 
@@ -26,18 +28,17 @@ def read_measurement(
 ) -> tuple[Cells, list[Finding]]:
     if own.levels:
         raise InputError(f"its settings give {entry.name!r} levels, but it is {entry.kind}.")
-    words = [code for code in entry.missing if np.isnan(spelling.number(code))]
+    words, tally = _missing_words(table, at, entry)
     values, meaning, left_out = read_cells(table, at, "continuous", [*own.missing, *words])
     if left_out:
         complaint = f"it is {entry.kind} in the dictionary, and holds no numbers here. Exclude it."
         return Cells(values, left_out=left_out), [Finding(entry.name, complaint)]
-    findings = []
-    if (coded := has_code(values, entry.missing, table.columns[at].type)).any():
+    findings = [blanked(entry, tally, plausible=True)] if words else []
+    labelled = [value for value, label in meaning.levels.items() if label in entry.missing]
+    if (coded := has_code(values, [*entry.missing, *labelled], table.columns[at].type)).any():
         codes, rest = np.unique(values[coded]), values[~coded & ~np.isnan(values)]
-        among = len(rest) and ((codes > rest.min()) & (codes < rest.max())).any()
-        usual = set(codes) <= set(likely_missing_codes(values)) or coded.sum() <= len(rest)
         tally = f"{listed(map(numeral, codes))} ({counted(int(coded.sum()), 'row')})"
-        findings.append(blanked(entry, tally, plausible=usual and not among))
+        findings.append(blanked(entry, tally, plausible=all(_is_code(it, rest) for it in codes)))
         values[coded] = np.nan
     if own.unit:
         values = _converted(values, own.unit, entry)
@@ -53,6 +54,25 @@ def read_measurement(
         if own.out_of_range == "missing":
             values[outside] = np.nan
     return Cells(values, Meaning(kind="continuous")), findings
+
+
+def _missing_words(table: Table, at: int, entry: Entry) -> tuple[list[str], str]:
+    """Return the column's words that the dictionary calls missing, and a tally of them."""
+    wanted = {match_key(code) for code in entry.missing if np.isnan(spelling.number(code))}
+    if not wanted or holds_numbers(table.columns[at]):
+        return [], ""
+    cells, rows = distinct_cells(table.columns[at])
+    found = np.array([match_key(cell) in wanted for cell in cells])
+    words = list(compress(cells, found))
+    return words, f"{listed(map(repr, words))} ({counted(int(found[rows].sum()), 'row')})"
+
+
+def _is_code(code: float, rest: Floats) -> bool:
+    """Tell whether a number lies beyond the real values: far, or looking like a code."""
+    if not len(rest):
+        return code == 0 or says_missing(numeral(code))
+    beyond = max(rest.min() - code, code - rest.max())
+    return beyond > (0 if code == 0 or says_missing(numeral(code)) else np.ptp(rest))
 
 
 def _converted(values: Floats, own: str | float, entry: Entry) -> Floats:

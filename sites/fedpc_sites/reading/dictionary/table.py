@@ -16,12 +16,12 @@ import msgspec
 from fedpc.dictionary import Dictionary, Entry, Scale
 from fedpc.errors import InputError, errors_at
 from fedpc.files import StrPath, decode
-from fedpc.names import loose_key
+from fedpc.names import loose_key, printable
 from fedpc_sites.reading.sources import suffix_of
 from fedpc_sites.reading.tables.formats import opened, sheets, unless_damaged
 from fedpc_sites.reading.tables.layout import Record
 from fedpc_sites.reading.tables.lines import DELIMITERS, Text, records
-from fedpc_sites.reading.tables.spelling import decimal_marks, number, trimmed
+from fedpc_sites.reading.tables.spelling import ANY_MISSING, decimal_marks, number, trimmed
 from fedpc_sites.reading.tables.table import MAX_LEVELS
 
 HEADINGS = ("name", "label", "kind", "unit", "range", "levels", "missing", "tier")
@@ -113,9 +113,11 @@ def _entry(row: Record, headings: list[str]) -> Entry:
         # An apostrophe keeps a spreadsheet from taking a cell for a formula.
         texts = (re.sub(r"(^|(?<=[,;]))'(?=[\s\"]*[-+=@])", "", cell) for cell in row.cells)
         cells = dict.fromkeys(_OTHER_HEADINGS.values(), "") | {
-            heading: text for heading, text in zip(headings, texts, strict=False) if text != "NA"
+            heading: text
+            for heading, text in zip(headings, texts, strict=False)
+            if heading == "name" or text not in ANY_MISSING
         }
-        fields: dict[str, Any] = {key: " ".join(cells[key].split()) for key in HEADINGS[:4]}
+        fields: dict[str, Any] = {key: printable(cells[key]) for key in HEADINGS[:4]}
         fields["kind"] = fields["kind"].lower()
         if fields["kind"] not in get_args(Scale):
             raise InputError(
@@ -165,7 +167,7 @@ def _levels(text: str) -> tuple[list[str], list[str]]:
     delimiter = next((mark for mark in "|;\n," if mark in text), "|")
     lines = text.splitlines() if delimiter == "\n" else [" ".join(text.splitlines())]
     rows = csv.reader(lines, delimiter=delimiter.replace("\n", "|"), skipinitialspace=True)
-    items = [item for row in rows for cell in row if (item := " ".join(trimmed(cell).split()))]
+    items = [item for row in rows for cell in row if (item := printable(trimmed(cell)))]
     if len(items) > MAX_LEVELS:
         raise InputError(f"it lists more than the limit of {MAX_LEVELS} levels")
     coded = [found for item in items if (found := _CODED_LEVEL.fullmatch(item))]

@@ -155,13 +155,14 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
         filled = np.array([label in distinct for label in labels])[places].sum()
         if all(re.match(spelling.DATE, label) for label in distinct):
             return Cells(np.empty(0), left_out="date")
-        if len(distinct) > min(max(FEW_LABELS, filled / 2), MAX_LEVELS):
-            return Cells(np.empty(0), left_out="identifier")
-        if len(distinct) > FEW_LABELS and _share_a_unit(distinct) and at not in table.declared:
+        names_rows = len(distinct) > min(max(FEW_LABELS, filled / 2), MAX_LEVELS)
+        if at not in table.declared and _share_a_unit(distinct, or_identify=names_rows):
             raise InputError(
                 f"column {table.names[at]!r} holds numbers with a unit. Remove the unit from its "
                 "cells, or use --discrete or --exclude."
             )
+        if names_rows:
+            return Cells(np.empty(0), left_out="identifier")
     values = _label_numbers(labels, gaps)
     # Labels that differ only in case are a slip, or genotypes such as Aa and AA.
     mixed_case = len({label.casefold() for label in distinct}) < len(distinct)
@@ -208,7 +209,14 @@ def _has_respellings(labels: set[str], numbers: Floats) -> bool:
     )
 
 
-def _share_a_unit(labels: set[str]) -> bool:
-    """Tell whether labels are numbers that all end alike, as 53% and 7.5% do."""
-    parts = [re.fullmatch(r"[-+]?[0-9][0-9.,]* ?(.+)", label) for label in labels]
-    return all(parts) and len({part[1] for part in parts if part}) == 1
+def _share_a_unit(labels: set[str], *, or_identify: bool) -> bool:
+    """Tell whether many labels are numbers with one unit, as 53% and 7.5%, or $5 and $20, are."""
+    # 1024A and 1025A can be identifiers, which 10.5kg and 10 kg cannot.
+    if len(labels) <= FEW_LABELS or (or_identify and all(map(str.isalnum, labels))):
+        return False
+    units = set()
+    for label in labels:
+        if not (parts := re.fullmatch(r"([$€£]?) ?[-+]?[0-9][0-9.,]* ?([^@]{0,12})", label)):
+            return False
+        units.add(parts[1] + parts[2])
+    return len(units) == 1 and units != {""}

@@ -37,7 +37,7 @@ def further_headings(table: Table) -> int:
     columns = [
         c for name, c in zip(table.names, table.columns, strict=True) if not names_rows(name)
     ]
-    fits, odd = np.zeros((2, _MOST_HEADINGS), int)
+    fits, odd, filled = np.zeros((3, _MOST_HEADINGS), int)
     for column in columns if table.rows > 2 * _MOST_HEADINGS else ():
         if holds_numbers(column) and not np.isnan(floats(column.slice(0, 1))).all():
             return 0
@@ -45,13 +45,15 @@ def further_headings(table: Table) -> int:
         below = [cell for cell in cells[_MOST_HEADINGS:] if cell not in ANY_MISSING]
         regular = 2 * len(set(below)) <= len(below) or all(map(looks_numeric, below))
         for row, cell in enumerate(cells[:_MOST_HEADINGS]):
-            if looks_numeric(cell) or cell in below:
-                fits[row] += 1
-            elif below and regular and cell not in ANY_MISSING:
-                odd[row] += 1
+            if cell not in ANY_MISSING:
+                filled[row] += 1
+                fits[row] += looks_numeric(cell) or cells.count(cell) > 1
+                odd[row] += bool(below) and regular
         if fits[0]:
             return 0
-    return int(np.cumprod((fits == 0) & (odd >= 2)).sum())
+    # One odd cell is a slip, unless it is all that a row of several columns holds.
+    alone = (odd == 1) & (filled == 1) & (len(columns) > 2)
+    return int(np.cumprod((fits == 0) & ((odd >= 2) | alone)).sum())
 
 
 def require_observations(table: Table) -> None:

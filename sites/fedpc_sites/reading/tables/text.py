@@ -86,7 +86,9 @@ def _is_triangle(first: list[Record]) -> bool:
 
 def _may_be_codes(cells: tuple[str, ...]) -> bool:
     """Tell whether cells are short and recur, so that 7.1 and 7.10 may be two things."""
-    return 2 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= _LONGEST_CODE
+    distinct = set(cells)
+    short = max(map(len, distinct)) <= _LONGEST_CODE
+    return short and 2 * len(distinct) <= len(cells) and not distinct <= ANY_MISSING
 
 
 def _columns(
