@@ -17,7 +17,7 @@ from fedpc.files import decode
 from fedpc.names import listed
 from fedpc_sites.reading.sources import suffix_of
 from fedpc_sites.reading.tables.lines import LONG_LINE, as_tsv
-from fedpc_sites.reading.tables.memory import from_array, from_arrow, read_memory
+from fedpc_sites.reading.tables.memory import from_array, from_arrow
 from fedpc_sites.reading.tables.statistical import FORMS, read_statistical
 from fedpc_sites.reading.tables.table import (
     MAX_LINE_BYTES,
@@ -25,8 +25,6 @@ from fedpc_sites.reading.tables.table import (
 )
 from fedpc_sites.reading.tables.text import read_text_table
 from fedpc_sites.settings import SiteSettings
-
-__all__ = ["opened", "read_file", "read_memory", "sheets", "unless_damaged"]
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD_BYTES, _HEAD_ROWS = 2 * MAX_LINE_BYTES, 1000
