@@ -11,28 +11,26 @@ from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from typing import Any, Self
 
-import msgspec
-import numpy as np
 from msgspec import Struct
 
 import fedpc_sites
 from fedpc.arrays import Bools, Floats
-from fedpc.choices import COMBINERS, COMBINING_QUESTIONS, require_choice
 from fedpc.dictionary import Dictionary
 from fedpc.errors import InputError, RunError
 from fedpc.files import StrPath
 from fedpc.names import listed, locate
 from fedpc.queries import Answers, Provenance, Queries
-from fedpc.questions import Question, question_type
+from fedpc.questions import Question
 from fedpc.questions.score import Score
 from fedpc.questions.signed import Signed
-from fedpc.questions.test import Independence
-from fedpc.reasons import FIRST_REFUSAL, Reason
+from fedpc.reasons import FIRST_REFUSAL
 from fedpc.replies import Replies
 from fedpc.result import SiteEvidence, SiteSummary
 from fedpc_coordinator.federation import scoring
 from fedpc_coordinator.federation.backwards import coded_backwards
 from fedpc_coordinator.federation.cautions import cautions
+from fedpc_coordinator.federation.combining import combining_question
+from fedpc_coordinator.federation.evidence import evidence_by_site
 from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources, plan_sites
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.routing import Router
@@ -206,7 +204,7 @@ class Federation:
         queries = Queries.of([(first, second, rest)])
         replies = self.inquire(self.question, queries)
         log_p = self.question.finish(replies.total).item()
-        (sites,) = self._evidence(self.question, queries, replies)
+        (sites,) = evidence_by_site(self._roster, self.question, queries, replies)
         if math.isnan(log_p):
             return Verdict(None, None, sites)
         return Verdict(math.exp(log_p), log_p, sites)
@@ -249,7 +247,9 @@ class Federation:
         return Answers(log_p, total.rows, total.reason >= FIRST_REFUSAL, collinear)
 
     def evidence(self, queries: Queries) -> list[list[SiteEvidence]]:
-        return self._evidence(self.question, queries, self.inquire(self.question, queries))
+        return evidence_by_site(
+            self._roster, self.question, queries, self.inquire(self.question, queries)
+        )
 
     def gains(self, queries: Queries, penalty: float) -> Floats:
         return Score.finish(self._scores(queries, penalty).total)
@@ -259,7 +259,7 @@ class Federation:
 
     def gains_by_site(self, queries: Queries, penalty: float) -> list[list[SiteEvidence]]:
         question = Score(test=self.test_name, penalty=penalty)
-        return self._evidence(question, queries, self._scores(queries, penalty))
+        return evidence_by_site(self._roster, question, queries, self._scores(queries, penalty))
 
     def review(self, edges: Queries) -> list[str]:
         return list(coded_backwards(self, edges)) if isinstance(self.question, Signed) else []
@@ -303,36 +303,3 @@ class Federation:
         replies = self.inquire(Score(test=self.test_name, penalty=penalty), queries)
         self._scored_rows = int(replies.total.rows.max(initial=self._scored_rows))
         return replies
-
-    def _evidence(
-        self, question: Question, queries: Queries, replies: Replies
-    ) -> list[list[SiteEvidence]]:
-        rows: list[list[SiteEvidence]] = [[] for _ in range(len(queries))]
-        for name, reply in replies.by_site.items():
-            constant = self._roster.among(self._roster.noted(name, "constant"))
-            reasons = np.where(queries.within(~constant), reply.reason, Reason.CONSTANT).tolist()
-            answers = zip(question.finish(reply).tolist(), reply.samples.tolist(), strict=True)
-            for row, (value, samples), reason in zip(rows, answers, reasons, strict=True):
-                if math.isnan(value):
-                    why = Reason(reason or Reason.TOO_FEW_ROWS).explanation
-                    row.append(SiteEvidence(name, None, 0, why))
-                elif isinstance(question, Score):
-                    row.append(SiteEvidence(name, None, samples, gain=value))
-                else:
-                    row.append(SiteEvidence(name, value, samples))
-        return rows
-
-
-def combining_question(test: str, combine: str, min_effect: float | None = None) -> Question:
-    """Return the question that gives p-values for these options, or raise an `InputError`."""
-    require_choice("combine", combine, (*COMBINERS, *COMBINING_QUESTIONS))
-    kind = Independence if combine in COMBINERS else question_type(combine)
-    options: dict[str, Any] = {"combine": combine} if kind is Independence else {}
-    if min_effect is not None:
-        if "min_effect" not in kind.__struct_fields__:
-            raise InputError("--min-effect is for --combine subjects. Add that, or drop it.")
-        options["min_effect"] = min_effect
-    try:
-        return msgspec.convert({"test": test, **options}, kind)
-    except msgspec.ValidationError as error:
-        raise InputError(f"Bad option: {error}.") from None
