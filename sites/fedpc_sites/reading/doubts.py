@@ -87,7 +87,9 @@ def may_be_codes(values: Floats) -> bool:
     if not FEW_LABELS < len(distinct) <= min(_MOST_CONSECUTIVE_CODES, len(part) / _ROWS_PER_CODE):
         return False
     consecutive = distinct[0] in (0, 1) and distinct[-1] <= len(distinct)
-    return bool(consecutive or (len(distinct) <= _MOST_CODES and distinct[0] >= 0))
+    # Blood pressures are rounded to 5 or 10, and do not start there as codes would.
+    rounded = distinct[0] > 10 and not (distinct % 5).any()
+    return bool(consecutive or (len(distinct) <= _MOST_CODES and distinct[0] >= 0 and not rounded))
 
 
 def repeats_people(name: str, column: pa.ChunkedArray, *, left_out: bool) -> bool:

@@ -13,7 +13,7 @@ from fedpc.errors import InputError
 from fedpc_sites.boundary.messages import Kind
 from fedpc_sites.reading.tables import spelling
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
-from fedpc_sites.reading.tables.table import MAX_LEVELS, Declared, Table
+from fedpc_sites.reading.tables.table import LONGEST_CODE, MAX_LEVELS, Declared, Table
 from fedpc_sites.settings import Code
 
 # Text with more labels than this, most of them on one row only, names the rows.
@@ -134,7 +134,7 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
     no_words = {"", *spelling.MISSING_AMONG_NUMBERS}
     is_word = ~is_number & np.array([label not in no_words for label in labels])
     if not is_word.any() and (is_number.any() or len(set(labels) - gaps) < 2):
-        respelled = _has_respellings(set(compress(labels, is_number)), numbers[is_number])
+        respelled = _has_respellings(labels, numbers)
         if not (respelled and declared == "discrete"):
             note = "spellings" if respelled and declared is None else None
             return Cells(numbers[places], Meaning(note=note))
@@ -198,13 +198,14 @@ def _label_numbers(labels: list[str], gaps: set[str]) -> Floats:
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels], float)
 
 
-def _has_respellings(labels: set[str], numbers: Floats) -> bool:
+def _has_respellings(labels: list[str], numbers: Floats) -> bool:
     """Tell whether one number has two spellings, as codes have: 250.0 and 250.00, 07 and 7.
 
     Whole numbers gain a ".0" in passing through many programs, which means nothing.
     """
-    unsigned = {label.lstrip("+-\N{MINUS SIGN}") for label in labels}
-    return len(np.unique(np.abs(numbers))) < len(unsigned) and not all(
+    short = np.array([len(label) <= LONGEST_CODE for label in labels]) & ~np.isnan(numbers)
+    unsigned = {label.lstrip("+-\N{MINUS SIGN}") for label in compress(labels, short)}
+    return len(np.unique(np.abs(numbers[short]))) < len(unsigned) and not all(
         re.fullmatch(r"(0|[1-9][0-9]*)([.,]0)?", label) for label in unsigned
     )
 

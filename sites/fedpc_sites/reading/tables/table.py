@@ -13,6 +13,8 @@ MAX_VARIABLES = 10_000
 MAX_LEVELS = 250
 MAX_LINE_BYTES = 1 << 20
 MAX_NAME_LENGTH = 1000
+# A longer numeral is not taken for the code of a category.
+LONGEST_CODE = 8
 
 
 class Declared(NamedTuple):

@@ -22,10 +22,9 @@ from fedpc_sites.reading.tables.lines import (
 )
 from fedpc_sites.reading.tables.spelling import ANY_MISSING, decimal_marks, looks_numeric
 from fedpc_sites.reading.tables.summaries import SUMMARY
-from fedpc_sites.reading.tables.table import MAX_LEVELS, MAX_LINE_BYTES, Table
+from fedpc_sites.reading.tables.table import LONGEST_CODE, MAX_LEVELS, MAX_LINE_BYTES, Table
 from fedpc_sites.settings import SiteSettings
 
-_LONGEST_CODE = 8
 _LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -87,7 +86,7 @@ def _is_triangle(first: list[Record]) -> bool:
 def _may_be_codes(cells: tuple[str, ...]) -> bool:
     """Tell whether cells are short and recur, so that 7.1 and 7.10 may be two things."""
     distinct = set(cells)
-    short = max(map(len, distinct)) <= _LONGEST_CODE
+    short = max(map(len, distinct)) <= LONGEST_CODE
     return short and 2 * len(distinct) <= len(cells) and not distinct <= ANY_MISSING
 
 
