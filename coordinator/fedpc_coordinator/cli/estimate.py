@@ -1,0 +1,88 @@
+"""`fedpc estimate`: the effect of one variable on another."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fedpc.errors import InputError
+from fedpc_coordinator.cli.sites import open_sites, site_options
+from fedpc_sites.commandline import names_option, warn
+
+if TYPE_CHECKING:
+    from fedpc.effects.records import Effect
+
+standardised_option = click.option(
+    "--standardised", is_flag=True, help="Give effects in standard deviations, not in units."
+)
+
+
+@click.command()
+@click.option("--x", required=True, metavar="NAME", help="The exposure.")
+@click.option("--y", required=True, metavar="NAME", help="The outcome.")
+@names_option("--given", "The variables to adjust for.")
+@click.option(
+    "--graph", type=Path, metavar="FILE", help="Adjust as this graph says, for the total."
+)
+@standardised_option
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@site_options
+def estimate(
+    x: str,
+    y: str,
+    given: tuple[str, ...],
+    graph: Path | None,
+    standardised: bool,
+    as_json: bool,
+    **sites: Any,
+) -> None:
+    """Estimate how much Y changes with X, at each site and pooled with random effects.
+
+    The estimate is a slope, or log odds if Y is binary. A graph FILE is a run's folder or
+    result.json, or Tetrad's or dagitty's text.
+    """
+    import msgspec
+
+    import fedpc
+    from fedpc.graph_files import read_graph
+    from fedpc.names import locate
+
+    if graph and given:
+        raise InputError("--graph says what to adjust for. Drop either it or --given.")
+    drawn = read_graph(graph) if graph else None
+    with open_sites(
+        lambda names: locate([x, y, *given], names, where="The estimate"), **sites
+    ) as asked:
+        found = fedpc.estimate(asked, x, y, given, graph=drawn, standardised=standardised)
+        provenance = asked.take_provenance()
+    for warning in (*provenance.shortfalls, *provenance.warnings, *found.warnings):
+        warn(warning)
+    if as_json:
+        for sentence in found.unanswered:
+            warn(sentence)
+        click.echo(msgspec.json.encode(found).decode())
+    else:
+        click.echo("\n\n".join([*map(_in_words, found.estimates), *found.unanswered]))
+
+
+def _in_words(effect: "Effect") -> str:
+    import numpy as np
+
+    if effect.kind == "none":
+        return effect.meaning
+
+    def numbers(*values: float | None) -> str:
+        return "{:>+10.4g}  {:>+10.4g} to {:<+10.4g}".format(*values)
+
+    rows = [("", f"{effect.scale:>10}  {'95% interval':^24}  weight")]
+    for site in effect.sites:
+        own = site.reason or f"{numbers(site.estimate, site.low, site.high)}  {site.weight:6.0%}"
+        rows.append((site.name, own))
+    pooled = effect.estimate, effect.low, effect.high
+    spread = f"  I² = {effect.i2:.0%}, tau² = {effect.tau2:.3g}" if effect.samples > 1 else ""
+    rows.append(("pooled", numbers(*pooled) + spread))
+    if effect.scale == "log odds":
+        with np.errstate(over="ignore"):
+            rows.append(("odds ratio", numbers(*np.exp(pooled)).replace(" +", "  ")))
+    width = max(len(name) for name, _ in rows)
+    return "\n".join([effect.meaning, *(f"{name:{width}}  {rest}".rstrip() for name, rest in rows)])

@@ -1,0 +1,40 @@
+"""What it takes to read a graph as a DAG, or a class of DAGs, over what the sites measure."""
+
+from typing import Protocol
+
+from fedpc.effects.separators import Holdings
+from fedpc.names import counted, listed
+from fedpc.queries import Tester
+from fedpc.questions import Respondent
+from fedpc.result import Result
+
+
+class Sites(Tester, Respondent, Protocol):
+    """Whatever tests, and takes other questions too: a federation."""
+
+
+def why_no_dag(graph: Result) -> str | None:
+    """Return the end of a sentence that starts with "The graph", or None if nothing is amiss."""
+    if graph.is_ancestral:
+        return "is an ancestral graph (PAG or MAG), which allows hidden common causes"
+    if graph.selected:
+        return f"says that the rows were selected on {listed(graph.selected)}"
+    return {"undirected": "has no directions", "cyclic": "allows feedback loops"}.get(graph.kind)
+
+
+def doubts(graph: Result, holdings: Holdings) -> list[str]:
+    """Warn of what is taken for granted about a graph."""
+    warnings = []
+    accounted_for = holdings.measured.union(graph.latent)
+    if hidden := [name for name in graph.variables if name not in accounted_for]:
+        warnings.append(f"No site measures these nodes, so they count as hidden: {listed(hidden)}.")
+    if unsure := [f"{edge.a} - {edge.b}" for edge in graph.edges if edge.status != "present"]:
+        warnings.append(
+            f"The graph does not settle {counted(len(unsure), 'pair')}, taken here as not "
+            f"joined: {listed(unsure)}."
+        )
+    if not graph.complete:
+        warnings.append("The graph comes from a search that is incomplete.")
+    if graph.settings:
+        warnings.append("If the graph was learned from these data, they will seem to fit too well.")
+    return warnings

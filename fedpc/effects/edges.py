@@ -1,0 +1,107 @@
+"""A sign and a size for each edge of a learned graph."""
+
+import time
+from collections import Counter, defaultdict
+
+from msgspec.structs import replace
+
+from fedpc.effects.causal_graph import Sites
+from fedpc.effects.cautions import cautions
+from fedpc.effects.meta_analysis import Wanted, meta_analyse
+from fedpc.errors import InputError
+from fedpc.names import listed, natural_key
+from fedpc.questions.effect import AskedScale
+from fedpc.result import Edge, Result, SiteSummary
+
+_SELECTED = (
+    "The same data chose the edges and estimated their effects, so weak effects look stronger, "
+    "and intervals narrower, than new data would make them."
+)
+
+
+def with_effects(result: Result, sites: Sites, *, standardised: bool = False) -> Result:
+    """Return a copy of a result whose present edges have an `effect`, where the sites give one.
+
+    Each edge's head is regressed on its tail and on its other causes in the graph.
+
+    Args:
+        result: What a search learned.
+        sites: An open federation with the result's variables.
+        standardised: Measure each variable in its sample's standard deviations, so that edges
+            can be compared. Otherwise effects are slopes, or log odds for a binary outcome.
+    """
+    started = time.perf_counter()
+    if unknown := [name for name in result.variables if name not in sites.variables]:
+        raise InputError(f"The sites lack these variables of the result: {listed(unknown)}.")
+    around = _Neighbours(result)
+    edges = [edge.pointing_right() for edge in result.present]
+    scale: AskedScale = "standardised" if standardised else "natural"
+    outcomes = meta_analyse(sites, [around.regression(edge) for edge in edges], scale)
+    effects = {frozenset((e.a, e.b)): it.effect for e, it in zip(edges, outcomes, strict=True)}
+
+    lacking = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.obstacle:
+            lacking[outcome.obstacle].append(outcome.pair)
+    warnings = [f"No effect for {listed(pairs)}: {why}." for why, pairs in lacking.items()]
+    warnings += cautions(outcomes) + [_SELECTED] * any(effects.values())
+    record = sites.take_provenance()
+    disclosed = [*result.settings.get("disclosed", ()), *record.settings.get("disclosed", ())]
+    seconds = result.stats.seconds | {"effects": time.perf_counter() - started}
+    return replace(
+        result,
+        edges=[replace(it, effect=effects.get(frozenset((it.a, it.b)))) for it in result.edges],
+        complete=result.complete and not record.shortfalls,
+        warnings=list(dict.fromkeys(result.warnings + record.shortfalls + warnings)),
+        settings=result.settings | {"effects": scale, "disclosed": list(dict.fromkeys(disclosed))},
+        sites=_with_more_traffic(result.sites, record.sites),
+        stats=replace(result.stats, seconds=seconds),
+    )
+
+
+def _with_more_traffic(before: list[SiteSummary], since: list[SiteSummary]) -> list[SiteSummary]:
+    summaries = {site.name: site for site in before}
+    for site in since:
+        earlier = summaries.get(site.name) or SiteSummary(site.name, 0, 0, {})
+        summaries[site.name] = replace(
+            site,
+            queries=earlier.queries + site.queries,
+            bytes_sent=earlier.bytes_sent + site.bytes_sent,
+            abstentions=dict(Counter(earlier.abstentions) + Counter(site.abstentions)),
+        )
+    return list(summaries.values())
+
+
+class _Neighbours:
+    """Each variable's neighbours: all, those that point at it, and those that may."""
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+        self._all, self._parents, self._open = (defaultdict[str, set[str]](set) for _ in range(3))
+        for edge in (*result.present, *map(Edge.reversed, result.present)):
+            self._all[edge.b].add(edge.a)
+            if edge.symbol in ("-->", "o->") or (edge.symbol, result.kind) == ("<->", "cyclic"):
+                self._parents[edge.b].add(edge.a)
+            elif "arrow" not in edge.marks:
+                self._open[edge.b].add(edge.a)
+
+    def regression(self, edge: Edge) -> Wanted:
+        """Adjust for y's other parents, and for what may lie on another path between the two."""
+        x, y, kind = edge.a, edge.b, self._result.kind
+        chosen = self._parents[y] | (self._open[y] & self._all[x])
+        if kind == "undirected":
+            chosen = self._all[y]
+        elif edge.symbol != "-->":
+            chosen |= self._parents[x] & self._all[y]
+        given = sorted(chosen - {x}, key=natural_key)
+        if self._result.is_ancestral:
+            doubt = "The graph allows hidden common causes, so this may be no effect."
+        elif edge.symbol == "---":
+            doubt = f"The edge has no direction, so this is an effect only if {x} is the cause."
+        elif kind == "cyclic":
+            doubt = "The graph allows feedback, so this may be no effect."
+        elif unsettled := sorted(self._open[y] & self._all[x], key=natural_key):
+            doubt = f"It is the direct effect only if {y} does not cause {listed(unsettled)}."
+        else:
+            return Wanted(x, y, given, "direct", "This holds if the graph is right.")
+        return Wanted(x, y, given, "association", doubt)

@@ -1,0 +1,160 @@
+"""Test the independencies that a DAG implies.
+
+A DAG says of each pair without an edge that some set separates them. One test for each pair
+checks that, and Holm's (1979) correction keeps the chance of any false alarm below alpha.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from fedpc.arrays import Floats
+from fedpc.effects.causal_graph import doubts, why_no_dag
+from fedpc.effects.separators import Holdings
+from fedpc.errors import InputError
+from fedpc.files import StrPath
+from fedpc.graph_files import read_graph
+from fedpc.names import counted, listed, natural_key
+from fedpc.queries import Queries, Tester
+from fedpc.result import Result
+
+MOST_NODES = 300
+
+Claim = tuple[str, str, tuple[str, ...]]
+
+
+class ImpliedTest(Struct):
+    """The test that x and y are independent given a set. `p` is None if no site could answer."""
+
+    x: str
+    y: str
+    given: list[str]
+    p: float | None
+    adjusted_p: float | None
+    violated: bool
+
+
+class Validation(Struct):
+    """The tests of a graph, the most violated first.
+
+    `missing_edges` holds the violated pairs that no nearby set separates either. The other
+    violations follow from those edges, or from an arrow that points the wrong way.
+    """
+
+    tests: list[ImpliedTest]
+    violations: int
+    missing_edges: list[tuple[str, str]]
+    alpha: float
+    warnings: list[str]
+
+
+def validate(
+    sites: Tester, graph: nx.Graph | Result | StrPath, *, alpha: float = 0.05
+) -> Validation:
+    """Test a DAG, or an equivalence class of DAGs, against the sites' data.
+
+    Args:
+        sites: An open federation.
+        graph: A networkx graph, a result, or the path of a result or of Tetrad's or dagitty's
+            text. Nodes that no site measures are hidden.
+        alpha: The chance that a true graph is found to have any violation.
+
+    Raises:
+        InputError: The graph cannot be read, stands for no DAG, or has under two measured nodes.
+
+    >>> from fedpc import Oracle
+    >>> truth, drawn = nx.DiGraph(["ab", "bc", "ac"]), nx.DiGraph(["ab", "bc"])
+    >>> validate(Oracle(truth), drawn).missing_edges
+    [('a', 'c')]
+    """
+    if not 0 < alpha < 1:
+        raise InputError(f"alpha must lie between 0 and 1; got {alpha}.")
+    read = read_graph(graph, sites.variables)
+    holdings = Holdings(sites.variables, sites.coverage, hidden=read.latent)
+    dag = _testable_dag(read, holdings)
+    claims = list(_implied(dag, holdings))
+    log_p = _log_p(sites, claims)
+    p, tests = np.exp(log_p), []
+    adjusted = holm(p)
+    for at in np.argsort(log_p, kind="stable"):
+        x, y, given = claims[at]
+        values = (None, None) if np.isnan(p[at]) else (p[at].item(), adjusted[at].item())
+        tests.append(ImpliedTest(x, y, list(given), *values, violated=bool(adjusted[at] <= alpha)))
+    violated = [test for test in tests if test.violated]
+
+    warnings = doubts(read, holdings)
+    if untested := [f"{test.x} - {test.y}" for test in tests if test.p is None]:
+        warnings.append(
+            f"No site could answer {counted(len(untested), 'test')} of {len(tests):,}, so these "
+            f"pairs are unchecked: {listed(untested)}."
+        )
+    if not tests:
+        warnings.append("The graph implies no independence among the measured variables.")
+    missing = _missing_edges(sites, dag, violated, holdings, alpha)
+    return Validation(tests, len(violated), missing, alpha, warnings)
+
+
+def holm(p: Floats) -> Floats:
+    """Adjust p-values for their number. NaN stays, and does not count."""
+    order = np.argsort(p)
+    left = np.count_nonzero(~np.isnan(p)) - np.arange(len(p))
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * left), 1)
+    return adjusted
+
+
+def _testable_dag(graph: Result, holdings: Holdings) -> nx.DiGraph:
+    if reason := why_no_dag(graph):
+        raise InputError(f"The graph {reason}. Give a DAG, or a result of pc, ges or boss.")
+    if len(graph.variables) > MOST_NODES:
+        raise InputError(
+            f"The graph has {len(graph.variables):,} nodes; the limit is {MOST_NODES}."
+        )
+    if len(holdings.measured.intersection(graph.variables)) < 2:
+        raise InputError(
+            f"The sites measure fewer than two of the graph's nodes ({listed(graph.variables)}). "
+            f"They have {listed(sorted(holdings.measured, key=natural_key))}."
+        )
+    return replace(graph, settings={}).to_dag()
+
+
+def _implied(dag: nx.DiGraph, holdings: Holdings) -> Iterator[Claim]:
+    """Give each pair that measured variables can separate a small set that does."""
+    above = {node: {node, *nx.ancestors(dag, node)} for node in dag}
+    for x, y in combinations(sorted(holdings.measured.intersection(dag), key=natural_key), 2):
+        if above[x].isdisjoint(above[y]):
+            yield x, y, ()
+        elif y not in dag.succ[x] and y not in dag.pred[x]:
+            near = (nx.find_minimal_d_separator(dag, *pair) for pair in ((x, y), (y, x)))
+            if (given := holdings.most_held(dag, x, y, min(near, key=len))) is not None:
+                yield x, y, given
+
+
+def _missing_edges(
+    sites: Tester, dag: nx.DiGraph, violated: list[ImpliedTest], holdings: Holdings, alpha: float
+) -> list[tuple[str, str]]:
+    """One missing edge violates many tests. Keep the pairs that stay dependent given its ends."""
+    joined = nx.Graph(dag.subgraph(holdings.measured))
+    joined.add_edges_from((test.x, test.y) for test in violated)
+    claims: list[Claim] = []
+    for test in violated:
+        ends, given = {test.x, test.y}, set(test.given)
+        around = [set(joined[end]) - ends for end in (test.x, test.y)]
+        sets = [given ^ {other} for other in around[0] | around[1]]
+        sets += [*around, around[0] & around[1], given | (around[0] & around[1])]
+        claims += [(test.x, test.y, each) for each in sorted({tuple(sorted(s)) for s in sets})]
+    separating = _log_p(sites, claims) > np.log(alpha / max(len(violated), 1))
+    explained = {(x, y) for (x, y, _), holds in zip(claims, separating, strict=True) if holds}
+    return [(test.x, test.y) for test in violated if (test.x, test.y) not in explained]
+
+
+def _log_p(sites: Tester, claims: list[Claim]) -> Floats:
+    if not claims:
+        return np.empty(0)
+    number = {name: at for at, name in enumerate(sites.variables)}
+    numbered = ((number[x], number[y], map(number.__getitem__, given)) for x, y, given in claims)
+    return sites.ask(Queries.of(numbered)).log_p

@@ -1,0 +1,73 @@
+"""A sample's regression coefficient, as terms of the sums that a meta-analysis needs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from fedpc.queries import Queries
+from fedpc.questions.effect import EffectSize
+from fedpc.reasons import Reason
+from fedpc.replies import Field, Reply, merged
+from fedpc_sites.answers import Answerer, Measured, Part, Pooled
+from fedpc_sites.statistics.catalogue import site_test
+from fedpc_sites.statistics.regression import Fit, fit
+from fedpc_sites.statistics.sample import Sample
+
+
+class EffectAnswerer(Answerer[EffectSize]):
+    def measure(self, sample: Sample, queries: Queries) -> Measured:
+        """Give each sample the weight 1 / v. `pool` brings in tau²."""
+        size, serial = len(queries), site_test(self.question.test).traits.serial
+        values = {name: np.zeros(size) for name in (*self.question.fields, "tau2")}
+        rows, reason = np.zeros(size, np.int64), np.zeros(size, np.uint8)
+        if queries.argument is not None:
+            values["tau2"][:] = np.maximum(queries.argument, 0)
+        for at, (x, y, given) in enumerate(queries.triples()):
+            codings = {"x": _coding(sample, x), "y": _coding(sample, y)}
+            found = Fit(Reason.ANSWERED)
+            if "nominal" not in codings.values():
+                found = fit(sample, x, y, given, self._scale(codings["y"]), serial=serial)
+            reason[at], rows[at] = found.reason, found.rows or sample.rows
+            values["weight"][at] = 1 / found.variance
+            values["weighted"][at] = found.coefficient / found.variance
+            values["penalised"][at] = found.penalised
+            for role, coding in codings.items():
+                if coding:
+                    values[f"{role}_{coding}"][at] = 1
+        return Measured(values, rows, reason)
+
+    def pool(self, parts: Iterable[Part]) -> Pooled:
+        """The runs of one subject are no independent samples, so they count as one."""
+        runs: dict[object, list[Reply]] = defaultdict(list)
+        for at, (sample, reply) in enumerate(parts):
+            runs[at if sample.subject is None else sample.subject].append(reply)
+        return Pooled(merged(map(_as_one_sample, runs.values()), self.question.fields))
+
+    def _scale(self, coding_of_y: str | None) -> str:
+        if self.question.scale != "natural":
+            return self.question.scale
+        return "log odds" if coding_of_y in ("binary", "labelled") else "slope"
+
+
+def _coding(sample: Sample, variable: int) -> str | None:
+    if not sample.discrete[variable]:
+        return None
+    if sample.levels.counts[variable] > 2:
+        return "stepped" if sample.numeric[variable] else "nominal"
+    return "binary" if sample.numeric[variable] else "labelled"
+
+
+def _as_one_sample(runs: list[Reply]) -> Reply:
+    total = merged(runs, dict.fromkeys(runs[0].values, Field()))
+    means = {name: sums / np.maximum(total.samples, 1) for name, sums in total.values.items()}
+    precision = total.values["weight"]
+    coefficient = total.values["weighted"] / np.where(precision > 0, precision, 1)
+    weight = precision / (1 + means["tau2"] * precision)
+    terms = {
+        "weight": weight,
+        "weighted": weight * coefficient,
+        "weighted_squares": weight * coefficient**2,
+        "weight_squares": weight**2,
+    }
+    return total._replace(values=means | terms, samples=np.minimum(total.samples, 1))

@@ -1,0 +1,139 @@
+"""The coefficient of x in one sample's regression of y on x and Z, with its variance.
+
+The fit is least squares, or logistic for log odds. A discrete member of Z enters as an indicator
+for each level. Where a logistic fit has no maximum, because some combination of the columns
+separates the outcomes, Firth's (1993) penalty gives it one.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from fedpc.arrays import Floats, Ints
+from fedpc.reasons import Reason
+from fedpc_sites.statistics.lags import lagged_covariances
+from fedpc_sites.statistics.moments import TOLERANCE, standardised
+from fedpc_sites.statistics.sample import Sample, varies
+
+# With fewer spare rows, a variance is too uncertain to weigh a sample by.
+_FEWEST_SPARE_ROWS = 8
+_MOST_COLUMNS = 200
+_PLAIN_STEPS, _PENALISED_STEPS = 25, 200
+_LONGEST_STEP, _SETTLED = 3.0, 1e-8
+
+
+class Fit(NamedTuple):
+    """A coefficient and its variance, or the `reason` for having none."""
+
+    reason: Reason
+    coefficient: float = 0.0
+    variance: float = np.inf
+    penalised: bool = False
+    rows: int = 0
+
+
+def fit(
+    sample: Sample, x: int, y: int, given: Sequence[int], scale: str, *, serial: bool = False
+) -> Fit:
+    """Regress on the complete rows, which are a time series if `serial`.
+
+    `scale` is "slope", "standardised" or "log odds". Of two labels, the later counts as 1.
+    """
+    values = sample.values[[x, y, *given]]
+    complete = ~np.isnan(values).any(axis=0)
+    values = values.compress(complete, axis=1)
+    rows = values.shape[1]
+    if rows and not varies(values[:2]).all():
+        return Fit(Reason.CONSTANT)
+    for at, variable in enumerate((x, y)):
+        if not sample.numeric[variable]:
+            values[at] = values[at] == values[at].max(initial=0)
+    blocks = [_columns(z, sample.discrete[at]) for at, z in zip(given, values[2:], strict=True)]
+    columns = 2 + sum(map(len, blocks))
+    if rows - columns - sample.regressors < _FEWEST_SPARE_ROWS:
+        return Fit(Reason.TOO_FEW_ROWS)
+    if columns > _MOST_COLUMNS:
+        return Fit(Reason.SPARSE)
+
+    scaled = standardised(np.vstack([values[:2], *blocks]))
+    basis = _basis(scaled[2:])
+    exposure, outcome = residuals = scaled[:2] - scaled[:2] @ basis.T @ basis / rows
+    if exposure @ exposure < TOLERANCE * rows:
+        return Fit(Reason.COLLINEAR)
+    if scale == "log odds":
+        design = np.vstack([exposure, np.ones(rows), basis])
+        found = _logistic(design, (values[1] == values[1].max()).astype(float))
+    else:
+        found = _linear(exposure, outcome, rows - 2 - len(basis) - sample.regressors)
+    if found.reason:
+        return found
+    spread_x, spread_y = values[:2].std(axis=1)
+    unit = {"slope": spread_y / spread_x, "log odds": 1 / spread_x, "standardised": 1.0}[scale]
+    variance = found.variance * unit**2
+    if serial:
+        residuals[1] -= exposure * (exposure @ outcome) / (exposure @ exposure)
+        variance *= _inflation(residuals, sample.times[complete])
+    return found._replace(coefficient=found.coefficient * unit, variance=variance, rows=rows)
+
+
+def _columns(values: Floats, discrete: bool) -> Floats:
+    return values == np.unique(values)[1:, None] if discrete else values[None]
+
+
+def _basis(columns: Floats) -> Floats:
+    """Return uncorrelated columns of variance 1 that span the same. Redundant ones drop out."""
+    variances, directions = np.linalg.eigh(columns @ columns.T / columns.shape[1])
+    kept = variances > TOLERANCE
+    return (directions[:, kept] / np.sqrt(variances[kept])).T @ columns
+
+
+def _linear(exposure: Floats, outcome: Floats, dof: int) -> Fit:
+    squares = exposure @ exposure
+    slope = exposure @ outcome / squares
+    noise = np.square(outcome - slope * exposure).sum() / dof
+    # A perfect fit would take all the weight from the other samples.
+    return (
+        Fit(Reason.ANSWERED, slope, noise / squares) if noise > TOLERANCE else Fit(Reason.COLLINEAR)
+    )
+
+
+def _logistic(design: Floats, events: Floats) -> Fit:
+    for penalised, steps in ((False, _PLAIN_STEPS), (True, _PENALISED_STEPS)):
+        if found := _newton(design, events, steps, penalised=penalised):
+            return found
+    return Fit(Reason.UNSTABLE)
+
+
+def _newton(design: Floats, events: Floats, steps: int, *, penalised: bool) -> Fit | None:
+    """Fit a design that starts with the exposure and a constant. None: it does not settle."""
+    coefficients = np.zeros(len(design))
+    coefficients[1] = special.logit(events.mean())
+    for _ in range(steps):
+        risks = special.expit(coefficients @ design)
+        weighted = design * (risks * (1 - risks))
+        try:
+            covariance = np.linalg.inv(weighted @ design.T)
+            errors, inverse = events - risks, covariance
+            if penalised:
+                leverages = (covariance @ weighted * design).sum(axis=0)
+                errors += leverages * (0.5 - risks)
+                # The penalty adds to each row's weight. Steps that ignore this overshoot.
+                inverse = np.linalg.inv(weighted * (1 + leverages) @ design.T)
+        except np.linalg.LinAlgError:
+            return None
+        step = inverse @ (design @ errors)
+        longest = np.abs(step).max()
+        coefficients += step / max(1, longest / _LONGEST_STEP)
+        # Under separation, steps also end once risks round to 0 or 1 and leave no information.
+        if longest < _SETTLED and np.abs(covariance).max() < 1 / _SETTLED:
+            return Fit(Reason.ANSWERED, coefficients[0], covariance[0, 0], penalised)
+    return None
+
+
+def _inflation(residuals: Floats, times: Ints) -> float:
+    """Return Bartlett's factor for the variance, from the residuals of x and of the fit."""
+    no_gaps = np.zeros(residuals.shape, bool)
+    of_x, _, of_fit = lagged_covariances(standardised(residuals), no_gaps, times)
+    return 1 + 2 * max(0.0, float(of_x @ of_fit))
