@@ -1,0 +1,97 @@
+"""Arrows from skew. Each edge is judged by itself, so the graph may have cycles."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.structs import replace
+
+from fedpc.arrays import Bools
+from fedpc.effects.causal_graph import Sites
+from fedpc.errors import InputError
+from fedpc.groups.asking import amended, pairs, q_values, queries_of, why_silent
+from fedpc.groups.means import Estimates
+from fedpc.knowledge import Knowledge
+from fedpc.names import counted
+from fedpc.questions.skew import Skew
+from fedpc.replies import Reply
+from fedpc.result import MARKS_OF_SYMBOL, Edge, Result
+from fedpc.search.options import require_valid_options
+
+# A mean skewness this many standard errors from 0 is plain.
+_PLAIN = 3
+
+
+def orient_by_skew(result: Result, sites: Sites, *, alpha: float = 0.05) -> Result:
+    """Return a copy of a result whose arrows come from skew and its knowledge, and nothing else.
+
+    The rule assumes that what drives a variable is skewed to the right, as neural input is.
+
+    Args:
+        result: What PC or a score-based search learned.
+        sites: An open federation of subjects, with the result's variables.
+        alpha: The false discovery rate among the arrows.
+
+    Raises:
+        InputError: The result's edges need not be direct, as those of FCI and DCI need not.
+    """
+    require_valid_options(alpha=alpha)
+    if result.is_ancestral or result.kind == "undirected":
+        raise InputError(f"Skew cannot orient a result of {result.method}. Learn with PC.")
+    edges, warnings = result.present, list[str]()
+    symbols = _from_knowledge(result)
+    if free := [replace(edge, given=[]) for edge in edges if (edge.a, edge.b) not in symbols]:
+        question = Skew(test=sites.test_name)
+        total = sites.inquire(question, queries_of(free, sites.variables)).total
+        direction, skewness = question.finish(total)
+        found, doubted = q_values(direction.log_p()) <= alpha, _skewed_left(skewness)
+        for at in np.flatnonzero(found & ~doubted):
+            symbols[free[at].a, free[at].b] = "-->" if direction.value[at] > 0 else "<--"
+        warnings += _warnings(free, total, found, doubted)
+
+    def oriented(edge: Edge) -> Edge:
+        marks = MARKS_OF_SYMBOL[symbols.get((edge.a, edge.b), "---")]
+        return replace(edge, marks=marks).pointing_right() if edge.status == "present" else edge
+
+    return amended(
+        result,
+        sites.take_provenance(),
+        warnings,
+        kind="cyclic",
+        edges=list(map(oriented, result.edges)),
+        # A bootstrap's shares of each orientation are those of the colliders.
+        confidence=result.confidence and [replace(it, orientations={}) for it in result.confidence],
+        settings=result.settings | {"orient": "skew"},
+    )
+
+
+def _from_knowledge(result: Result) -> dict[tuple[str, str], str]:
+    rules = Knowledge(**result.settings.get("knowledge") or {}).rules(result.variables)
+    must = rules.required | (rules.forbidden.T & ~rules.forbidden)
+    number = {name: at for at, name in enumerate(result.variables)}
+    ends = ((edge, number[edge.a], number[edge.b]) for edge in result.present)
+    return {
+        (edge.a, edge.b): "-->" if must[a, b] else "<--"
+        for edge, a, b in ends
+        if must[a, b] or must[b, a]
+    }
+
+
+def _skewed_left(skewness: Estimates) -> Bools:
+    """Flag the edges that the rule would turn backwards: all, if most skew is to the left."""
+    t = skewness.value / skewness.error
+    return (t < -_PLAIN) | (np.sum(t < -_PLAIN) > np.sum(t > _PLAIN))
+
+
+def _warnings(edges: list[Edge], total: Reply, found: Bools, doubted: Bools) -> Iterator[str]:
+    if len(silent := np.flatnonzero(total.samples < 2)):
+        yield (
+            f"Skew could not be compared among subjects for {pairs(edges[at] for at in silent)}: "
+            f"{why_silent(total, silent[0])}."
+        )
+    if withheld := np.count_nonzero(found & doubted):
+        yield (
+            f"Withheld {counted(withheld, 'arrow')}: the series are skewed to the left, which "
+            "turns the rule round. If the signal's sign is inverted, restore it."
+        )
+    elif not found.any() and len(silent) < len(edges):
+        yield "Skew oriented no edge. Band-pass filtering removes most of the skew that it needs."

@@ -1,0 +1,72 @@
+"""What the analyses of a graph's edges share: their queries, each site's line, and the record."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from scipy import stats
+
+from fedpc.arrays import Floats
+from fedpc.effects.records import SiteEffect
+from fedpc.groups.means import Estimates
+from fedpc.names import listed, locate
+from fedpc.queries import Provenance, Queries
+from fedpc.reasons import Reason
+from fedpc.replies import Replies, Reply
+from fedpc.result import Edge, Result
+
+
+def queries_of(edges: Sequence[Edge], variables: Sequence[str]) -> Queries:
+    """Ask about each edge given its `given`."""
+    names = list({name: None for edge in edges for name in (edge.a, edge.b, *edge.given)})
+    at = dict(zip(names, locate(names, variables, where="The graph"), strict=True))
+    return Queries.of((at[edge.a], at[edge.b], map(at.__getitem__, edge.given)) for edge in edges)
+
+
+def q_values(log_p: Floats) -> Floats:
+    """Adjust for the false discovery rate, by Benjamini and Hochberg (1995). NaN is no test."""
+    q, tested = np.exp(log_p), ~np.isnan(log_p)
+    if tested.any():
+        q[tested] = stats.false_discovery_control(q[tested])
+    return q
+
+
+def site_effects(
+    replies: Replies,
+    finish: Callable[[Reply], Estimates],
+    scaled: Callable[[Floats], Floats] = np.asarray,
+) -> list[list[SiteEffect]]:
+    """Return each site's own estimate for each query: none, under masks."""
+    rows: list[list[SiteEffect]] = [[] for _ in replies.total.samples]
+    for name, reply in replies.by_site.items():
+        intervals = scaled(finish(reply).intervals())
+        for at, row in enumerate(rows):
+            if np.isnan(intervals[at, 0]):
+                row.append(SiteEffect(name, reason=why_silent(reply, at)))
+            else:
+                share = (reply.values["weight"][at] / replies.total.values["weight"][at]).item()
+                estimate, low, high = intervals[at].tolist()
+                row.append(SiteEffect(name, estimate, low, high, share, int(reply.samples[at])))
+    return rows
+
+
+def why_silent(reply: Reply, at: int) -> str:
+    """Explain a reply that gives no estimate."""
+    return Reason(reply.reason[at] or Reason.TOO_FEW_SUBJECTS).explanation
+
+
+def pairs(edges: Iterable[Edge]) -> str:
+    return listed((f"{edge.a} - {edge.b}" for edge in edges), most=5)
+
+
+def amended(result: Result, record: Provenance, warnings: list[str], **changes: Any) -> Result:
+    """Return a copy of a result with these changes, and with what a further question added."""
+    result = replace(result, **changes)
+    disclosed = [*result.settings.get("disclosed", ()), *record.settings.get("disclosed", ())]
+    return replace(
+        result,
+        complete=result.complete and not record.shortfalls,
+        warnings=list(dict.fromkeys([*result.warnings, *record.shortfalls, *warnings])),
+        settings=result.settings | {"disclosed": list(dict.fromkeys(disclosed))},
+    )

@@ -1,0 +1,81 @@
+"""How strong each edge is in the population, how common, and how much sites differ on it."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from fedpc.arrays import Floats
+from fedpc.effects.causal_graph import Sites
+from fedpc.effects.records import Effect
+from fedpc.errors import InputError
+from fedpc.groups.asking import amended, queries_of, site_effects
+from fedpc.groups.between_sites import between_sites, site_count
+from fedpc.groups.means import mean_of
+from fedpc.names import counted, listed
+from fedpc.questions.subjects import OWN_LEVEL, Subjects
+from fedpc.replies import Reply
+from fedpc.result import Edge, Result
+
+
+def with_strengths(result: Result, sites: Sites) -> Result:
+    """Return a copy of a result whose edges have the subjects' mean partial correlation.
+
+    It is each edge's `effect`, with a 95% interval, a `prevalence` and the `i2` between sites.
+    It is taken given the set that came closest to removing the edge, as the edge's p-value is.
+
+    Args:
+        result: What a search learned, usually with ``combine="subjects"``.
+        sites: An open federation with the result's variables.
+
+    Raises:
+        InputError: There is only one subject.
+    """
+    if not (edges := result.present or result.edges):
+        return result
+    question = Subjects(test=sites.test_name, in_detail=True)
+    replies = sites.inquire(question, queries_of(edges, sites.variables))
+    total = replies.total
+    if total.samples.max() == 1:
+        raise InputError(
+            "--combine subjects needs two subjects or more. Give a folder with a file for each, "
+            "or split a table with --sample-column or --sample-length."
+        )
+    intervals = np.tanh(mean_of(total, "z").intervals())
+    tau2, i2 = between_sites(total, _variance_within_sites(total))
+    prevalence = _prevalence(total)
+    by_site = site_effects(replies, lambda reply: mean_of(reply, "z"), np.tanh)
+
+    def effect(at: int, edge: Edge) -> Effect:
+        (estimate, low, high), subjects = intervals[at].tolist(), int(total.samples[at])
+        given = f", given {listed(edge.given, most=30)}" if edge.given else ""
+        return Effect(
+            x=edge.a,
+            y=edge.b,
+            estimate=estimate,
+            low=low,
+            high=high,
+            scale="partial correlation",
+            i2=i2[at].item(),
+            tau2=tau2[at].item(),
+            samples=subjects,
+            given=list(edge.given),
+            meaning=f"The mean correlation in {counted(subjects, 'subject')}{given}.",
+            sites=by_site[at],
+            prevalence=prevalence[at].item(),
+        )
+
+    known = np.flatnonzero(~np.isnan(intervals[:, 0])).tolist()
+    effects = {(edges[at].a, edges[at].b): effect(at, edges[at]) for at in known}
+    described = [replace(edge, effect=effects.get((edge.a, edge.b))) for edge in result.edges]
+    return amended(result, sites.take_provenance(), [], edges=described)
+
+
+def _variance_within_sites(total: Reply) -> Floats:
+    squares = total.values["z_squared"] - total.values["weighted_squares"]
+    dof = total.samples - site_count(total)
+    return np.divide(squares, dof, out=np.zeros(len(dof)), where=dof > 0)
+
+
+def _prevalence(total: Reply) -> Floats:
+    """Discount the subjects who show an edge by chance (Ince et al. 2021, eLife 10:e62461)."""
+    showing = np.rint(total.values["showing"]) / np.maximum(total.samples, 1)
+    return np.maximum(showing - OWN_LEVEL, 0) / (1 - OWN_LEVEL)

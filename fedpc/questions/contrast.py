@@ -1,0 +1,94 @@
+"""How does the link of x and y differ with a phenotype? `fedpc contrast` asks this."""
+
+from itertools import combinations_with_replacement
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from fedpc.arrays import Floats
+from fedpc.groups.between_sites import SITE_FIELDS
+from fedpc.groups.means import Estimates
+from fedpc.groups.regression import adjusted
+from fedpc.questions import Question
+from fedpc.replies import Field, Fields, Reply
+
+MAX_COVARIATES = 20
+CHECKSUMS = 256
+
+Name = Annotated[str, Meta(min_length=1, max_length=1000)]
+Names = Annotated[tuple[Name, ...], Meta(max_length=MAX_COVARIATES)]
+
+# What a site tells of each column: whether it holds numbers, two labels or more labels, and a
+# checksum of the two. Sites have the same two labels if their checksums have no variance.
+CODING = {
+    "numbers": Field(low=0, high=1),
+    "two_labels": Field(low=0, high=1),
+    "more_labels": Field(low=0, high=1),
+    "checksum": Field(low=0, high=CHECKSUMS),
+    "checksum_squared": Field(low=0, high=CHECKSUMS**2),
+}
+
+
+class Contrast(Question, frozen=True, kw_only=True):
+    """A regression of the subjects' z on phenotypes, with an intercept for each site.
+
+    A site removes its own means and sends the cross-products of `columns` and z. Their sums give
+    the pooled regression exactly. Of two labels, the later in the alphabet counts as 1.
+
+    Attributes:
+        by: The phenotype of interest.
+        groups: Its values that count as 1 and as 0. Subjects with any other are left out.
+        covariates: Phenotypes with one coefficient for all sites.
+        local: Phenotypes that each site adjusts for by itself, so that labels need not agree.
+    """
+
+    by: Name
+    groups: tuple[Name, Name] | None = None
+    covariates: Names = ()
+    local: Names = ()
+
+    by_subject = True
+    discloses = (
+        "Sums of products, over the site's subjects, of a partial correlation and the phenotypes "
+        "that the analyst names, which show the sizes of groups and how they differ. Also whether "
+        "a phenotype has numbers, two labels or more, and one byte of a checksum of the two. That "
+        "spells out no label, but it can confirm a guess, as can naming the groups."
+    )
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.by, *self.covariates
+
+    @property
+    def phenotypes(self) -> tuple[str, ...]:
+        return *self.columns, *self.local
+
+    @property
+    def products(self) -> dict[str, tuple[int, int]]:
+        """The fields of the cross-products, and their places in the matrix. z comes last."""
+        places = combinations_with_replacement(range(len(self.columns) + 1), 2)
+        return {f"product_{i}_{j}": (i, j) for i, j in places}
+
+    @property
+    def fields(self) -> Fields:
+        codings = range(len(self.columns))
+        return {
+            **dict.fromkeys(self.products, Field(has_units=True)),
+            "spent": Field(low=0, high=1),
+            "left_out": Field(low=0),
+            **SITE_FIELDS,
+            **{f"{name}_{at}": field for at in codings for name, field in CODING.items()},
+        }
+
+    def finish(self, reply: Reply) -> tuple[Estimates, Floats]:
+        """Return the coefficient of `by`, and the variance between subjects that is left."""
+        size = len(self.columns) + 1
+        scatter = np.empty((len(reply.samples), size, size))
+        for name, (i, j) in self.products.items():
+            scatter[:, i, j] = scatter[:, j, i] = reply.values[name]
+        weight, weighted, squares, rank = adjusted(scatter)
+        dof = (reply.samples - np.rint(reply.values["spent"]) - rank - 1) * (weight > 0)
+        weight = np.where(weight > 0, weight, np.inf)
+        variance = (squares - weighted**2 / weight) / np.maximum(dof, 1)
+        return Estimates.of(weighted / weight, variance / weight, dof), variance

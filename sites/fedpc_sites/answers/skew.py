@@ -1,0 +1,44 @@
+"""Each subject's evidence from skew on the direction of an edge."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from fedpc.queries import Queries
+from fedpc.questions.skew import Skew
+from fedpc.reasons import Reason
+from fedpc_sites.answers import Answerer, Measured, Part, Pooled
+from fedpc_sites.answers.subjects import by_subject, mean_terms, summed
+from fedpc_sites.statistics.sample import Sample
+from fedpc_sites.statistics.skew import left_right
+
+_FEWEST_ROWS = 10
+_CELLS_AT_ONCE = 1 << 20
+
+
+class SkewAnswerer(Answerer[Skew]):
+    def measure(self, sample: Sample, queries: Queries) -> Measured:
+        direction, skewness = np.empty((2, len(queries)))
+        rows, step = np.empty(len(queries), np.int64), 1 + _CELLS_AT_ONCE // (sample.rows + 1)
+        for start in range(0, len(queries), step):
+            some = slice(start, start + step)
+            x, y = sample.values[queries.x[some]], sample.values[queries.y[some]]
+            gaps = np.isnan(x) | np.isnan(y)
+            x[gaps] = y[gaps] = np.nan
+            direction[some], skewness[some] = left_right(x, y)
+            rows[some] = sample.rows - gaps.sum(axis=1)
+        reason = np.select(
+            [
+                ~queries.within(sample.numeric & ~sample.discrete),
+                rows < _FEWEST_ROWS,
+                np.isnan(direction),
+            ],
+            [Reason.WRONG_KIND, Reason.TOO_FEW_ROWS, Reason.CONSTANT],
+        )
+        return Measured(
+            {"direction": direction, "skewness": skewness}, rows, reason.astype(np.uint8)
+        )
+
+    def pool(self, parts: Iterable[Part]) -> Pooled:
+        subjects = (mean_terms(runs, "direction", "skewness") for _, runs in by_subject(parts))
+        return Pooled(summed(subjects))

@@ -1,0 +1,76 @@
+"""Each subject's partial correlation, and the sums over subjects that other questions share."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+from scipy import special
+
+from fedpc.groups.between_sites import site_terms
+from fedpc.queries import Queries
+from fedpc.questions.subjects import OWN_LEVEL, Subjects
+from fedpc.reasons import Reason
+from fedpc.replies import Field, Reply, merged
+from fedpc_sites.answers import Answerer, Measured, Part, Pooled
+from fedpc_sites.statistics.fisher_z import FisherZ
+from fedpc_sites.statistics.sample import Sample
+
+_SHOWS = -special.ndtri(OWN_LEVEL / 2)
+
+
+class SubjectsAnswerer(Answerer[Subjects]):
+    def measure(self, sample: Sample, queries: Queries) -> Measured:
+        found = transformed_correlations(sample, queries)
+        if self.question.in_detail:
+            # Not kept: the lagged covariances of all subjects would fill the memory.
+            own = FisherZ(sample, time_series=True).signed(queries)
+            found.values["own_test"] = np.where(own.reason == Reason.ANSWERED, own.z, 0.0)
+        return found
+
+    def pool(self, parts: Iterable[Part]) -> Pooled:
+        total = summed(_terms(runs) for _, runs in by_subject(parts))
+        if self.question.in_detail:
+            total.values.update(site_terms(total.samples.astype(float), total.values["z"]))
+        return Pooled(total)
+
+
+def _terms(runs: Reply) -> Reply:
+    subject = mean_terms(runs, "z")
+    if "own_test" in runs.values:
+        combined = np.abs(runs.values["own_test"]) / np.sqrt(np.maximum(runs.samples, 1))
+        subject.values["showing"] = (combined > _SHOWS) * 1.0
+    return subject
+
+
+def transformed_correlations(sample: Sample, queries: Queries) -> Measured:
+    """Return z, the atanh of each query's partial correlation in one sample."""
+    found = sample.derived(FisherZ).correlations(queries)
+    if not sample.numeric.all():
+        found.reason[~queries.within(sample.numeric)] = Reason.WRONG_KIND
+    return Measured({"z": np.arctanh(found.value)}, found.rows, found.reason)
+
+
+def by_subject(parts: Iterable[Part]) -> Iterator[Part]:
+    """Add up the runs and visits of each subject, beside one of their samples."""
+    waiting: dict[str, Part] = {}
+    for sample, reply in parts:
+        if sample.subject is None:
+            yield Part(sample, reply)
+        elif earlier := waiting.get(sample.subject):
+            waiting[sample.subject] = Part(sample, summed([earlier.reply, reply]))
+        else:
+            waiting[sample.subject] = Part(sample, reply)
+    yield from waiting.values()
+
+
+def mean_terms(runs: Reply, *names: str) -> Reply:
+    """Turn the sums over one subject's runs into that subject's terms of the `mean_fields`."""
+    means = {name: runs.values[name] / np.maximum(runs.samples, 1) for name in names}
+    squares = {f"{name}_squared": mean * mean for name, mean in means.items()}
+    return Reply(means | squares, np.minimum(runs.samples, 1), runs.rows, runs.reason)
+
+
+def summed(replies: Iterable[Reply]) -> Reply:
+    """Add up replies in whatever fields they have."""
+    first = next(replies := iter(replies))
+    return merged(chain([first], replies), dict.fromkeys(first.values, Field()))

@@ -1,0 +1,102 @@
+"""Subjects' phenotypes as the columns of a regression. The labels go no further."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from fedpc.arrays import Floats
+from fedpc.groups.regression import TOLERANCE
+from fedpc.names import loose_key, match_key
+from fedpc.questions.contrast import CODING, Contrast
+
+Value = float | str
+
+
+class Design(NamedTuple):
+    """The regression among some subjects of one site.
+
+    Attributes:
+        columns: A subject-by-column table of `by` and the shared covariates, less their `own` part.
+        own: An orthonormal basis of what the site adjusts for by itself, its intercept included.
+        codings: For each of the columns, the numbers of `CODING`.
+        smallest_group: The fewest subjects that share a label, or one of two numbers.
+    """
+
+    columns: Floats
+    own: Floats
+    codings: list[dict[str, float]]
+    smallest_group: int
+
+
+def entries(phenotypes: Mapping[str, Value], question: Contrast) -> list[Value] | None:
+    """Return a subject's values of the columns and of the local covariates, if they have all."""
+    known = {loose_key(name): value for name, value in phenotypes.items()}
+    wanted = [loose_key(name) for name in question.phenotypes]
+    if not known.keys() >= set(wanted):
+        return None
+    values = [_comparable(known[name]) for name in wanted]
+    if question.groups:
+        named = [_comparable(group) for group in question.groups]
+        if values[0] not in named:
+            return None
+        values[0] = float(values[0] == named[0])
+    return values
+
+
+def mixes_numbers_and_words(subjects: Sequence[Sequence[Value]]) -> bool:
+    return any(len(set(map(type, column))) > 1 for column in zip(*subjects, strict=True))
+
+
+def design_of(subjects: Sequence[Sequence[Value]], shared: int) -> Design:
+    """Code the subjects' `entries`, of which the first `shared` are the question's columns."""
+    phenotypes = list(zip(*subjects, strict=True))
+    local = [np.ones((len(subjects), 1)), *map(_coded, phenotypes[shared:])]
+    spanning = np.hstack(local)
+    lengths = np.linalg.norm(spanning, axis=0)
+    basis, sizes, _ = np.linalg.svd(spanning / np.where(lengths, lengths, 1), full_matrices=False)
+    own = basis[:, sizes**2 > TOLERANCE]
+    # More than two labels have no one column. The coordinator hears of it, and asks otherwise.
+    coded = (_coded(values) for values in phenotypes[:shared])
+    columns = np.column_stack([it.sum(axis=1) * (it.shape[1] == 1) for it in coded])
+    left = columns - own @ (own.T @ columns)
+    left *= (left**2).sum(axis=0) > TOLERANCE * (columns**2).sum(axis=0)
+    smallest = min(map(_smallest_group, phenotypes))
+    return Design(left, own, list(map(_coding, phenotypes[:shared])), smallest)
+
+
+def _comparable(value: Value) -> Value:
+    """Let 1 match "1.0", and "Control" match "control"."""
+    with suppress(ValueError):
+        if np.isfinite(number := float(value)):
+            return number
+    return match_key(str(value))
+
+
+def _coded(values: Sequence[Value]) -> Floats:
+    """Return numbers as one column, and labels as an indicator of each but the first."""
+    if isinstance(values[0], str):
+        return np.equal.outer(values, sorted(set(values)))[:, 1:].astype(float)
+    # Shifting keeps every digit of large numbers, and makes a constant exactly 0.
+    return np.subtract(values, values[0])[:, None]
+
+
+def _coding(values: Sequence[Value]) -> dict[str, float]:
+    coding, levels = dict.fromkeys(CODING, 0.0), sorted(set(values))
+    if not isinstance(levels[0], str):
+        coding["numbers"] = 1.0
+    elif len(levels) > 2:
+        coding["more_labels"] = 1.0
+    elif len(levels) == 2:
+        checksum = hashlib.sha256(repr(levels).encode()).digest()[0]
+        coding |= {"two_labels": 1.0, "checksum": checksum, "checksum_squared": checksum**2}
+    return coding
+
+
+def _smallest_group(values: Sequence[Value]) -> int:
+    counts = Counter(values)
+    is_score = len(counts) > 2 and not isinstance(values[0], str)
+    return len(values) if is_score else min(counts.values())
