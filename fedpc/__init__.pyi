@@ -3,6 +3,10 @@ from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .dictionary import Dictionary as Dictionary
 from .dictionary import Entry as Entry
+from .effects.edges import with_effects as with_effects
+from .effects.estimation import estimate as estimate
+from .effects.records import Effect as Effect
+from .effects.validation import validate as validate
 from .errors import InputError as InputError
 from .errors import RunError as RunError
 from .graph_files import read_graph as read_graph
