@@ -10,6 +10,9 @@ from .effects.validation import validate as validate
 from .errors import InputError as InputError
 from .errors import RunError as RunError
 from .graph_files import read_graph as read_graph
+from .groups.arrows import orient_by_skew as orient_by_skew
+from .groups.contrasts import contrast as contrast
+from .groups.strengths import with_strengths as with_strengths
 from .knowledge import Knowledge as Knowledge
 from .oracle import Oracle as Oracle
 from .result import Edge as Edge

@@ -69,7 +69,5 @@ def test_a_site_of_format_1_is_named_and_never_asked_a_newer_question(consortium
     consortium.serve("new", chain(300, seed=1), policy)
     result = consortium.run(pc, combine="signed")
     assert any("'old'" in it and "does not know" in it for it in result.warnings)
-    assert any(
-        "released version of the test auto" in it and "'old'" in it for it in result.warnings
-    )
+    assert any("0.1's version of the test auto" in it and "'old'" in it for it in result.warnings)
     assert not result.complete and consortium.spent("old") == 0

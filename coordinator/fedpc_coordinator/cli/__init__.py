@@ -3,17 +3,22 @@
 import click
 
 from fedpc_coordinator.cli.compare import compare
+from fedpc_coordinator.cli.contrast import contrast
 from fedpc_coordinator.cli.demo import demo
 from fedpc_coordinator.cli.dictionary import dictionary
+from fedpc_coordinator.cli.estimate import estimate
 from fedpc_coordinator.cli.export import export
 from fedpc_coordinator.cli.learn import learn
 from fedpc_coordinator.cli.simulate import simulate
 from fedpc_coordinator.cli.study import study
 from fedpc_coordinator.cli.test import test
+from fedpc_coordinator.cli.validate import validate
 from fedpc_sites.commandline import run_program
 
+_ANALYSES = learn, test, estimate, validate, contrast
 
-@click.group(commands=[demo, learn, test, study, dictionary, simulate, export, compare])
+
+@click.group(commands=[demo, *_ANALYSES, study, dictionary, simulate, export, compare])
 @click.version_option(package_name="fedpc")
 def program() -> None:
     """Learn one causal graph from sites that keep their rows and share only p-values."""

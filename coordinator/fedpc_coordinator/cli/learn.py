@@ -1,16 +1,21 @@
 """`fedpc learn`: from sources to a result folder."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fedpc.choices import METHODS
 from fedpc.errors import InputError
 from fedpc_coordinator.cli import console
-from fedpc_coordinator.cli.sites import choice_option, open_sites, site_options
+from fedpc_coordinator.cli.estimate import standardised_option
+from fedpc_coordinator.cli.sites import checked_atlas, choice_option, open_sites, site_options
 from fedpc_sites.commandline import warn
+
+if TYPE_CHECKING:
+    from fedpc.result import Result
 
 COUNT = click.IntRange(0)
 POSITIVE = click.FloatRange(0, min_open=True)
@@ -22,6 +27,7 @@ _ONLY_FOR = {
     "max_path_length": ("fci", "dci"),
     "classes": ("dci",),
     "textbook": ("pc",),
+    "orient": ("pc", *_SCORING),
     "penalty": _SCORING,
     "max_parents": _SCORING,
     "bootstrap": ("pc", "fci", "undirected", *_SCORING),
@@ -49,6 +55,13 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "alpha", "max_depth", "time_limit", "max_tests", 
     help="Bootstrap: the share of runs that keeps an edge.  [default: 0.5]",
 )
 @click.option("--seed", type=COUNT, default=0, show_default=True, help="Bootstrap: the seed.")
+@click.option(
+    "--orient",
+    type=click.Choice(["colliders", "skew"]),
+    help="Where arrows come from.  [default: colliders]",
+)
+@click.option("--effects", is_flag=True, help="Give each edge a sign and a size.")
+@standardised_option
 @click.option("--atlas", type=Path, metavar="FILE", help="Names and coordinates of brain regions.")
 @click.option(
     "--site-evidence/--no-site-evidence",
@@ -61,6 +74,8 @@ def learn(
     method: str,
     knowledge: Path | None,
     seed: int,
+    effects: bool,
+    standardised: bool,
     atlas: Path | None,
     site_evidence: bool,
     **others: Any,
@@ -70,41 +85,61 @@ def learn(
     With --study, the sites are those invited to the study, and no SOURCE is given.
     """
     import fedpc
-    from fedpc.search.options import require_valid_options
-    from fedpc_coordinator.report import check_atlas
 
-    options = {name: value for name in _SEARCH_OPTIONS if (value := others.pop(name)) is not None}
-    runs = options.pop("bootstrap", 0)
-    for name in (*options, *["bootstrap"] * bool(runs)):
-        if method not in _ONLY_FOR.get(name, METHODS):
-            raise InputError(
-                f"--{name.replace('_', '-')} is for --method {' or '.join(_ONLY_FOR[name])}, "
-                f"not {method}. Drop it, or choose another method."
-            )
-    if "threshold" in options and not runs:
-        raise InputError("--threshold is for model averaging. Add --bootstrap N, or drop it.")
-    require_valid_options(**options)
-    for name, instead in (("alpha", "--penalty"), ("max_depth", "--max-parents")):
-        if method in _SCORING and options.pop(name, None) is not None:
-            flag = f"--{name.replace('_', '-')}"
-            warn(f"{method.upper()} makes no tests, so {flag} is ignored. See {instead}.")
+    options = _checked(method, {name: others.pop(name) for name in _SEARCH_OPTIONS})
+    skew, subjects = options.pop("orient", None) == "skew", others["combine"] == "subjects"
+    if standardised and not effects:
+        raise InputError("--standardised is the scale of effects. Add --effects, or drop it.")
     console.require_writable(out)
-    if others["parcellation"] and not others["ray_address"]:
-        atlas = atlas or Path(others["parcellation"]).expanduser()
-    if atlas:
-        check_atlas(atlas)
+    atlas = checked_atlas(atlas, others)
     known = fedpc.Knowledge.read(knowledge) if knowledge else None
 
     search = getattr(fedpc, method)
-    if runs:
+    if skew and method == "pc":
+        options["colliders"] = False
+    if runs := options.pop("bootstrap", 0):
         search = partial(fedpc.bootstrap, search, runs=runs, seed=seed)
+    # What follows the search, by the question that it asks.
+    sequels: dict[str, Callable[..., Result]] = {}
+    if skew:
+        sequels["skew"] = fedpc.orient_by_skew
+    if subjects:
+        sequels["subjects"] = fedpc.with_strengths
+    elif effects:
+        sequels["effect"] = partial(fedpc.with_effects, standardised=standardised)
     with (
         open_sites(lambda names: known and known.rules(names), **others) as sites,
         console.stop_on_interrupt() as stop,
     ):
         if sites.dictionary:
             known = sites.dictionary.knowledge(sites.variables, known)
+        for question in sequels:
+            sites.require_offer(question)
         with console.progress_display() as progress:
             result = search(sites, knowledge=known, progress=progress, stop=stop, **options)
+        for sequel in () if stop.is_set() else sequels.values():
+            result = sequel(result, sites)
         console.publish(result, out, atlas=atlas, site_evidence=site_evidence)
     console.summarise(result, out)
+
+
+def _checked(method: str, given: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that were given and that the method uses, or raise an `InputError`."""
+    from fedpc.search.options import require_valid_options
+
+    unset = {"bootstrap": 0, "orient": "colliders"}
+    options = {name: it for name, it in given.items() if it not in (None, unset.get(name))}
+    for name in options:
+        if method not in _ONLY_FOR.get(name, METHODS):
+            raise InputError(
+                f"--{name.replace('_', '-')} is for --method {' or '.join(_ONLY_FOR[name])}, "
+                f"not {method}. Drop it, or choose another method."
+            )
+    if "threshold" in options and "bootstrap" not in options:
+        raise InputError("--threshold is for model averaging. Add --bootstrap N, or drop it.")
+    require_valid_options(**{name: it for name, it in options.items() if name != "orient"})
+    for name, instead in (("alpha", "--penalty"), ("max_depth", "--max-parents")):
+        if method in _SCORING and options.pop(name, None) is not None:
+            flag = f"--{name.replace('_', '-')}"
+            warn(f"{method.upper()} makes no tests, so {flag} is ignored. See {instead}.")
+    return options

@@ -1,4 +1,4 @@
-"""The options that say which sites to ask and how, for `learn` and `test`."""
+"""The options that say which sites to ask and how, for every command that asks."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -108,6 +108,17 @@ def _open_sources(
     )
     running = start_sites(plans, runtime, ray_address, threads, check_names, allow_lost)
     return Federation(running, test=test, combine=combine, min_effect=min_effect)
+
+
+def checked_atlas(atlas: Path | None, given: dict[str, Any]) -> Path | None:
+    """Return the atlas for the figures: the one named, or else a parcellation on this machine."""
+    from fedpc_coordinator.report import check_atlas
+
+    if given["parcellation"] and not given["ray_address"]:
+        atlas = atlas or Path(given["parcellation"]).expanduser()
+    if atlas:
+        check_atlas(atlas)
+    return atlas
 
 
 def files_by_site(flag: str, values: tuple[str, ...]) -> dict[str, str]:

@@ -26,9 +26,17 @@ def cautions(roster: Roster, test: str, *, in_study: bool) -> Iterator[str]:
     ]
     if outdated:
         yield (
-            f"These sites run the released version of the test {test}, which finds false edges "
+            f"These sites run fedpc 0.1's version of the test {test}, which finds false edges "
             f"among rare levels, and among discrete variables given continuous ones: "
             f"{listed(outdated)}. Ask their data holders to upgrade fedpc."
+        )
+
+
+def about_combining(roster: Roster, test: str, combine: str) -> Iterator[str]:
+    if roster.traits(test).serial and combine == "fisher" and roster.samples > 1:
+        yield (
+            "Fisher's method asks whether any subject has an edge, so graphs grow with the cohort "
+            "and one spike can make an edge. For the population's graph, use --combine subjects."
         )
 
 

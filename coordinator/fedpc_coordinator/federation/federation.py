@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 from msgspec import Struct
 
 import fedpc_sites
@@ -20,7 +21,7 @@ from fedpc.errors import InputError, RunError
 from fedpc.files import StrPath
 from fedpc.names import listed, locate
 from fedpc.queries import Answers, Provenance, Queries
-from fedpc.questions import Question
+from fedpc.questions import Question, question_type
 from fedpc.questions.score import Score
 from fedpc.questions.signed import Signed
 from fedpc.reasons import FIRST_REFUSAL
@@ -28,7 +29,7 @@ from fedpc.replies import Replies
 from fedpc.result import SiteEvidence, SiteSummary
 from fedpc_coordinator.federation import scoring
 from fedpc_coordinator.federation.backwards import coded_backwards
-from fedpc_coordinator.federation.cautions import cautions
+from fedpc_coordinator.federation.cautions import about_combining, cautions
 from fedpc_coordinator.federation.combining import combining_question
 from fedpc_coordinator.federation.evidence import evidence_by_site
 from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources, plan_sites
@@ -71,7 +72,7 @@ class Federation:
         self.variables: tuple[str, ...] = self._roster.variables
         self.dictionary: Dictionary | None = self._runtime.dictionary
         self.coverage: Bools = self._roster.coverage
-        self.samples: int = sum(site.samples for site in self._runtime.descriptions.values())
+        self.samples: int = self._roster.samples
         self._router = Router(self._runtime, self._roster)
 
     @classmethod
@@ -218,6 +219,11 @@ class Federation:
         self._asked[question.name] = question.discloses
         return self._router.exchange(Request(question, queries))
 
+    def require_offer(self, question: str) -> None:
+        """Try a question once, so that a long search does not end in every site's refusal."""
+        x, y = np.argsort(~self.coverage[self.coverage.sum(axis=1).argmax()], kind="stable")[:2]
+        self.using().inquire(question_type(question)(test=self.test_name), Queries.of([(x, y, ())]))
+
     def close(self) -> None:
         """Stop the sites, and Ray if it was started for them."""
         try:
@@ -268,12 +274,15 @@ class Federation:
         runtime, asked = self._runtime, self._asked
         chosen = {"test": self.test_name, "combine": self._combine, "runtime": runtime.name}
         cleaning = {name: list(it.cleaning) for name, it in runtime.descriptions.items()}
+        in_study = runtime.name == "study"
         record = Provenance(
             settings=chosen | self._options | {"disclosed": list(asked.values())},
             seconds=runtime.seconds,
-            warnings=list(cautions(self._roster, self.test_name, in_study=runtime.name == "study")),
+            warnings=list(cautions(self._roster, self.test_name, in_study=in_study)),
             shortfalls=list(runtime.losses.shortfalls),
         )
+        if self.question.name in asked:
+            record.warnings += about_combining(self._roster, self.test_name, self._combine)
         if any(cleaning.values()):
             record.settings["cleaning"] = cleaning
         if runtime.masked_sum:

@@ -28,6 +28,7 @@ class Roster:
 
     def __init__(self, descriptions: Mapping[str, Description]) -> None:
         self.descriptions = descriptions
+        self.samples = sum(site.samples for site in descriptions.values())
         spellings = Counter(
             name
             for site, description in descriptions.items()
