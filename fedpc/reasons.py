@@ -41,6 +41,7 @@ class Reason(IntEnum):
     UNPINNED_PEER = 34
     CHANGED_ROSTER = 35
     WRONG_ROSTER = 36
+    POLICY_PHENOTYPE = 37
 
     @property
     def is_refusal(self) -> bool:
@@ -91,6 +92,7 @@ _EXPLANATIONS = {
     Reason.UNKNOWN_QUESTION: "the site's version of fedpc does not know this question or test",
     Reason.POLICY_ROUNDING: "the site's policy rounds its answers, which this question rules out",
     Reason.POLICY_SUBJECTS: "the site's policy asks for more subjects behind an answer",
+    Reason.POLICY_PHENOTYPE: "the site's policy does not list a column under `phenotypes`",
     Reason.POLICY_SITES: "fewer sites hold these variables than the site's policy asks of a sum",
     Reason.MASKS_REQUIRED: "the site answers only in a study made with --masked",
     Reason.SMALL_ROSTER: "the study has fewer sites than the site's policy asks of a masked sum",

@@ -25,6 +25,7 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         uses_test: The test computes the answer, and so must be able to.
         needs_every_sample: A total that lacks one sample's part is of no use.
         roundable: No parameter can be varied to undo a policy's rounding.
+        by_subject: The error comes from the spread between subjects, not from a law for the rows.
     """
 
     test: str = "auto"
@@ -33,11 +34,17 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     uses_test: ClassVar[bool] = False
     needs_every_sample: ClassVar[bool] = False
     roundable: ClassVar[bool] = False
+    by_subject: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
         """The name in a policy, on the wire and in the audit log."""
         return type(self).__module__.rpartition(".")[2]
+
+    @property
+    def phenotypes(self) -> tuple[str, ...]:
+        """The columns of the sites' tables of participants that the answer draws on."""
+        return ()
 
     @property
     def fields(self) -> Fields:

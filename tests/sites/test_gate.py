@@ -73,7 +73,8 @@ def test_no_answer_rests_on_too_few_rows_or_too_small_a_cell(
 ):
     rng = np.random.default_rng(seed)
     samples = [sample_of(rng, rows, gaps) for rows in sizes]
-    question = question_type(name)(test=test, **REQUIRED.get(name, {}))
+    kind = question_type(name)
+    question = kind(test="auto" if kind.by_subject else test, **REQUIRED.get(name, {}))
     asked = Queries.of(TRIPLES)
     queries = Queries(asked.x, asked.y, asked.given, selecting=selecting)
     reply = answer(samples, question, queries, min_rows=floors[0], min_cell=floors[1])

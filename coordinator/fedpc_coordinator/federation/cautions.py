@@ -1,14 +1,23 @@
 """What the analyst should know about the sites, and about how they fit together."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from fedpc.names import listed
+from fedpc.questions import question_type
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_sites.boundary.messages import Traits
 
 
-def cautions(roster: Roster, test: str, *, in_study: bool) -> Iterator[str]:
-    yield from roster.remarks(_beside_the_point(roster, roster.traits(test)))
+def cautions(roster: Roster, test: str, asked: Collection[str], *, in_study: bool) -> Iterator[str]:
+    """Yield the cautions for a run that has `asked` the questions of these names."""
+    traits = roster.traits(test)
+    by_subject = any(question_type(name).by_subject for name in asked)
+    yield from roster.remarks(_beside_the_point(roster, traits, by_subject))
+    if traits.serial and "test" in asked and roster.samples > 1:
+        yield (
+            "With p-values combined, an edge says that some subject has it, so graphs grow with "
+            "the cohort. For the population's graph, use --combine subjects --min-effect 0.05."
+        )
     if variants := [" = ".join(names) for names in roster.spellings.values() if len(names) > 1]:
         yield f"Names that differ in case are one variable: {listed(variants)}."
     yield from _disagreements(roster, in_study)
@@ -32,17 +41,11 @@ def cautions(roster: Roster, test: str, *, in_study: bool) -> Iterator[str]:
         )
 
 
-def about_combining(roster: Roster, test: str, combine: str) -> Iterator[str]:
-    if roster.traits(test).serial and combine == "fisher" and roster.samples > 1:
-        yield (
-            "Fisher's method asks whether any subject has an edge, so graphs grow with the cohort "
-            "and one spike can make an edge. For the population's graph, use --combine subjects."
-        )
-
-
-def _beside_the_point(roster: Roster, traits: Traits) -> set[str]:
+def _beside_the_point(roster: Roster, traits: Traits, by_subject: bool) -> set[str]:
     """Return the topics of the notes that do not matter to this run."""
     quiet = {"gaps", "unknown"}
+    if by_subject:
+        quiet |= {"autocorrelated", "skewed", "curved", "spikes"}
     if traits.serial:
         quiet.add("autocorrelated")
     if not traits.linear:

@@ -29,7 +29,7 @@ from fedpc.replies import Replies
 from fedpc.result import SiteEvidence, SiteSummary
 from fedpc_coordinator.federation import scoring
 from fedpc_coordinator.federation.backwards import coded_backwards
-from fedpc_coordinator.federation.cautions import about_combining, cautions
+from fedpc_coordinator.federation.cautions import cautions
 from fedpc_coordinator.federation.combining import combining_question
 from fedpc_coordinator.federation.evidence import evidence_by_site
 from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources, plan_sites
@@ -278,11 +278,9 @@ class Federation:
         record = Provenance(
             settings=chosen | self._options | {"disclosed": list(asked.values())},
             seconds=runtime.seconds,
-            warnings=list(cautions(self._roster, self.test_name, in_study=in_study)),
+            warnings=list(cautions(self._roster, self.test_name, asked, in_study=in_study)),
             shortfalls=list(runtime.losses.shortfalls),
         )
-        if self.question.name in asked:
-            record.warnings += about_combining(self._roster, self.test_name, self._combine)
         if any(cleaning.values()):
             record.settings["cleaning"] = cleaning
         if runtime.masked_sum:

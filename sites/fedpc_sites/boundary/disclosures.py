@@ -33,10 +33,12 @@ def rules(policy: Policy) -> list[str]:
     ended = "ended" if policy.has_expired else "ends"
     cells = f", and {policy.min_cell:,} in each non-empty cell" * bool(policy.min_cell)
     subjects = f" It needs {counted(policy.min_subjects, 'subject')}." * bool(policy.min_subjects)
+    phenotypes = "all" if policy.phenotypes is None else _names(policy.phenotypes)
+    contrasts = f" Phenotypes: {phenotypes}." * ("contrast" in policy.answered)
     return [
         f"Questions: {_names(policy.answered)}. Tests: {_names(policy.tests)}. "
         f"Combiners: {_names(policy.combiners)}. "
-        f"Subsamples: {'yes' if policy.subsamples else 'no'}.",
+        f"Subsamples: {'yes' if policy.subsamples else 'no'}.{contrasts}",
         f"An answer needs {counted(policy.min_rows, 'row')}{cells}.{subjects} It may condition on "
         f"{counted(policy.max_depth, 'variable')}. A variable may have {policy.max_levels} levels.",
         f"Statistics are {f'rounded to {policy.rounding:g}' if policy.rounding else 'exact'}. "

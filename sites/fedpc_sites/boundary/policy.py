@@ -12,6 +12,7 @@ from fedpc.choices import installed_tests, require_choice
 from fedpc.combiners import COMBINERS
 from fedpc.errors import InputError, errors_at
 from fedpc.files import StrPath, read_text
+from fedpc.names import loose_key
 from fedpc.questions import Question, question_names, question_type
 from fedpc.questions.score import Score
 from fedpc.questions.test import Independence
@@ -29,6 +30,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     Attributes:
         variables: The only columns to offer. The names of the others stay at the site.
+        phenotypes: The only columns of the table of participants that a contrast may name.
         questions: The kinds of question to answer.
         tests: The tests that may be asked for. "auto" is a name like the others.
         combiners: How the site's samples may be combined.
@@ -49,6 +51,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """
 
     variables: tuple[str, ...] | None = None
+    phenotypes: tuple[str, ...] | None = None
     questions: tuple[str, ...] = released.QUESTIONS
     tests: tuple[str, ...] = tuple(released.TESTS)
     combiners: tuple[str, ...] = released.COMBINERS
@@ -115,6 +118,9 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             return Reason.POLICY_TEST if question.test in released.TESTS else Reason.NOT_OPTED_IN
         if isinstance(question, Independence) and question.combine not in self.combiners:
             return Reason.POLICY_COMBINER
+        offered = question.phenotypes if self.phenotypes is None else self.phenotypes
+        if set(map(loose_key, question.phenotypes)) - set(map(loose_key, offered)):
+            return Reason.POLICY_PHENOTYPE
         return Reason.POLICY_ROUNDING if self.rounding and not question.roundable else None
 
     @property
