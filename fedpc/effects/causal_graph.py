@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from fedpc.dictionary import Dictionary
 from fedpc.effects.separators import Holdings
 from fedpc.names import counted, listed
 from fedpc.queries import Tester
@@ -11,6 +12,10 @@ from fedpc.result import Result
 
 class Sites(Tester, Respondent, Protocol):
     """Whatever tests, and takes other questions too: a federation."""
+
+    @property
+    def dictionary(self) -> Dictionary | None:
+        """The variables that the sites are held to, if any were agreed."""
 
 
 def why_no_dag(graph: Result) -> str | None:
@@ -36,5 +41,8 @@ def doubts(graph: Result, holdings: Holdings) -> list[str]:
     if not graph.complete:
         warnings.append("The graph comes from a search that is incomplete.")
     if graph.settings:
-        warnings.append("If the graph was learned from these data, they will seem to fit too well.")
+        warnings.append(
+            "The graph comes from a search. If that used these data, tests of the graph are too "
+            "lenient, and intervals too narrow."
+        )
     return warnings

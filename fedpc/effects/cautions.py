@@ -25,6 +25,7 @@ class Outcome(NamedTuple):
         return f"{self.codings.x.name} - {self.codings.y.name}"
 
 
+# A dictionary settles all of these.
 _ABOUT_VARIABLES: dict[str, Callable[[Coding], bool]] = {
     "Taken as evenly spaced numbers, which is wrong for categories with no order: {}. A dictionary "
     "can declare those nominal.": lambda it: it.stepped,
@@ -42,8 +43,9 @@ def cautions(outcomes: Sequence[Outcome]) -> list[str]:
     for outcome in outcomes:
         if (effect := outcome.effect) is None:
             continue
+        undeclared = [it for it in outcome.codings if not it.entry]
         for warning, applies in _ABOUT_VARIABLES.items():
-            concerned[warning] |= {it.name: None for it in outcome.codings if applies(it)}
+            concerned[warning] |= {it.name: None for it in undeclared if applies(it)}
         for warning, holds in _about_a_pair(effect, outcome.penalised).items():
             concerned[warning] |= {outcome.pair: None} if holds else {}
         for site in _against_the_rest(effect):

@@ -1,7 +1,11 @@
 """How the samples code an exposure and an outcome, and whether their coefficients compare."""
 
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
+from fedpc.dictionary import Entry
+from fedpc.effects.records import Scale
+from fedpc.names import loose_key
 from fedpc.questions.effect import CODINGS
 from fedpc.replies import Reply
 
@@ -10,9 +14,13 @@ _ROUNDING = 1e-3
 
 
 class Coding(NamedTuple):
-    """Whether any sample codes a variable in each of the `CODINGS`, or as a measurement."""
+    """Whether any sample codes a variable in each of the `CODINGS`, or as a measurement.
+
+    `entry` is what the study's dictionary says of it.
+    """
 
     name: str
+    entry: Entry | None
     binary: bool
     labelled: bool
     stepped: bool
@@ -28,6 +36,19 @@ class Coding(NamedTuple):
         """It has two values in some samples, and more in others."""
         return self.two_valued and (self.stepped or self.continuous)
 
+    @property
+    def unit(self) -> str | None:
+        """What an increase of one is, as the end of a sentence that starts with the name."""
+        if self.entry and (levels := self.entry.levels):
+            if len(levels) == 2:
+                return f"is {levels[1]!r} against {levels[0]!r}"
+            return f"counts in steps from {levels[0]!r} to {levels[-1]!r}"
+        if self.entry and self.entry.unit:
+            return f"is in {self.entry.unit}"
+        if self.labelled:
+            return "is the later label in the alphabet against the earlier"
+        return "counts in steps of its codes" if self.stepped else None
+
 
 class Codings(NamedTuple):
     """The codings of the exposure and of the outcome."""
@@ -36,13 +57,18 @@ class Codings(NamedTuple):
     y: Coding
 
     @classmethod
-    def of(cls, x: str, y: str, total: Reply, at: int) -> Self:
-        """Read them from the total reply to one query."""
+    def of(cls, x: str, y: str, total: Reply, at: int, entries: Mapping[str, Entry]) -> Self:
+        """Read them from the total reply to one query, and `entries` by their `loose_key`."""
 
         def coding(name: str, role: str) -> Coding:
             counts = [total.values[f"{role}_{coding}"][at] for coding in CODINGS]
             counts.append(total.samples[at] - sum(counts))
-            return Coding(name, *(bool(count > _ROUNDING) for count in counts))
+            entry = entries.get(loose_key(name))
+            seen = Coding(name, entry, *(bool(count > _ROUNDING) for count in counts))
+            if entry and len(entry.levels) > 2:
+                # Each sample may have only two of the levels, and not the same two.
+                return seen._replace(stepped=True, nominal=entry.kind == "nominal")
+            return seen
 
         return cls(coding(x, "x"), coding(y, "y"))
 
@@ -60,13 +86,10 @@ class Codings(NamedTuple):
                 return f"{coding.name!r} has two labels at some sites, and more values at others"
         return None
 
-    @property
-    def units(self) -> str:
-        """What one unit of a discrete variable is, in sentences."""
-        steps = [f"{it.name} counts in steps of its codes." for it in self if it.stepped]
-        labels = [
-            f"Of the two labels of {it.name}, the later in the alphabet counts as 1."
-            for it in self
-            if it.labelled
-        ]
-        return " ".join(steps + labels)
+    def units(self, scale: Scale) -> str:
+        """Say what an increase of one is. Standardised, only a category's direction is left."""
+        told = [it for it in self if it.unit and not (scale == "standardised" and it.continuous)]
+        clauses = [f"{it.name} {it.unit}" for it in told]
+        if scale == "log odds" and self.y not in told:
+            clauses.append(f"the higher code of {self.y.name} is the event")
+        return f"Here {'; '.join(clauses)}." if clauses else ""

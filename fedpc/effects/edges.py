@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from fedpc.effects.causal_graph import Sites
 from fedpc.effects.cautions import cautions
 from fedpc.effects.meta_analysis import Wanted, meta_analyse
+from fedpc.effects.records import Effect
 from fedpc.errors import InputError
 from fedpc.names import listed, natural_key
 from fedpc.questions.effect import AskedScale
@@ -36,7 +37,12 @@ def with_effects(result: Result, sites: Sites, *, standardised: bool = False) ->
     around = _Neighbours(result)
     edges = [edge.pointing_right() for edge in result.present]
     scale: AskedScale = "standardised" if standardised else "natural"
-    outcomes = meta_analyse(sites, [around.regression(edge) for edge in edges], scale)
+    try:
+        outcomes = meta_analyse(sites, [around.regression(edge) for edge in edges], scale)
+    except InputError as refusal:
+        # The search has spent the sites' time and budget, so its graph is kept.
+        warnings = [*result.warnings, f"The edges have no effects. {refusal}"]
+        return replace(result, complete=False, warnings=warnings)
     effects = {frozenset((e.a, e.b)): it.effect for e, it in zip(edges, outcomes, strict=True)}
 
     lacking = defaultdict(list)
@@ -50,13 +56,20 @@ def with_effects(result: Result, sites: Sites, *, standardised: bool = False) ->
     seconds = result.stats.seconds | {"effects": time.perf_counter() - started}
     return replace(
         result,
-        edges=[replace(it, effect=effects.get(frozenset((it.a, it.b)))) for it in result.edges],
+        edges=[_with(it, effects.get(frozenset((it.a, it.b)))) for it in result.edges],
         complete=result.complete and not record.shortfalls,
         warnings=list(dict.fromkeys(result.warnings + record.shortfalls + warnings)),
         settings=result.settings | {"effects": scale, "disclosed": list(dict.fromkeys(disclosed))},
         sites=_with_more_traffic(result.sites, record.sites),
         stats=replace(result.stats, seconds=seconds),
     )
+
+
+def _with(edge: Edge, effect: Effect | None) -> Edge:
+    """Replace an edge's effect, but keep the share of subjects that have the edge."""
+    if effect and edge.effect:
+        effect = replace(effect, prevalence=edge.effect.prevalence)
+    return replace(edge, effect=effect)
 
 
 def _with_more_traffic(before: list[SiteSummary], since: list[SiteSummary]) -> list[SiteSummary]:

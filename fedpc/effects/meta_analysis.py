@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fedpc.arrays import Bools, Floats
+from fedpc.effects.causal_graph import Sites
 from fedpc.effects.cautions import Outcome
 from fedpc.effects.codings import Codings
 from fedpc.effects.pooling import heterogeneity, margin, margin_within
 from fedpc.effects.records import Effect, Kind, Scale, SiteEffect
-from fedpc.names import listed
+from fedpc.names import listed, loose_key
 from fedpc.queries import PAD, Queries
 from fedpc.questions import Respondent
 from fedpc.questions.effect import AskedScale, EffectSize
@@ -30,7 +31,7 @@ class Wanted(NamedTuple):
     proviso: str = ""
 
 
-def meta_analyse(sites: Respondent, wanted: Sequence[Wanted], scale: AskedScale) -> list[Outcome]:
+def meta_analyse(sites: Sites, wanted: Sequence[Wanted], scale: AskedScale) -> list[Outcome]:
     """Return for each regression its pooled effect, or the reason why it has none."""
     if not wanted:
         return []
@@ -40,7 +41,9 @@ def meta_analyse(sites: Respondent, wanted: Sequence[Wanted], scale: AskedScale)
         (number[x], number[y], map(number.__getitem__, z)) for x, y, z, *_ in wanted
     )
     first = sites.inquire(question, queries)
-    codings = [Codings.of(it.x, it.y, first.total, at) for at, it in enumerate(wanted)]
+    declared = sites.dictionary.variables if sites.dictionary else ()
+    entries = {loose_key(entry.name): entry for entry in declared}
+    codings = [Codings.of(it.x, it.y, first.total, at, entries) for at, it in enumerate(wanted)]
     comparable = np.array([coding.obstacle is None for coding in codings])
     # Log odds at some sites cannot be pooled with slopes at others, so all are asked for slopes.
     mixed = comparable & [scale == "natural" and coding.y.mixed for coding in codings]
@@ -59,19 +62,21 @@ def meta_analyse(sites: Respondent, wanted: Sequence[Wanted], scale: AskedScale)
         if obstacle := coding.obstacle or _silence(second.total, at):
             return Outcome(coding, None, obstacle)
         linear: Scale = "standardised" if scale == "standardised" else "slope"
+        given_in: Scale = "log odds" if logistic[at] else linear
+        meaning = _meaning(asked), asked.proviso, coding.units(given_in)
         effect = Effect(
             x=asked.x,
             y=asked.y,
             estimate=mean,
             low=mean - margins[at].item(),
             high=mean + margins[at].item(),
-            scale="log odds" if logistic[at] else linear,
+            scale=given_in,
             i2=i2[at].item(),
             tau2=tau2[at].item(),
             samples=int(sums.samples[at]),
             given=list(asked.given),
             kind=asked.kind,
-            meaning=" ".join(filter(None, (_meaning(asked), asked.proviso, coding.units))),
+            meaning=" ".join(filter(None, meaning)),
             sites=[column[at] for column in by_site],
         )
         return Outcome(coding, effect, penalised=penalised)

@@ -68,6 +68,8 @@ def estimate(
 def _in_words(effect: "Effect") -> str:
     import numpy as np
 
+    from fedpc.names import counted
+
     if effect.kind == "none":
         return effect.meaning
 
@@ -79,8 +81,8 @@ def _in_words(effect: "Effect") -> str:
         own = site.reason or f"{numbers(site.estimate, site.low, site.high)}  {site.weight:6.0%}"
         rows.append((site.name, own))
     pooled = effect.estimate, effect.low, effect.high
-    spread = f"  I² = {effect.i2:.0%}, tau² = {effect.tau2:.3g}" if effect.samples > 1 else ""
-    rows.append(("pooled", numbers(*pooled) + spread))
+    spread = f", I² = {effect.i2:.0%}, tau² = {effect.tau2:.3g}" if effect.samples > 1 else ""
+    rows.append(("pooled", f"{numbers(*pooled)}  {counted(effect.samples, 'sample')}{spread}"))
     if effect.scale == "log odds":
         with np.errstate(over="ignore"):
             rows.append(("odds ratio", numbers(*np.exp(pooled)).replace(" +", "  ")))

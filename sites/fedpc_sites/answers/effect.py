@@ -1,7 +1,8 @@
 """A sample's regression coefficient, as terms of the sums that a meta-analysis needs."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from fedpc_sites.statistics.catalogue import site_test
 from fedpc_sites.statistics.regression import Fit, fit
 from fedpc_sites.statistics.sample import Sample
 
+_FITS_KEPT = 1024
+
 
 class EffectAnswerer(Answerer[EffectSize]):
     def measure(self, sample: Sample, queries: Queries) -> Measured:
@@ -23,11 +26,12 @@ class EffectAnswerer(Answerer[EffectSize]):
         rows, reason = np.zeros(size, np.int64), np.zeros(size, np.uint8)
         if queries.argument is not None:
             values["tau2"][:] = np.maximum(queries.argument, 0)
+        fitted = sample.derived(_remembering_fit)
         for at, (x, y, given) in enumerate(queries.triples()):
             codings = {"x": _coding(sample, x), "y": _coding(sample, y)}
             found = Fit(Reason.ANSWERED)
             if "nominal" not in codings.values():
-                found = fit(sample, x, y, given, self._scale(codings["y"]), serial=serial)
+                found = fitted(x, y, tuple(given), self._scale(codings["y"]), serial=serial)
             reason[at], rows[at] = found.reason, found.rows or sample.rows
             values["weight"][at] = 1 / found.variance
             values["weighted"][at] = found.coefficient / found.variance
@@ -48,6 +52,11 @@ class EffectAnswerer(Answerer[EffectSize]):
         if self.question.scale != "natural":
             return self.question.scale
         return "log odds" if coding_of_y in ("binary", "labelled") else "slope"
+
+
+def _remembering_fit(sample: Sample) -> Callable[..., Fit]:
+    """Each regression is asked for twice, the second time with tau²."""
+    return lru_cache(_FITS_KEPT)(partial(fit, sample))
 
 
 def _coding(sample: Sample, variable: int) -> str | None:
