@@ -39,7 +39,7 @@ class Coding(NamedTuple):
     @property
     def unit(self) -> str | None:
         """What an increase of one is, as the end of a sentence that starts with the name."""
-        if self.entry and (levels := self.entry.levels):
+        if self.entry and self.entry.kind != "nominal" and (levels := self.entry.levels):
             if len(levels) == 2:
                 return f"is {levels[1]!r} against {levels[0]!r}"
             return f"counts in steps from {levels[0]!r} to {levels[-1]!r}"

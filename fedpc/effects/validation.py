@@ -5,7 +5,7 @@ checks that, and Holm's (1979) correction keeps the chance of any false alarm be
 """
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, compress, islice
 
 import networkx as nx
 import numpy as np
@@ -23,6 +23,8 @@ from fedpc.queries import Queries, Tester
 from fedpc.result import Result
 
 MOST_NODES = 300
+# Bounds on the search for another separator of a violated pair, for each of its ends.
+_LARGEST_SET, _MOST_SETS = 5, 100
 
 Claim = tuple[str, str, tuple[str, ...]]
 
@@ -137,19 +139,23 @@ def _implied(dag: nx.DiGraph, holdings: Holdings) -> Iterator[Claim]:
 def _missing_edges(
     sites: Tester, dag: nx.DiGraph, violated: list[ImpliedTest], holdings: Holdings, alpha: float
 ) -> list[tuple[str, str]]:
-    """One missing edge violates many tests. Keep the pairs that stay dependent given its ends."""
-    joined = nx.Graph(dag.subgraph(holdings.measured))
-    joined.add_edges_from((test.x, test.y) for test in violated)
-    claims: list[Claim] = []
-    for test in violated:
-        ends, given = {test.x, test.y}, set(test.given)
-        around = [set(joined[end]) - ends for end in (test.x, test.y)]
-        sets = [given ^ {other} for other in around[0] | around[1]]
-        sets += [*around, around[0] & around[1], given | (around[0] & around[1])]
-        claims += [(test.x, test.y, each) for each in sorted({tuple(sorted(s)) for s in sets})]
-    separating = _log_p(sites, claims) > np.log(alpha / max(len(violated), 1))
-    explained = {(x, y) for (x, y, _), holds in zip(claims, separating, strict=True) if holds}
-    return [(test.x, test.y) for test in violated if (test.x, test.y) not in explained]
+    """One missing edge violates many tests. Thin the violated pairs as PC thins a skeleton."""
+    pairs = [(test.x, test.y) for test in violated]
+    for size in range(_LARGEST_SET + 1):
+        joined = nx.Graph(dag.subgraph(holdings.measured))
+        joined.add_edges_from(pairs)
+        claims = sorted(
+            {
+                (x, y, given)
+                for x, y in pairs
+                for end in (x, y)
+                for given in islice(combinations(sorted({*joined[end]} - {x, y}), size), _MOST_SETS)
+            }
+        )
+        separating = _log_p(sites, claims) > np.log(alpha / max(len(violated), 1))
+        explained = {(x, y) for x, y, _ in compress(claims, separating)}
+        pairs = [pair for pair in pairs if pair not in explained]
+    return pairs
 
 
 def _log_p(sites: Tester, claims: list[Claim]) -> Floats:
