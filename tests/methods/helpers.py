@@ -25,6 +25,13 @@ def study(variables=10, degree=2.5, seed=0, **simulation):
     return dag, simulate_sites(dag, seed=seed, **simulation)
 
 
+def cut(table, *names):
+    for name in names:
+        labels = np.array(list("abc"))[np.digitize(table[name], [-0.5, 0.5])]
+        table = table.drop_columns(name).append_column(name, pa.array(labels))
+    return table
+
+
 def exact_table(dag, rows, seed):
     """Return rows whose sample covariance is that of a linear Gaussian model on the DAG."""
     model = LinearGaussian.random(dag, seed)

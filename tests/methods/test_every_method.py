@@ -1,4 +1,4 @@
-"""What the undirected search, GES and model averaging all promise."""
+"""What the undirected search, GES, BOSS and model averaging all promise."""
 
 import threading
 from functools import partial
@@ -7,13 +7,15 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from fedpc import Knowledge, Result, bootstrap, fci, ges, pc, undirected
+from fedpc import Knowledge, Result, bootstrap, boss, fci, ges, pc, undirected
 from fedpc_sites.boundary.policy import Policy
 from tests.methods.helpers import arrows, federation, study
 from tests.support import drawn
 
-SEARCHES = {"undirected": undirected, "ges": ges}
-SEARCHES |= {f"averaged {it.__name__}": partial(bootstrap, it, runs=5) for it in (pc, fci, ges)}
+SEARCHES = {"undirected": undirected, "ges": ges, "boss": boss}
+SEARCHES |= {
+    f"averaged {it.__name__}": partial(bootstrap, it, runs=5) for it in (pc, fci, ges, boss)
+}
 
 pytestmark = pytest.mark.parametrize("search", SEARCHES.values(), ids=SEARCHES)
 

@@ -11,7 +11,7 @@ from fedpc.queries import Queries
 from fedpc.simulate import LinearGaussian, random_dag
 from fedpc_sites.statistics.sample import Sample
 from fedpc_sites.statistics.subsampling import half_of
-from tests.methods.helpers import federation, gaussian_bic, multinomial_bic, study
+from tests.methods.helpers import cut, federation, gaussian_bic, multinomial_bic, study
 
 TRIPLES = [(0, 1, ()), (4, 2, (0,)), (2, 4, (0,)), (1, 3, (4, 0)), (3, 0, (1, 2, 4))]
 QUERIES = Queries.of(TRIPLES)
@@ -22,13 +22,6 @@ def differences(bic, tables):
         return sum(bic(table, f"X{y + 1}", [f"X{z + 1}" for z in parents]) for table in tables)
 
     return [local(y, (x, *given)) - local(y, given) for x, y, given in TRIPLES]
-
-
-def cut(table, *names):
-    for name in names:
-        labels = np.array(list("abc"))[np.digitize(table[name], [-0.5, 0.5])]
-        table = table.drop_columns(name).append_column(name, pa.array(labels))
-    return table
 
 
 @pytest.mark.parametrize(

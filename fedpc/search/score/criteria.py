@@ -42,6 +42,7 @@ class SummedBic:
         # Exactly nothing, not even a charge: the variable is constant in the complete rows.
         constant = ~self.marginal.any(axis=0)
         self.marginal[constant] = self.marginal[:, constant] = np.nan
+        np.fill_diagonal(self.marginal, 0)
         if np.isnan(self.marginal[pairs.x, pairs.y]).all():
             raise InputError(self._why_unscored())
         if constant.any():
