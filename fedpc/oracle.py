@@ -18,6 +18,7 @@ from fedpc.queries import Answers, Provenance, Queries
 from fedpc.result import SiteEvidence
 
 _LOG_P_DEPENDENT = -100.0
+_ROWS = 1e6
 
 
 class Oracle:
@@ -54,10 +55,10 @@ class Oracle:
         answerable = np.any([queries.within(site) for site in self.coverage], axis=0)
         log_p = np.full(len(queries), np.nan)
         log_p[answerable] = [
-            _LOG_P_DEPENDENT if self._graph.connects(*query) else 0.0
-            for query in queries[answerable].triples()
+            _LOG_P_DEPENDENT if self._graph.connects(x, y, () if queries.selecting else z) else 0.0
+            for x, y, z in queries[answerable].triples()
         ]
-        return Answers(log_p, answerable.astype(float))
+        return Answers(log_p, answerable * _ROWS)
 
     def evidence(self, queries: Queries) -> list[list[SiteEvidence]]:
         return [[] for _ in range(len(queries))]

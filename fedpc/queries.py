@@ -6,7 +6,7 @@ tester's `variables`, and a batch is a few integer arrays, never an object per q
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -115,12 +115,12 @@ class Answers(_Pair):
     Attributes:
         log_p: The combined log p-values. NaN: nobody could test.
         rows: How many rows stand behind each, coarsely.
-        refused: Where a site that holds the variables refused, or was lost. None: nowhere.
-        determined: Where a site abstained because Z is singular or determines x or y. Likewise.
+        refused: Where a site that holds the variables refused, or was lost.
+        determined: Where a site abstained because Z is singular or determines x or y.
     """
 
-    refused: Bools | None = None
-    determined: Bools | None = None
+    refused: Bools
+    determined: Bools
 
     def __new__(
         cls,
@@ -130,8 +130,25 @@ class Answers(_Pair):
         determined: Bools | None = None,
     ) -> Self:
         answers = super().__new__(cls, log_p, rows)
-        answers.refused, answers.determined = refused, determined
+        nowhere = np.zeros(len(log_p), bool)
+        answers.refused = nowhere if refused is None else refused
+        answers.determined = nowhere if determined is None else determined
         return answers
+
+    @property
+    def columns(self) -> tuple[Floats, Floats, Bools, Bools]:
+        return self.log_p, self.rows, self.refused, self.determined
+
+    def of(self, which: Bools | Ints) -> "Answers":
+        """Return the answers to some of the queries."""
+        log_p, rows, refused, determined = self.columns
+        return Answers(log_p[which], rows[which], refused[which], determined[which])
+
+    def overruled(self, which: Ints, log_p: float) -> "Answers":
+        """Return a copy in which some queries have this log p-value, whatever their rows."""
+        values, rows = self.log_p.copy(), self.rows.copy()
+        values[which], rows[which] = log_p, np.inf
+        return Answers(values, rows, self.refused, self.determined)
 
 
 @dataclass
@@ -143,6 +160,8 @@ class Provenance:
     seconds: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     shortfalls: list[str] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
 
 
 class Tester(Protocol):
@@ -174,12 +193,16 @@ class Tester(Protocol):
         """Describe the tester, and what happened since the last call."""
 
 
+@runtime_checkable
+class Reviewer(Protocol):
+    """What a tester may also be: one that looks over the edges of a complete search."""
+
+    def review(self, edges: Queries) -> list[str]:
+        """Return warnings about these pairs, for the result."""
+
+
 class Scorer(Tester, Protocol):
     """A tester that can also tell how much an edge improves the sum of its samples' BIC."""
-
-    @property
-    def rows(self) -> int:
-        """How many rows all samples have together, coarsely."""
 
     def likelihood_gains(self, queries: Queries) -> tuple[Floats, Floats]:
         """Return the gains in log likelihood, without any penalty, and the parameters they take."""

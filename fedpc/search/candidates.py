@@ -11,6 +11,7 @@ from scipy import special
 
 from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
 from fedpc.queries import PAD, Queries
+from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
 
@@ -18,13 +19,16 @@ class Pools(NamedTuple):
     """Variable v's pool is ``members[starts[v] : starts[v + 1]]``, strongest association first.
 
     A pair draws on neither of its own ends, nor on its `bystanders`. That sorted array holds
-    ``entry * variables + z`` for each bystander z of each entry in the ledger.
+    ``entry * variables + z`` for each bystander z of each entry in the ledger. Nor does it draw
+    on a variable that is in a `later` tier than both ends. That is no ancestor of either, so no
+    smallest separating set holds it (Witte et al., 2022).
     """
 
     holds: Bools
     starts: Ints
     members: Ints
     bystanders: Ints
+    later: Bools
 
 
 NO_BYSTANDERS: Ints = np.empty(0, np.int64)
@@ -35,14 +39,15 @@ def pools_of(skeleton: Skeleton, holds: Bools, bystanders: Ints = NO_BYSTANDERS)
     owner, member = np.divmod(np.flatnonzero(holds), len(holds))
     order = np.lexsort((skeleton.rank[member], -skeleton.strength[owner, member], owner))
     starts = np.searchsorted(owner, np.arange(len(holds) + 1))
-    return Pools(np.ascontiguousarray(holds), starts, member[order].astype(np.int32), bystanders)
+    members = member[order].astype(np.int32)
+    return Pools(np.ascontiguousarray(holds), starts, members, bystanders, skeleton.later)
 
 
 def pool_sizes(skeleton: Skeleton, pools: Pools, entries: Ints) -> Ints:
     """Return, in two rows, how many variables each end of each pair offers."""
     ends = skeleton.ledger.x, skeleton.ledger.y
     entry, z = np.divmod(pools.bystanders, len(pools.holds))
-    return np.array(
+    sizes = np.array(
         [
             np.diff(pools.starts)[end[entries]]
             - pools.holds[end[entries], other[entries]]
@@ -50,12 +55,38 @@ def pool_sizes(skeleton: Skeleton, pools: Pools, entries: Ints) -> Ints:
             for end, other in (ends, ends[::-1])
         ]
     )
+    if pools.later.any():
+        later_than = (pools.holds.astype(np.float32) @ pools.later).astype(np.int64)
+        pairs = np.array([end[entries] for end in ends])
+        sizes -= np.minimum(later_than[pairs, pairs], later_than[pairs, pairs[::-1]])
+    return sizes
 
 
-def subset_counts(sizes: Ints, depth: int) -> Floats:
-    """Return how many subsets of size `depth` pools of these sizes have."""
-    counts = special.binom(np.arange(sizes.max(initial=0) + 1), depth)
-    return np.rint(counts)[sizes]
+def subsets_at(skeleton: Skeleton, pools: Pools, depth: int) -> tuple[Ints, Floats]:
+    """Return the open pairs that have subsets of this size, and how many at each end."""
+    entries = skeleton.open_pairs()
+    sizes = pool_sizes(skeleton, pools, entries)
+    subsets = np.rint(special.binom(np.arange(sizes.max(initial=0) + 1), depth))[sizes]
+    has_any = subsets.any(axis=0)
+    return entries[has_any], subsets[:, has_any]
+
+
+def conditions_on_later(queries: Queries, later: Bools) -> Bools:
+    """Flag the queries whose sets hold a variable in a later tier than both x and y."""
+    if not later.any():
+        return np.zeros(len(queries), bool)
+    z = queries.given
+    return (later[z, queries.x[:, None]] & later[z, queries.y[:, None]] & (z != PAD)).any(axis=1)
+
+
+def ask_if_allowed(run: SearchRun, queries: Queries) -> Floats:
+    """Return log p-values. A test that the tiers or the depth rule out separates nothing."""
+    allowed = ~conditions_on_later(queries, run.rules.later)
+    if queries.given.shape[1] > run.max_depth:
+        allowed &= queries.given[:, run.max_depth] == PAD
+    log_p = np.full(len(queries), -np.inf)
+    log_p[allowed] = run.ask(queries[allowed]).log_p
+    return log_p
 
 
 def next_subsets(
@@ -81,7 +112,7 @@ def extensions(skeleton: Skeleton, pools: Pools, entries: Ints) -> tuple[Ints, Q
 def _subsets(
     x: Ints, y: Ints, entries: Ints, pools: Pools, cursor: Ints, count: int
 ) -> tuple[Ints, Ints]:
-    holds, starts, members, bystanders = pools
+    holds = pools.holds
     depth = len(cursor)
     positions = np.empty((count, depth), np.int64)
     for step in range(count):
@@ -102,12 +133,9 @@ def _subsets(
     for at in entries:
         a, b = x[at], y[at]
         barred_for[a] = barred_for[b] = at
-        k = np.searchsorted(bystanders, at * len(holds))
-        while k < len(bystanders) and bystanders[k] // len(holds) == at:
-            barred_for[bystanders[k] % len(holds)] = at
-            k += 1
-        size_a = _draw(members, starts[a], starts[a + 1], barred_for, at, of_a)
-        size_b = _draw(members, starts[b], starts[b + 1], barred_for, at, of_b)
+        _bar_bystanders(pools, at, barred_for)
+        size_a = _draw(pools, a, b, barred_for, at, of_a)
+        size_b = _draw(pools, b, a, barred_for, at, of_b)
         for step in range(count):
             last = positions[step, depth - 1]
             if last >= size_a and last >= size_b:
@@ -128,19 +156,27 @@ def _subsets(
 
 
 @kernel_step
-def _draw(members: Ints, start: int, stop: int, barred_for: Ints, entry: int, drawn: Ints) -> int:
+def _bar_bystanders(pools: Pools, entry: int, barred_for: Ints) -> None:
+    k = np.searchsorted(pools.bystanders, entry * len(barred_for))
+    while k < len(pools.bystanders) and pools.bystanders[k] // len(barred_for) == entry:
+        barred_for[pools.bystanders[k] % len(barred_for)] = entry
+        k += 1
+
+
+@kernel_step
+def _draw(pools: Pools, end: int, other: int, barred_for: Ints, entry: int, drawn: Ints) -> int:
     """Fill `drawn` with the first members that are not barred for the entry; return how many."""
-    size = 0
-    while start < stop and size < len(drawn):
-        drawn[size] = members[start]
-        size += barred_for[members[start]] != entry
-        start += 1
+    size, at = 0, pools.starts[end]
+    while at < pools.starts[end + 1] and size < len(drawn):
+        z = drawn[size] = pools.members[at]
+        size += barred_for[z] != entry and not (pools.later[z, end] and pools.later[z, other])
+        at += 1
     return size
 
 
 @kernel
 def _extensions(x: Ints, y: Ints, best: Ints, entries: Ints, pools: Pools) -> tuple[Ints, Ints]:
-    holds, starts, members, _ = pools
+    holds, starts, members, _, later = pools
     room = width = 0
     for at in entries:
         room += starts[x[at] + 1] - starts[x[at]] + starts[y[at] + 1] - starts[y[at]]
@@ -152,13 +188,14 @@ def _extensions(x: Ints, y: Ints, best: Ints, entries: Ints, pools: Pools) -> tu
     found = 0
     for at in entries:
         taken_for[x[at]] = taken_for[y[at]] = at
+        _bar_bystanders(pools, at, taken_for)
         size = 0
         while size < width and best[at, size] != PAD:
             taken_for[best[at, size]] = at
             size += 1
         for end in (x[at], y[at]):
             for z in members[starts[end] : starts[end + 1]]:
-                if taken_for[z] != at:
+                if taken_for[z] != at and not (later[z, x[at]] and later[z, y[at]]):
                     taken_for[z] = owners[found] = at
                     for k in range(width + 1):
                         given[found, k] = best[at, k] if k < size else PAD

@@ -6,21 +6,26 @@ from itertools import pairwise
 
 import numpy as np
 
+from fedpc.arrays import Bools
 from fedpc.names import counted, listed
 from fedpc.queries import PAD, Queries
+from fedpc.records.outright import pack_outright
+from fedpc.records.record import Kind
 from fedpc.result import Edge, Mark, Result, Separation
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
 MarkedEdge = tuple[int, int, tuple[Mark, Mark]]
 
+MOST_IN_DOUBT = 30
+
 
 def conclude(
-    method: str, run: SearchRun, skeleton: Skeleton, marked: Iterable[MarkedEdge]
+    method: str, kind: Kind, run: SearchRun, skeleton: Skeleton, marked: Iterable[MarkedEdge]
 ) -> Result:
     """Build the result of a search that ended with one skeleton."""
     edges = edges_with_evidence(run, skeleton, list(marked))
-    warn_of_weak_separations(run, skeleton)
+    warn_of_doubts(run, skeleton)
     names = run.variables
     joined = {frozenset((edge.a, edge.b)) for edge in edges}
     unseparated = skeleton.queries(np.flatnonzero(~skeleton.ledger.separated))
@@ -29,6 +34,9 @@ def conclude(
     return run.result(
         method,
         edges + untested_edges(run, skeleton),
+        kind=kind,
+        scored=False,
+        outright=outright(skeleton),
         separating_sets=separating_sets(run, skeleton),
         ruled_out=[pair for pair in named_pairs if frozenset(pair) not in joined],
     )
@@ -51,6 +59,7 @@ def edges_with_evidence(run: SearchRun, skeleton: Skeleton, marked: list[MarkedE
             given=[names[z] for z in sorted(given)],
             evidence=by_site,
             unanswered=unanswered,
+            kept=_why_kept(run, a, b) if largest > run.log_alpha else None,
         )
         for (a, b, marks), largest, (_, _, given), by_site, unanswered in zip(
             marked,
@@ -61,6 +70,19 @@ def edges_with_evidence(run: SearchRun, skeleton: Skeleton, marked: list[MarkedE
             strict=True,
         )
     ]
+
+
+def _why_kept(run: SearchRun, a: int, b: int) -> str:
+    if run.rules.required[a, b] or run.rules.required[b, a]:
+        return "the knowledge requires it"
+    return "the rows and sites that answered this test are too few to show the dependence at all"
+
+
+def outright(*skeletons: Skeleton) -> bytes:
+    """Pack the p-values of the pairs that are independent given nothing."""
+    pairs = Queries.joined([each.outright for each in skeletons])
+    log_p = np.concatenate([each.outright_answers.log_p for each in skeletons])
+    return pack_outright(len(skeletons[0].rank), pairs.x, pairs.y, log_p)
 
 
 def separating_sets(run: SearchRun, skeleton: Skeleton) -> list[Separation]:
@@ -98,7 +120,29 @@ def untested_edges(run: SearchRun, skeleton: Skeleton) -> list[Edge]:
     ]
 
 
-def warn_of_weak_separations(run: SearchRun, skeleton: Skeleton) -> None:
+def warn_of_doubts(run: SearchRun, skeleton: Skeleton) -> None:
+    """Name the edges that were kept despite a test, or removed by one that a site withheld."""
+    _warn_of_weak_separations(run, skeleton)
+    partial = np.flatnonzero(skeleton.ledger.separated & skeleton.ledger.refused)
+    warn_of_refusals(run, skeleton, skeleton.queries(partial), skeleton.adjacency())
+
+
+def warn_of_refusals(run: SearchRun, skeleton: Skeleton, partial: Queries, joined: Bools) -> None:
+    """Name the pairs that only some sites separated: by these `partial` tests, or outright."""
+    pairs = Queries.joined([partial, skeleton.outright[skeleton.outright_answers.refused]])
+    pairs = pairs[~joined[pairs.x, pairs.y]]
+    if len(pairs):
+        names = run.variables
+        ends = np.sort([pairs.x, pairs.y], axis=0).T
+        strongest = ends[np.argsort(-skeleton.strength[pairs.x, pairs.y], kind="stable")].tolist()
+        run.fall_short(
+            f"The absence of {counted(len(pairs), 'edge')} is in doubt, because a site withheld "
+            "its part of the deciding test. The most strongly associated come first: "
+            f"{listed((f'{names[a]} - {names[b]}' for a, b in strongest), most=MOST_IN_DOUBT)}."
+        )
+
+
+def _warn_of_weak_separations(run: SearchRun, skeleton: Skeleton) -> None:
     """Name the edges that only a weak separation would have removed."""
     names, ledger = run.variables, skeleton.ledger
     entries = skeleton.edges()
@@ -112,5 +156,6 @@ def warn_of_weak_separations(run: SearchRun, skeleton: Skeleton) -> None:
         )
         run.warn(
             f"Kept {counted(len(cases), 'edge')} that only a test on far fewer rows would remove, "
-            f"because its conditioning variables are rarely recorded: {listed(cases, most=5)}."
+            "because its conditioning variables are rarely recorded or a site withheld its part: "
+            f"{listed(cases, most=5)}."
         )

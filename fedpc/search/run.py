@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from fedpc.knowledge import Knowledge
-from fedpc.queries import Answers, Queries, Tester
+from fedpc.queries import Answers, Queries, Reviewer, Tester
 from fedpc.result import Edge, Result, SiteEvidence, Stats
 from fedpc.search.options import Progress, require_valid_options
 
@@ -21,6 +21,9 @@ from fedpc.search.options import Progress, require_valid_options
 # memory; the second keeps a round short, so that a time limit or Ctrl-C is noticed soon.
 MAX_BATCH = 1 << 18
 MAX_SAMPLE_TESTS_PER_BATCH = 1 << 23
+# Under a time limit a round aims at this share of the time left, since deeper tests are slower.
+SHARE_OF_TIME_LEFT = 0.1
+SMALLEST_BATCH = 16
 
 
 class CutShort(Exception):
@@ -63,6 +66,7 @@ class SearchRun:
         self.complete = True
         self._budget_left = max_tests
         self._batch = max(1, min(MAX_BATCH, MAX_SAMPLE_TESTS_PER_BATCH // tester.samples))
+        self._seconds_per_query = 0.0
         self._progress, self._stop = progress, stop
         self._stage = "the start"
         self._stage_of_limit: dict[str, str] = {}
@@ -82,7 +86,7 @@ class SearchRun:
         return self.ask_beyond_budget(queries)
 
     def ask_beyond_budget(self, queries: Queries) -> Answers:
-        """Like `ask`, for the closing stages, which have bounds of their own."""
+        """Like `ask`, for tests that were paid for already."""
         return self._gather(self.batches(queries))
 
     def ask_regardless(self, queries: Queries) -> Answers:
@@ -99,20 +103,24 @@ class SearchRun:
         if tests > self._budget_left:
             raise CutShort(
                 f"The budget of {self.settings['max_tests']:,} tests ran out at "
-                f"{self._first_reached('tests')}, so some edges may be false. Raise --max-tests to "
-                "go further, or lower --alpha."
+                f"{self._first_reached('tests')}, so some edges or marks may be false. Raise "
+                "--max-tests to go further, or lower --alpha."
             )
         self._budget_left -= tests
 
     def batches(self, queries: Queries, *, timed: bool = True) -> Iterator[Queries]:
         """Split queries into rounds and count them."""
-        for start in range(0, len(queries), self._batch):
+        start = 0
+        while start < len(queries):
             if timed:
                 self.check_time()
-            batch = queries[start : start + self._batch]
+            batch = queries[start : start + (self._fitting_the_time() if timed else self._batch)]
+            start += len(batch)
             self.tests += len(batch)
             self.rounds += 1
+            sent = time.perf_counter()
             yield batch
+            self._seconds_per_query = (time.perf_counter() - sent) / len(batch)
 
     def check_time(self) -> None:
         """Raise `CutShort` if time is up or the user asked to stop."""
@@ -156,8 +164,11 @@ class SearchRun:
 
     def result(self, method: str, edges: Iterable[Edge], **more: Any) -> Result:
         """Close the run. `more` holds further fields of the result."""
+        edges, position = list(edges), {name: at for at, name in enumerate(self.variables)}
+        if self.complete and isinstance(self.tester, Reviewer):
+            found = ((position[e.a], position[e.b], ()) for e in edges if e.status == "present")
+            self.warnings += self.tester.review(Queries.of(found))
         provenance = self.tester.take_provenance()
-        position = {name: at for at, name in enumerate(self.variables)}
         seconds = {"start": 0.0, "load": 0.0, **provenance.seconds}
         seconds["search"] = time.perf_counter() - self._started
         return Result(
@@ -168,23 +179,34 @@ class SearchRun:
             warnings=[*provenance.shortfalls, *provenance.warnings, *self.warnings],
             stats=Stats(self.tests, self.rounds, seconds),
             settings=provenance.settings | self.settings,
-            versions=dict(_versions()),
+            versions=dict(versions()),
             sites=provenance.sites,
+            labels=provenance.labels,
+            units=provenance.units,
             **more,
         )
+
+    def _fitting_the_time(self) -> int:
+        """Return a size of batch that should end well before the deadline, at the latest pace."""
+        if self._deadline == math.inf or not self._seconds_per_query:
+            return self._batch
+        seconds = SHARE_OF_TIME_LEFT * (self._deadline - time.perf_counter())
+        return int(min(max(seconds / self._seconds_per_query, SMALLEST_BATCH), self._batch))
 
     def _first_reached(self, limit: str) -> str:
         """Return the stage that a limit ended, so that later stages add no second warning."""
         return self._stage_of_limit.setdefault(limit, self._stage)
 
     def _gather(self, batches: Iterable[Queries]) -> Answers:
-        parts = [self.tester.ask(batch) for batch in batches] or [Answers(np.empty(0), np.empty(0))]
+        parts = [self.tester.ask(batch) for batch in batches]
+        if not parts:
+            return Answers(np.empty(0), np.empty(0))
         if len(parts) == 1:
             return parts[0]
-        return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+        return Answers(*map(np.concatenate, zip(*(it.columns for it in parts), strict=True)))
 
 
 @cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     packages = {name: metadata.version(name) for name in ("fedpc", "numpy", "scipy", "numba")}
     return {**packages, "python": platform.python_version()}

@@ -12,20 +12,14 @@ from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
 from fedpc.queries import PAD, Answers, Queries, widened
 from fedpc.search.run import SearchRun
 
-# Conditioning on a rarely recorded variable raises p merely by losing rows. Such a separation is
-# weak, and removes no edge, if it kept under a tenth of the rows behind the marginal test. So is
-# one that kept under half, unless the pair's weakest evidence so far, scaled down to those rows,
-# would still be beyond alpha to the fourth power: then the test had ample power.
-ALWAYS_WEAK_SHARE = 0.1
-NEVER_WEAK_SHARE = 0.5
-AMPLE_POWER = 4.0
-
 
 class Ledger(NamedTuple):
     """One entry for each pair that the marginal test did not separate.
 
     `log_p` is the largest p-value so far and `given` its set, which is the separating set once
-    the pair is `separated`. `weak_log_p` and `weak_given` hold the best weak separation.
+    the pair is `separated`. `refused` says that a site withheld its part of that test.
+    `settled_log_p` is `log_p` as it was at the last `settle`, which no size of batch changes.
+    `weak_log_p` and `weak_given` hold the best of the tests that were too weak to count.
     """
 
     x: Ints
@@ -33,7 +27,9 @@ class Ledger(NamedTuple):
     marginal_log_p: Floats
     marginal_rows: Floats
     log_p: Floats
+    settled_log_p: Floats
     given: Ints
+    refused: Bools
     weak_log_p: Floats
     weak_given: Ints
     separated: Bools
@@ -53,6 +49,8 @@ class Skeleton:
         strength: Minus the marginal log p-value of each pair.
         rank: A position for each variable, the most strongly associated first.
         untested: Pairs that nobody could test even marginally. They are not adjacent.
+        outright: The marginal tests that separated their pairs, and `outright_answers` to them.
+        set_aside: Variables that no test should condition on.
         entry: The position of each pair in `ledger`, or -1.
     """
 
@@ -63,8 +61,9 @@ class Skeleton:
         chosen = np.ones(size, bool) if among is None else among
         pairs = Queries.marginal(*np.nonzero(np.triu(np.outer(chosen, chosen), 1)))
         run.announce("depth 0", edges=len(pairs), tests_left=len(pairs))
-        log_p, rows = run.ask_regardless(pairs)
-        self.log_alpha = run.log_alpha
+        answers = run.ask_regardless(pairs)
+        log_p = answers.log_p
+        self.log_alpha, self.later = run.log_alpha, run.rules.later
         self.strength = _symmetric(size, pairs, np.fmax(-log_p, 0).astype(np.float32))
         self.rank = _ranks(self.strength, run.variables)
 
@@ -72,6 +71,9 @@ class Skeleton:
         possible = True if impossible is None else ~impossible[pairs.x, pairs.y]
         untested = np.isnan(log_p) & ~required
         self.untested = _symmetric(size, pairs[untested], True)
+        apart = (log_p > self.log_alpha) & ~required
+        self.outright = pairs[apart]
+        self.outright_answers = answers.of(apart)
         kept = np.flatnonzero((log_p <= self.log_alpha) | required)
         x, y = pairs.x[kept], pairs.y[kept]
         swap = self.rank[x] > self.rank[y]
@@ -79,15 +81,18 @@ class Skeleton:
             x=np.where(swap, y, x),
             y=np.where(swap, x, y),
             marginal_log_p=log_p[kept],
-            marginal_rows=rows[kept],
+            marginal_rows=answers.rows[kept],
             log_p=log_p[kept],
+            settled_log_p=log_p[kept],
             given=np.empty((len(kept), 0), np.int32),
+            refused=answers.refused[kept],
             weak_log_p=np.full(len(kept), -np.inf),
             weak_given=np.empty((len(kept), 0), np.int32),
             separated=np.zeros(len(kept), bool),
             unanswered=np.isnan(log_p[kept]).astype(np.int64),
         )
         self.entry = _symmetric(size, pairs[kept], np.arange(1, len(kept) + 1, dtype=np.int32)) - 1
+        self.set_aside = np.zeros(size, bool)
         self._required = required[kept]
         self._possible = np.broadcast_to(possible, len(pairs))[kept]
 
@@ -117,14 +122,39 @@ class Skeleton:
         found[listed] = self.ledger.separated[entries[listed]]
         return Queries(x.astype(np.int32), y.astype(np.int32), given), found
 
-    def record(self, entries: Ints, queries: Queries, answers: Answers) -> None:
-        """Take in the answers for these entries. A pair's first separating set is its last test."""
+    def separating_log_p(self, x: Ints, y: Ints) -> Floats:
+        """Return the log p-value of the test that separated each pair."""
+        log_p = _symmetric(len(self.rank), self.outright, self.outright_answers.log_p)[x, y]
+        listed = self.entry[x, y] >= 0
+        log_p[listed] = self.ledger.log_p[self.entry[x, y][listed]]
+        return log_p
+
+    def settle(self) -> None:
+        """Mark the start of a depth, or of another step whose tests must not affect each other."""
+        self.ledger.settled_log_p[:] = self.ledger.log_p
+
+    def record(
+        self, entries: Ints, queries: Queries, answers: Answers, weak: Bools | None = None
+    ) -> None:
+        """Take in the answers for these entries. A pair's first separating set is its last test.
+
+        An answer that is flagged as `weak` is noted, and separates nothing.
+        """
         width = queries.given.shape[1]
         self.ledger = self.ledger._replace(
             given=widened(self.ledger.given, width),
             weak_given=widened(self.ledger.weak_given, width),
         )
-        _record(self.ledger, entries, queries.given, *answers, self.log_alpha)
+        weak = np.zeros(len(entries), bool) if weak is None else weak
+        _record(
+            self.ledger,
+            entries,
+            queries.given,
+            answers.log_p,
+            answers.refused,
+            weak,
+            self.log_alpha,
+        )
 
 
 def _symmetric(size: int, pairs: Queries, values: Floats | Ints | bool) -> np.ndarray:
@@ -140,29 +170,29 @@ def _ranks(strength: Floats, names: tuple[str, ...]) -> Ints:
 
 @kernel
 def _record(
-    ledger: Ledger, entries: Ints, given: Ints, log_p: Floats, rows: Floats, log_alpha: float
+    ledger: Ledger,
+    entries: Ints,
+    given: Ints,
+    log_ps: Floats,
+    refused: Bools,
+    weak: Bools,
+    log_alpha: float,
 ) -> None:
     for query, at in enumerate(entries):
+        log_p = log_ps[query]
         if ledger.separated[at]:
             continue
-        if np.isnan(log_p[query]):
+        if np.isnan(log_p):
             ledger.unanswered[at] += 1
-        elif log_p[query] > ledger.log_p[at]:
-            share = rows[query] / ledger.marginal_rows[at]
-            if not _lacks_power(share, ledger.log_p[at], log_alpha):
-                ledger.log_p[at] = log_p[query]
-                ledger.separated[at] = log_p[query] > log_alpha
+        elif log_p > ledger.log_p[at]:
+            if not weak[query]:
+                ledger.log_p[at] = log_p
+                ledger.separated[at] = log_p > log_alpha
+                ledger.refused[at] = refused[query]
                 _copy_set(given, query, ledger.given, at)
-            elif log_p[query] > ledger.weak_log_p[at]:
-                ledger.weak_log_p[at] = log_p[query]
+            elif log_p > ledger.weak_log_p[at]:
+                ledger.weak_log_p[at] = log_p
                 _copy_set(given, query, ledger.weak_given, at)
-
-
-@kernel_step
-def _lacks_power(share: float, log_p_so_far: float, log_alpha: float) -> bool:
-    if share >= NEVER_WEAK_SHARE:
-        return False
-    return share < ALWAYS_WEAK_SHARE or share * log_p_so_far > AMPLE_POWER * log_alpha
 
 
 @kernel_step

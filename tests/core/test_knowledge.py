@@ -1,9 +1,12 @@
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import pytest
 
-from fedpc import InputError, Knowledge, Oracle, pc
+from fedpc import InputError, Knowledge, Oracle, compare, fci, pc
 from fedpc.simulate import random_dag, simulate_sites
+from tests.core.helpers import Recording
 from tests.support import learn
 
 
@@ -13,6 +16,20 @@ def edges(dag, **knowledge):
 
 def test_tiers_orient_and_the_rules_carry_on():
     assert edges(["ab", "bc"], tiers=[["a"], ["b", "c"]]) == {"a --> b", "b --> c"}
+
+
+@pytest.mark.parametrize("search", [pc, partial(pc, textbook=True), fci])
+@pytest.mark.parametrize("seed", range(6))
+def test_no_pair_is_tested_given_a_later_tier_and_nothing_is_lost_by_it(search, seed):
+    dag = random_dag(12, degree=4, seed=seed)
+    order = list(nx.topological_sort(dag))
+    tester, tiers = Recording(Oracle(dag)), [order[:4], order[4:7], order[8:]]
+    result = search(tester, knowledge=Knowledge(tiers))
+    tier = {tester.variables.index(name): at for at, names in enumerate(tiers) for name in names}
+    for x, y, given in tester.asked:
+        assert all(tier.get(z, 0) <= max(tier.get(x, 2), tier.get(y, 2)) for z in given)
+    assert result.complete
+    assert compare(result, dag).shd == 0
 
 
 def test_a_forbidden_direction_invents_no_collider():

@@ -1,12 +1,14 @@
 """Budgets, depth, time and interruption leave a partial result that says so."""
 
 import threading
+from types import SimpleNamespace
 
 import networkx as nx
 import pytest
 
-from fedpc import InputError, Oracle, pc
+from fedpc import InputError, Oracle, compare, dci, fci, pc, undirected
 from fedpc.simulate import random_dag
+from tests.core.helpers import Recording
 from tests.support import pairs
 
 DAG = random_dag(12, degree=4)
@@ -26,6 +28,40 @@ def test_a_limit_leaves_extra_edges_and_names_the_remedy(limit, remedy):
     assert not result.complete
     assert sum(remedy in warning for warning in result.warnings) == 1
     assert pairs(result) > TRUE_PAIRS
+
+
+@pytest.mark.parametrize("search", [pc, fci, dci, undirected])
+@pytest.mark.parametrize("budget", [0, 300, 1000])
+def test_the_budget_binds_orientation_too(search, budget):
+    tester = Recording(Oracle(DAG))
+    search(tester, max_tests=budget)
+    conditional = {test for test in tester.asked if test[2]}
+    assert len(conditional) <= budget
+
+
+@pytest.mark.parametrize("search", [pc, fci])
+@pytest.mark.parametrize("depth", [0, 1, 2])
+def test_the_depth_binds_orientation_too(search, depth):
+    tester = Recording(Oracle(DAG))
+    search(tester, max_depth=depth)
+    assert max(len(given) for _, _, given in tester.asked) == depth
+    assert depth or len(tester.asked) == 66
+
+
+def test_with_no_tests_left_colliders_come_from_the_separating_sets():
+    skeleton_only = pc(Oracle(DAG), colliders=False).stats.tests - 66 - len(TRUE_PAIRS)
+    result = pc(Oracle(DAG), max_tests=skeleton_only)
+    assert compare(result, DAG).shd == 0
+    assert not result.complete
+    assert "one separating set each" in result.warnings[1]
+
+
+def test_slow_tests_end_near_the_time_limit(monkeypatch):
+    tester = Recording(Oracle(random_dag(30, degree=6)))
+    a_second_a_test = SimpleNamespace(perf_counter=lambda: len(tester.asked))
+    monkeypatch.setattr("fedpc.search.run.time", a_second_a_test)
+    assert "--time-limit" in pc(tester, time_limit=500).warnings[0]
+    assert 500 <= len(tester.asked) <= 520
 
 
 def test_a_depth_that_was_not_needed_is_no_shortfall():

@@ -63,16 +63,14 @@ def test_the_oracle_is_d_separation(dag):
     assert (oracle.ask(Queries.of(triples)).log_p == 0).tolist() == expected
 
 
-@pytest.mark.parametrize("shortcut", ["none", "bystanders", "thinning"])
+@pytest.mark.parametrize("shortcut", ["textbook", "refined", "thinning"])
 def test_larger_graphs_are_recovered_whichever_shortcut_is_taken(shortcut, monkeypatch):
     if shortcut == "thinning":
         monkeypatch.setattr(thinning, "DENSE_SETS", 0)
         monkeypatch.setattr(thinning, "DENSE_SETS_PER_PAIR", 0)
     for seed in range(25):
         dag = random_dag(12, degree=1.5 + seed % 3, seed=seed)
-        oracle = Oracle(dag)
-        oracle.tabulated[:] = shortcut == "bystanders"
-        result = pc(oracle)
+        result = pc(Oracle(dag), textbook=shortcut == "textbook")
         assert result.complete
         assert compare(result, dag).shd == 0
         for found in result.separating_sets:
@@ -80,9 +78,19 @@ def test_larger_graphs_are_recovered_whichever_shortcut_is_taken(shortcut, monke
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_skeleton_equals_that_of_causal_learn(seed):
+def test_the_textbook_skeleton_equals_that_of_causal_learn(seed):
     table = LinearGaussian.random(random_dag(16, degree=3, seed=seed), seed).sample(300, seed)
-    assert pairs(learn({"one": table})) == pairs(causal_learn(table))
+    assert pairs(learn({"one": table}, {"textbook": True})) == pairs(causal_learn(table))
+
+
+def test_so_does_the_skeleton_of_a_table_of_categories():
+    (table,) = simulate_sites(random_dag(12, 3), sites=1, rows=3000, kind="discrete").values()
+    assert pairs(learn([table], {"textbook": True}, test="chi2")) == pairs(causal_learn(table))
+
+
+def test_without_colliders_only_the_knowledge_orients():
+    result = pc(Oracle(nx.DiGraph(["ac", "bc"])), colliders=False)
+    assert [edge.symbol for edge in result.edges] == ["---", "---"]
 
 
 @pytest.mark.parametrize("kind", ["continuous", "discrete"])

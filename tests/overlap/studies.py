@@ -11,7 +11,7 @@ from fedpc_coordinator.federation import Federation
 
 
 class Misled(Oracle):
-    """An oracle that gives a set (log p, rows) for chosen queries: ``"ab|c"`` is a, b given c."""
+    """An oracle that gives a (log p, share of rows) for chosen queries, such as ``"ab|c"``."""
 
     def __init__(self, dag, sites, answers):
         super().__init__(dag, sites)
@@ -21,7 +21,8 @@ class Misled(Oracle):
         log_p, rows = answers = super().ask(queries)
         for at, (x, y, given) in enumerate(queries.triples()):
             key = "|".join("".join(sorted(self.variables[v] for v in vs)) for vs in ((x, y), given))
-            log_p[at], rows[at] = self._answers.get(key, (log_p[at], rows[at]))
+            log_p[at], share = self._answers.get(key, (log_p[at], 1))
+            rows[at] *= share
         return answers
 
 

@@ -53,7 +53,7 @@ def bootstrap(
     overall = {name: options.pop(name) for name in _OVERALL if name in options}
     run = SearchRun(tester, knowledge=options.get("knowledge"), **overall)
     on_all_data = search(SharedTester(tester), **overall, **options)
-    if on_all_data.method == "dci":
+    if on_all_data.kind == "pag summary":
         raise InputError("Model averaging is for pc, fci, undirected, ges and boss, not dci.")
     run.tests, run.rounds = on_all_data.stats.tests, on_all_data.stats.rounds
     run.settings = on_all_data.settings | {"bootstrap": runs, "threshold": threshold, "seed": seed}
@@ -70,6 +70,7 @@ def bootstrap(
             scored=on_all_data.scored,
             separating_sets=on_all_data.separating_sets,
             ruled_out=on_all_data.ruled_out,
+            outright=on_all_data.outright,
         )
     if votes.runs < runs:
         run.fall_short(f"The shares rest on only {votes.runs:,} of {runs:,} runs.")
@@ -146,6 +147,7 @@ def _conclude(run: SearchRun, votes: Votes, on_all_data: Result, threshold: floa
         ],
         ruled_out=[(names[a], names[b]) for a, b in sorted(unseparated - listed_pairs)],
         confidence=votes.confidence(),
+        outright=on_all_data.outright,
     )
 
 

@@ -78,7 +78,7 @@ def consensus(
         return -max(seen.values()), -seen.total(), -strengths.get(pair, 0), names
 
     marked = [(*pair, _commonest(votes.symbols[pair])) for pair in sorted(pairs, key=surest_first)]
-    if on_all_data.method == "undirected":
+    if on_all_data.kind == "undirected":
         return marked
     build = _ancestral if on_all_data.is_ancestral else _acyclic
     return list(build(len(votes.variables), marked, rules).edges())

@@ -23,7 +23,9 @@ RUNS_AT_ONCE = 16
 
 
 class SharedTester:
-    """A tester as one search of several sees it. Its provenance is left for the end."""
+    """A tester as one search of several sees it. Provenance and review are left for the end."""
+
+    review = None
 
     def __init__(self, tester: Tester) -> None:
         self._tester = tester
@@ -40,7 +42,7 @@ _Question = Callable[[SearchRun, Queries], Any]
 
 
 def _p_values(run: SearchRun, queries: Queries) -> Floats:
-    return np.column_stack(run.ask_beyond_budget(queries))
+    return np.column_stack(run.ask_beyond_budget(queries).columns)
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,11 @@ class _SubsampleTester(SharedTester):
         self.replies: SimpleQueue[Any] = SimpleQueue()
 
     def ask(self, queries: Queries) -> Answers:
-        answers = Answers(*np.ascontiguousarray(self._wait_for(_p_values, queries).T))
-        self._require_some_answer(answers.log_p)
-        return answers
+        log_p, rows, refused, determined = np.ascontiguousarray(
+            self._wait_for(_p_values, queries).T
+        )
+        self._require_some_answer(log_p)
+        return Answers(log_p, rows, refused.astype(bool), determined.astype(bool))
 
     def gains(self, queries: Queries, penalty: float) -> Floats:
         gains = self._wait_for(_Gains(penalty), queries)
@@ -144,8 +148,10 @@ def run_on_halves(
 
 
 def _share_round(run: SearchRun, batches: dict[_SubsampleTester, _Batch]) -> None:
-    for question in dict.fromkeys(batch.question for batch in batches.values()):
-        asked = {half: it.queries for half, it in batches.items() if it.question == question}
+    alike: dict[tuple[_Question, bool], dict[_SubsampleTester, Queries]] = {}
+    for half, (question, queries) in batches.items():
+        alike.setdefault((question, queries.selecting), {})[half] = queries
+    for (question, _), asked in alike.items():
         answers, start = question(run, Queries.joined(list(asked.values()))), 0
         for half, queries in asked.items():
             half.replies.put(answers[start : start + len(queries)])

@@ -16,7 +16,8 @@ from fedpc.graphs.ancestral import ancestral_graph, inseparable
 from fedpc.knowledge import EdgeRules
 from fedpc.search.dci.views import View
 from fedpc.search.fci.marks import Marking
-from fedpc.search.pc.refinements.collider_votes import vote_on_unshielded
+from fedpc.search.pc.colliders import unshielded_triples
+from fedpc.search.pc.refinements.collider_votes import by_unanimity
 from fedpc.search.run import SearchRun
 
 Kind = Literal["adjacency", "non-adjacency", "collider", "non-collider"]
@@ -96,7 +97,7 @@ def findings(run: SearchRun, view: View, number: int) -> Iterator[Constraint]:
         closest = max(ledger.log_p[at], ledger.weak_log_p[at])
         yield Constraint("adjacency", (int(ledger.x[at]), int(ledger.y[at])), number, -closest)
 
-    triples = vote_on_unshielded(run, skeleton)
+    triples = by_unanimity(run, skeleton, unshielded_triples(run, skeleton))
     marking = Marking(run, skeleton)
     marking.add_triples(triples)
     marking.apply()

@@ -25,7 +25,7 @@ from fedpc.search.dci.structures import Structures
 from fedpc.search.dci.summary import Summary
 from fedpc.search.dci.views import survey
 from fedpc.search.fci.possible_d_sep import limit_paths
-from fedpc.search.findings import warn_of_weak_separations
+from fedpc.search.findings import outright, warn_of_doubts
 from fedpc.search.options import Options
 from fedpc.search.run import SearchRun
 
@@ -82,10 +82,13 @@ def dci(
     overlap.dropped = report.dropped(dropped)
     _warn_of_dropped(run, overlap)
     for view in views:
-        warn_of_weak_separations(run, view.skeleton)
+        warn_of_doubts(run, view.skeleton)
     return run.result(
         "dci",
         report.edges(summary) + report.unusable_pairs(),
+        kind="pag summary",
+        scored=False,
+        outright=outright(*(view.skeleton for view in views)),
         separating_sets=report.separating_sets(),
         ruled_out=report.ruled_out(summary),
         overlap=overlap,

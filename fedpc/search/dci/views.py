@@ -14,7 +14,7 @@ from fedpc.errors import InputError
 from fedpc.names import listed
 from fedpc.queries import Queries
 from fedpc.search.fci.possible_d_sep import seek_distant_separations
-from fedpc.search.pc.adjacencies import seek_separations
+from fedpc.search.pc.refinements.adjacencies import RefinedAdjacencySearch
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
@@ -50,7 +50,7 @@ def survey(run: SearchRun, max_path_length: int | None) -> list[View]:
     views.sort(key=lambda view: _precedence(view, run.variables))
     with run.until_cut_short():
         for view in views:
-            seek_separations(run, view.skeleton, view.skeleton.adjacency)
+            RefinedAdjacencySearch(run, view.skeleton).remove_edges()
         _share_separations(run, views)
         for view in views:
             seek_distant_separations(run, view.skeleton, max_path_length)
@@ -96,4 +96,4 @@ def _share_separations(run: SearchRun, views: list[View]) -> None:
         entries = view.skeleton.entry[found.x, found.y]
         news = found.within(view.observed) & np.isin(entries, view.skeleton.open_pairs())
         queries = found[news]
-        view.skeleton.record(entries[news], queries, run.ask_beyond_budget(queries))
+        view.skeleton.record(entries[news], queries, run.ask(queries))

@@ -9,9 +9,12 @@ from fedpc.graphs.pag import PAG, Orientation, arrow, collider, directed
 from fedpc.graphs.zhang import Rule, Triple, apply_rules, zhang_rules
 from fedpc.knowledge import EdgeRules
 from fedpc.search.pc.colliders import Triples
-from fedpc.search.pc.refinements.collider_votes import MOST_VOTED, vote
+from fedpc.search.pc.refinements.collider_votes import by_unanimity
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
+
+# Each discriminating path costs a vote. Only an unfinished, dense skeleton has more.
+MAX_PATHS = 12_000
 
 
 class Marking:
@@ -59,13 +62,15 @@ class Marking:
 
     def _judge(self, triples: set[Triple]) -> dict[Triple, bool]:
         fresh = sorted(triples - self.discriminated.keys())
-        if len(self.discriminated) + len(fresh) > MOST_VOTED:
+        if len(self.discriminated) + len(fresh) > MAX_PATHS:
             self._run.fall_short(
                 "The graph is too dense to test every discriminating path, so some marks stay "
                 "circles. Lower --alpha for a sparser graph."
             )
         elif fresh:
-            nodes, margin = vote(self._run, self._skeleton, np.array(fresh, np.int32))
+            paths = np.array(fresh, np.int32)
+            separated = self._skeleton.separations(paths[:, 0], paths[:, 2])[1]
+            nodes, margin = by_unanimity(self._run, self._skeleton, paths[separated])
             self.discriminated |= dict.fromkeys(fresh, 0.0)
             self.discriminated |= zip(map(tuple, nodes.tolist()), margin.tolist(), strict=True)
         return {triple: margin > 0 for triple, margin in self.discriminated.items() if margin}

@@ -18,8 +18,8 @@ from fedpc.errors import InputError
 from fedpc.graphs.pag import PAG
 from fedpc.graphs.zhang import avoid_new_collider
 from fedpc.search.fci.marks import Marking
-from fedpc.search.pc.adjacencies import seek_separations
-from fedpc.search.pc.colliders import judge_triples
+from fedpc.search.pc.colliders import by_separating_sets, unshielded_triples
+from fedpc.search.pc.refinements.adjacencies import RefinedAdjacencySearch
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
@@ -41,7 +41,7 @@ def seek_distant_separations(run: SearchRun, skeleton: Skeleton, longest: int | 
     """
     # Only these marks are sound while the skeleton may still hold false edges.
     marking = Marking(run, skeleton)
-    marking.add_triples(judge_triples(run, skeleton))
+    marking.add_triples(by_separating_sets(run, skeleton, unshielded_triples(run, skeleton)))
     marking.apply([avoid_new_collider])
 
     offered = np.zeros_like(skeleton.untested)
@@ -58,7 +58,7 @@ def seek_distant_separations(run: SearchRun, skeleton: Skeleton, longest: int | 
             )
         if any(distances[node] > 1 for node in near):
             offered[end, near] = True
-    seek_separations(run, skeleton, lambda: offered, f"{STAGE} depth")
+    RefinedAdjacencySearch(run, skeleton, lambda: offered).remove_edges(f"{STAGE} depth")
 
 
 def _smaller_pool(graph: PAG, x: int, y: int) -> tuple[int, dict[int, int]]:

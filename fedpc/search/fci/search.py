@@ -11,8 +11,9 @@ from fedpc.search.fci.marks import Marking, follow_knowledge
 from fedpc.search.fci.possible_d_sep import limit_paths, seek_distant_separations
 from fedpc.search.findings import conclude
 from fedpc.search.options import Options
-from fedpc.search.pc.adjacencies import seek_separations
-from fedpc.search.pc.refinements.collider_votes import vote_on_unshielded
+from fedpc.search.pc.colliders import unshielded_triples
+from fedpc.search.pc.refinements.adjacencies import RefinedAdjacencySearch
+from fedpc.search.pc.refinements.collider_votes import by_unanimity
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
@@ -34,15 +35,15 @@ def fci(
     limit_paths(run, max_path_length)
     skeleton = Skeleton(run)
     with run.until_cut_short():
-        seek_separations(run, skeleton, skeleton.adjacency)
+        RefinedAdjacencySearch(run, skeleton).remove_edges()
         seek_distant_separations(run, skeleton, max_path_length)
 
     marking = Marking(run, skeleton)
     follow_knowledge(marking.graph, run.rules)
-    marking.add_triples(vote_on_unshielded(run, skeleton))
+    marking.add_triples(by_unanimity(run, skeleton, unshielded_triples(run, skeleton)))
     marking.apply()
     _warn_of_conflicts(run, skeleton, marking)
-    return conclude("fci", run, skeleton, marking.graph.edges())
+    return conclude("fci", "pag", run, skeleton, marking.graph.edges())
 
 
 def _warn_of_conflicts(run: SearchRun, skeleton: Skeleton, marking: Marking) -> None:

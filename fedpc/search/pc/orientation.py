@@ -1,4 +1,4 @@
-"""From a skeleton and its triples to a CPDAG."""
+"""Step 3: turn the skeleton and its triples into a CPDAG."""
 
 from collections.abc import Callable
 from typing import Any

@@ -6,24 +6,37 @@ from fedpc.queries import Tester
 from fedpc.result import Result
 from fedpc.search.findings import conclude
 from fedpc.search.options import Options
-from fedpc.search.pc.adjacencies import find_skeleton
+from fedpc.search.pc.adjacencies import AdjacencySearch
+from fedpc.search.pc.colliders import NO_TRIPLES, by_separating_sets, unshielded_triples
 from fedpc.search.pc.orientation import orient
-from fedpc.search.pc.refinements.collider_votes import vote_on_unshielded
+from fedpc.search.pc.refinements.adjacencies import RefinedAdjacencySearch
+from fedpc.search.pc.refinements.collider_votes import by_majority
 from fedpc.search.run import SearchRun
+from fedpc.search.skeleton import Skeleton
 
 
-def pc(tester: Tester, **options: Unpack[Options]) -> Result:
+def pc(
+    tester: Tester, *, textbook: bool = False, colliders: bool = True, **options: Unpack[Options]
+) -> Result:
     """Learn a CPDAG: directed where the data and the knowledge decide, undirected elsewhere.
 
     Args:
         tester: A federation of sites, or an oracle.
+        textbook: Run PC-stable with no refinement, to compare with other tools.
+        colliders: With False, only the knowledge orients, as when arrows come from elsewhere.
         **options: alpha, max_depth, time_limit, max_tests, knowledge, progress and stop.
 
     Raises:
         InputError: An option is out of range, or the knowledge is unusable.
     """
     run = SearchRun(tester, **options)
-    forbidden = run.rules.forbidden
-    skeleton = find_skeleton(run, impossible=forbidden & forbidden.T)
-    triples = vote_on_unshielded(run, skeleton, unanimous=False)
-    return conclude("pc", run, skeleton, orient(run, skeleton, triples).edges())
+    run.settings["textbook"] = textbook
+    adjacency_search = AdjacencySearch if textbook else RefinedAdjacencySearch
+    decide = by_separating_sets if textbook else by_majority
+
+    skeleton = Skeleton(run, impossible=run.rules.forbidden & run.rules.forbidden.T)
+    with run.until_cut_short():
+        adjacency_search(run, skeleton).remove_edges()
+    triples = decide(run, skeleton, unshielded_triples(run, skeleton) if colliders else NO_TRIPLES)
+    graph = orient(run, skeleton, triples)
+    return conclude("pc", "cpdag", run, skeleton, graph.edges())

@@ -13,9 +13,10 @@ from itertools import count
 import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints
-from fedpc.queries import PAD, Queries
+from fedpc.queries import PAD, Answers, Queries
+from fedpc.search.pc.refinements.weak_separations import are_weak
 from fedpc.search.run import MAX_BATCH, SearchRun
-from fedpc.search.skeleton import ALWAYS_WEAK_SHARE, AMPLE_POWER, NEVER_WEAK_SHARE, Skeleton
+from fedpc.search.skeleton import Skeleton
 
 
 class Blankets:
@@ -24,6 +25,7 @@ class Blankets:
     Attributes:
         log_p: The latest answer. A test without an answer, or without power, changes nothing.
         current: Whether that answer is for the blanket as it stands.
+        refused: Whether a site withheld its part of that answer.
         step: Which of `history[v]`, the blankets that v has had, the answer was for.
     """
 
@@ -33,6 +35,7 @@ class Blankets:
         self._testable = ~marginal.untested & ~np.eye(size, dtype=bool)
         self.log_p = -marginal.strength
         self.current = self._testable.copy()
+        self.refused = np.zeros((size, size), bool)
         self.step = np.zeros((size, size), np.int32)
         self.unanswered = np.zeros((size, size), np.int32)
         self.history: list[list[tuple[int, ...]]] = [[()] for _ in range(size)]
@@ -108,23 +111,26 @@ class Blankets:
             given[holding, column:-1] = given[holding, column + 1 :]
             given[holding, -1] = PAD
         queries = Queries(v.astype(np.int32), x.astype(np.int32), given)
-        log_p, used_rows = self._run.ask_beyond_budget(queries)
+        answers = self._run.ask_beyond_budget(queries)
+        log_p = answers.log_p
+        counts = ~np.isnan(log_p) & ~self._are_weak(queries, answers)
 
         for variable, blanket in zip(variables, blankets, strict=True):
             self.history[variable].append(blanket)
-        counts = ~np.isnan(log_p) & ~self._is_weak(queries, log_p, used_rows)
         self.current[v, x] = counts
         self.unanswered[v, x] += np.isnan(log_p)
         steps = np.array([len(self.history[variable]) - 1 for variable in variables])
         self.log_p[v[counts], x[counts]] = log_p[counts]
+        self.refused[v[counts], x[counts]] = answers.refused[counts]
         self.step[v[counts], x[counts]] = steps[rows[counts]]
 
-    def _is_weak(self, queries: Queries, log_p: Floats, rows: Floats) -> Bools:
-        """Flag the separations that may come from losing rows alone: see `skeleton`."""
-        ledger, entries = self.marginal.ledger, self.marginal.entry[queries.x, queries.y]
-        size = (queries.given != PAD).sum(axis=1)
-        weak = (entries >= 0) & (log_p > self._log_level(size + 1))
-        share = rows[weak] / ledger.marginal_rows[entries[weak]]
-        ample = share * ledger.marginal_log_p[entries[weak]] <= AMPLE_POWER * self._run.log_alpha
-        weak[weak] = (share < ALWAYS_WEAK_SHARE) | ((share < NEVER_WEAK_SHARE) & ~ample)
+    def _are_weak(self, queries: Queries, answers: Answers) -> Bools:
+        """Flag the separations that may come from losing rows or sites alone."""
+        entries = self.marginal.entry[queries.x, queries.y]
+        level = self._log_level((queries.given != PAD).sum(axis=1) + 1)
+        weak = (entries >= 0) & (answers.log_p > level)
+        doubted = answers.of(weak)
+        weak[weak] = are_weak(
+            self._run, self.marginal, entries[weak], queries[weak], doubted, level[weak]
+        )
         return weak

@@ -9,7 +9,7 @@ from fedpc.arrays import Bools
 from fedpc.names import counted, listed
 from fedpc.queries import Tester
 from fedpc.result import Edge, Result, Separation
-from fedpc.search.findings import untested_edges
+from fedpc.search.findings import outright, untested_edges, warn_of_refusals
 from fedpc.search.options import Options
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
@@ -46,9 +46,14 @@ def _conclude(run: SearchRun, blankets: Blankets) -> Result:
             f"its whole blanket: {listed(map(' - '.join, unsure), most=5)}."
         )
     separating, log_p = blankets.deciding_tests((marginal.entry >= 0) & ~joined & ~edges)
+    withheld = blankets.refused | blankets.refused.T
+    warn_of_refusals(run, marginal, separating[withheld[separating.x, separating.y]], edges)
     return run.result(
         "undirected",
         _edges_with_evidence(run, blankets, edges) + untested_edges(run, marginal),
+        kind="undirected",
+        scored=False,
+        outright=outright(marginal),
         separating_sets=[
             Separation(names[a], names[b], [names[z] for z in given], value)
             for (a, b, given), value in zip(separating.triples(), log_p.tolist(), strict=True)

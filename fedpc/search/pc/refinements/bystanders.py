@@ -4,10 +4,9 @@ Every member z of a smallest set that separates x and y depends on y given x, an
 it lies on a path between the two whose colliders are all ancestors of x or y. So if x separates
 z from y, or y separates z from x, then z can leave the candidate sets and no separation is lost.
 
-This matters for tables of categories. There each conditioning variable multiplies the degrees of
-freedom, so that bystanders alone can make a true edge vanish, and a hub's children make for
-millions of sets. In a regression a bystander costs one degree of freedom, and the search stays
-exactly PC-stable.
+Bystanders alone can make a true edge vanish. In a table of categories each one multiplies the
+degrees of freedom, and enough of a hub's children all but determine the hub. They also make for
+millions of sets.
 
 Only firm edges are shielded. An edge that barely passed its tests is likely there by chance,
 and further tests, with or without bystanders, are what removes it.
@@ -17,12 +16,14 @@ import numpy as np
 
 from fedpc.arrays import Floats, Ints
 from fedpc.queries import Answers, Queries
-from fedpc.search.candidates import Pools, next_subsets, pool_sizes
+from fedpc.search.candidates import Pools, ask_if_allowed, next_subsets, pool_sizes
 from fedpc.search.run import MAX_BATCH, SearchRun
 from fedpc.search.skeleton import Skeleton
 
 # An edge is firm while its largest p-value is below alpha to this power.
-FIRM = 3.0
+FIRM = 2.5
+# In a larger pool the level falls in proportion, so that no more bystanders slip through by chance.
+USUAL_POOL = 8
 
 
 def discount_bystanders(
@@ -34,31 +35,29 @@ def discount_bystanders(
     """
     firm = skeleton.ledger.marginal_log_p[entries] < FIRM * run.log_alpha
     doubted = np.flatnonzero(firm & (answers.log_p > FIRM * run.log_alpha))
-    doubted = doubted[queries[doubted].within(run.tester.tabulated)]
     if not len(doubted):
         return answers
     rivals = np.fmax(*ask_rivals(run, queries[doubted]))
-    log_p = answers.log_p.copy()
-    log_p[doubted[rivals > np.maximum(log_p[doubted], run.log_alpha)]] = -np.inf
-    return answers._replace(log_p=log_p)
+    void = doubted[rivals > np.maximum(answers.log_p[doubted], run.log_alpha)]
+    return answers.overruled(void, -np.inf)
 
 
 def find_bystanders(run: SearchRun, skeleton: Skeleton, pools: Pools) -> Ints:
-    """Return the bystanders in the pools of the open pairs, as `Pools.bystanders` holds them."""
-    tabulated, ledger, entries = run.tester.tabulated, skeleton.ledger, skeleton.open_pairs()
-    entries = entries[tabulated[ledger.x[entries]] & tabulated[ledger.y[entries]]]
+    """Return the bystanders in the pools of the firm edges, as `Pools.bystanders` holds them."""
+    entries = skeleton.open_pairs()
+    entries = entries[skeleton.ledger.log_p[entries] < FIRM * run.log_alpha]
     sizes = pool_sizes(skeleton, pools, entries).max(axis=0)
+    log_level = np.zeros(len(skeleton.ledger.x))
+    log_level[entries] = run.log_alpha - np.log(np.maximum(sizes / USUAL_POOL, 1))
     entries, widest = entries[sizes > 1], int(sizes.max(initial=1))
     found = []
     for group in np.array_split(entries, 1 + 2 * widest * len(entries) // MAX_BATCH):
         owners, queries = next_subsets(skeleton, pools, group, np.arange(1), widest)
-        counted = queries.within(tabulated)
-        owners, queries = owners[counted], queries[counted]
         idle = np.zeros(len(owners), bool)
         for log_p in ask_rivals(run, queries):
             # If no test given one end has an answer, that end determines the other.
-            idle |= (log_p > run.log_alpha) | ~np.isin(owners, owners[~np.isnan(log_p)])
-        found.append(owners[idle] * len(tabulated) + queries.given[idle, 0])
+            idle |= (log_p > log_level[owners]) | ~np.isin(owners, owners[~np.isnan(log_p)])
+        found.append(owners[idle] * len(run.variables) + queries.given[idle, 0])
     return np.sort(np.concatenate(found))
 
 
@@ -72,4 +71,4 @@ def ask_rivals(run: SearchRun, queries: Queries) -> Floats:
     """For each query (x, y | z), return the log p-values of (z, x | y) and (z, y | x) in rows."""
     x, y, z = queries.x, queries.y, queries.given[:, 0]
     rivals = Queries(np.append(z, z), np.append(x, y), np.append(y, x)[:, None])
-    return run.ask(rivals).log_p.reshape(2, -1)
+    return ask_if_allowed(run, rivals).reshape(2, -1)

@@ -1,4 +1,4 @@
-"""A second opinion on triples a - b - c, from many sets that might separate a and c.
+"""Collider votes: decide a triple a - b - c from many sets that might separate a and c.
 
 In the true graph b is in all the sets that do, or in none. A sample can separate a and c by luck,
 and then makes any b look like a collider. Lucky sets are lone ones, and real ones come in families.
@@ -7,94 +7,153 @@ So each side, with b and without, is scored by the share of its sets that separa
 FCI and DCI can leave a mark open, and take a triple only if the other side has no vote, as in the
 conservative rule of Ramsey, Zhang and Spirtes (2006). PC takes the majority, but asks a clear one
 of a collider, because Meek's rules carry a false collider far.
+
+Tests often miss the dependence that a collider makes, and then both sides separate. But a
+non-collider would pass on about the product of its two edges' correlations. If that could not be
+missed, yet a and c are independent outright and less so given b, PC takes b for a collider.
 """
 
+from collections.abc import Callable
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from fedpc.arrays import Bools, Floats, Ints
-from fedpc.queries import PAD, Answers, Queries, widened
-from fedpc.search.candidates import pools_of
-from fedpc.search.pc.colliders import Triples, judge_triples
+from fedpc.queries import PAD, Queries, widened
+from fedpc.search.candidates import ask_if_allowed, conditions_on_later, pools_of
+from fedpc.search.pc.colliders import Triples, by_separating_sets
+from fedpc.search.pc.refinements.weak_separations import ENOUGH_SHARE
 from fedpc.search.run import SearchRun
-from fedpc.search.skeleton import NEVER_WEAK_SHARE, Skeleton
+from fedpc.search.skeleton import Skeleton
 
 # The sets are drawn from each end's strongest neighbours: 84 for a pair at most.
 NEIGHBOURS = 6
 LARGEST_SET = 3
-# That bounds the vote at about a million tests.
-MOST_VOTED = 12_000
+# Triples vote in groups of this size, which bounds memory.
+AT_ONCE = 12_000
 # What a unanimous vote is worth, in units of log p, for each site that saw the separation.
 FULL_MARGIN = 100.0
 CLEAR_MAJORITY = 3.0
+# The evidence, in units of log p, that a chain through b could not hide. It is asked for each
+# triple at b, since each is a chance for effects to cancel.
+CHAIN_EVIDENCE = 6.0
 
 
-def vote_on_unshielded(run: SearchRun, skeleton: Skeleton, *, unanimous: bool = True) -> Triples:
-    """Decide the unshielded triples. If they are too many to vote on, the first opinion stands."""
-    triples = Triples(np.empty((0, 3), np.int32), np.empty(0))
-    with run.until_cut_short():
-        run.check_time()
-        triples = judge_triples(run, skeleton)
-        if 0 < len(triples.nodes) <= MOST_VOTED:
-            triples = vote(run, skeleton, triples.nodes, unanimous=unanimous)
-    return triples
+class _Votes(NamedTuple):
+    """For each triple, the shares of the sets that separate its ends, without b and with b.
 
-
-def vote(run: SearchRun, skeleton: Skeleton, nodes: Ints, *, unanimous: bool = True) -> Triples:
-    """Decide these triples, leaving out the ambiguous and those whose ends were not separated.
-
-    Raises:
-        CutShort: A limit was reached.
+    `own` and `rows` are the log p-value and the rows of the separating set, which is empty where
+    the ends are apart `outright`. `toggled` is its log p-value once b is put in or taken out.
     """
-    separations, found = skeleton.separations(nodes[:, 0], nodes[:, 2])
-    nodes, separations = nodes[found], separations[found]
-    middle = nodes[:, 1:2]
-    is_collider = (separations.given != middle).all(axis=1)
 
-    pairs, pair_of = np.unique(np.sort(nodes[:, ::2], axis=1), axis=0, return_inverse=True)
-    near, patterns = _strongest_neighbours(skeleton), _patterns(run.max_depth)
+    without: Floats
+    with_b: Floats
+    own: Floats
+    rows: Floats
+    outright: Bools
+    toggled: Floats
+
+
+def by_majority(run: SearchRun, skeleton: Skeleton, nodes: Ints) -> Triples:
+    """Decide triples as PC does, leaving out the ambiguous."""
+
+    def lead(votes: _Votes) -> Floats:
+        collider = votes.without >= CLEAR_MAJORITY * votes.with_b
+        clear = np.where(collider | (votes.without < votes.with_b), votes.without - votes.with_b, 0)
+        # Such a collider comes after all that the votes decided.
+        return np.where(~collider & _cannot_be_chains(skeleton, nodes, votes), 1e-6, clear)
+
+    return _decide(run, skeleton, nodes, lead)
+
+
+def by_unanimity(run: SearchRun, skeleton: Skeleton, nodes: Ints) -> Triples:
+    """Decide triples as FCI and DCI do, leaving out the ambiguous."""
+
+    def lead(votes: _Votes) -> Floats:
+        return (votes.without - votes.with_b) * (np.minimum(votes.without, votes.with_b) == 0)
+
+    return _decide(run, skeleton, nodes, lead)
+
+
+def _cannot_be_chains(skeleton: Skeleton, nodes: Ints, votes: _Votes) -> Bools:
+    a, b, c = nodes.T
+    # Evidence is about rows times r squared over 2, and correlations multiply along a chain.
+    through_b = 2 * skeleton.strength[a, b] * skeleton.strength[b, c] / votes.rows.clip(min=1)
+    unmissable = through_b > CHAIN_EVIDENCE * np.bincount(b)[b]
+    return unmissable & votes.outright & (votes.toggled < votes.own)
+
+
+def _decide(
+    run: SearchRun, skeleton: Skeleton, nodes: Ints, lead: Callable[[_Votes], Floats]
+) -> Triples:
+    """Take the votes. `lead` says by how much they favour a collider, or 0 if they are unclear."""
+    if len(nodes) and run.max_depth > 0:
+        with run.until_cut_short():
+            near = _strongest_neighbours(skeleton)
+            # Triples with the same ends share their tests, so they belong in the same group.
+            by_ends = np.lexsort(np.sort(skeleton.rank[nodes[:, ::2]], axis=1).T)
+            groups = np.array_split(nodes[by_ends], 1 + len(nodes) // AT_ONCE)
+            counted = (_count(run, skeleton, group, near) for group in groups)
+            columns = map(np.concatenate, zip(*counted, strict=True))
+            votes = _Votes(*(column[np.argsort(by_ends)] for column in columns))
+            return _surest_first(run, skeleton, nodes, lead(votes), votes.toggled)
+        run.warn("A limit left no room to test colliders, so they rest on one separating set each.")
+    return by_separating_sets(run, skeleton, nodes)
+
+
+def _surest_first(
+    run: SearchRun, skeleton: Skeleton, nodes: Ints, lead: Floats, toggled: Floats
+) -> Triples:
+    separations = skeleton.separations(nodes[:, 0], nodes[:, 2])[0]
+    sites = np.sum([separations.within(site) for site in run.tester.coverage], axis=0)
+    margin = FULL_MARGIN * lead * sites
+    order = np.lexsort((*skeleton.rank[nodes].T, toggled.astype(np.float32), -np.abs(margin)))
+    order = order[((margin != 0) & ~np.isnan(toggled))[order]]
+    return Triples(nodes[order], margin[order])
+
+
+def _count(run: SearchRun, skeleton: Skeleton, nodes: Ints, near: Ints) -> _Votes:
+    separations, middle = skeleton.separations(nodes[:, 0], nodes[:, 2])[0], nodes[:, 1:2]
+    is_collider = (separations.given != middle).all(axis=1)
+    pairs, first, pair_of = np.unique(
+        np.sort(nodes[:, ::2], axis=1), axis=0, return_index=True, return_inverse=True
+    )
+    patterns = _patterns(run.max_depth)
     log_p, rows = (table[pair_of] for table in _ask_subsets(run, pairs, near, patterns))
+    own_log_p, own_rows = run.ask(separations[first]).of(pair_of)
     # A set that loses rows raises p merely by that, and has no vote.
-    enough = NEVER_WEAK_SHARE * run.ask_beyond_budget(separations).rows
-    answered = ~np.isnan(log_p) & (rows >= enough[:, None])
+    answered = ~np.isnan(log_p) & (rows >= ENOUGH_SHARE * own_rows[:, None])
     separates = answered & (log_p > run.log_alpha)
     lacks_middle = np.hstack(
         [(near[end] != middle)[:, patterns].all(axis=2) for end in pairs[pair_of].T]
     )
     own_side = lacks_middle == is_collider[:, None]
 
-    opposite = run.ask_beyond_budget(_toggled(separations, middle[:, 0])).log_p
-    # The separating set and its opposite have votes, since they need not be among the subsets.
+    toggled = _ask_toggled(run, separations, middle[:, 0])
+    # The separating set and its toggled form have votes, since they need not be among the subsets.
     own = _share(separates & own_side, answered & own_side, True)
-    other = _share(separates & ~own_side, answered & ~own_side, opposite > run.log_alpha)
+    other = _share(separates & ~own_side, answered & ~own_side, toggled > run.log_alpha)
     without, with_b = np.where(is_collider, [own, other], [other, own])
-    if unanimous:
-        clear = (other == 0) & ~np.isnan(opposite)
-    else:
-        clear = (without < with_b) | (without >= CLEAR_MAJORITY * with_b)
-    sites = np.sum([separations.within(site) for site in run.tester.coverage], axis=0)
-    margin = FULL_MARGIN * (without - with_b) * sites
-    order = np.lexsort((*skeleton.rank[nodes].T, opposite.astype(np.float32), -np.abs(margin)))
-    order = order[clear[order]]
-    return Triples(nodes[order], margin[order])
+    outright = (separations.given == PAD).all(axis=1)
+    return _Votes(without, with_b, own_log_p, own_rows, outright, toggled)
 
 
 def _share(separates: Bools, answered: Bools, one_more: Bools | bool) -> Floats:
     return (separates.sum(axis=1) + one_more) / (answered.sum(axis=1) + 1)
 
 
-def _toggled(queries: Queries, middle: Ints) -> Queries:
+def _ask_toggled(run: SearchRun, queries: Queries, middle: Ints) -> Floats:
     """Take each query's middle node out of its set if it is there, and otherwise put it in."""
     inside = queries.given == middle[:, None]
     added = np.where(inside.any(axis=1), PAD, middle)
     given = np.column_stack([np.where(inside, PAD, queries.given), added]).astype(np.int32)
-    return Queries(queries.x, queries.y, -np.sort(-given, axis=1))
+    return ask_if_allowed(run, Queries(queries.x, queries.y, -np.sort(-given, axis=1)))
 
 
 def _strongest_neighbours(skeleton: Skeleton) -> Ints:
     """Return a padded row for each variable, whose last column is padding only."""
-    pools = pools_of(skeleton, skeleton.adjacency())
+    pools = pools_of(skeleton, skeleton.adjacency() & ~skeleton.set_aside)
     near = np.full((len(skeleton.rank), NEIGHBOURS + 1), PAD, np.int32)
     for row, neighbours in zip(near, np.split(pools.members, pools.starts[1:-1]), strict=True):
         row[: min(len(neighbours), NEIGHBOURS)] = neighbours[:NEIGHBOURS]
@@ -108,13 +167,15 @@ def _patterns(max_depth: int) -> Ints:
     return np.vstack([widened(table, LARGEST_SET) for table in subsets])
 
 
-def _ask_subsets(run: SearchRun, pairs: Ints, near: Ints, patterns: Ints) -> Answers:
-    """Return a row for each pair: the answers for one end's subsets, then for the other's."""
+def _ask_subsets(run: SearchRun, pairs: Ints, near: Ints, patterns: Ints) -> Floats:
+    """Return log p-values and rows. Each has, for each pair, one end's subsets and the other's."""
     exists = (near != PAD).sum(axis=1)[pairs][:, :, None] > patterns.max(axis=1)
     pair, end, pattern = np.nonzero(exists)
     queries = Queries(
         pairs[pair, 0], pairs[pair, 1], near[pairs[pair, end, None], patterns[pattern]]
     )
+    if (too_late := conditions_on_later(queries, run.rules.later)).any():
+        exists[exists], queries = ~too_late, queries[~too_late]
     answers = np.full((2, *exists.shape), np.nan)
-    answers[:, exists] = run.ask_beyond_budget(queries)
-    return Answers(*answers.reshape(2, len(pairs), 2 * len(patterns)))
+    answers[:, exists] = run.ask(queries)
+    return answers.reshape(2, len(pairs), 2 * len(patterns))

@@ -8,29 +8,23 @@ determines the other, the edge stays.
 
 import numpy as np
 
-from fedpc.queries import DETERMINED, Answers, Queries
+from fedpc.queries import Answers, Queries
 from fedpc.search.pc.refinements.bystanders import FIRM, ask_rivals
 from fedpc.search.run import SearchRun
 
 
 def separate_determined(run: SearchRun, queries: Queries, answers: Answers) -> Answers:
     """Count z as separating x and y if it determines one and firmly adds to it about the other."""
-    suspects = np.flatnonzero(np.isnan(answers.log_p) & queries.within(run.tester.tabulated))
+    untestable = np.isnan(answers.log_p) & answers.determined
+    suspects = np.flatnonzero(untestable & queries.within(run.tester.tabulated))
     if not len(suspects):
         return answers
     rivals = ask_rivals(run, queries[suspects])
-    suspects = suspects[(rivals < FIRM * run.log_alpha).all(axis=0)]
-    determined = [
-        any(site.reason == DETERMINED for site in sites)
-        for sites in run.evidence(queries[suspects])
-    ]
-    separated = suspects[determined]
+    separated = suspects[((rivals < FIRM * run.log_alpha) & np.isfinite(rivals)).all(axis=0)]
     if not len(separated):
         return answers
     run.warn(
         "Some variables are functions of others. Where the finer variable tells more about a "
         "neighbour, it alone keeps that edge."
     )
-    log_p, rows = answers.log_p.copy(), answers.rows.copy()
-    log_p[separated], rows[separated] = 0.0, np.inf
-    return Answers(log_p, rows)
+    return answers.overruled(separated, 0.0)

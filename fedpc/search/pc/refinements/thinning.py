@@ -9,24 +9,26 @@ from itertools import count
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats
 from fedpc.queries import PAD
-from fedpc.search.candidates import extensions, pool_sizes, pools_of
+from fedpc.search.candidates import Pools, extensions, pool_sizes, subsets_at
+from fedpc.search.pc.refinements.weak_separations import record_unless_weak
 from fedpc.search.run import MAX_BATCH, SearchRun
 from fedpc.search.skeleton import Skeleton
 
 # The fixed rule: a depth beyond the first would need this many sets, in all and for each pair.
-# Below it, the search is exactly PC-stable.
 DENSE_SETS = 1_000_000
-DENSE_SETS_PER_PAIR = 500
+DENSE_SETS_PER_PAIR = 3_000
 
 
-def needs_thinning(depth: int, subsets: Floats) -> bool:
-    """Tell whether a depth is too much work, given its numbers of subsets by end and pair."""
-    return depth > 1 and subsets.sum() > max(DENSE_SETS, DENSE_SETS_PER_PAIR * subsets.shape[1])
+def needs_thinning(skeleton: Skeleton, pools: Pools, depth: int) -> bool:
+    """Tell whether a depth is too much work."""
+    if depth == 1:
+        return False
+    entries, subsets = subsets_at(skeleton, pools, depth)
+    return bool(subsets.sum() > max(DENSE_SETS, DENSE_SETS_PER_PAIR * len(entries)))
 
 
-def thin(run: SearchRun, skeleton: Skeleton, offered: Callable[[], Bools]) -> None:
+def thin(run: SearchRun, skeleton: Skeleton, current_pools: Callable[[], Pools]) -> None:
     """Grow a separating set for every open pair. The pools are fixed for a step, as for a depth."""
     growing = skeleton.open_pairs()
     for step in count(1):
@@ -34,7 +36,7 @@ def thin(run: SearchRun, skeleton: Skeleton, offered: Callable[[], Bools]) -> No
         growing = growing[set_sizes < run.max_depth]
         if not len(growing):
             return
-        pools = pools_of(skeleton, offered())
+        pools = current_pools()
         before = skeleton.ledger.log_p[growing]
         sizes = pool_sizes(skeleton, pools, growing).sum(axis=0)
         stage = f"thinning step {step}"
@@ -43,6 +45,6 @@ def thin(run: SearchRun, skeleton: Skeleton, offered: Callable[[], Bools]) -> No
         run.spend(int(np.minimum(sizes, len(skeleton.rank)).sum()))
         for group in np.array_split(growing, 1 + sizes.sum() // MAX_BATCH):
             owners, queries = extensions(skeleton, pools, group)
-            skeleton.record(owners, queries, run.ask_beyond_budget(queries))
+            record_unless_weak(run, skeleton, owners, queries, run.ask_beyond_budget(queries))
         helped = skeleton.ledger.log_p[growing] > before
         growing = growing[helped & ~skeleton.ledger.separated[growing]]

@@ -1,0 +1,58 @@
+"""Near copies: one measure recorded twice, such as a weight in kilograms and in pounds.
+
+Given either, the other is independent of everything, so the textbook removes the edges of both.
+Here the one with the weaker associations is never conditioned on. It loses its edges to the other,
+which keeps its own. A copy that adds anything about a third variable is left alone.
+"""
+
+import numpy as np
+
+from fedpc.arrays import Bools
+from fedpc.names import listed
+from fedpc.queries import Queries
+from fedpc.search.candidates import ask_if_allowed
+from fedpc.search.pc.refinements.bystanders import FIRM
+from fedpc.search.run import SearchRun
+from fedpc.search.skeleton import Skeleton
+
+# The evidence that each row gives, in units of log p, where a correlation is above 0.99 or so.
+EVIDENCE_PER_ROW = 2.3
+
+
+def set_aside_near_copies(run: SearchRun, skeleton: Skeleton) -> None:
+    """Add to `skeleton.set_aside` each near copy that adds nothing, and name it in a warning."""
+    alike = _alike(run, skeleton)
+    if not alike.any():
+        return
+    names, coverage, rank = run.variables, run.tester.coverage, skeleton.rank
+    cases = []
+    for copy in sorted(
+        np.flatnonzero(alike.any(axis=1) & ~skeleton.set_aside).tolist(), key=rank.item
+    ):
+        stands_in = alike[copy] & coverage[coverage[:, copy]].all(axis=0) & ~skeleton.later[:, copy]
+        if (keepers := np.flatnonzero(stands_in & (rank < rank[copy]) & ~skeleton.set_aside)).size:
+            others = np.flatnonzero((skeleton.entry[copy] >= 0) & ~alike[copy]).tolist()
+            keeper = int(min(keepers, key=rank.item))
+            cases.append((copy, keeper, Queries.of((copy, y, [keeper]) for y in others)))
+    if not cases:
+        return
+    tests = Queries.joined([queries for _, _, queries in cases])
+    adding = tests.x[~(ask_if_allowed(run, tests) > FIRM * run.log_alpha)]
+    cases = [case for case in cases if len(case[2]) and case[0] not in adding]
+    skeleton.set_aside[[copy for copy, _, _ in cases]] = True
+    if cases:
+        pairs = sorted(f"{names[copy]} of {names[keeper]}" for copy, keeper, _ in cases)
+        run.warn(
+            f"Some variables are near copies of others: {listed(pairs)}. No test can tell which of "
+            "a pair holds an edge, so the second named keeps them. Consider --exclude for one."
+        )
+
+
+def _alike(run: SearchRun, skeleton: Skeleton) -> Bools:
+    """Return the table of near copies. A table of categories gives that evidence far sooner."""
+    ledger, tabulated = skeleton.ledger, run.tester.tabulated
+    close = np.flatnonzero(-ledger.marginal_log_p > EVIDENCE_PER_ROW * ledger.marginal_rows)
+    x, y = ledger.x[close], ledger.y[close]
+    alike = np.zeros_like(skeleton.untested)
+    alike[x, y] = alike[y, x] = ~(tabulated[x] & tabulated[y])
+    return alike
