@@ -34,17 +34,19 @@ def events(share: float, effect: np.ndarray, z: np.ndarray, rng: np.random.Gener
     return rng.binomial(1, expit(logit(share) + effect + z / 2))
 
 
-def covered(draw: Draw, sites: int, tau: float, repeats: int, seed: int) -> tuple[float, float]:
+def covered(
+    draw: Draw, sites: int, tau: float, repeats: int, seed: int, exposed: float = 1 / 3
+) -> tuple[float, float]:
     """Return the share of intervals that cover, and the mean estimate.
 
-    Sites have 100 to 600 rows, a third of them exposed. One table holds a batch of repeats.
+    Sites have 100 to 600 rows. One table holds a batch of repeats.
     """
     rng, effects = np.random.default_rng([seed, sites]), []
     for _ in range(repeats // BATCH):
         tables = {}
         for site, rows in enumerate(rng.integers(100, 600, sites)):
             z = rng.normal(size=(BATCH, rows))
-            x = rng.binomial(1, expit(z / 2 - 0.7))
+            x = rng.binomial(1, expit(logit(exposed) + z / 2))
             y = draw(x * rng.normal(EFFECT, tau, (BATCH, 1)), z, rng)
             named = {"x": x, "y": y, "z": z}.items()
             tables[f"s{site}"] = {f"{n}{at}": it[at] for n, it in named for at in range(BATCH)}
@@ -70,14 +72,18 @@ def coverage(options: argparse.Namespace) -> None:
 def strained(options: argparse.Namespace) -> None:
     """The same where the regression's assumptions fail."""
     repeats, counts = 100 if options.quick else 500, (1, 5, 20)
-    outcomes = {"twice the noise if exposed": fanning, "binary, 2%": partial(events, 0.02)}
+    outcomes = {
+        "twice the noise if exposed": (fanning, 1 / 3),
+        "2% events": (partial(events, 0.02), 1 / 3),
+        "2% events, 5% exposed": (partial(events, 0.02), 0.05),
+    }
 
-    def cells(draw: Draw):
+    def cells(draw: Draw, exposed: float):
         for count in counts:
-            yield "{:.0%}, {:.2f}".format(*covered(draw, count, 0, repeats, options.seed))
+            yield "{:.0%}, {:.2f}".format(*covered(draw, count, 0, repeats, options.seed, exposed))
 
     headings = [f"coverage, mean estimate of {EFFECT}", *(f"{count} sites" for count in counts)]
-    print_table(headings, ((name, *cells(draw)) for name, draw in outcomes.items()))
+    print_table(headings, ((name, *cells(*case)) for name, case in outcomes.items()))
 
 
 def consortium(options: argparse.Namespace) -> None:

@@ -51,8 +51,8 @@ def cautions(outcomes: Sequence[Outcome]) -> list[str]:
         for site in _against_the_rest(effect):
             opposed[site][outcome.pair] = None
     return [warning.format(listed(names)) for warning, names in concerned.items() if names] + [
-        f"Site {site!r} points clearly the other way from the rest on: {listed(pairs)}. Check "
-        "whether it codes one of these variables backwards."
+        f"Site {site!r} points clearly the other way from the rest on: {listed(pairs)}. Its "
+        "people may differ, or it may code one of these variables backwards."
         for site, pairs in opposed.items()
     ]
 
@@ -60,7 +60,8 @@ def cautions(outcomes: Sequence[Outcome]) -> list[str]:
 def _about_a_pair(effect: Effect, penalised: bool) -> dict[str, bool]:
     return {
         "Some sample's outcome is perfectly predicted in part of its rows (separation), so it used "
-        "Firth's penalised fit, and its estimate is rough: {}.": penalised,
+        "Firth's penalised fit: {}. If most samples have so few events, the pooled estimate is "
+        "biased.": penalised,
         "Only one sample answered, so the interval allows for no difference between sites: {}.": (
             effect.samples == 1
         ),
