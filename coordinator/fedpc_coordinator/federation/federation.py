@@ -281,6 +281,9 @@ class Federation:
             warnings=list(cautions(self._roster, self.test_name, asked, in_study=in_study)),
             shortfalls=list(runtime.losses.shortfalls),
         )
+        if self.dictionary:
+            record.labels = self._roster.by_variable(self.dictionary.labels)
+            record.units = self._roster.by_variable(self.dictionary.units)
         if any(cleaning.values()):
             record.settings["cleaning"] = cleaning
         if runtime.masked_sum:

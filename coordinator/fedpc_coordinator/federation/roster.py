@@ -66,6 +66,11 @@ class Roster:
         flags[[self._number[key] for key in map(match_key, names) if key in self._number]] = True
         return flags
 
+    def by_variable(self, texts: Mapping[str, str]) -> dict[str, str]:
+        """Keep the texts of names that are variables, under the variables' own spelling."""
+        places = ((self._number.get(match_key(name)), text) for name, text in texts.items())
+        return {self.variables[at]: text for at, text in places if at is not None}
+
     def kinds_at(self, site: str) -> dict[str, str]:
         held = zip(self.variables, self.held, strict=True)
         return {name: by_site[site].kind for name, by_site in held if site in by_site}

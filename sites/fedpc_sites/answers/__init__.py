@@ -36,10 +36,15 @@ class Part(NamedTuple):
 
 
 class Pooled(NamedTuple):
-    """A site's total. If it compares groups of subjects, the gate must know the smallest."""
+    """A site's total. If it compares groups of subjects, the gate must know the smallest.
+
+    Attributes:
+        smallest_cell: The fewest subjects in a cell of two groupings, whose size the total shows.
+    """
 
     reply: Reply
     smallest_group: Ints | None = None
+    smallest_cell: Ints | None = None
 
 
 class Answerer(Generic[Asked]):

@@ -59,7 +59,7 @@ class Gate:
                     answered_by[subject] = answered_by.get(subject, False) | (part.samples > 0)
                 yield Part(sample, part)
 
-        (values, *counts), smallest_group = answerer.pool(parts())
+        (values, *counts), smallest_group, smallest_cell = answerer.pool(parts())
         reply = Reply({name: values[name] for name in fields}, *counts)
         if floor := self._policy.min_subjects:
             subjects = np.sum(list(answered_by.values()), axis=0)
@@ -70,6 +70,9 @@ class Gate:
             floor = max(self._policy.min_subjects, self._policy.min_cell)
             too_few = (reply.samples > 0) & (smallest_group < floor)
             _void(reply, fields, too_few, Reason.POLICY_SUBJECTS)
+        if smallest_cell is not None:
+            too_few = (reply.samples > 0) & (smallest_cell < self._policy.min_cell)
+            _void(reply, fields, too_few, Reason.POLICY_CELL)
         for array in reply.values.values():
             if not math.isfinite(np.add.reduce(array)):
                 _void(reply, fields, (reply.samples > 0) & ~np.isfinite(array), Reason.UNSTABLE)
