@@ -128,6 +128,16 @@ def test_separation_gets_the_maximum_of_firths_likelihood():
     assert "Firth" in " ".join(result.warnings)
 
 
+def test_a_covariates_level_without_events_needs_no_penalty():
+    table = cohort()
+    table.loc[table.c == "r", "event"] = 0
+    result = found({"s": table}, y="event", given=["z", "c"])
+    limit = smf.logit("event ~ x + z + c", table.query("c != 'r'")).fit(disp=0)
+    (effect,) = result.estimates
+    assert (effect.low, effect.high) == pytest.approx(list(limit.conf_int().loc["x"]))
+    assert "Firth" not in " ".join(result.warnings)
+
+
 def test_an_outcome_that_the_exposure_decides_outright_has_a_finite_effect():
     effect = one({"s": cohort(rows=60)}, y="exposed")
     assert 0 < effect.low < effect.high < 100

@@ -1,6 +1,5 @@
 """`fedpc estimate`: the effect of one variable on another."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,9 +20,7 @@ standardised_option = click.option(
 @click.option("--x", required=True, metavar="NAME", help="The exposure.")
 @click.option("--y", required=True, metavar="NAME", help="The outcome.")
 @names_option("--given", "The variables to adjust for.")
-@click.option(
-    "--graph", type=Path, metavar="FILE", help="Adjust as this graph says, for the total."
-)
+@click.option("--graph", metavar="FILE", help="Adjust as this graph says, for the total.")
 @standardised_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @site_options
@@ -31,7 +28,7 @@ def estimate(
     x: str,
     y: str,
     given: tuple[str, ...],
-    graph: Path | None,
+    graph: str | None,
     standardised: bool,
     as_json: bool,
     **sites: Any,

@@ -1,6 +1,5 @@
 """`fedpc validate`: test a graph against the sites' data."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,7 +14,7 @@ _VIOLATIONS_SHOWN = 40
 
 
 @click.command()
-@click.option("--graph", required=True, type=Path, metavar="FILE", help="The DAG to test.")
+@click.option("--graph", required=True, metavar="FILE", help="The DAG to test.")
 @click.option(
     "--alpha",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -25,7 +24,7 @@ _VIOLATIONS_SHOWN = 40
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every test.")
 @site_options
-def validate(graph: Path, alpha: float, as_json: bool, **sites: Any) -> None:
+def validate(graph: str, alpha: float, as_json: bool, **sites: Any) -> None:
     """Test the independencies that a DAG implies, and name the edges that seem to be missing.
 
     FILE is a run's folder or result.json, or Tetrad's or dagitty's text.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fedpc.arrays import Floats, Ints
+from fedpc.arrays import Bools, Floats, Ints
 from fedpc.reasons import Reason
 from fedpc_sites.statistics.lags import lagged_covariances
 from fedpc_sites.statistics.moments import TOLERANCE, standardised
@@ -43,6 +43,8 @@ def fit(
     """
     values = sample.values[[x, y, *given]]
     complete = ~np.isnan(values).any(axis=0)
+    if scale == "log odds":
+        _drop_decided(complete, values[1], values[2:][sample.discrete[list(given)]])
     values = values.compress(complete, axis=1)
     rows = values.shape[1]
     if rows and not varies(values[:2]).all():
@@ -76,6 +78,19 @@ def fit(
         residuals[1] -= exposure * (exposure @ outcome) / (exposure @ exposure)
         variance *= _inflation(residuals, sample.times[complete])
     return found._replace(coefficient=found.coefficient * unit, variance=variance, rows=rows)
+
+
+def _drop_decided(used: Bools, outcome: Floats, categories: Floats) -> None:
+    """Leave out each covariate's levels in which all rows have the same outcome.
+
+    The likelihood fits those rows exactly whatever x does, so its maximum in x stays, and one
+    rare level does not force a penalty on the whole fit.
+    """
+    event, before = outcome == outcome[used].max(initial=-np.inf), np.inf
+    while used.sum() < before:
+        before = used.sum()
+        for levels in categories:
+            used &= np.isin(levels, np.intersect1d(levels[used & event], levels[used & ~event]))
 
 
 def _columns(values: Floats, discrete: bool) -> Floats:
