@@ -1,92 +1,93 @@
-"""PC-stable at level 0.05 in other tools, each timed from a table in memory to its graph."""
+"""Other tools, each timed in CPU seconds from a table in memory, in its own form, to its graph.
 
-import shutil
+PC is PC-stable at level 0.05. Scores have the penalty that FLOP's authors recommend, 2.
+"""
+
 import subprocess
 import tempfile
-import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from benchmarks.support import timed
 from fedpc import Edge, Result
 
-_BNLEARN = """
-suppressMessages(library(bnlearn))
-table <- read.csv(commandArgs(TRUE)[1], colClasses = commandArgs(TRUE)[2], na.strings = "")
-if (is.factor(table[[1]])) test <- "x2" else test <- "zf"
-seconds <- system.time(graph <- suppressWarnings(pc.stable(table, test = test)))[["elapsed"]]
-cat(seconds, match(t(arcs(graph)), names(table)) - 1)
-"""
-
-# What a user of causal-learn would write to get a graph from a file of categories.
-CAUSAL_LEARN_SCRIPT = """
+# What a user of each tool would write to get a graph from a file of categories.
+_READ = """
 import sys
 import pandas as pd
-from causallearn.search.ConstraintBased.PC import pc
 table = pd.read_csv(sys.argv[1], keep_default_na=False)
-codes = table.apply(lambda column: pd.factorize(column)[0]).to_numpy()
-print(pc(codes, 0.05, "chisq", show_progress=False).G)
+codes = table.apply(lambda column: pd.factorize(column)[0])
 """
+SCRIPTS = {
+    "Andrey": f"{_READ}import andrey\nprint(andrey.pc(codes, indep_test='chisq'))",
+    "causal-learn": f"{_READ}from causallearn.search.ConstraintBased.PC import pc\n"
+    "print(pc(codes.to_numpy(), 0.05, 'chisq', show_progress=False).G)",
+}
 
 
 def causal_learn(table: pa.Table) -> Result:
     from causallearn.search.ConstraintBased.PC import pc
 
-    discrete = _is_discrete(table)
-    data = np.column_stack([c.combine_chunks().indices if discrete else c for c in table.columns])
-    started = time.perf_counter()
-    marks = pc(data, 0.05, "chisq" if discrete else "fisherz", show_progress=False).G.graph
-    seconds = time.perf_counter() - started
-    arcs = np.argwhere((marks != 0) & ((marks == -1) | (marks.T == 1)))
-    return _result(table, arcs.tolist(), seconds)
+    def arcs(data: np.ndarray) -> np.ndarray:
+        marks = pc(data, 0.05, _test(table), show_progress=False).G.graph
+        return (marks != 0) & ((marks == -1) | (marks.T == 1))
+
+    return _run(arcs, table)
 
 
-def pgmpy(table: pa.Table) -> Result:
-    from pgmpy.causal_discovery import PC
+def andrey_pc(table: pa.Table) -> Result:
+    from andrey import pc
 
-    frame = table.to_pandas()
-    search = PC(
-        variant="stable",
-        ci_test="chi_square" if _is_discrete(table) else "fisher_z",
-        significance_level=0.05,
-        max_cond_vars=table.num_columns,
-        show_progress=False,
-    )
-    started = time.perf_counter()
-    graph = search.fit(frame).causal_graph_
-    seconds = time.perf_counter() - started
-    return _result(table, [list(map(table.column_names.index, e)) for e in graph.edges()], seconds)
+    return _run(lambda data: pc(data, indep_test=_test(table)).structure.to_pcalg().T, table)
 
 
-def bnlearn(table: pa.Table) -> Result:
+def andrey_boss(table: pa.Table) -> Result:
+    from andrey import boss
+
+    return _run(lambda data: boss(data, lambda_value=2.0).structure.to_pcalg().T, table)
+
+
+def flop(table: pa.Table, restarts: int) -> Result:
+    import flopsearch
+
+    return _run(lambda data: flopsearch.flop(data, 2.0, restarts=restarts), table)
+
+
+def tetrad(table: pa.Table, search: str, jar: Path) -> Result:
+    """Run "pc" or "boss" from Tetrad's jar, with the `java` on the path."""
     with tempfile.TemporaryDirectory() as folder:
-        script, file = Path(folder, "pc.R"), Path(folder, "table.csv")
-        script.write_text(_BNLEARN)
-        csv.write_csv(table, file)
-        kind = "factor" if _is_discrete(table) else "numeric"
-        seconds, *ends = subprocess.check_output(["Rscript", script, file, kind]).split()
-    return _result(table, np.array(ends, int).reshape(-1, 2).tolist(), float(seconds))
+        csv.write_csv(table, file := Path(folder, "table.csv"))
+        java = "java", "-XX:ActiveProcessorCount=1", "-cp", jar
+        words = *java, Path(__file__).with_name("Tetrad.java"), file, search, _test(table)
+        last_line = subprocess.check_output(words, cwd=folder).splitlines()[-1]
+    seconds, *ends = last_line.split()
+    return _result(table, np.array(ends, int).reshape(-1, 2), float(seconds))
 
 
-def has_bnlearn() -> bool:
-    check = ["Rscript", "-e", "library(bnlearn)"]
-    return bool(shutil.which("Rscript")) and not subprocess.call(check, stderr=subprocess.DEVNULL)
+def _test(table: pa.Table) -> str:
+    return "chisq" if pa.types.is_dictionary(table.schema.types[0]) else "fisherz"
 
 
-def _is_discrete(table: pa.Table) -> bool:
-    return pa.types.is_dictionary(table.schema.types[0])
+def _run(search: Callable[[np.ndarray], np.ndarray], table: pa.Table) -> Result:
+    """Time a search that returns a matrix with a mark at [a, b] for each arc."""
+    coded = _test(table) == "chisq"
+    data = np.column_stack([it.combine_chunks().indices if coded else it for it in table.columns])
+    marks, seconds = timed(search, data)
+    return _result(table, np.argwhere(marks), seconds)
 
 
-def _result(table: pa.Table, arcs: list[list[int]], seconds: float) -> Result:
+def _result(table: pa.Table, arcs: np.ndarray, seconds: float) -> Result:
     """Build a result from arcs, in which an undirected edge is an arc each way."""
-    names, known = table.column_names, set(map(tuple, arcs))
+    names, known = table.column_names, set(map(tuple, arcs.tolist()))
     edges = [
         Edge(names[a], names[b], ("tail", "tail" if (b, a) in known else "arrow"))
         for a, b in known
         if a < b or (b, a) not in known
     ]
     result = Result(method="pc", variables=names, edges=edges)
-    result.stats.seconds["search"] = seconds
+    result.stats.seconds["all"] = seconds
     return result

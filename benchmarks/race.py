@@ -1,20 +1,21 @@
-"""fedpc beside causal-learn, pgmpy and bnlearn, on the same tables in one run.
+"""fedpc beside Andrey, FLOP, Tetrad and causal-learn, on the same tables in one run.
 
-bnlearn takes part if Rscript and the package are installed.
+It needs `pip install andrey-core flopsearch`. Tetrad takes part if you name its jar.
 """
 
 import os
-import signal
 import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
+from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
 from benchmarks.support import (
@@ -25,36 +26,47 @@ from benchmarks.support import (
     print_table,
     public,
     run_parts,
+    timed,
 )
-from fedpc import Result, compare, pc
+from fedpc import Result, boss, compare, pc
 from fedpc.simulate import LinearGaussian, random_dag, read_bif, simulate_sites
 from fedpc_coordinator import Federation
 
-PATIENCE_SECONDS = 400
+Tool = Callable[[pa.Table], Result]
+
+TURNS = 5
+# A tool that has had this long on a table gets no further turn.
+ENOUGH_SECONDS = 10
 
 
 def search(options: Namespace) -> None:
-    """Time each tool on one table, and count its errors."""
-    rivals = [peers.causal_learn, *[peers.bnlearn] * peers.has_bnlearn(), peers.pgmpy]
+    """Race PC from a table in memory to the graph."""
+    tools: dict[str, Tool] = {
+        "fedpc": partial(_fedpc, pc),
+        "fedpc --textbook": partial(_fedpc, partial(pc, textbook=True)),
+        "Andrey": peers.andrey_pc,
+    }
+    slower = _tetrad("pc", options) | {"causal-learn": peers.causal_learn}
+    entries = [(*_gaussian(20 if options.quick else 100, degree=4), tools | slower)]
+    if not options.quick:
+        entries.append((*_gaussian(1000, degree=3), tools))
+    if networks := public("networks"):
+        for name in ("asia",) if options.quick else ("alarm", "insurance", "hailfinder"):
+            network = read_bif(networks / f"{name}.bif")
+            entries.append((name.capitalize(), network.dag, network.sample(10_000), tools | slower))
+    _print_race(entries)
 
-    def rows() -> Iterator[list[object]]:
-        for label, dag, table in _problems(options.quick):
-            open_here({"warm-up": table.slice(0, 100)}).close()
-            with open_here({"one": table}) as site:
-                ours = best_search(site, repeats=10)
-            load = f"{ours.stats.seconds['load']:.3f}"
-            yield [label, "fedpc", f"{_seconds(ours):.3f} (+ {load})", "", "", *_errors(ours, dag)]
-            for rival in rivals:
-                if (theirs := _within_patience(rival, table)) is None:
-                    yield ["", rival.__name__, f"over {PATIENCE_SECONDS}", *[""] * 5]
-                    continue
-                ratio, apart = _seconds(theirs) / _seconds(ours), compare(ours, theirs)
-                differences = apart.omissions + apart.commissions
-                timing = f"{_seconds(theirs):.2f}", f"{ratio:,.0f}"
-                yield ["", rival.__name__, *timing, differences, *_errors(theirs, dag)]
 
-    headings = ["table", "tool", "search (+ load), s", "times fedpc's", "skeletons differ in"]
-    print_table([*headings, "missed", "false", "misoriented"], rows())
+def orders(options: Namespace) -> None:
+    """Race the searches over orders in the same way."""
+    tools: dict[str, Tool] = {
+        "fedpc": partial(_fedpc, boss),
+        "FLOP": partial(peers.flop, restarts=0),
+        "FLOP, 20 restarts": partial(peers.flop, restarts=20),
+        "Andrey": peers.andrey_boss,
+    }
+    entry = _gaussian(20 if options.quick else 100, degree=4)
+    _print_race([(*entry, tools | _tetrad("boss", options))])
 
 
 def accuracy(options: Namespace) -> None:
@@ -80,26 +92,26 @@ def accuracy(options: Namespace) -> None:
 
 
 def command(options: Namespace) -> None:
-    """Time whole commands on Alarm. A cold one has to compile its kernels."""
+    """Time whole commands on Alarm, in turns. A cold one has to compile its kernels."""
     if not (networks := public("networks")):
         return
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "alarm.csv")
         csv.write_csv(read_bif(networks / "alarm.bif").sample(10_000), file)
-        learn = FEDPC, "learn", file, "--out", folder, "--runtime"
         commands = {
-            "causal-learn script": (sys.executable, "-c", peers.CAUSAL_LEARN_SCRIPT, file),
-            "fedpc, in-process": (*learn, "inprocess"),
-            **({} if options.quick else {"fedpc, on Ray": (*learn, "ray")}),
+            "fedpc, in-process": (FEDPC, "learn", file, "--out", folder, "--runtime", "inprocess"),
+            **{name: (sys.executable, "-c", it, file) for name, it in peers.SCRIPTS.items()},
         }
-
-        def timings(words: tuple[object, ...]) -> list[str]:
-            env = {**os.environ, "NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
-            cold, *warm = (measured(*words, env=env).seconds for _ in range(4))
-            return [f"{cold:.2f}", f"{min(warm):.2f}"]
-
-        rows = ([label, *timings(words)] for label, words in commands.items())
-        print_table(["whole command", "cold, s", "warm, s"], rows)
+        env = {**os.environ, "NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
+        cold, *warm = (
+            [measured(*words, env=env).seconds for words in commands.values()]
+            for _ in range(1 + TURNS)
+        )
+    best = np.min(warm, axis=0)
+    cells = ([f"{it:.2f}" for it in column] for column in (cold, best, best / best[0]))
+    print_table(
+        ["whole command", "cold, s", "warm, s", "times fedpc's"], zip(commands, *cells, strict=True)
+    )
 
 
 def runtimes(options: Namespace) -> None:
@@ -110,14 +122,14 @@ def runtimes(options: Namespace) -> None:
     for runtime in ("inprocess", "ray"):
         with Federation.open(tables, runtime=runtime) as sites:
             results[runtime] = best_search(sites, repeats=5)
-    base = _seconds(results["inprocess"])
+    base = results["inprocess"].stats.seconds["search"]
     print_table(
         ["runtime", "search, s", "ratio", "tests", "rounds", "differences"],
         (
             [
                 runtime,
-                f"{_seconds(result):.2f}",
-                f"{_seconds(result) / base:.2f}",
+                f"{result.stats.seconds['search']:.2f}",
+                f"{result.stats.seconds['search'] / base:.2f}",
                 f"{result.stats.tests:,}",
                 result.stats.rounds,
                 compare(result, results["inprocess"]).shd,
@@ -127,31 +139,59 @@ def runtimes(options: Namespace) -> None:
     )
 
 
-def _problems(quick: bool) -> Iterator[tuple[str, nx.DiGraph, pa.Table]]:
-    dag = random_dag(20 if quick else 100, degree=4)
-    yield f"Gaussian, {len(dag)} variables", dag, LinearGaussian.random(dag).sample(1000)
-    if networks := public("networks"):
-        for name in ("asia",) if quick else ("alarm", "insurance", "hailfinder"):
-            network = read_bif(networks / f"{name}.bif")
-            yield name.capitalize(), network.dag, network.sample(10_000)
+def _gaussian(variables: int, degree: int) -> tuple[str, nx.DiGraph, pa.Table]:
+    dag = random_dag(variables, degree)
+    return f"Gaussian, {variables:,} variables", dag, LinearGaussian.random(dag).sample(1000)
 
 
-def _within_patience(rival: Callable[[pa.Table], Result], table: pa.Table) -> Result | None:
-    def give_up(*_: object) -> None:
-        raise TimeoutError
+def _tetrad(search: str, options: Namespace) -> dict[str, Tool]:
+    if not options.tetrad:
+        return {}
+    return {"Tetrad": partial(peers.tetrad, search=search, jar=options.tetrad.resolve())}
 
-    signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(PATIENCE_SECONDS)
-    try:
-        return rival(table)
-    except TimeoutError:
-        return None
-    finally:
-        signal.alarm(0)
+
+def _fedpc(search: Callable[[Federation], Result], table: pa.Table) -> Result:
+    def whole(table: pa.Table) -> Result:
+        with open_here({"one": table}) as site:
+            return search(site)
+
+    result, result_seconds = timed(whole, table)
+    result.stats.seconds["all"] = result_seconds
+    return result
+
+
+def _print_race(entries: list[tuple[str, nx.DiGraph, pa.Table, dict[str, Tool]]]) -> None:
+    def rows() -> Iterator[list[object]]:
+        for label, dag, table, tools in entries:
+            best = _best_of_turns(tools, table)
+            for name, result in best.items():
+                ratio = _seconds(result) / _seconds(best["fedpc"])
+                yield [
+                    label,
+                    name,
+                    f"{_seconds(result):.3f}",
+                    f"{ratio:.2f}",
+                    *_errors(result, dag),
+                ]
+
+    headings = "table", "tool", "CPU s", "times fedpc's", "missed", "false", "misoriented"
+    with threadpool_limits(1):
+        print_table(headings, rows())
+
+
+def _best_of_turns(tools: dict[str, Tool], table: pa.Table) -> dict[str, Result]:
+    """Let the tools take turns, so that a slow spell of the machine falls on all."""
+    runs: dict[str, list[Result]] = {name: [] for name in tools}
+    for turn in range(TURNS):
+        for name, tool in tools.items():
+            # Tetrad repeats itself, inside one Java process.
+            if sum(map(_seconds, runs[name])) < ENOUGH_SECONDS and not (turn and name == "Tetrad"):
+                runs[name].append(tool(table))
+    return {name: min(results, key=_seconds) for name, results in runs.items()}
 
 
 def _seconds(result: Result) -> float:
-    return result.stats.seconds["search"]
+    return result.stats.seconds["all"]
 
 
 def _errors(result: Result, dag: nx.DiGraph) -> list[int]:
@@ -160,4 +200,5 @@ def _errors(result: Result, dag: nx.DiGraph) -> list[int]:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, search, accuracy, command, runtimes)
+    jar = {"type": Path, "metavar": "JAR", "help": "Tetrad 7.6's jar, which needs Java 21"}
+    run_parts(__doc__, search, orders, accuracy, command, runtimes, tetrad=jar)
