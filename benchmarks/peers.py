@@ -63,7 +63,9 @@ def tetrad(table: pa.Table, search: str, jar: Path) -> Result:
         csv.write_csv(table, file := Path(folder, "table.csv"))
         java = "java", "-XX:ActiveProcessorCount=1", "-cp", jar
         words = *java, Path(__file__).with_name("Tetrad.java"), file, search, _test(table)
-        last_line = subprocess.check_output(words, cwd=folder).splitlines()[-1]
+        last_line = subprocess.check_output(
+            words, cwd=folder, stderr=subprocess.DEVNULL
+        ).splitlines()[-1]
     seconds, *ends = last_line.split()
     return _result(table, np.array(ends, int).reshape(-1, 2), float(seconds))
 

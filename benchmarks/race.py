@@ -155,8 +155,8 @@ def _fedpc(search: Callable[[Federation], Result], table: pa.Table) -> Result:
         with open_here({"one": table}) as site:
             return search(site)
 
-    result, result_seconds = timed(whole, table)
-    result.stats.seconds["all"] = result_seconds
+    result, seconds = timed(whole, table)
+    result.stats.seconds["all"] = seconds
     return result
 
 

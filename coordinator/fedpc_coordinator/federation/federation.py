@@ -309,6 +309,11 @@ class Federation:
         self._scored_rows = 0
 
     def _scores(self, queries: Queries, penalty: float | None) -> Replies:
+        if self.question.by_subject:
+            raise InputError(
+                "A search by scores makes no tests, so subjects cannot be its unit. Use --method "
+                "pc, or drop --combine subjects."
+            )
         scoring.require_every_variable(self._roster)
         replies = self.inquire(Score(test=self.test_name, penalty=penalty), queries)
         self._scored_rows = int(replies.total.rows.max(initial=self._scored_rows))
