@@ -132,4 +132,4 @@ def _remarks(edge: "Edge") -> str:
         return f"({edge.status})"
     # Consoles that are not UTF-8 may lack the superscript.
     remarks = [str(edge.effect), spread(edge.effect).replace("²", "2")] if edge.effect else []
-    return ", ".join(filter(None, [*remarks, edge.doubt and "(in doubt)"]))
+    return ", ".join(filter(None, remarks))
