@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from fedpc import pc
+from fedpc_coordinator.study import connections
 from fedpc_sites.transport import agent, link
 from tests.study.harness import Consortium, in_process, simulated
 
@@ -12,6 +13,7 @@ def quick_links(monkeypatch):
     monkeypatch.setattr(link, "FIRST_PAUSE", 0.02)
     monkeypatch.setattr(link, "LONGEST_PAUSE", 0.05)
     monkeypatch.setattr(agent, "HEARTBEAT_SECONDS", 0.2)
+    monkeypatch.setattr(connections, "ROLL_CALL_SECONDS", 1.0)
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
 
 

@@ -37,8 +37,8 @@ class ServedSite:
     """What `fedpc-site serve` runs. `tamper(answer, batch)` stands in for the site's answer."""
 
     def __init__(self, invitation, plan, state, tamper=None, once=False, tls=None, accept=None):
-        self.lines, self.ended, self._stack = [], Future(), ExitStack()
-        self.site = self._stack.enter_context(
+        self.lines, self.ended, self.resources = [], Future(), ExitStack()
+        self.site = self.resources.enter_context(
             open_for_study(plan, invitation, state, "inprocess", accept)
         )
         if tamper:
@@ -62,7 +62,7 @@ class ServedSite:
         with suppress(RuntimeError):
             self._task.get_loop().call_soon_threadsafe(self._task.cancel)
         self._thread.join(WAIT)
-        self._stack.close()
+        self.resources.close()
 
 
 class Consortium:

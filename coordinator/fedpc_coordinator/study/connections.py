@@ -1,12 +1,15 @@
 """What the coordinator knows of one site during a run."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from fedpc_coordinator.study.stopwatch import TICK_SECONDS, Stopwatch
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.messages import Description
+
+# A site that lives speaks within this time: three heartbeats, or its longest pause.
+ROLL_CALL_SECONDS = 6.0
 
 
 class Answered(NamedTuple):
@@ -32,29 +35,43 @@ class SiteConnection:
         fault: Why the site is lost to this run.
         outcome: Of the batch that is out: its answer, or the fault.
         news: Set when a held request should be looked at again.
+        called: Another process claims to be this site, and the known one has yet to speak up.
     """
 
     def __init__(self) -> None:
         self.description: Description | None = None
         self.version = 1
-        self.taken = self.told_finished = False
+        self.taken = self.told_finished = self.called = False
         self.fault: str | None = None
-        self.heard = time.monotonic()
+        self.silence = Stopwatch()
         self.assignment: Assignment | None = None
         self.outcome: asyncio.Future[Answered | str] = asyncio.Future()
         self.news = asyncio.Event()
+        self._last_fingerprint = ""
 
     def assign(self, assignment: Assignment) -> None:
         self.assignment, self.outcome = assignment, asyncio.Future()
         # Silence counts from here: a site has no need to speak while the search thinks.
-        self.heard = time.monotonic()
+        self.silence = Stopwatch()
         self.news.set()
         if self.fault:
             self._settle(self.fault)
 
+    async def is_second_process(self, post: wire.Post) -> bool:
+        """Tell a second process from the site restarted with other data: the first still speaks."""
+        if self.fault or not self.description or post.fingerprint == self.description.fingerprint:
+            return False
+        known, waited, self.called = self.description.fingerprint, Stopwatch(), True
+        self.news.set()
+        while self.called and waited.seconds() < ROLL_CALL_SECONDS:
+            self.silence = Stopwatch()
+            await asyncio.sleep(TICK_SECONDS)
+        return not self.called and self._last_fingerprint == known
+
     def hear(self, post: wire.Post) -> None:
         """Take in a message, or raise `Malformed`. One that is repeated or late does nothing."""
-        self.heard, body = time.monotonic(), post.body
+        self.silence, self.called, self._last_fingerprint = Stopwatch(), False, post.fingerprint
+        body = post.body
         if isinstance(body, wire.AnyHello) and not self.taken:
             self.description, self.version = body.site, wire.format_of(body)
         if self.description is None:

@@ -15,14 +15,15 @@ from fedpc.errors import RunError
 from fedpc.names import listed
 from fedpc_coordinator.study.connections import Answered, Assignment, SiteConnection
 from fedpc_coordinator.study.folder import Listening, Study
+from fedpc_coordinator.study.stopwatch import TICK_SECONDS, Stopwatch
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.messages import Description
+from fedpc_sites.transport.link import PROXY_LIMIT, TOO_LARGE_HEADER
 
 Report = Callable[[str], None]
 Value = TypeVar("Value")
 
 SLOW_SECONDS = 10.0
-_TICK_SECONDS = 0.1
 _FAREWELL_SECONDS = 2.0
 
 # An open port gets junk, of which aiohttp would print every traceback.
@@ -68,17 +69,17 @@ class Hub:
             future.cancel()
 
     async def _gather(self, wait: float) -> dict[str, Description | None]:
-        started, remind_at = time.monotonic(), SLOW_SECONDS
+        watch, remind_at = Stopwatch(), SLOW_SECONDS
         while True:
             sites = {name: self._connections[name] for name in self._study.sites()}
-            absent = [name for name, site in sites.items() if site.description is None]
-            waited = time.monotonic() - started
+            absent = [name for name, site in sites.items() if not site.description or site.called]
+            waited = watch.seconds()
             if not absent or waited >= wait:
                 break
             if waited >= remind_at:
                 self._report(f"Still waiting for {listed(absent)} to join ({waited:.0f} s).")
                 remind_at *= 2
-            await asyncio.sleep(_TICK_SECONDS)
+            await asyncio.sleep(TICK_SECONDS)
         for site in sites.values():
             site.taken = site.description is not None
         return {name: site.description for name, site in sites.items()}
@@ -89,22 +90,23 @@ class Hub:
         sites = {name: self._connections[name] for name in work}
         for name, site in sites.items():
             site.assign(work[name])
-        started, remind_at = time.monotonic(), SLOW_SECONDS
+        watch, remind_at = Stopwatch(), SLOW_SECONDS
         while pending := {name: site for name, site in sites.items() if not site.outcome.done()}:
-            now, invited = time.monotonic(), self._study.sites()
+            waited, invited = watch.seconds(), self._study.sites()
+            silent = {name: site.silence.seconds() for name, site in pending.items()}
             for name, site in pending.items():
                 if name not in invited:
                     site.lose("its credential was revoked")
-                elif now - site.heard > patience:
+                elif silent[name] > patience:
                     site.lose(f"it was silent for {patience:g} s")
-            if now - started >= remind_at:
+            if waited >= remind_at:
                 states = (
-                    f"{name} ({'silent' if now - site.heard > SLOW_SECONDS / 2 else 'working'})"
-                    for name, site in pending.items()
+                    f"{name} ({'silent' if seconds > SLOW_SECONDS / 2 else 'working'})"
+                    for name, seconds in silent.items()
                 )
-                self._report(f"Slow, after {now - started:.0f} s: {listed(states)}.")
+                self._report(f"Slow, after {waited:.0f} s: {listed(states)}.")
                 remind_at *= 2
-            await asyncio.wait([site.outcome for site in pending.values()], timeout=_TICK_SECONDS)
+            await asyncio.wait([site.outcome for site in pending.values()], timeout=TICK_SECONDS)
         return {name: site.outcome.result() for name, site in sites.items()}
 
     async def _finish(self) -> None:
@@ -114,7 +116,7 @@ class Hub:
         present = [site for site in self._connections.values() if site.taken and not site.fault]
         deadline = time.monotonic() + _FAREWELL_SECONDS
         while not all(site.told_finished for site in present) and time.monotonic() < deadline:
-            await asyncio.sleep(_TICK_SECONDS / 10)
+            await asyncio.sleep(TICK_SECONDS / 10)
 
     async def _handle(self, request: web.Request) -> web.Response:
         # No byte of a stranger's message is read.
@@ -125,6 +127,14 @@ class Hub:
             if post.site != name:
                 self._report_once(f"Refused: site {name!r} spoke in another site's name.")
                 raise web.HTTPForbidden
+            if await site.is_second_process(post):
+                self._report_once(
+                    f"Refused: a second process serves with the invitation of site {name!r}. The "
+                    "first goes on. If its data holder did not start both, revoke the invitation."
+                )
+                raise web.HTTPConflict
+            if TOO_LARGE_HEADER in request.headers:
+                site.lose(f"a proxy on the way refused its answer as too large. {PROXY_LIMIT}")
             stranger = site.description is None
             site.hear(post)
         except wire.Malformed as error:
@@ -162,7 +172,9 @@ class Hub:
         if not self._finished:
             if site.description is None:
                 return wire.Introduce()
-            return site.assignment.batch if site.assignment else None
+            if site.assignment:
+                return site.assignment.batch
+            return wire.Wait() if site.called else None
         if site.told_finished or not site.taken:
             return None
         site.told_finished = True
@@ -194,7 +206,7 @@ class Hub:
             logger=_log,
             auto_decompress=False,
             handler_cancellation=True,
-            shutdown_timeout=_TICK_SECONDS,
+            shutdown_timeout=TICK_SECONDS,
         )
         thread = threading.Thread(target=loop.run_forever, name="fedpc-hub", daemon=True)
         thread.start()

@@ -13,7 +13,7 @@ from msgspec import json, msgpack
 from fedpc.errors import InputError
 from fedpc.names import listed
 from fedpc_sites.boundary.wire import AnyAnswer, AnyBatch
-from fedpc_sites.study.storage import database, mark_as_current
+from fedpc_sites.study.storage import database, faults_of, mark_as_current
 
 _SCHEMA = """
 CREATE TABLE run (id TEXT, settings TEXT, fingerprints TEXT);
@@ -30,8 +30,10 @@ class Journal:
         resumed: Whether an unfinished run was found.
     """
 
-    def __init__(self, connection: sqlite3.Connection, settings: Mapping[str, Any]) -> None:
-        self._db, self._settings = connection, json.encode(settings).decode()
+    def __init__(
+        self, path: Path, connection: sqlite3.Connection, settings: Mapping[str, Any]
+    ) -> None:
+        self._path, self._db, self._settings = path, connection, json.encode(settings).decode()
         self.run = secrets.token_hex(8)
         self._fingerprints: dict[str, str] = {}
         # A run that got no answer, as after a mistyped option, binds nobody.
@@ -47,10 +49,11 @@ class Journal:
         """Raise an `InputError` if an unfinished run had other settings."""
         if fresh:
             discard(folder)
-        with database(folder / "journal.sqlite", _SCHEMA) as connection:
+        path = folder / "journal.sqlite"
+        with database(path, _SCHEMA) as connection:
             # A power cut may cost the last rounds. Sites then repeat them free of charge.
             connection.execute("PRAGMA synchronous = NORMAL")
-            yield cls(connection, settings)
+            yield cls(path, connection, settings)
 
     def admit(self, fingerprints: Mapping[str, str]) -> None:
         """Note the sites that joined, unless one has changed since the unfinished run."""
@@ -70,12 +73,13 @@ class Journal:
         if not self.resumed:
             return None
         query = "SELECT answer FROM answers WHERE site = ? AND batch = ?"
-        row = self._db.execute(query, (site, _digest(batch))).fetchone()
+        with faults_of(self._path):
+            row = self._db.execute(query, (site, _digest(batch))).fetchone()
         return row and msgpack.decode(row[0], type=AnyAnswer)
 
     def record(self, answers: Iterable[tuple[str, AnyBatch, AnyAnswer]]) -> None:
         rows = ((site, _digest(batch), msgpack.encode(answer)) for site, batch, answer in answers)
-        with self._db:
+        with faults_of(self._path), self._db:
             self._db.executemany("INSERT INTO answers VALUES (?, ?, ?)", rows)
 
 

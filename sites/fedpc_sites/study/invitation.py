@@ -54,9 +54,13 @@ def host_and_port(url: str) -> tuple[str, int]:
 def trusting(authority: str | None) -> ssl.SSLContext:
     """Return TLS settings that verify the host against this authority, or the system's."""
     try:
-        return ssl.create_default_context(cadata=authority)
+        tls = ssl.create_default_context(cadata=authority)
     except (ssl.SSLError, TypeError, ValueError):
         raise InputError("The authority is not a certificate in PEM form.") from None
+    # Python 3.13 changed both. The coordinator's rehearsal must hold at a site on any Python, and
+    # many institutions' own authorities lack the extensions on which the strict check insists.
+    tls.verify_flags = tls.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    return tls
 
 
 def also_trust(tls: ssl.SSLContext, authority_file: str) -> None:

@@ -46,15 +46,26 @@ def database(path: Path, schema: str) -> Iterator[sqlite3.Connection]:
     """Open an SQLite file, or make it. What is committed survives a crash."""
     if not path.exists():
         path.touch(0o600)
+    with faults_of(path), closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version:
+            _require_format(path, version)
+        else:
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+        yield connection
+
+
+@contextmanager
+def faults_of(path: Path) -> Iterator[None]:
+    """Turn the failure of a database into a `RunError` that says how to go on."""
     try:
-        with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version:
-                _require_format(path, version)
-            else:
-                connection.execute("PRAGMA journal_mode = WAL")
-                connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
-            yield connection
+        yield
+    except sqlite3.OperationalError as error:
+        raise RunError(
+            f"Cannot use {str(path)!r}: {error}. See that its disk has room and can be written, "
+            "and run the same command again. It goes on from what the file holds."
+        ) from None
     except sqlite3.DatabaseError as error:
         raise RunError(f"Cannot use {str(path)!r}: {error}. Check the file and its disk.") from None
 

@@ -7,6 +7,7 @@ import urllib.request
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
+from http.client import responses
 
 import aiohttp
 
@@ -15,11 +16,22 @@ from fedpc_sites.boundary import wire
 from fedpc_sites.study.invitation import Invitation, host_and_port
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.2, 5.0
+# It marks the `Failure` of a site whose answer did not get through a proxy.
+TOO_LARGE_HEADER = "Fedpc-Too-Large"
+PROXY_LIMIT = (
+    f"It must let {wire.MAX_POST_BYTES >> 20} MiB through: in nginx, "
+    f"`client_max_body_size {wire.MAX_POST_BYTES >> 20}m`"
+)
+_REFUSALS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 _TIMEOUT = aiohttp.ClientTimeout(connect=15, sock_read=2 * wire.HOLD_SECONDS, total=900)
 
 
 class Unreachable(Exception):
     """The coordinator did not respond this time."""
+
+
+class TooLarge(Unreachable):
+    """A proxy on the way takes no message of this size."""
 
 
 class Link:
@@ -38,17 +50,20 @@ class Link:
 
     async def deliver(self, body: wire.SiteSays) -> wire.CoordinatorSays:
         """Send until the coordinator responds, pausing longer each time."""
-        pause, told = FIRST_PAUSE, None
+        pause, told, dropped = FIRST_PAUSE, None, False
         while True:
             try:
-                return await self.send(body)
+                return await self.send(body, too_large=dropped)
             except Unreachable as error:
+                if isinstance(error, TooLarge):
+                    # The run stops, and names the cause. When it resumes, it asks again.
+                    body, dropped, pause = wire.Failure(), True, LONGEST_PAUSE
                 if told != (told := str(error)):
                     self._report(f"Waiting for the coordinator at {self._invitation.url} ({told}).")
             await asyncio.sleep(pause * random.uniform(0.5, 1))
             pause = min(1.5 * pause, LONGEST_PAUSE)
 
-    async def send(self, body: wire.SiteSays) -> wire.CoordinatorSays:
+    async def send(self, body: wire.SiteSays, *, too_large: bool = False) -> wire.CoordinatorSays:
         """Send once. An `InputError` means that trying again cannot help."""
         url = self._invitation.url
         content = wire.encode_post(self._invitation.site, self._fingerprint, body)
@@ -56,14 +71,16 @@ class Link:
         headers = {
             "Authorization": f"Bearer {self._invitation.credential}",
             "Content-Type": wire.MEDIA_TYPE,
+            **({TOO_LARGE_HEADER: "1"} if too_large else {}),
         }
         try:
             async with self._session.post(
                 url.rstrip("/") + wire.PATH, data=content, headers=headers, allow_redirects=False
             ) as response:
-                self._check_status(response.status)
+                content = await _read_within_limit(response)
+                self._check_status(response.status, content)
                 self.version = wire.VERSION if wire.VERSION_HEADER in response.headers else 1
-                return wire.decode_order(await _read_within_limit(response))
+                return wire.decode_order(content)
         except aiohttp.ClientConnectorCertificateError as error:
             cause = getattr(error.certificate_error, "verify_message", "not valid")
             raise InputError(
@@ -79,19 +96,33 @@ class Link:
         except (aiohttp.ClientError, OSError):
             raise Unreachable("no connection") from None
 
-    def _check_status(self, status: int) -> None:
-        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+    def _check_status(self, status: int, content: bytes) -> None:
+        """Tell the coordinator's refusals, whose whole text is their status, from a proxy's."""
+        if status == HTTPStatus.OK:
+            return
+        if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            raise TooLarge(f"a proxy refused a message as too large, with HTTP 413. {PROXY_LIMIT}")
+        url, site = self._invitation.url, self._invitation.site
+        if content != f"{status}: {responses.get(status)}".encode():
+            refused = f"a proxy or firewall in front of it refuses this site with HTTP {status}"
+            raise Unreachable(refused if status in _REFUSALS else f"a proxy said HTTP {status}")
+        if status in _REFUSALS:
             raise InputError(
-                f"{self._invitation.url} refused the credential of site {self._invitation.site!r}: "
-                "it is wrong or was revoked. Ask the analyst for a new invitation."
+                f"{url} refused the credential of site {site!r}: it is wrong or was revoked. Ask "
+                "the analyst for a new invitation."
             )
-        if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE):
+        if status == HTTPStatus.CONFLICT:
+            raise InputError(
+                f"Another process already serves site {site!r} with this invitation, from another "
+                "state folder or machine. Stop that one first. If it is not yours, ask the analyst "
+                "to revoke the invitation."
+            )
+        if status == HTTPStatus.BAD_REQUEST:
             raise RunError(
                 f"The coordinator rejected a message (HTTP {status}), and its log says why. Check "
                 "that both sides run the same version of fedpc."
             )
-        if status != HTTPStatus.OK:
-            raise Unreachable(f"HTTP {status}")
+        raise Unreachable(f"HTTP {status}")
 
 
 @asynccontextmanager
