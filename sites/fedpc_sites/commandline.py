@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, NoReturn
@@ -14,7 +15,9 @@ from fedpc.errors import InputError, RunError
 
 Decorator = Callable[[Any], Any]
 
-BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+BAD_INPUT, FAILED, INTERRUPTED, TERMINATED = 2, 1, 130, 143
+
+_terminated = threading.Event()
 
 
 class CommaSeparated(click.ParamType):  # type: ignore[type-arg]
@@ -90,18 +93,16 @@ dictionary_option = click.option(
 
 def run_program(program: click.Group) -> NoReturn:
     """Run a command, and turn each expected failure into a message and an exit status."""
-
-    def unwind(signal_number: int, frame: FrameType | None) -> None:
-        raise SystemExit(128 + signal_number)
-
     # Unwinding ends Ray's processes, which the default handlers would leave behind.
-    for name in ("SIGTERM", "SIGHUP"):
+    for name, handler in (("SIGTERM", _terminate), ("SIGHUP", _hang_up)):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), unwind)
+            signal.signal(getattr(signal, name), handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(program.main(standalone_mode=False) or 0)
+        status = program.main(standalone_mode=False) or 0
+        exit_if_terminated()
+        sys.exit(status)
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)
@@ -122,6 +123,27 @@ def warn(message: str) -> None:
     click.echo(f"Warning: {message}", err=True)
 
 
+def exit_if_terminated() -> None:
+    """Unwind if SIGTERM has come. That leaves a study's journal in place, to resume from."""
+    if _terminated.is_set():
+        click.echo("Terminated.", err=True)
+        sys.exit(TERMINATED)
+
+
+def _terminate(signal_number: int, frame: FrameType | None) -> None:
+    """Do what Ctrl-C would, but once: `timeout` sends its signal twice."""
+    if not _terminated.is_set():
+        _terminated.set()
+        on_ctrl_c = signal.getsignal(signal.SIGINT)
+        (on_ctrl_c if callable(on_ctrl_c) else signal.default_int_handler)(signal.SIGINT, frame)
+
+
+def _hang_up(signal_number: int, frame: FrameType | None) -> None:
+    raise SystemExit(128 + signal_number)
+
+
 def _fail(message: str, status: int) -> NoReturn:
+    # A signal to the whole group also ends Ray, whose failure is then not the cause.
+    exit_if_terminated()
     click.echo(f"Error: {message}", err=True)
     sys.exit(status)

@@ -9,6 +9,8 @@ import logging
 import os
 import secrets
 import shutil
+import signal
+import site
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -31,20 +33,32 @@ _QUIET_AND_LOCAL = {
     # Otherwise Ray looks for its own address by the route to a public one, and listens there. A
     # driver that joins a cluster takes the address of its node regardless.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    # Otherwise a process that retitles itself overwrites its environment, by which it is found.
+    "SPT_NOENV": "1",
+    # Otherwise SIGTERM prints a stack dump.
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
 }
 _OBJECT_STORE_BYTES = 512 << 20
+# What those variables set when Ray is imported, for a caller who has imported it already.
+_READ_ON_IMPORT = {
+    "ENABLE_RAY_CLUSTER": False,
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": True,
+}
+_VITAL = ("raylet", "gcs_server")
+
+_vital_processes: dict[str, psutil.Process] = {}
 
 
 def ray_environment(home: Path) -> dict[str, str]:
     """Prepare a private home for Ray's processes, and return the variables that they need."""
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    return {
-        **_QUIET_AND_LOCAL,
-        "HOME": str(home),
-        # What lives in the real home must still be found: compiled kernels, and packages.
-        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
-        "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", str(Path.home() / ".local")),
-    }
+    # What lives in the real home must still be found: packages, and compiled kernels.
+    variables = {**_QUIET_AND_LOCAL, "PYTHONUSERBASE": site.getuserbase()}
+    with suppress(RuntimeError):
+        variables["XDG_CACHE_HOME"] = os.environ.get("XDG_CACHE_HOME") or f"{Path.home()}/.cache"
+    # Windows goes by the second.
+    return variables | {"HOME": str(home), "USERPROFILE": str(home)}
 
 
 @contextmanager
@@ -56,33 +70,90 @@ def running_ray(address: str | None = None, *, workers: int = 1) -> Iterator[Non
     Raises:
         RunError: Ray did not start, or the cluster could not be reached.
     """
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    imported = "ray" in sys.modules
+    if imported and sys.modules["ray"].is_initialized():
         yield
         return
     with ExitStack() as stack:
         home = Path(tempfile.mkdtemp(prefix="fedpc-"))
         stack.callback(shutil.rmtree, home, ignore_errors=True)
         stack.callback(_end_processes_of, home)
-        with _environment(_token() | ray_environment(home)):
+        guarded = {} if address else {"RAY_AUTH_MODE": "token"}
+        with _environment(_token() | guarded | ray_environment(home)), _keeping_sigterm():
             import ray
 
             stack.callback(ray.shutdown)
-            private = {
-                "address": "local",
-                "include_dashboard": False,
-                "num_cpus": workers,
-                "num_gpus": 0,
-                "object_store_memory": _OBJECT_STORE_BYTES,
-            }
             try:
-                ray.init(
-                    **({"address": address} if address else private),
-                    log_to_driver=False,
-                    logging_level=logging.ERROR,
-                )
+                with _overriding(ray._private.ray_constants, _READ_ON_IMPORT if imported else {}):
+                    if address:
+                        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+                    else:
+                        stack.callback(_vital_processes.clear)
+                        _start_private_ray(workers)
             except Exception as error:  # Ray raises a bare one when it times out.
                 doing = f"reach the Ray cluster at {address}" if address else "start Ray"
                 raise RunError(f"Could not {doing}: {error}") from error
+        yield
+
+
+def require_living_ray() -> None:
+    """Raise a `RunError` if the private Ray has died. A call to it would hang, or exit Python."""
+    for name, process in _vital_processes.items():
+        with suppress(psutil.NoSuchProcess):
+            if process.status() != psutil.STATUS_ZOMBIE:
+                continue
+        raise RunError(
+            f"Ray's {name} has died, as it may when memory runs out. Run again, or give "
+            "--runtime inprocess."
+        )
+
+
+def _start_private_ray(workers: int) -> None:
+    import ray
+    from ray._raylet import AuthenticationMode, get_authentication_mode
+
+    if get_authentication_mode() != AuthenticationMode.TOKEN:
+        raise RunError(
+            "it was imported with RAY_AUTH_MODE=disabled, which would let any user of this machine "
+            "read the rows. Unset that before importing ray, or use the runtime 'inprocess'."
+        )
+    ray.init(
+        "local",
+        include_dashboard=False,
+        num_cpus=workers,
+        num_gpus=0,
+        object_store_memory=_OBJECT_STORE_BYTES,
+        log_to_driver=False,
+        logging_level=logging.ERROR,
+    )
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if (name := Path(child.exe()).stem) in _VITAL:
+                _vital_processes[name] = child
+
+
+@contextmanager
+def _keeping_sigterm() -> Iterator[None]:
+    """Give the caller back the handler that Ray replaces, and any signal that Ray's has caught."""
+    handler, caught = signal.getsignal(signal.SIGTERM), False
+    try:
+        yield
+    except SystemExit as exit:
+        caught = exit.code == signal.SIGTERM
+        raise
+    finally:
+        if handler is not None and signal.getsignal(signal.SIGTERM) is not handler:
+            signal.signal(signal.SIGTERM, handler)
+        if caught:
+            signal.raise_signal(signal.SIGTERM)
+
+
+@contextmanager
+def _overriding(owner: object, values: Mapping[str, object]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for name, value in values.items():
+            stack.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
         yield
 
 
@@ -95,9 +166,10 @@ def _token() -> dict[str, str]:
     """
     if os.environ.keys() & {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"}:
         return {}
-    file, token = Path.home() / ".ray" / "auth_token", secrets.token_hex(32)
-    # A service may have no home that it can write to.
-    with suppress(OSError):
+    token = secrets.token_hex(32)
+    # A service may have no home, or none that it can write to.
+    with suppress(RuntimeError, OSError):
+        file = Path.home() / ".ray" / "auth_token"
         if not file.exists():
             write_atomically(file, token, private=True)
         token = file.read_text().strip()

@@ -67,8 +67,8 @@ def test_ray_listens_on_loopback_only(ray):
 def test_a_killed_actor_changes_nothing_and_only_declared_fields_cross(ray, files, monkeypatch):
     received, killed, get = [], [], ray.get
 
-    def recording_get(ticket):
-        received.append(get(ticket))
+    def recording_get(ticket, **options):
+        received.append(get(ticket, **options))
         return received[-1]
 
     def kill_once(progress):
@@ -86,8 +86,10 @@ def test_a_killed_actor_changes_nothing_and_only_declared_fields_cross(ray, file
 
     assert {type(message) for message in received} == {Description, Reply, type(None)}
     for reply in (message for message in received if isinstance(message, Reply)):
-        assert reply._fields == ("statistic", "samples", "rows", "reason")
-        assert {(field.ndim, field.dtype.kind in "fiu") for field in reply} == {(1, True)}
+        assert reply._fields == ("values", "samples", "rows", "reason")
+        arrays = reply.values["statistic"], *reply[1:]
+        assert len(reply.values) == 1
+        assert {(array.ndim, array.dtype.kind in "fiu") for array in arrays} == {(1, True)}
         assert set(reply.rows) <= {0, 256}
     everything = pickle.dumps(received) + found.to_json().encode()
     for marker in (LABEL.encode(), str(NUMBER).encode(), np.float64(NUMBER).tobytes()):
@@ -120,7 +122,7 @@ def test_an_error_in_an_actor_names_the_place_and_quotes_no_cell(ray):
 
 
 def test_an_unforeseen_error_leaves_only_its_type(files, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise KeyError(LABEL)
 
     monkeypatch.setattr("fedpc_sites.reading.holdings.load", fail)

@@ -18,7 +18,7 @@ from fedpc_coordinator.federation.plans import (
 )
 from fedpc_sites.boundary.allowance import Allowance
 from fedpc_sites.boundary.messages import Description, Request
-from fedpc_sites.embedded_ray import running_ray
+from fedpc_sites.embedded_ray import require_living_ray, running_ray
 from fedpc_sites.plan import SitePlan, require_distinct_rows, usable_cores
 from fedpc_sites.transport.actor import ActorSite
 
@@ -145,6 +145,7 @@ def _fan_out(actors: Mapping[str, ActorSite], requests: Mapping[str, Request]) -
     """Ask all actors at once. A large batch that several get is stored once."""
     import ray
 
+    require_living_ray()
     stored: dict[int, object] = {}
     tickets = {}
     for name, asked in requests.items():

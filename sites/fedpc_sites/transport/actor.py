@@ -1,10 +1,12 @@
 """A site as a Ray actor, which loads its own files and reloads them if it is killed."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from fedpc.errors import InputError, RunError
 from fedpc.replies import Reply
 from fedpc_sites.boundary.messages import Description, Request
+from fedpc_sites.embedded_ray import require_living_ray
 from fedpc_sites.plan import SitePlan
 from fedpc_sites.reading.imaging.progress import image_bar, images_read
 
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
     from fedpc_sites.site import Site
 
 MAX_RETRIES = 10
-_SECONDS_BETWEEN_NODE_CHECKS = 5
+_SECONDS_BETWEEN_CHECKS = 1
 
 
 class SiteActor:
@@ -95,6 +97,7 @@ class ActorSite:
 
     def submit(self, request: Any) -> Any:
         """Start on a request, or on Ray's reference to one, and return a ticket for `collect`."""
+        require_living_ray()
         return self._actor.answer.remote(request)
 
     def collect(self, ticket: Any, request: Request) -> Reply:
@@ -113,7 +116,9 @@ class ActorSite:
     def close(self) -> None:
         import ray
 
-        ray.kill(self._actor)
+        with suppress(RunError):
+            require_living_ray()
+            ray.kill(self._actor)
 
     def _start_opening(self) -> Any:
         return self._actor.open.remote(self._plan)
@@ -122,19 +127,28 @@ class ActorSite:
         """Return what the actor returns, or raise the site's failure."""
         import ray
 
-        # Ray would wait for ever for another node with the resource.
-        while self._resource and not ray.wait([ticket], timeout=_SECONDS_BETWEEN_NODE_CHECKS)[0]:
-            if self._resource not in ray.cluster_resources():
+        while True:
+            require_living_ray()
+            try:
+                answer = ray.get(ticket, timeout=_SECONDS_BETWEEN_CHECKS)
+            except ray.exceptions.GetTimeoutError:
+                self._require_its_node()
+                continue
+            except ray.exceptions.RayError as error:
+                require_living_ray()
                 raise RunError(
-                    f"The node of site {self._name!r} has left the cluster. Start Ray there again."
-                )
-        try:
-            answer = ray.get(ticket)
-        except ray.exceptions.RayError as error:
+                    f"The actor of site {self._name!r} was lost ({type(error).__name__}). "
+                    "Check the memory and the logs of its machine."
+                ) from None
+            if isinstance(answer, Exception):
+                raise answer
+            return answer
+
+    def _require_its_node(self) -> None:
+        """Ray would wait for ever for another node with the resource."""
+        import ray
+
+        if self._resource and self._resource not in ray.cluster_resources():
             raise RunError(
-                f"The actor of site {self._name!r} was lost ({type(error).__name__}). "
-                "Check the memory and the logs of its machine."
-            ) from None
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+                f"The node of site {self._name!r} has left the cluster. Start Ray there again."
+            )
