@@ -1,6 +1,7 @@
 """Every ```sh and ```python block of the manual runs, in page order, in an empty folder."""
 
 import contextlib
+import importlib
 import re
 import subprocess
 import sys
@@ -28,6 +29,16 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             else:
                 done = subprocess.run(["bash", "-euc", code], capture_output=True, text=True)
                 assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+@pytest.mark.parametrize(
+    "package",
+    ["fedpc", "fedpc.simulate", "fedpc_sites"]
+    + [f"fedpc_coordinator{part}" for part in ("", ".report", ".study")],
+)
+def test_the_reference_names_all_that_is_public(package):
+    code = " ".join(re.findall("`([^`\n]+)`", (ROOT / "docs" / "api.md").read_text()))
+    assert set(importlib.import_module(package).__all__) <= set(re.findall(r"\w+", code))
 
 
 @each(PAGES)
