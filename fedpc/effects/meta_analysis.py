@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def meta_analyse(sites: Sites, wanted: Sequence[Wanted], scale: AskedScale) -> l
     comparable = np.array([coding.obstacle is None for coding in codings])
     # Log odds at some sites cannot be pooled with slopes at others, so all are asked for slopes.
     mixed = comparable & [scale == "natural" and coding.y.mixed for coding in codings]
-    slopes = iter(meta_analyse(sites, [wanted[at] for at in np.flatnonzero(mixed)], "slope"))
+    slopes = iter(meta_analyse(sites, list(compress(wanted, mixed)), "slope"))
 
     tau2, i2 = heterogeneity(question.finish(first.total))
     second = _reweighted(sites, question, queries, first, tau2 * (comparable & ~mixed))
@@ -115,10 +116,10 @@ def _by_site(
         weights = last.values["weight"].tolist()
         columns.append(
             [
-                SiteEffect(name, *own[at], weight / totals[at], int(last.samples[at]))
+                SiteEffect(name, mean, low, high, weight / totals[at], int(last.samples[at]))
                 if weight
                 else SiteEffect(name, reason=Reason(last.reason[at]).explanation)
-                for at, weight in enumerate(weights)
+                for at, (weight, (mean, low, high)) in enumerate(zip(weights, own, strict=True))
             ]
         )
     return columns

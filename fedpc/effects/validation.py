@@ -84,8 +84,8 @@ def validate(
     adjusted = holm(p)
     for at in np.argsort(log_p, kind="stable"):
         x, y, given = claims[at]
-        values = (None, None) if np.isnan(p[at]) else (p[at].item(), adjusted[at].item())
-        tests.append(ImpliedTest(x, y, list(given), *values, violated=bool(adjusted[at] <= alpha)))
+        own, corrected = (None, None) if np.isnan(p[at]) else (p[at].item(), adjusted[at].item())
+        tests.append(ImpliedTest(x, y, list(given), own, corrected, bool(adjusted[at] <= alpha)))
     violated = [test for test in tests if test.violated]
 
     warnings = doubts(read, holdings)

@@ -71,7 +71,7 @@ def _in_words(effect: "Effect") -> str:
         return effect.meaning
 
     def numbers(*values: float | None) -> str:
-        return "{:>+10.4g}  {:>+10.4g} to {:<+10.4g}".format(*values)
+        return "{:>10}  {:>10} to {:<10}".format(*(format(value, "+.4g") for value in values))
 
     rows = [("", f"{effect.scale:>10}  {'95% interval':^24}  weight")]
     for site in effect.sites:

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from fedpc.arrays import Floats
 from fedpc.queries import Queries
 from fedpc.questions.effect import EffectSize
 from fedpc.reasons import Reason
@@ -22,7 +23,8 @@ class EffectAnswerer(Answerer[EffectSize]):
     def measure(self, sample: Sample, queries: Queries) -> Measured:
         """Give each sample the weight 1 / v. `pool` brings in tau²."""
         size, serial = len(queries), site_test(self.question.test).traits.serial
-        values = {name: np.zeros(size) for name in (*self.question.fields, "tau2")}
+        names = (*self.question.fields, "tau2")
+        values: dict[str, Floats] = {name: np.zeros(size) for name in names}
         rows, reason = np.zeros(size, np.int64), np.zeros(size, np.uint8)
         if queries.argument is not None:
             values["tau2"][:] = np.maximum(queries.argument, 0)
@@ -79,4 +81,4 @@ def _as_one_sample(runs: list[Reply]) -> Reply:
         "weighted_squares": weight * coefficient**2,
         "weight_squares": weight**2,
     }
-    return total._replace(values=means | terms, samples=np.minimum(total.samples, 1))
+    return total._replace(values={**means, **terms}, samples=np.minimum(total.samples, 1))

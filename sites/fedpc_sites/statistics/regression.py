@@ -42,7 +42,7 @@ def fit(
     `scale` is "slope", "standardised" or "log odds". Of two labels, the later counts as 1.
     """
     values = sample.values[[x, y, *given]]
-    complete = ~np.isnan(values).any(axis=0)
+    complete: Bools = np.isnan(values).sum(axis=0) == 0
     if scale == "log odds":
         _drop_decided(complete, values[1], values[2:][sample.discrete[list(given)]])
     values = values.compress(complete, axis=1)
@@ -106,7 +106,7 @@ def _basis(columns: Floats) -> Floats:
 
 def _linear(exposure: Floats, outcome: Floats, dof: int) -> Fit:
     squares = exposure @ exposure
-    slope = exposure @ outcome / squares
+    slope = float(exposure @ outcome / squares)
     noise = np.square(outcome - slope * exposure).sum() / dof
     # A perfect fit would take all the weight from the other samples.
     return (
