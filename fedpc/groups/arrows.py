@@ -6,9 +6,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from fedpc.arrays import Bools
+from fedpc.effects.amending import amended
 from fedpc.effects.causal_graph import Sites
 from fedpc.errors import InputError
-from fedpc.groups.asking import amended, pairs, q_values, queries_of, why_silent
+from fedpc.groups.asking import pairs, q_values, queries_of, why_silent
 from fedpc.groups.means import Estimates
 from fedpc.knowledge import Knowledge
 from fedpc.names import counted
@@ -94,4 +95,4 @@ def _warnings(edges: list[Edge], total: Reply, found: Bools, doubted: Bools) -> 
             "turns the rule round. If the signal's sign is inverted, restore it."
         )
     elif not found.any() and len(silent) < len(edges):
-        yield "Skew oriented no edge. Band-pass filtering removes most of the skew that it needs."
+        yield "Skew oriented no edge. Real series, above all band-passed ones, may have too little."

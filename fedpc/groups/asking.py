@@ -1,20 +1,18 @@
-"""What the analyses of a graph's edges share: their queries, each site's line, and the record."""
+"""What the analyses of a graph's edges share: their queries, q-values and each site's line."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 from scipy import stats
 
 from fedpc.arrays import Floats
 from fedpc.effects.records import SiteEffect
 from fedpc.groups.means import Estimates
 from fedpc.names import listed, locate
-from fedpc.queries import Provenance, Queries
+from fedpc.queries import Queries
 from fedpc.reasons import Reason
 from fedpc.replies import Replies, Reply
-from fedpc.result import Edge, Result
+from fedpc.result import Edge
 
 
 def queries_of(edges: Sequence[Edge], variables: Sequence[str]) -> Queries:
@@ -58,15 +56,3 @@ def why_silent(reply: Reply, at: int) -> str:
 
 def pairs(edges: Iterable[Edge]) -> str:
     return listed((f"{edge.a} - {edge.b}" for edge in edges), most=5)
-
-
-def amended(result: Result, record: Provenance, warnings: list[str], **changes: Any) -> Result:
-    """Return a copy of a result with these changes, and with what a further question added."""
-    result = replace(result, **changes)
-    disclosed = [*result.settings.get("disclosed", ()), *record.settings.get("disclosed", ())]
-    return replace(
-        result,
-        complete=result.complete and not record.shortfalls,
-        warnings=list(dict.fromkeys([*result.warnings, *record.shortfalls, *warnings])),
-        settings=result.settings | {"disclosed": list(dict.fromkeys(disclosed))},
-    )

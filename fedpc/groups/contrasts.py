@@ -37,7 +37,8 @@ def contrast(
     """Regress each edge's partial correlation on a phenotype, adjusted for covariates and site.
 
     Each edge of the result has its `log_p`, and an `effect` whose `q` is adjusted for the false
-    discovery rate. The partial correlation is given the other neighbours of both ends.
+    discovery rate. The partial correlation is given the other neighbours of both ends, except
+    those that the graph's arrows make their effects.
 
     Args:
         sites: An open federation whose subjects have phenotypes.
@@ -108,14 +109,20 @@ def _question(
 
 
 def _with_neighbours(graph: Result) -> list[Edge]:
-    """Return the edges between measured nodes, each given the other neighbours of its ends."""
+    """Return the edges between measured nodes, each given the other neighbours of its ends.
+
+    Not those that an end points at: holding an effect fixed makes its edge's change show here too.
+    """
     joined = [edge for edge in graph.present if not {edge.a, edge.b} & {*graph.latent}]
     if not joined:
         raise InputError("The graph has no edge to compare.")
     around = defaultdict(set)
     for edge in joined:
-        around[edge.a].add(edge.b)
-        around[edge.b].add(edge.a)
+        at_a, at_b = edge.marks
+        if at_b != "arrow":
+            around[edge.a].add(edge.b)
+        if at_a != "arrow":
+            around[edge.b].add(edge.a)
     return [
         Edge(
             a, b, ("tail", "tail"), given=sorted((around[a] | around[b]) - {a, b}, key=natural_key)

@@ -19,6 +19,7 @@ _REMEDIES = {
     "that a site has found, in its participants.tsv or in the table that --participants names.",
     Reason.MIXED_PHENOTYPE: "If the words stand for missing values, write n/a for them.",
     Reason.POLICY_SUBJECTS: "That holds for each group, and for each level of a covariate.",
+    Reason.POLICY_CELL: "That holds for each group at each level of a covariate, too.",
 }
 
 
@@ -85,8 +86,12 @@ def warnings(question: Contrast, replies: Replies, edges: list[Edge]) -> Iterato
             f"Each site adjusted for {listed(question.local)} with coefficients of its own, "
             "because there are more than two labels, or sites spell them differently."
         )
-    if untested := [edge for edge in edges if not edge.effect]:
-        yield f"Too few subjects could answer for {pairs(untested)}."
+    untested = defaultdict(list)
+    for at, edge in enumerate(edges):
+        if not edge.effect:
+            untested[why_silent(total, at)].append(edge)
+    for why, some in untested.items():
+        yield f"Could not compare {pairs(some)}: {why}."
 
 
 def _trouble(total: Reply, column: int) -> str | None:

@@ -4,16 +4,20 @@ import numpy as np
 from msgspec.structs import replace
 
 from fedpc.arrays import Floats
+from fedpc.effects.amending import amended
 from fedpc.effects.causal_graph import Sites
 from fedpc.effects.records import Effect
 from fedpc.errors import InputError
-from fedpc.groups.asking import amended, queries_of, site_effects
+from fedpc.groups.asking import queries_of, site_effects
 from fedpc.groups.between_sites import between_sites, site_count
 from fedpc.groups.means import mean_of
 from fedpc.names import counted, listed
 from fedpc.questions.subjects import OWN_LEVEL, Subjects
 from fedpc.replies import Reply
 from fedpc.result import Edge, Result
+
+# With fewer subjects, Student's test misses edges of ordinary strength.
+_FEW_SUBJECTS = 10
 
 
 def with_strengths(result: Result, sites: Sites) -> Result:
@@ -29,12 +33,12 @@ def with_strengths(result: Result, sites: Sites) -> Result:
     Raises:
         InputError: There is only one subject.
     """
-    if not (edges := result.present or result.edges):
-        return result
+    # An empty graph, too, has to say how few subjects it rests on.
+    edges = result.present or [Edge(*result.variables[:2], ("tail", "tail"))]
     question = Subjects(test=sites.test_name, in_detail=True)
     replies = sites.inquire(question, queries_of(edges, sites.variables))
     total = replies.total
-    if total.samples.max() == 1:
+    if (subjects := int(total.samples.max())) == 1:
         raise InputError(
             "--combine subjects needs two subjects or more. Give a folder with a file for each, "
             "or split a table with --sample-column or --sample-length."
@@ -45,7 +49,7 @@ def with_strengths(result: Result, sites: Sites) -> Result:
     by_site = site_effects(replies, lambda reply: mean_of(reply, "z"), np.tanh)
 
     def effect(at: int, edge: Edge) -> Effect:
-        (estimate, low, high), subjects = intervals[at].tolist(), int(total.samples[at])
+        (estimate, low, high), count = intervals[at].tolist(), int(total.samples[at])
         given = f", given {listed(edge.given, most=30)}" if edge.given else ""
         return Effect(
             x=edge.a,
@@ -56,17 +60,22 @@ def with_strengths(result: Result, sites: Sites) -> Result:
             scale="partial correlation",
             i2=i2[at].item(),
             tau2=tau2[at].item(),
-            samples=subjects,
+            samples=count,
             given=list(edge.given),
-            meaning=f"The mean correlation in {counted(subjects, 'subject')}{given}.",
+            meaning=f"The mean correlation in {counted(count, 'subject')}{given}.",
             sites=by_site[at],
             prevalence=prevalence[at].item(),
         )
 
-    known = np.flatnonzero(~np.isnan(intervals[:, 0])).tolist()
+    known = np.flatnonzero(~np.isnan(intervals[: len(result.present), 0])).tolist()
     effects = {(edges[at].a, edges[at].b): effect(at, edges[at]) for at in known}
     described = [replace(edge, effect=effects.get((edge.a, edge.b))) for edge in result.edges]
-    return amended(result, sites.take_provenance(), [], edges=described)
+    few = (
+        f"There are only {subjects} subjects, so real edges are easily missed. A table counts as "
+        "one subject, unless --sample-column or --sample-length splits it."
+    )
+    warnings = [few] if 0 < subjects < _FEW_SUBJECTS else []
+    return amended(result, sites.take_provenance(), warnings, edges=described)
 
 
 def _variance_within_sites(total: Reply) -> Floats:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from fedpc.errors import InputError
+from fedpc.names import counted
 from fedpc_coordinator.cli import console
 from fedpc_coordinator.cli.sites import checked_atlas, open_sites, site_options
 from fedpc_sites.commandline import names_option
@@ -54,3 +55,9 @@ def contrast(
         )
         console.publish(result, out, atlas=atlas)
     console.summarise(result, out)
+    effects = [edge.effect for edge in result.edges if edge.effect]
+    found = sum(effect.q is not None and effect.q <= alpha for effect in effects)
+    click.echo(
+        f"\n{effects[0].meaning}\nAt a false discovery rate of {alpha:g}, that is not 0 for "
+        f"{found or 'none'} of {counted(len(effects), 'edge')}."
+    )

@@ -33,7 +33,7 @@ class ContrastAnswerer(Answerer[Contrast]):
 
         total = summed(subjects)._replace(values={name: np.zeros(size) for name in question.fields})
         total.values["left_out"] += (len(everyone) - len(subjects)) * (total.samples > 0)
-        smallest_group = np.zeros(size, np.int64)
+        smallest_group, smallest_cell = np.zeros((2, size), np.int64)
         z = np.column_stack([subject.values["z"] for subject in subjects])
         answered = np.column_stack([subject.samples > 0 for subject in subjects])
         # A region can be empty in some subjects, so each set of subjects has its own design.
@@ -42,9 +42,10 @@ class ContrastAnswerer(Answerer[Contrast]):
             alike, present = set_of_query.ravel() == at, np.flatnonzero(sets[at])
             design = design_of([phenotypes[it] for it in present], len(question.columns))
             smallest_group[alike] = design.smallest_group
+            smallest_cell[alike] = design.smallest_cell
             for name, values in self._sums(design, z[np.ix_(alike, present)]).items():
                 total.values[name][alike] = values
-        return Pooled(total, smallest_group)
+        return Pooled(total, smallest_group, smallest_cell)
 
     def _sums(self, design: Design, z: Floats) -> dict[str, Floats | float]:
         """Return the fields for a query-by-subject table of z."""

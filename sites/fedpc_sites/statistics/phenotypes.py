@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -24,12 +25,14 @@ class Design(NamedTuple):
         own: An orthonormal basis of what the site adjusts for by itself, its intercept included.
         codings: For each of the columns, the numbers of `CODING`.
         smallest_group: The fewest subjects that share a label, or one of two numbers.
+        smallest_cell: The fewest that share the levels of two columns, and so show in a product.
     """
 
     columns: Floats
     own: Floats
     codings: list[dict[str, float]]
     smallest_group: int
+    smallest_cell: int
 
 
 def entries(phenotypes: Mapping[str, Value], question: Contrast) -> list[Value] | None:
@@ -65,7 +68,10 @@ def design_of(subjects: Sequence[Sequence[Value]], shared: int) -> Design:
     left = columns - own @ (own.T @ columns)
     left *= (left**2).sum(axis=0) > TOLERANCE * (columns**2).sum(axis=0)
     smallest = min(map(_smallest_group, phenotypes))
-    return Design(left, own, list(map(_coding, phenotypes[:shared])), smallest)
+    groupings = [values for values in phenotypes[:shared] if len(set(values)) == 2]
+    tables = (Counter(zip(*pair, strict=True)) for pair in combinations(groupings, 2))
+    smallest_cell = min((min(table.values()) for table in tables), default=smallest)
+    return Design(left, own, list(map(_coding, phenotypes[:shared])), smallest, smallest_cell)
 
 
 def _comparable(value: Value) -> Value:
@@ -98,5 +104,8 @@ def _coding(values: Sequence[Value]) -> dict[str, float]:
 
 def _smallest_group(values: Sequence[Value]) -> int:
     counts = Counter(values)
-    is_score = len(counts) > 2 and not isinstance(values[0], str)
-    return len(values) if is_score else min(counts.values())
+    if len(counts) <= 2 or isinstance(values[0], str):
+        return min(counts.values())
+    # A score that most subjects share singles out the rest.
+    commonest = max(counts.values())
+    return len(values) - commonest * (2 * commonest > len(values))
