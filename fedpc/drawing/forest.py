@@ -1,15 +1,15 @@
 """Forest plots: each site's estimate of an effect, and the pooled one beneath."""
 
 import math
-import textwrap
 from collections.abc import Callable, Sequence
 from xml.etree.ElementTree import Element
 
 from fedpc.drawing import shapes
+from fedpc.drawing.captions import decimals, in_units, remarks
 from fedpc.drawing.looks import PENS
 from fedpc.effects.records import Effect, SiteEffect
 from fedpc.records.record import Record
-from fedpc.records.support import in_units, shown_names, spread
+from fedpc.records.support import shown_names
 
 _ROW = 22
 _PLOT = 260
@@ -60,31 +60,44 @@ def _draw(
     def place(value: float) -> float:
         return left + _PLOT * min(max((value - ticks[0]) / (ticks[-1] - ticks[0]), 0), 1)
 
-    y = _write_lines(plot, title, 0, width, font_weight="bold")
-    top = y = _write_lines(plot, effect.meaning, y, width, fill=shapes.QUIET) + _ROW
+    y = shapes.write_lines(plot, title, 0j, width, font_weight="bold")
+    top = y = shapes.write_lines(plot, effect.meaning, y * 1j, width, fill=shapes.QUIET) + _ROW
     heading = {"text_anchor": "end", "fill": shapes.QUIET}
     shapes.write(plot, "Estimate (95% interval)", complex(width - _WEIGHT, y - _ROW / 2), **heading)
     shapes.write(plot, "Weight" * bool(effect.sites), complex(width, y - _ROW / 2), **heading)
     bottom = top + _ROW * (len(effect.sites) + 1.25)
     shapes.draw_path(plot, complex(place(0), top), complex(place(0), bottom), stroke=shapes.RULE)
     for row, site in enumerate(effect.sites):
-        _draw_site(plot, site, top + (row + 0.5) * _ROW, place, width)
+        _draw_site(plot, site, top + (row + 0.5) * _ROW, place, width, decimals(effect))
     _draw_pooled(plot, effect, bottom - 0.6 * _ROW, place, width)
     for tick in ticks:
         at = complex(place(tick), bottom)
         shapes.draw_path(plot, complex(left, bottom), at, at + 4j, stroke=shapes.INK, fill="none")
-        shapes.write(plot, _number(tick), at + 14j, text_anchor="middle", font_size=11.5)
-    y = _write_lines(plot, scale[0].upper() + scale[1:], bottom + 26, width, left)
-    return _write_lines(plot, spread(effect), y, width, left, fill=shapes.QUIET)
+        shapes.write(
+            plot,
+            shapes.signed(tick).removeprefix("+"),
+            at + 14j,
+            text_anchor="middle",
+            font_size=11.5,
+        )
+    y = shapes.write_lines(plot, scale, complex(left, bottom + 26), width - left)
+    return shapes.write_lines(
+        plot, remarks(effect), complex(left, y), width - left, fill=shapes.QUIET
+    )
 
 
 def _draw_site(
-    plot: Element, site: SiteEffect, y: float, place: Callable[[float], float], width: float
+    plot: Element,
+    site: SiteEffect,
+    y: float,
+    place: Callable[[float], float],
+    width: float,
+    digits: int,
 ) -> None:
     shapes.write(plot, shapes.shortened(site.name), y * 1j)
     if site.estimate is None:
         at = complex(width, y)
-        shapes.write(plot, f"no answer: {site.reason}", at, text_anchor="end", fill=shapes.QUIET)
+        shapes.write(plot, f"no estimate: {site.reason}", at, text_anchor="end", fill=shapes.QUIET)
         return
     for end in (site.low, site.high):
         if end is not None:
@@ -96,7 +109,7 @@ def _draw_site(
     side = (4 + 12 * math.sqrt(site.weight)) * (1 + 1j)
     centre = complex(place(site.estimate), y)
     shapes.draw_rectangle(plot, centre - side / 2, side, fill=PENS["present"].colour)
-    shapes.write(plot, _interval(site), complex(width - _WEIGHT, y), text_anchor="end")
+    shapes.write(plot, _interval(site, digits), complex(width - _WEIGHT, y), text_anchor="end")
     shapes.write(plot, f"{site.weight:.0%}", complex(width, y), text_anchor="end")
 
 
@@ -107,23 +120,11 @@ def _draw_pooled(
     shapes.draw_path(plot, low, middle + 7j, high, middle - 7j, fill=PENS["present"].colour)
     shapes.write(plot, "All sites", y * 1j, font_weight="bold")
     at = complex(width - _WEIGHT, y)
-    shapes.write(plot, _interval(effect), at, text_anchor="end", font_weight="bold")
+    shapes.write(
+        plot, _interval(effect, decimals(effect)), at, text_anchor="end", font_weight="bold"
+    )
 
 
-def _write_lines(
-    plot: Element, text: str, top: float, width: float, left: float = 0, **look: object
-) -> float:
-    """Write wrapped text, and return where it ends."""
-    for line in textwrap.wrap(text, int((width - left) / (0.56 * shapes.FONT_SIZE))):
-        shapes.write(plot, line, complex(left, top + 9), **look)
-        top += 18
-    return top
-
-
-def _interval(of: Effect | SiteEffect) -> str:
-    estimate, low, high = (_number(it) for it in (of.estimate, of.low, of.high))
-    return f"{estimate} ({low} to {high})"
-
-
-def _number(value: float | None) -> str:
-    return "?" if value is None else shapes.signed(value).removeprefix("+")
+def _interval(of: Effect | SiteEffect, digits: int) -> str:
+    numbers = ("?" if it is None else f"{it:,.{digits}f}" for it in (of.estimate, of.low, of.high))
+    return "{} ({} to {})".format(*numbers).replace("-", "\N{MINUS SIGN}")

@@ -48,24 +48,24 @@ def layered(
     links: Sequence[Link],
     tiers: Sequence[Sequence[int]] = (),
     *,
-    room: float = 1,
+    is_numbered: bool = False,
 ) -> Layout:
     """Put causes before effects, downwards or rightwards, whichever suits a page better.
 
-    With `tiers`, which must hold every box, each comes wholly before the next. `room` widens the
-    gaps, for numbers on the links.
+    With `tiers`, which must hold every box, each comes wholly before the next. Links that are
+    numbered get room for it.
     """
     # More links run flatter between two layers, and need more room to stay apart.
     gap = 0.45 + min(len(links), 200) / 130
-    settings = f"nodesep={0.28 * room:.2f}; ranksep={gap * room:.2f}"
-    if tiers:
-        settings += _in_rows([row for tier in tiers for row in _generations(tier, links)])
-    candidates = (
-        _run("dot", f"rankdir={direction}; {settings}", boxes, links, shelve=not tiers)._replace(
-            is_rightwards=direction == "LR"
-        )
-        for direction in ("TB", "LR")
-    )
+    rows = _in_rows([row for it in tiers for row in _generations(it, links)]) if tiers else ""
+
+    def running(direction: str, gap_for_numbers: float) -> Layout:
+        along, across = (max(gap, gap_for_numbers), 0.34) if is_numbered else (gap, 0.28)
+        settings = f"rankdir={direction}; nodesep={across}; ranksep={along:.2f}{rows}"
+        layout = _run("dot", settings, boxes, links, shelve=not tiers)
+        return layout._replace(is_rightwards=direction == "LR")
+
+    candidates = running("TB", 0.7), running("LR", 1.15)
     return min(candidates, key=lambda it: max(it.size.real / _PREFERRED_SHAPE, it.size.imag))
 
 

@@ -6,10 +6,12 @@ from xml.etree.ElementTree import Element
 
 from fedpc.drawing import shapes
 from fedpc.drawing.layout import MARK_LENGTH, Point, Route
-from fedpc.drawing.looks import HALO, PENS, Look, Pen
+from fedpc.drawing.looks import HALO, PENS, Look, Looks, Pen
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Mark
 from fedpc.records.record import Record
 from fedpc.records.support import can_recombine, effects_of, level
+
+NOTE_WIDTH = 440
 
 _ROW = 21
 _SWATCH = 66
@@ -91,11 +93,17 @@ def with_legend(figure: Element, size: Point, entries: Sequence[Entry], note: st
         _draw_swatch(below, entry, middle * 1j)
         shapes.write(below, entry.meaning, complex(_SWATCH + 10, middle))
         width = max(width, _SWATCH + 10 + shapes.text_width(entry.meaning))
-    if note:
-        middle += _ROW
-        shapes.write(below, note, middle * 1j, fill=shapes.QUIET)
-        width = max(width, shapes.text_width(note))
-    return shapes.document(complex(width, middle + _ROW / 4), figure, below)
+    width = max(width, min(shapes.text_width(note), NOTE_WIDTH))
+    bottom = shapes.write_lines(below, note, (middle + 0.6 * _ROW) * 1j, width, fill=shapes.QUIET)
+    return shapes.document(complex(width, bottom), figure, below)
+
+
+def note_on(result: Record, looks: Looks, heavier: str) -> str:
+    """Say what `heavier` lines or cells stand for, and what a contrast compares."""
+    sentences = [f"{heavier} have {looks.weight_name}."] * looks.is_weighted
+    if "contrast" in result.settings:
+        sentences += [effect.meaning for effect in effects_of(result)[:1]]
+    return " ".join(sentences)
 
 
 def swatch(entry: Entry) -> str:
@@ -110,11 +118,12 @@ def _of_signs(result: Record) -> dict[str, str]:
     if not effects:
         return {}
     if "contrast" in result.settings:
-        rate = f"at a false discovery rate of {level(result):g}"
+        groups = result.settings.get("groups")
+        where = "in {} than in {}".format(*groups) if groups else ""
         return {
-            "positive": f"Positive difference, {rate}",
-            "negative": "Negative difference",
-            "unclear": "No difference found",
+            "positive": f"Higher {where}" if groups else "Positive difference",
+            "negative": f"Lower {where}" if groups else "Negative difference",
+            "unclear": f"No difference found, at a false discovery rate of {level(result):g}",
             "present": "Could not be compared",
         }
     return {

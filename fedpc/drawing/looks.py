@@ -59,8 +59,9 @@ class Looks:
         scales = {effect.scale for effect in effects}
         self.size_name = SIZE_NAMES.get(scales.pop()) if len(scales) == 1 else None
         # A few huge values would otherwise wash out the rest.
-        sizes = sorted(abs(effect.estimate) for effect in effects)
+        sizes = sorted(abs(effect.estimate) for effect in effects if sign(result, effect))
         self.ceiling = float(f"{sizes[int(0.98 * len(sizes))] if sizes else 0:.2g}") or 1.0
+        self.is_weighted = bool(sizes if self.is_signed else result.present)
 
     def of(self, edge: Edge) -> Look:
         if edge.status != "present":
@@ -69,6 +70,8 @@ class Looks:
         name = "sole" if is_sole and not self.is_signed else "present"
         if edge.effect:
             name = _OF_A_SIGN[sign(self._result, edge.effect)]
+        if name == "unclear":
+            return Look(name, 0, is_sole)
         if self.size_name:
             size = abs(edge.effect.estimate) if edge.effect else 0
             return Look(name, min(size / self.ceiling, 1), is_sole)
@@ -77,7 +80,9 @@ class Looks:
 
     @property
     def weight_name(self) -> str:
-        return f"a larger {self.size_name}" if self.size_name else "stronger evidence"
+        if self.size_name:
+            return f"a larger {self.size_name} (the scale ends at ±{self.ceiling:g})"
+        return "stronger evidence"
 
 
 def shade(look: Look) -> str:

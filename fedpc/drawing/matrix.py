@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from fedpc.drawing import shapes
 from fedpc.drawing.layout import Point
-from fedpc.drawing.legend import pen_meanings
+from fedpc.drawing.legend import NOTE_WIDTH, note_on, pen_meanings
 from fedpc.drawing.looks import Look, Looks, shade
 from fedpc.drawing.networks import Network, in_order, networks_of
 from fedpc.records.record import Record
@@ -55,14 +55,17 @@ def matrix_svg(result: Record) -> str:
     explained = cell_meanings(result, looks, (look for _, _, look in cells))
     keys = [(shade(Look(name, 1)), meaning) for name, meaning in explained.items()]
     keys += [(it.colour, it.name) for it in networks if is_grouped and is_labelled]
-    bottom = _draw_scale(drawing, looks, side + _LINE) if looks.size_name else side
-    width = side
+    has_scale = looks.size_name and looks.is_weighted
+    bottom = _draw_scale(drawing, looks, side + _LINE) if has_scale else side
+    width = max(side, NOTE_WIDTH)
     for colour, meaning in keys:
         bottom += 1.4 * _LINE
         shapes.draw_rectangle(drawing, (bottom - 6) * 1j, 12 + 12j, fill=colour)
         shapes.write(drawing, meaning, complex(20, bottom))
-        width = max(width, 20 + shapes.text_width(meaning), 330)
-    return shapes.document(complex(margin + width, margin + bottom + _LINE / 2), drawing)
+        width = max(width, 20 + shapes.text_width(meaning))
+    note = note_on(result, looks, "Deeper colours")
+    bottom = shapes.write_lines(drawing, note, (bottom + _LINE) * 1j, width, fill=shapes.QUIET)
+    return shapes.document(complex(margin + width, margin + bottom), drawing)
 
 
 def _middles(networks: list[Network], cell: float) -> dict[float, str]:
@@ -119,7 +122,7 @@ def _draw_scale(drawing: Element, looks: Looks, top: float) -> float:
         corner = complex(20 + (step + steps) * width, top)
         shapes.draw_rectangle(drawing, corner, complex(width + 0.3, 12), fill=shade(look))
     for side in (-1, 0, 1):
-        text = shapes.signed(side * looks.ceiling) if side else "0"
+        text = f"{'≥' if side > 0 else '≤'} {shapes.signed(side * looks.ceiling)}" if side else "0"
         at = complex(20 + (side + 1) * steps * width, top + 22)
         shapes.write(drawing, text, at, text_anchor="middle")
     at = complex(20 + steps * width, top + 40)
@@ -130,6 +133,4 @@ def _draw_scale(drawing: Element, looks: Looks, top: float) -> float:
 def cell_meanings(result: Record, looks: Looks, used: Iterable[Look]) -> dict[str, str]:
     """Explain the colours of cells, which have no room for a halo."""
     explained = pen_meanings(result, [look._replace(is_sole=False) for look in used])
-    if looks.is_signed:
-        return explained
-    return {"present": f"An edge; darker for {looks.weight_name}"} | explained
+    return explained if looks.is_signed else {"present": "An edge"} | explained

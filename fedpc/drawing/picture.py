@@ -4,8 +4,9 @@ from itertools import pairwise
 from xml.etree.ElementTree import Element
 
 from fedpc.drawing import shapes
+from fedpc.drawing.captions import signed_estimate
 from fedpc.drawing.layout import Layout, Link, Point, Route, layered, springy, stacked
-from fedpc.drawing.legend import legend, with_legend
+from fedpc.drawing.legend import legend, note_on, with_legend
 from fedpc.drawing.looks import Look, Looks
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
@@ -46,12 +47,12 @@ class Picture:
         looks = Looks(result)
         self._looks = [looks.of(edge) for edge in self._edges]
         self.legend = legend(result, self._edges, self._looks)
-        self.note = f"Thicker lines have {looks.weight_name}.{self._of_numbers()}"
+        self.note = f"{note_on(result, looks, 'Thicker lines')} {self._of_numbers()}".strip()
         self._drawing, self._size = self._draw(self._arrange())
 
     def svg(self) -> str:
         """Return the graph with its legend."""
-        return with_legend(self._drawing, self._size, self.legend, self.note * bool(self._edges))
+        return with_legend(self._drawing, self._size, self.legend, self.note)
 
     def bare_svg(self) -> str:
         return shapes.document(self._size, self._drawing)
@@ -70,7 +71,7 @@ class Picture:
             return stacked(self._boxes, links, tiers)
         if self._is_dense or (self._result.kind == "undirected" and not tiers):
             return springy(self._boxes, links)
-        return layered(self._boxes, links, tiers, room=1.3 if effects_of(self._result) else 1)
+        return layered(self._boxes, links, tiers, is_numbered=any(map(self._numbers, self._edges)))
 
     def _link(self, edge: Edge) -> Link:
         marked = edge.marks[0] != "tail", edge.marks[1] != "tail"
@@ -129,7 +130,7 @@ class Picture:
 
     def _numbers(self, edge: Edge) -> str:
         """Return an edge's estimate, and its share of subsampled runs if some lacked it."""
-        numbers = [shapes.signed(edge.effect.estimate, 2)] if edge.effect else []
+        numbers = [signed_estimate(edge.effect)] if edge.effect else []
         entry = self._confidence.get((edge.a, edge.b))
         if entry and entry.adjacent < 1:
             numbers.append(f"{min(entry.adjacent, 0.99):.0%}")
@@ -138,11 +139,13 @@ class Picture:
     def _of_numbers(self) -> str:
         if self._is_dense:
             return ""
-        scales = " or ".join(sorted({effect.scale for effect in effects_of(self._result)}))
-        of_shares = " A percentage is the share of subsampled runs with the edge."
-        return f" Numbers are estimates ({scales})." * bool(scales) + of_shares * bool(
-            self._confidence
-        )
+        scales = {effect.scale for effect in effects_of(self._result)}
+        sentences = [f"Numbers are estimates ({' or '.join(sorted(scales))})."] * bool(scales)
+        if scales & {"slope", "log odds"} and any(it.symbol != "-->" for it in self._edges):
+            sentences.append("For an edge with no direction, its forest plot names the outcome.")
+        if self._confidence:
+            sentences.append("A percentage is the share of subsampled runs with the edge.")
+        return " ".join(sentences)
 
 
 def _write_on(

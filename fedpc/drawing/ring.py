@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from fedpc.drawing import shapes
 from fedpc.drawing.layout import MARK_LENGTH, Point, Route
-from fedpc.drawing.legend import legend, with_legend
+from fedpc.drawing.legend import legend, note_on, with_legend
 from fedpc.drawing.looks import Looks
 from fedpc.drawing.networks import Network, in_order, networks_of
 from fedpc.records.edges import Mark
@@ -42,7 +42,8 @@ def ring_svg(result: Record) -> str:
     for network in networks:
         first, last = angle[network.members[0]] - step / 2, angle[network.members[-1]] + step / 2
         arc = (cmath.rect(radius + 7, first + (last - first) * at / 90) for at in range(91))
-        shapes.draw_path(drawing, *arc, stroke=network.colour, stroke_width=_STRIPE, fill="none")
+        width = _STRIPE if network.name else 2
+        shapes.draw_path(drawing, *arc, stroke=network.colour, stroke_width=width, fill="none")
     label, order = shown_names(result), in_order(networks)
     every = 1 if is_labelled else math.ceil(1.5 * _LINE / (step * radius))
     spokes = {angle[name]: label[name] for name in order[::every]}
@@ -57,10 +58,7 @@ def ring_svg(result: Record) -> str:
     drawing.set("transform", f"translate({shapes.pair(-corner)})")
 
     entries = legend(result, [edge.pointing_right() for edge in marked], [it for _, it in chords])
-    scale = f", up to {looks.ceiling:g}" if looks.size_name else ""
-    return with_legend(
-        drawing, far - corner, entries, f"Thicker lines have {looks.weight_name}{scale}."
-    )
+    return with_legend(drawing, far - corner, entries, note_on(result, looks, "Thicker lines"))
 
 
 def _angles(networks: list[Network]) -> tuple[dict[str, float], float]:

@@ -58,14 +58,22 @@ def write(parent: Element, text: str, at: Point, **attributes: object) -> None:
     add(parent, "text", text, x=at.real, y=at.imag, dy="0.35em", **attributes)
 
 
+def write_lines(parent: Element, text: str, corner: Point, width: float, **look: object) -> float:
+    """Write wrapped text down from a corner, and return where it ends."""
+    for line in textwrap.wrap(text, int(width / (0.54 * FONT_SIZE))):
+        write(parent, line, corner + 9j, **look)
+        corner += 18j
+    return corner.imag
+
+
 def text_width(text: str) -> float:
     """Estimate a width, erring on the wide side: the reader's font is unknown."""
     return FONT_SIZE * sum(map(_ems, text))
 
 
-def signed(number: float, digits: int = 3) -> str:
+def signed(number: float) -> str:
     """Write a number with its sign, as print has it."""
-    rounded = float(f"{number:.{digits}g}")
+    rounded = float(f"{number:.3g}")
     return f"{rounded:+,g}".replace("-", "\N{MINUS SIGN}")
 
 

@@ -1,5 +1,6 @@
 """A run's settings as a paragraph for the methods section of a paper."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from fedpc.names import counted
@@ -55,13 +56,14 @@ _LIMITS = {
 def headline(result: Record) -> str:
     """Say in two sentences how the graph was found and how to read it."""
     if "contrast" in result.settings:
-        return f"How each edge's partial correlation differs by {result.settings['contrast']}."
+        opening = f"How each edge differs by {result.settings['contrast']}."
+        return " ".join([opening, *(effect.meaning for effect in effects_of(result)[:1])])
     return f"Learned with {_search(result).partition(' (')[0]}. {_ASSUMPTIONS[result.kind]}"
 
 
 def methods_paragraph(result: Record) -> str:
     analysis = _contrast(result) if "contrast" in result.settings else _learning(result)
-    return " ".join([_data(result), *analysis, *_privacy(result)])
+    return " ".join([_data(result), *_cleaning(result), *analysis, *_privacy(result)])
 
 
 def _search(result: Record) -> str:
@@ -71,15 +73,33 @@ def _search(result: Record) -> str:
 def _data(result: Record) -> str:
     text = f"We analysed {counted(len(result.variables), 'variable')}"
     if result.sites:
-        samples, rows = (
-            sum(getattr(it, name) for it in result.sites) for name in ("samples", "rows")
-        )
-        sizes = [counted(samples, "sample")] * (samples > len(result.sites))
-        sizes += [f"about {rows:,} rows"] * bool(rows)
-        text += f" from {counted(len(result.sites), 'site')}" + f" ({', '.join(sizes)})" * bool(
-            sizes
-        )
+        text += f" from {counted(len(result.sites), 'site')}"
+    if sizes := ", ".join(_sizes(result)):
+        text += f" ({sizes})"
     return f"{text} with fedpc {result.versions.get('fedpc', '')}".rstrip() + "."
+
+
+def _sizes(result: Record) -> Iterator[str]:
+    samples = sum(site.samples for site in result.sites)
+    if result.settings.get("combine") == "subjects" and (effects := effects_of(result)):
+        # A subject's runs are several samples, but count once in an estimate.
+        yield counted(max(effect.samples for effect in effects), "subject")
+        return
+    if samples > len(result.sites):
+        yield counted(samples, "sample")
+    # Sites round their counts down, by up to a third.
+    if rows := sum(site.rows for site in result.sites):
+        yield f"at least {rows:,} rows"
+
+
+def _cleaning(result: Record) -> Iterator[str]:
+    sites_by_steps = defaultdict(list)
+    for site, steps in result.settings.get("cleaning", {}).items():
+        sites_by_steps["; ".join(steps)].append(site)
+    for steps, sites in sites_by_steps.items():
+        if steps:
+            where = "each site" if len(sites_by_steps) == 1 else ", ".join(sites)
+            yield f"The series were cleaned at {where} ({steps})."
 
 
 def _learning(result: Record) -> Iterator[str]:
@@ -118,6 +138,11 @@ def _learning(result: Record) -> Iterator[str]:
     yield _ASSUMPTIONS[result.kind]
     if settings.get("effects"):
         yield from _effects(result)
+    elif any(effect.prevalence is not None for effect in effects_of(result)):
+        yield (
+            "An edge's strength is the subjects' mean partial correlation in the test that came "
+            "closest to removing it, and its prevalence follows Ince et al. (2021)."
+        )
     if not result.complete:
         yield "The analysis was cut short, and the graph is incomplete."
 
@@ -166,11 +191,13 @@ def _effects(result: Record) -> Iterator[str]:
 
 def _contrast(result: Record) -> Iterator[str]:
     adjusted = ", ".join(result.settings.get("covariates") or ())
+    by, groups = result.settings["contrast"], result.settings.get("groups")
     yield (
-        f"For each of {counted(len(result.present), 'edge')}, we regressed the subjects' "
-        f"Fisher-transformed partial correlations on {result.settings['contrast']}, adjusting for "
+        f"For each of {counted(len(result.present), 'edge')}, we took each subject's "
+        "Fisher-transformed partial correlation given the other neighbours of both ends. We "
+        f"regressed it on {by}{' ({} minus {})'.format(*groups) if groups else ''}, adjusting for "
         f"{adjusted and f'{adjusted} and '}site. The false discovery rate over edges was "
-        f"controlled at {level(result):g}."
+        f"controlled at {level(result):g} (Benjamini and Hochberg 1995)."
     )
 
 

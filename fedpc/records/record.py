@@ -61,6 +61,8 @@ class Record(Struct, kw_only=True):
     separating_sets: list[Separation] = []
     # Pairs that are not adjacent although no test separated them, as when knowledge forbids them.
     ruled_out: list[tuple[str, str]] = []
+    # Pairs that are not adjacent, by a test of which some site withheld its part.
+    in_doubt: list[tuple[str, str]] = []
     confidence: list[Confidence] | None = None
     overlap: Overlap | None = None
     # The log p-values of the pairs that are independent outright: see `outright.py`.

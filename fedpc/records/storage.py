@@ -35,6 +35,8 @@ class _SettingsInUse(Struct):
     alpha: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
     combine: str | None = None
     knowledge: dict[str, list[Any]] | None = None
+    groups: tuple[str, str] | None = None
+    cleaning: dict[str, list[str]] = {}
 
 
 def json_text(record: Record) -> str:
@@ -78,7 +80,7 @@ def _fits_format_1(record: Record) -> bool:
 def _require_consistent(record: Record) -> None:
     """Check what types cannot say."""
     msgspec.convert(record.settings, _SettingsInUse)
-    pairs = list(record.ruled_out)
+    pairs = record.ruled_out + record.in_doubt
     tests: list[Edge | Separation] = [*record.edges, *record.separating_sets]
     if record.overlap:
         pairs += record.overlap.never_together

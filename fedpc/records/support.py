@@ -110,19 +110,6 @@ def require_effects(result: Record) -> list[Effect]:
     raise InputError("This result has no effects. Learn it with --effects.")
 
 
-def in_units(result: Record, effect: Effect) -> str:
-    """Name an effect's scale, with the variables' units where they are known."""
-    x, y = (result.labels.get(name) or name for name in (effect.x, effect.y))
-    per = f"per {result.units.get(effect.x) or 'unit'} of {x}"
-    unit = f"{result.units[effect.y]} of " if result.units.get(effect.y) else ""
-    return {
-        "slope": f"slope: {unit}{y} {per}",
-        "log odds": f"log odds of {y} {per}",
-        "standardised": "standardised effect",
-        "partial correlation": "mean partial correlation",
-    }.get(effect.scale, effect.scale)
-
-
 def spread(effect: Effect) -> str:
     """Say how much sites differ, how many subjects show the edge, and its q-value, if known."""
     parts = [f"I² {effect.i2:.0%}"] * (effect.samples > 1)

@@ -130,7 +130,7 @@ def contrast():
         )
         for a, b, size, q in ((*names[::2], -0.1, 0.001), (*names[:2], 0.04, 0.12))
     ]
-    settings = {"contrast": "group", "covariates": ["age"], "alpha": 0.05}
+    settings = {"contrast": "group", "groups": ["patient", "control"], "covariates": ["age"]}
     return graph(*edges, method="contrast", kind="undirected", variables=names, settings=settings)
 
 

@@ -109,7 +109,7 @@ def test_edges_are_coloured_by_sign_and_carry_their_estimates():
         "edge positive",
         "edge unclear",
     ]
-    assert {"\N{MINUS SIGN}210", "+0.1", "Birth weight"} <= set(lines(drawn))
+    assert {"\N{MINUS SIGN}210", "+0.10", "Birth weight"} <= set(lines(drawn))
 
 
 def test_a_forest_plot_places_each_site_on_its_axis():
@@ -120,14 +120,14 @@ def test_a_forest_plot_places_each_site_on_its_axis():
     ]
     estimates = [10 * (x - ticks["0"]) / (ticks["10"] - ticks["0"]) for x in squares]
     assert estimates == pytest.approx([10.5, 14.5], abs=0.01)
-    assert {"12.5 (8.58 to 16.4)", "70%", "no answer: no events"} <= ticks.keys()
+    assert {"12.5 (8.6 to 16.4)", "70%", "no estimate: no events"} <= ticks.keys()
 
 
 @pytest.mark.parametrize("name", ["matrix", "ring"])
 def test_regions_are_grouped_by_network(name):
     written = list(dict.fromkeys(lines(figure(contrast(), figure=name))))
     assert written[:3] == ["LH_Vis_1", "RH_Vis_1", "LH_Default_1"]
-    assert {"Vis", "Default", "No difference found"} <= set(written)
+    assert {"Vis", "Default", "Lower in patient than in control"} <= set(written)
 
 
 @pytest.mark.parametrize("name", ["matrix", "ring"])

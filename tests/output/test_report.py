@@ -44,12 +44,13 @@ def test_choosing_an_edge_shows_its_evidence_by_site(show):
 
 def test_an_edge_that_one_test_would_remove_says_why_it_is_kept(show):
     kept = edge("a --> b", log_p=math.log(0.34), kept="the knowledge requires it")
-    page = show(graph(kept, edge("b --> c", log_p=-9.0, doubt="Two sites refused a test.")))
+    page = show(graph(kept, edge("b --> c", log_p=-9.0), in_doubt=[("a", "c")]))
     click_edge(page, 0, 1)
     assert "would remove it, because the knowledge requires it." in words(page)
     click_edge(page, 1, 2)
     assert "Kept although" not in words(page)
-    assert "In doubt. Two sites refused a test." in words(page)
+    page.fill("#first", "a")
+    assert "In doubt. A site withheld its part" in words(page)
 
 
 def test_an_edge_that_only_one_site_could_test_is_orange_as_the_legend_says(show):
@@ -177,10 +178,11 @@ def test_an_effect_has_a_forest_plot_with_its_units(show):
     assert "weight Birth weight g" in words(page, "#variables")
     assert page.locator("#forests figure").count() == 3
     click_edge(page, 3, 0)
-    assert "north 10.5 2.66 to 18.3 south 14.5 6.66 to 22.3 east no answer: no events" in words(
+    assert "north 10.5 2.7 to 18.3 south 14.5 6.7 to 22.3 east no estimate: no events" in words(
         page
     )
-    assert "g of Birth weight per year of age, with 95% intervals; I² 12%" in words(page)
+    assert "Birth weight (g) per unit of age (year), with 95% intervals. I² 12%" in words(page)
+    assert "Odds ratio 1.11 (0.747 to 1.64)" in words(page, "#forests")
     north, south, pooled = (
         (box := mark.bounding_box())["x"] + box["width"] / 2
         for mark in page.locator("#details :is(.square, .diamond)").all()
@@ -195,6 +197,7 @@ def test_a_masked_study_says_why_no_site_is_shown_and_how_much_they_differ(show)
     )
     click_edge(page, 3, 0)
     assert "only their sums" in words(page, "#masked")
+    assert "the median is 12%" in words(page, "#masked")
     assert "I² 12%" in words(page)
     assert "north" not in words(page) + words(page, "#edges")
     assert "A sum." in words(page, "#disclosure")
@@ -204,6 +207,8 @@ def test_a_contrast_shows_which_edges_differ(show):
     page = show(contrast())
     assert "2 edges 1 negative" in words(page, "header")
     assert len(rows(page)) == 2
+    assert "Lower in patient than in control" in words(page, "#graph .legend")
+    assert page.locator("#forests figure").count() == 1
     assert "kept" not in words(page, "#edges")
     assert (
         page.locator("#graph .edge.negative").count()

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from fedpc.drawing.networks import networks_of
 from fedpc.drawing.ring import ring_svg
 from fedpc.files import StrPath, write_atomically
 from fedpc.records.support import effects_of
@@ -14,6 +15,9 @@ ADJACENCY = "connectome-adjacency.tsv"
 EVIDENCE = "connectome-evidence.tsv"
 EFFECTS = "connectome-effects.tsv"
 GLASS_BRAIN = "connectome.png"
+
+# With fewer, a ring only repeats the graph.
+_FEWEST_ON_A_RING = 16
 
 
 def check_atlas(path: StrPath) -> None:
@@ -55,4 +59,6 @@ def _prepared(
     of_brains = settings.get("test") == "timeseries" or settings.get("combine") == "subjects"
     if not (atlas or of_brains or "contrast" in settings):
         return result, None
-    return result, Connectome(ring_svg(result), glass_brain(result, places) if places else None)
+    has_ring = len(result.variables) >= _FEWEST_ON_A_RING or len(networks_of(result)) > 1
+    ring = ring_svg(result) if has_ring else None
+    return result, Connectome(ring, glass_brain(result, places) if places else None)

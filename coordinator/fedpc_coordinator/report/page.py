@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import math
+import statistics
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -14,7 +15,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from fedpc.drawing.legend import swatch
+from fedpc.drawing.legend import note_on, swatch
 from fedpc.drawing.looks import PENS, Looks
 from fedpc.drawing.matrix import cell_meanings, matrix_svg
 from fedpc.drawing.networks import networks_of
@@ -36,7 +37,7 @@ _SCRIPTS = (
 class Connectome(NamedTuple):
     """The ring as SVG, and the glass brain as PNG."""
 
-    ring: str
+    ring: str | None
     brain: bytes | None
 
 
@@ -54,13 +55,13 @@ def render_page(result: Result, connectome: Connectome | None, *, site_evidence:
         statuses=Counter(edge.status for edge in result.edges),
         signs=Counter(sign(result, effect) for effect in effects),
         sole_edges=sum("sole" in edge for edge in data["edges"]),
-        doubted_edges=sum(bool(edge.doubt) for edge in result.edges),
+        i2=[effect.i2 for effect in effects if effect.samples > 1],
         site_evidence=site_evidence,
         picture=picture,
         graph=picture and Markup(picture.bare_svg()),
         legend=[(Markup(swatch(it)), it.meaning) for it in (picture.legend if picture else [])],
         cell_legend=cell_meanings(result, looks, set(map(looks.of, result.edges))),
-        looks=looks,
+        matrix_note=note_on(result, looks, "Deeper colours"),
         networks=[network for network in networks_of(result) if network.name],
         pens=PENS,
         connectome=connectome,
@@ -84,6 +85,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters |= {"counted": counted, "listed": listed}
     environment.filters |= {"p_value": _p_value, "base64": _base64}
+    environment.filters |= {"setting": _setting, "median": statistics.median}
     return environment.get_template("report.html")
 
 
@@ -103,6 +105,15 @@ def _runs(site: SiteSummary, variables: Sequence[str]) -> list[tuple[int, int, s
         if kind:
             runs.append((positions[0], len(positions), kind))
     return runs
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, list | tuple):
+        is_nested = any(isinstance(item, list | tuple) for item in value)
+        return ("; " if is_nested else ", ").join(map(_setting, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value)
 
 
 def _p_value(log_p: float | None) -> str:

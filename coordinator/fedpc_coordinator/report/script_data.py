@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from fedpc.drawing.captions import decimals, in_units, remarks
 from fedpc.drawing.forest import axis_ticks
 from fedpc.drawing.legend import meanings
 from fedpc.drawing.looks import Looks, shade
 from fedpc.drawing.networks import networks_of
-from fedpc.effects.records import Effect
-from fedpc.records.support import in_units, level, shown_names, sole_site, spread
+from fedpc.effects.records import Effect, SiteEffect
+from fedpc.records.support import level, shown_names, sole_site
 from fedpc.result import Edge, Result, SiteEvidence
 
 
@@ -31,7 +32,6 @@ def script_data(result: Result) -> dict[str, Any]:
             "unanswered": edge.unanswered or None,
             "sole": sole_site(result, edge),
             "kept": edge.kept,
-            "doubt": edge.doubt,
             "effect": edge.effect and _effect(result, edge.effect),
         }
         return {name: value for name, value in fields.items() if value is not None}
@@ -65,6 +65,7 @@ def script_data(result: Result) -> dict[str, Any]:
         ],
         "outright": result.outright,
         "ruledOut": [(at[a], at[b]) for a, b in result.ruled_out],
+        "inDoubt": [(at[a], at[b]) for a, b in result.in_doubt],
         "neverTogether": [(at[a], at[b]) for a, b in never_together],
         "confidence": result.confidence
         and [(at[it.a], at[it.b], it.adjacent, it.orientations) for it in result.confidence],
@@ -77,22 +78,21 @@ def _rounded(site: SiteEvidence) -> tuple[str, float | None, int, str | None]:
 
 
 def _effect(result: Result, effect: Effect) -> dict[str, Any]:
+    digits = decimals(effect)
+
+    def interval(of: Effect | SiteEffect) -> list[float | None]:
+        return [it and round(it, digits + 4) for it in (of.estimate, of.low, of.high)]
+
     return {
-        "interval": _short(effect.estimate, effect.low, effect.high),
+        "interval": interval(effect),
+        "digits": digits,
         "scale": effect.scale,
         "units": in_units(result, effect),
         "meaning": effect.meaning,
-        "spread": spread(effect),
-        "i2": round(effect.i2, 3) if effect.samples > 1 else None,
+        "remarks": remarks(effect),
+        "i2": round(effect.i2, 2) if effect.samples > 1 else None,
         "prevalence": effect.prevalence,
         "q": effect.q,
         "ticks": axis_ticks(effect),
-        "sites": [
-            (it.name, _short(it.estimate, it.low, it.high), round(it.weight, 3), it.reason)
-            for it in effect.sites
-        ],
+        "sites": [(it.name, interval(it), round(it.weight, 3), it.reason) for it in effect.sites],
     }
-
-
-def _short(*numbers: float | None) -> list[float | None]:
-    return [None if number is None else float(f"{number:.3g}") for number in numbers]

@@ -1,5 +1,6 @@
 // The side panel: what is known of the chosen variable or pair.
 
+const MAX_SUGGESTED = 10;
 const STATUS_MEANINGS = {
   possible: "Possible: some of the structures that fit all sites have this edge, and some do not.",
   undecided: "Undecided: the search could not settle this pair.",
@@ -10,30 +11,37 @@ const WHY_KEPT = study.confidence
   : "another test or the knowledge spoke for it. This result does not record which; see its warnings";
 
 function describe(a, b) {
-  if (a === undefined) {
-    return [
-      paragraph("Choose an edge to see its evidence by site.", "quiet"),
-      paragraph("Choose two variables with no edge to see what separates them.", "quiet"),
-    ];
-  }
+  if (a === undefined) return describeNothing();
   if (b === undefined) return describeVariable(a);
   const edge = edgeByPair.get(pairKey(a, b));
   return [
     html("h3", {}, edge ? edgeName(edge) : `${labels[a]} and ${labels[b]}`),
     edge ? describeEdge(edge) : paragraph(whyNoEdge(a, b)),
+    findPair(study.inDoubt, a, b) &&
+      paragraph([html("strong", {}, "In doubt. "), "A site withheld its part of that test, and the others alone decided it."], "notice"),
     findPair(study.neverTogether, a, b) && paragraph("No site measured both.", "quiet"),
     study.confidence && describeConfidence(a, b),
   ];
 }
 
+function edgeItem(edge) {
+  const status = edge.status !== "present" && html("span", { class: "quiet" }, ` ${edge.status}`);
+  return html("li", {}, pairLink(edge.a, edge.b, edgeName(edge)), " ", estimateOf(edge), status);
+}
+
+function describeNothing() {
+  const strongest = rankedEdges.slice(0, MAX_SUGGESTED).filter((edge) => edge.status === "present");
+  const doubted = study.inDoubt.slice(0, MAX_SUGGESTED).map(([a, b]) => html("li", {}, pairLink(a, b, joined(a, "·", b))));
+  return [
+    paragraph("Choose an edge to see its evidence.", "quiet"),
+    !study.contrast && paragraph("Choose two variables with no edge to see what separates them.", "quiet"),
+    strongest.length && [html("h4", {}, "Strongest evidence"), html("ul", {}, strongest.map(edgeItem))],
+    doubted.length && [html("h4", {}, "Absent, but in doubt"), html("ul", {}, doubted)],
+  ];
+}
+
 function describeVariable(at) {
-  const items = study.edges
-    .filter((edge) => edge.a === at || edge.b === at)
-    .map((edge) => {
-      const status = edge.status !== "present" && html("span", { class: "quiet" }, ` ${edge.status}`);
-      const size = edge.effect && ` ${signedAmount(edge.effect.interval[0])}`;
-      return html("li", {}, pairLink(edge.a, edge.b, edgeName(edge)), size, status);
-    });
+  const items = study.edges.filter((edge) => edge.a === at || edge.b === at).map(edgeItem);
   const facts = [names[at] !== labels[at] && names[at], study.units[at] && `in ${study.units[at]}`];
   return [
     html("h3", {}, labels[at]),
@@ -58,7 +66,6 @@ function describeEdge(edge) {
   const alone = [html("strong", {}, `Rests on a single site, ${edge.sole}.`), html("br", {}), others];
   return [
     paragraph(STATUS_MEANINGS[edge.status] ?? meaning),
-    edge.doubt && paragraph([html("strong", {}, "In doubt. "), edge.doubt], "notice"),
     edge.sole && paragraph(alone, "notice"),
     isKeptDespiteTest(edge) &&
       paragraph(`Kept although the test below would remove it, because ${edge.kept ?? WHY_KEPT}.`, "notice"),

@@ -18,7 +18,7 @@ const rankedEdges = [...study.edges, ...nearMisses].sort(
     strength(valueOf(y) ?? 0) - strength(valueOf(x) ?? 0));
 
 const noteOn = (edge) =>
-  [edge.doubt && "in doubt", edge.sole && `rests on ${edge.sole}`, isKeptDespiteTest(edge) && "kept despite this test"]
+  [edge.sole && `rests on ${edge.sole}`, isKeptDespiteTest(edge) && "kept despite this test"]
     .filter(Boolean)
     .join("; ");
 
@@ -31,17 +31,18 @@ function siteSquares(edge) {
 
 const shareOf = (share) => typeof share === "number" && percent(share);
 const estimateOf = ({ effect, pen }) =>
-  effect && html("span", { class: pen, title: effect.units }, signedAmount(effect.interval[0]));
+  effect && html("span", { class: pen }, signedAmount(effect));
 
 const scales = [...new Set(study.edges.flatMap(({ effect }) => effect?.scale ?? []))];
+const hasUnits = scales.length > 1 || ["slope", "log odds"].includes(scales[0]);
 
 // A column is left out if it is empty for every edge.
 const COLUMNS = [
   ["Pair", "pair", (edge) => pairLink(edge.a, edge.b, edgeName(edge))],
   ["Status", "", (edge) => rankedEdges.at(-1).status !== "present" && edge.status],
-  [scales.length === 1 ? scales[0] : "Estimate", "number caption", estimateOf],
-  ["95% interval", "number", ({ effect }) => effect && rangeOf(effect.interval)],
-  ["Scale", "", ({ effect }) => scales.length > 1 && effect?.scale],
+  [hasUnits ? "Estimate" : scales[0], "number caption", estimateOf],
+  ["95% interval", "number", ({ effect }) => effect && rangeOf(effect.interval, effect.digits)],
+  ["Measured as", "quiet units", ({ effect }) => hasUnits && effect?.units],
   ["I²", "number", ({ effect }) => shareOf(effect?.i2)],
   ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence)],
   [scored ? "Gain" : study.contrast ? "p" : "Largest p", "number", (edge) => written(valueOf(edge))],
@@ -54,7 +55,7 @@ const COLUMNS = [
 /** Return the edges that a filter's text means, and what they have in common. */
 function matching(text) {
   const key = matchKey(text);
-  if (!key) return [rankedEdges, ""];
+  if (!key) return [rankedEdges, rankedEdges.length ? `${counted(rankedEdges.length, "pair")}, by strength of evidence.` : "There are none."];
   const variable = variableCalled(text);
   const site = study.sites.find((name) => name === text) ?? study.sites.find((name) => matchKey(name) === key);
   const rules = [
@@ -84,7 +85,7 @@ function drawEdgeTable(filter, isWhole) {
     html("tbody", {}, shown.map(row)));
   $("#edges-shown").textContent = [
     explanation,
-    shown.length < listed.length && `These are the first ${MAX_ROWS} of ${counted(listed.length, "pair")}.`,
+    shown.length < listed.length && `These are the first ${MAX_ROWS}.`,
     unlisted && `${counted(unlisted, "untested pair")} are too many to list: filter by a variable.`,
   ].filter(Boolean).join(" ");
   $("#all-edges").hidden = shown.length === listed.length;

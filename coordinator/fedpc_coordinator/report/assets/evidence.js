@@ -2,9 +2,9 @@
 
 const ON_ALL_DATA = study.confidence ? " on all the data" : "";
 
-const silentRow = (name, reason) =>
+const silentRow = (name, lack, reason) =>
   html("tr", {}, html("th", {}, name),
-    html("td", { class: "quiet", colspan: 2 }, `no answer: ${reason ?? "unknown"}`));
+    html("td", { class: "quiet", colspan: 2 }, `${lack}: ${reason ?? "unknown"}`));
 
 function describeEvidence(edge) {
   const sites = edge.evidence ?? [];
@@ -17,7 +17,7 @@ function describeEvidence(edge) {
     const [name, value, samples, reason] = site;
     const count = samples > 1 && html("span", { class: "quiet" }, ` (${samples} samples)`);
     if (value !== null) return row([name, count], value, siteClass(edge, site));
-    return silentRow(name, reason);
+    return silentRow(name, "no answer", reason);
   });
   const test = study.contrast
     ? "the difference, before correction"

@@ -114,3 +114,4 @@ filled($("#names"), {}, labels.map((value) => html("option", { value })));
 render(stateInAddress());
 drawForestPlots(rankedEdges);
 drawNeverTogether();
+filled($("nav"), {}, $$("section:not([hidden]) > h2").map((it) => html("a", { href: `#${it.parentNode.id}` }, it.textContent)));

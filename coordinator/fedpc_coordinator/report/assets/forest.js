@@ -2,9 +2,10 @@
 
 const MAX_FOREST_PLOTS = 36;
 
-const amount = (value) => (value === null ? "?" : String(value).replace(/^-/, "−"));
-const signedAmount = (value) => (value > 0 ? "+" : "") + amount(value);
-const rangeOf = ([, low, high]) => `${amount(low)} to ${amount(high)}`;
+const withMinus = (text) => text.replace(/^-/, "−");
+const amount = (value, digits) => (value === null ? "?" : withMinus(value.toFixed(digits)));
+const signedAmount = ({ interval: [estimate], digits }) => (estimate > 0 ? "+" : "") + amount(estimate, digits);
+const rangeOf = ([, low, high], digits) => `${amount(low, digits)} to ${amount(high, digits)}`;
 
 function forestPlot({ effect, pen }) {
   const [least, most] = [effect.ticks[0], effect.ticks.at(-1)];
@@ -15,11 +16,11 @@ function forestPlot({ effect, pen }) {
     html("tr", { class: kind },
       html("th", {}, name),
       html("td", {}, html("div", { class: "bar" }, html("b", { style: at(0) }), marks)),
-      html("td", { class: "number" }, amount(interval[0]), html("small", {}, rangeOf(interval))));
+      html("td", { class: "number" }, amount(interval[0], effect.digits), html("small", {}, rangeOf(interval, effect.digits))));
 
   const rows = effect.sites.map(([name, interval, weight, reason]) => {
     const [estimate, low, high] = interval;
-    if (estimate === null) return silentRow(name, reason);
+    if (estimate === null) return silentRow(name, "no estimate", reason);
     const isCut = `${low < least ? "cut-left" : ""} ${high > most ? "cut-right" : ""}`;
     const size = `--size: ${4 + 11 * Math.sqrt(weight)}px`;
     return row(name, interval, "",
@@ -31,20 +32,23 @@ function forestPlot({ effect, pen }) {
   const diamond = html("i", { class: `diamond ${pen}`, style: `${between(low, high)}; ${peak}` });
   const isClear = (tick) => tick !== 0 || Math.abs(place(0) - 50) < 26;
   const ticks = [...new Set([least, most, 0].filter((tick, order) => order < 2 || isClear(tick)))];
-  const axis = html("div", { class: "bar axis" }, ticks.map((it) => html("span", { style: at(it) }, amount(it))));
+  const axis = html("div", { class: "bar axis" }, ticks.map((it) => html("span", { style: at(it) }, withMinus(`${it}`))));
   return [
     html("table", { class: "by-site" }, rows, row("All sites", effect.interval, "total", diamond),
       html("tr", {}, html("th", {}), html("td", {}, axis), html("td", {}))),
-    paragraph([`${effect.units}, with 95% intervals`, effect.spread && `; ${effect.spread}`, ". ", effect.meaning], "quiet caption"),
+    paragraph([`${effect.units}, with 95% intervals. `, effect.remarks && `${effect.remarks.replace("² ", "²\u00a0")}. `, effect.meaning], "quiet"),
   ];
 }
 
 function drawForestPlots(edges) {
-  const estimated = edges.filter((edge) => edge.effect?.sites.length);
+  const isWorthIt = ({ effect, pen }) =>
+    effect?.sites.some(([, [estimate]]) => estimate !== null) && !(study.contrast && pen === "unclear");
+  const estimated = edges.filter(isWorthIt);
   const plots = estimated.slice(0, MAX_FOREST_PLOTS).map((edge) =>
     html("figure", {}, html("h3", {}, pairLink(edge.a, edge.b, edgeName(edge))), forestPlot(edge)));
-  const rest = `These are the first ${plots.length} of ${counted(estimated.length, "edge")}. ` +
+  const total = edges.filter((edge) => edge.effect).length;
+  const rest = `These are ${plots.length} of ${counted(total, "edge")}, by strength of evidence. ` +
     "Choose any other to see its plot.";
   $("#forests").hidden = !plots.length;
-  filled($("#forests"), {}, [plots.length < estimated.length && paragraph(rest, "quiet"), html("div", {}, plots)]);
+  filled($("#forests"), {}, [plots.length < total && paragraph(rest, "quiet"), html("div", {}, plots)]);
 }

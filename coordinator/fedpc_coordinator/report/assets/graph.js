@@ -56,8 +56,8 @@ function graphView(box) {
   }
 
   function reveal(node) {
-    const [[x, y], bounds] = [centreOf(node), box.getBoundingClientRect()];
-    if (x > bounds.left && x < bounds.right && y > bounds.top && y < bounds.bottom) return;
+    const [[x, y], own, all] = [centreOf(node), node.getBoundingClientRect(), box.getBoundingClientRect()];
+    if (own.left > all.left && own.right < all.right && own.top > all.top && own.bottom < all.bottom) return;
     box.scrollBy(x - centreOf(box)[0], y - centreOf(box)[1]);
   }
 
