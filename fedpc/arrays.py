@@ -15,7 +15,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk. Kernels release the GIL, so threads can share work."""
-    return _compiled(function, cache=True, nogil=True)
+    return _compiled(function, cache=True, nogil=True, no_cfunc_wrapper=True)
+
+
+def kernel_part(function: Function) -> Function:
+    """Compile a function that only kernels may call, which takes half the time."""
+    return _compiled(function, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def kernel_step(function: Function) -> Function:

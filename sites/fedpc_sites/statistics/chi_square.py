@@ -8,7 +8,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints, kernel, kernel_step
+from fedpc.arrays import Floats, Ints, kernel, kernel_part
 from fedpc.queries import PAD, Queries
 from fedpc.reasons import Reason
 from fedpc.tails import log_chi2_sf
@@ -33,9 +33,6 @@ class Statistic(IntEnum):
     SCORE = 3  # G2 with the nominal number of parameters
 
 
-_NO_SCORES = np.empty((0, 3))
-
-
 class ChiSquare:
     """One of the three tests on one sample."""
 
@@ -57,10 +54,10 @@ class ChiSquare:
         return found._replace(value=bic_gain(found.value / 2, found.dof, rows, penalty))
 
     def _tabulate(
-        self, queries: Queries, statistic: Statistic, trends: Floats = _NO_SCORES
+        self, queries: Queries, statistic: Statistic, trends: Floats | None = None
     ) -> Outcomes:
         found, asked = Outcomes.blank(len(queries)), (queries.x, queries.y, queries.given)
-        scores = self._sample.scores if len(trends) else _NO_SCORES
+        scores = None if trends is None else self._sample.scores
         _test_tables(self._data, int(statistic), *asked, found, scores, trends)
         return found
 
@@ -73,10 +70,10 @@ def _test_tables(
     y: Ints,
     given: Ints,
     found: Outcomes,
-    scores: Floats,
-    trends: Floats,
+    scores: Floats | None,
+    trends: Floats | None,
 ) -> None:
-    """Find each statistic, and fill in the `trends` unless there is no room for them."""
+    """Find each statistic, and fill in the `trends` if they are wanted."""
     levels, total = data.levels, data.codes.shape[1]
     columns = np.empty(given.shape[1] + 2, np.int32)
     # A table with no more degrees of freedom than rows has at most four cells for each row.
@@ -112,7 +109,7 @@ def _test_tables(
             value, dof = adjusted_pearson(table, int(strata), r, c, margins)
         else:
             value, dof = _sum_over_strata(table, int(strata), r, c, statistic, margins)
-        if len(trends):
+        if scores is not None and trends is not None:
             for level in range(max(r, c)):
                 margins[2, level] = scores[columns[depth], level]
                 margins[3, level] = scores[columns[depth + 1], level]
@@ -130,7 +127,7 @@ def _test_tables(
             found.value[query], found.dof[query], found.rows[query] = max(value, 0.0), dof, rows
 
 
-@kernel_step
+@kernel_part
 def _is_determined(table: Ints, strata: int, r: int, c: int) -> bool:
     """Tell whether one of the two variables takes a single level in each stratum."""
     first_varies = second_varies = False
@@ -144,7 +141,7 @@ def _is_determined(table: Ints, strata: int, r: int, c: int) -> bool:
     return not (first_varies and second_varies)
 
 
-@kernel
+@kernel_part
 def _sum_over_strata(
     table: Ints, strata: int, r: int, c: int, statistic: int, margins: Floats
 ) -> tuple[float, float]:

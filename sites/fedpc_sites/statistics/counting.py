@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints, kernel
+from fedpc.arrays import Bools, Ints, kernel_part
 from fedpc_sites.statistics.bits import packed, popcount, unsigned
 from fedpc_sites.statistics.sample import MISSING, Sample
 
@@ -36,7 +36,7 @@ def codes_of(sample: Sample) -> Codes:
     return Codes(codes, levels, sample.has_gaps, np.vstack(planes), np.cumsum(levels) - levels)
 
 
-@kernel
+@kernel_part
 def count_by_bits(data: Codes, columns: Ints, strata: int, table: Ints, masks: Ints) -> None:
     """Fill the table of `columns`, whose last two vary fastest. `masks` is scratch space."""
     planes, levels, first = data.planes, data.levels, data.first_plane
@@ -67,7 +67,7 @@ def count_by_bits(data: Codes, columns: Ints, strata: int, table: Ints, masks: I
                 left -= count
 
 
-@kernel
+@kernel_part
 def count_by_rows(data: Codes, columns: Ints, cells: int, table: Ints, index: Ints) -> None:
     """Fill the same table row by row. Rows with a gap go to one cell past the end."""
     codes, total = data.codes, data.codes.shape[1]

@@ -10,14 +10,14 @@ Results are a chi-square statistic and its degrees of freedom. With two, -log p 
 
 import math
 
-from fedpc.arrays import kernel
+from fedpc.arrays import kernel_part
 
 # A count that is expected to be smaller takes too few values to pass for a normal one.
 SMOOTH_COUNT = 5.0
 _FEWEST_SMOOTH_DOF = 0.8
 
 
-@kernel
+@kernel_part
 def matched(squares: float, mean: float, variance: float, lumpy: bool) -> tuple[float, float]:
     """Match two moments. A `lumpy` sum is filled up to two degrees of freedom, by their mean."""
     scale = 2 * mean / variance
@@ -26,7 +26,7 @@ def matched(squares: float, mean: float, variance: float, lumpy: bool) -> tuple[
     return squares * scale + lacking, dof + lacking
 
 
-@kernel
+@kernel_part
 def by_coincidences(excess: float, variance: float, third: float) -> float:
     """Return the statistic, on two degrees of freedom, for a count of rare coincidences.
 

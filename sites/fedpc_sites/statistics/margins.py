@@ -7,19 +7,21 @@ et al. (1995); without weights they are Haldane's (1940).
 
 import math
 
-from fedpc.arrays import Floats, Ints, kernel, kernel_step
+from fedpc.arrays import Floats, Ints, kernel_part
 from fedpc_sites.statistics.forms import SMOOTH_COUNT, by_coincidences, matched
 
 FEWEST_ROWS = 4
 _MOST_COUNTED_DOF = 1.5
 
 
-@kernel
+@kernel_part
 def adjusted_pearson(
     table: Ints, strata: int, r: int, c: int, margins: Floats
 ) -> tuple[float, float]:
     """Return a statistic and the degrees of freedom of its chi-square law, or two zeros."""
     squares = mean = variance = fewest = 0.0
+    # The first cell's count less its mean, with two cumulants.
+    surplus = second = third = 0.0
     informative = last = 0
     for start in range(0, strata * r * c, r * c):
         rows = add_up(table, start, r, c, margins)
@@ -38,6 +40,10 @@ def adjusted_pearson(
             continue
         mean, variance = mean + trace_x * trace_y * n / (n - 1), variance + own
         fewest, informative, last = fewest + expected, informative + 1, start
+        p, q = margins[0, 0] / n, margins[1, 0] / n
+        own = p * (1 - p) * q * (1 - q) * n * n / (n - 1)
+        surplus, second = surplus + table[start] - n * p * q, second + own
+        third += own * (1 - 2 * p) * (1 - 2 * q) * n / (n - 2)
         for i in range(r):
             share, weight = margins[0, i] / n, margins[2, i] * n
             for j in range(c):
@@ -49,16 +55,13 @@ def adjusted_pearson(
     if lumpy and r == c == 2:
         if informative == 1:
             return _by_exact_law(table[last:]), 2.0
-        if 2 * mean * mean < _MOST_COUNTED_DOF * variance:
-            margins[2, 0], margins[2, 1], margins[3, 0], margins[3, 1] = 0, 1, 0, 1
-            excess, second, third = trend(table, strata, r, c, margins)
-            counted = by_coincidences(excess, second, third)
-            if counted >= 0:
-                return counted, 2.0
+        counted = by_coincidences(surplus, second, third)
+        if 2 * mean * mean < _MOST_COUNTED_DOF * variance and counted >= 0:
+            return counted, 2.0
     return matched(squares, mean, variance, lumpy)
 
 
-@kernel
+@kernel_part
 def trend(table: Ints, strata: int, r: int, c: int, margins: Floats) -> tuple[float, float, float]:
     """Return the score of Cochran, Mantel and Haenszel, its variance and its third cumulant.
 
@@ -80,7 +83,7 @@ def trend(table: Ints, strata: int, r: int, c: int, margins: Floats) -> tuple[fl
     return score, second, third
 
 
-@kernel_step
+@kernel_part
 def add_up(table: Ints, start: int, r: int, c: int, margins: Floats) -> float:
     """Put a stratum's margins into the first two rows of `margins`, and return its rows."""
     for j in range(c):
@@ -95,7 +98,7 @@ def add_up(table: Ints, start: int, r: int, c: int, margins: Floats) -> float:
     return float(rows)
 
 
-@kernel_step
+@kernel_part
 def _rarest(margins: Floats, side: int, levels: int) -> float:
     rarest = math.inf
     for k in range(levels):
@@ -103,7 +106,7 @@ def _rarest(margins: Floats, side: int, levels: int) -> float:
     return rarest
 
 
-@kernel_step
+@kernel_part
 def _weigh(
     margins: Floats, side: int, levels: int, n: float, floor: float
 ) -> tuple[float, float, float]:
@@ -121,7 +124,7 @@ def _weigh(
     return trace, spread, n * (n + 1) * diagonal - (n - 1) * (trace * trace + 2 * of_square)
 
 
-@kernel_step
+@kernel_part
 def _moments_of_scores(
     margins: Floats, side: int, levels: int, n: float
 ) -> tuple[float, float, float]:
@@ -135,7 +138,7 @@ def _moments_of_scores(
     return mean, second, third
 
 
-@kernel
+@kernel_part
 def _by_exact_law(cells: Ints) -> float:
     """Return -2 log p for a 2 x 2 table, by the hypergeometric law.
 
@@ -162,7 +165,7 @@ def _by_exact_law(cells: Ints) -> float:
     return -2 * (log_seen + math.log(beyond + tied) + spread - 1)
 
 
-@kernel
+@kernel_part
 def _log_chance(k: float, top: float, left: float, n: float) -> float:
     log_chance = -math.lgamma(n + 1)
     for margin in (top, left, n - top, n - left):

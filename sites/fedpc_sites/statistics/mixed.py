@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints, kernel
+from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_part
 from fedpc.queries import PAD, Queries
 from fedpc.reasons import Reason
 from fedpc.tails import log_beta_cdf
@@ -32,7 +32,6 @@ from fedpc_sites.statistics.signs import Signs
 
 Found = TypeVar("Found", Outcomes, Signs)
 
-_NO_TRENDS = np.empty((0, 3))
 # Wilks' lambda of exactly 0 has no logarithm.
 _ALMOST_ZERO = 1e-15
 
@@ -85,7 +84,7 @@ class Mixed:
         owner, level = self._moments.owner, self._moments.level
         return np.where(self._sample.discrete[owner], self._sample.scores[owner, level], 1.0)
 
-    def _correlate(self, queries: Queries, trends: Floats = _NO_TRENDS) -> tuple[Outcomes, Floats]:
+    def _correlate(self, queries: Queries, trends: Floats | None = None) -> tuple[Outcomes, Floats]:
         found, residual_dof = Outcomes.blank(len(queries)), np.ones(len(queries))
         # Z, then x, then y, with the ends in a fixed order so that the digits do not depend on it.
         ends = np.sort([queries.x, queries.y], axis=0).T
@@ -99,7 +98,7 @@ class Mixed:
             int(widths[variables].sum(axis=1).max(initial=0)),
             found,
             residual_dof,
-            self._scores if len(trends) else np.empty(0),
+            None if trends is None else self._scores,
             trends,
         )
         return found, residual_dof
@@ -118,17 +117,18 @@ def _test_blocks(
     room: int,
     found: Outcomes,
     residual_dof: Floats,
-    scores: Floats,
-    trends: Floats,
+    scores: Floats | None,
+    trends: Floats | None,
 ) -> None:
-    """Find Wilks' lambda, and fill in the `trends` unless there is no room for them."""
+    """Find Wilks' lambda, and fill in the `trends` if they are wanted."""
     variables, bounds = (
         np.empty(queries.shape[1], np.int32),
         np.zeros(queries.shape[1] + 1, np.int64),
     )
     columns, scatter, sums = np.empty(room, np.int32), np.empty((room, room)), np.empty(room)
     for query in range(len(queries)):
-        count = size = 0
+        # A plain 0 would have each callee compiled once more, for that very number.
+        count = size = query - query
         varied = True
         for variable in queries[query]:
             if variable != PAD:
@@ -154,7 +154,7 @@ def _test_blocks(
         for k in range(count - 2):
             rank = _orthogonalise(scatter, bounds[k], bounds[k + 1], size, size, floor)
             rank_z, regular = rank_z + rank, regular and rank > 0
-        if len(trends):
+        if scores is not None and trends is not None:
             spare = rows - rank_z - 3
             _trend(scatter, columns[:size], scores, x_start, y_start, spare, trends[query])
         rank_x = _orthogonalise(scatter, x_start, y_start, y_start, size, floor)
@@ -173,7 +173,7 @@ def _test_blocks(
             residual_dof[query] = rows - 1 - rank_z - rank_x * rank_y
 
 
-@kernel
+@kernel_part
 def _orthogonalise(
     scatter: Floats, start: int, stop: int, reach: int, size: int, floor: float
 ) -> int:
@@ -186,7 +186,7 @@ def _orthogonalise(
     return rank
 
 
-@kernel
+@kernel_part
 def _wilks_lambda(scatter: Floats, x_start: int, y_start: int, size: int, floor: float) -> float:
     """Return the share of y's generalised variance that x leaves, for orthogonalised blocks."""
     for pivot in range(y_start, size):
@@ -212,7 +212,7 @@ def _wilks_lambda(scatter: Floats, x_start: int, y_start: int, size: int, floor:
     return min(max(np.exp(log_wilks), _ALMOST_ZERO), 1.0)
 
 
-@kernel
+@kernel_part
 def _trend(
     scatter: Floats, columns: Ints, scores: Floats, x_start: int, y_start: int, dof: int, to: Floats
 ) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
+from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_part, kernel_step
 from fedpc_sites.statistics.bits import packed, popcount, unsigned
 from fedpc_sites.statistics.sample import Sample
 
@@ -111,7 +111,7 @@ def _scale(values: Floats, scaling: Floats, start: int, scaled: Floats) -> None:
             scaled[v, row] = 0.0 if np.isnan(value) else ((value - first) / span - mean) * factor
 
 
-@kernel
+@kernel_part
 def centre_on_complete_rows(
     moments: Moments, variables: Ints, columns: Ints, scatter: Floats, sums: Floats
 ) -> int:

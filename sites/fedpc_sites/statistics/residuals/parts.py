@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints, kernel
+from fedpc.arrays import Floats, Ints, kernel, kernel_part
 from fedpc_sites.statistics.bits import unsigned
 from fedpc_sites.statistics.residuals.logistic import fit_levels
 from fedpc_sites.statistics.residuals.projection import SPANNED, add, dot, remove
@@ -99,7 +99,7 @@ def _fit_continuous(basis: Floats, scales: Floats, linked: bool, parts: Floats) 
     return True
 
 
-@kernel
+@kernel_part
 def _remove_one(column: Floats, values: Floats) -> None:
     squares = dot(column, column)
     if squares > SPANNED:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints, kernel
+from fedpc.arrays import Floats, Ints, kernel, kernel_part
 from fedpc_sites.statistics.bits import unsigned
 
 # A column that keeps less of its sum of squares than this is one of those before it.
@@ -48,7 +48,7 @@ def rows_spent(basis: Floats) -> float:
     return float(rows * (1 - dot(left, left) / (rows - columns)))
 
 
-@kernel
+@kernel_part
 def remove(basis: Floats, values: Floats) -> None:
     """Replace `values` by their residuals. Four columns at a time spare passes over them."""
     rows, whole = unsigned(len(values)), len(basis) // 4 * 4
@@ -64,7 +64,7 @@ def remove(basis: Floats, values: Floats) -> None:
         add(values, -dot(basis[at], values), basis[at])
 
 
-@kernel
+@kernel_part
 def dot(first: Floats, second: Floats) -> float:
     total = 0.0
     for row in range(unsigned(len(first))):
@@ -72,7 +72,7 @@ def dot(first: Floats, second: Floats) -> float:
     return total
 
 
-@kernel
+@kernel_part
 def add(target: Floats, factor: float, source: Floats) -> None:
     for row in range(unsigned(len(target))):
         target[row] += factor * source[row]
