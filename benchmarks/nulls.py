@@ -61,7 +61,10 @@ def _unchanged(z: Floats) -> Floats:
 
 
 class Design(NamedTuple):
-    """How x and y come from Z, and what is recorded of Z. `linear` says that `auto` should hold."""
+    """How x and y come from Z, and what is recorded of Z.
+
+    `linear` says that `auto` should hold. An effect is the `strength` over the root of the rows.
+    """
 
     x: Column
     y: Column
@@ -69,6 +72,7 @@ class Design(NamedTuple):
     z: Callable[[tuple[int, int], Rng], Floats] = _normal
     recorded: Callable[[Floats], Floats] = _unchanged
     gaps: float = 0.0
+    strength: float = 1.5
 
     def draw(self, rows: int, given: int, pairs: int, effect: float, rng: Rng) -> Floats:
         """Return `pairs` columns like x, as many like y, and Z, with variables along axis 0.
@@ -91,19 +95,19 @@ _square = additive(np.square)
 DESIGNS = {
     "linear": _both(linear, linear=True),
     "linear, 10% gaps": _both(linear, linear=True, gaps=0.1),
-    "binaries of 0.5%, strata": _both(levels(0.005), linear=True, z=_binary),
-    "binaries of 2%, strata": _both(levels(0.02), linear=True, z=_binary),
-    "binaries of 5%, strata": _both(levels(0.05), linear=True, z=_binary),
-    "1% and 30%, strata": Design(levels(0.01), levels(0.3), linear=True, z=_binary),
-    "two rare levels, strata": _both(levels(0.02, 0.005), linear=True, z=_binary),
-    "one rare level of 3, strata": _both(levels(0.5, 0.01), linear=True, z=_binary),
-    "logistic, 0.5%": _both(levels(0.005), linear=True),
-    "logistic, 3%": _both(levels(0.03), linear=True),
-    "logistic, 1% and 30%": Design(levels(0.01), levels(0.3), linear=True),
-    "logistic, 30%": _both(levels(0.3), linear=True),
-    "logistic, 4 levels": _both(levels(0.3, 0.2, 0.02), linear=True),
-    "linear and 1%": Design(linear, levels(0.01), linear=True),
-    "linear and 4 levels": Design(linear, levels(0.3, 0.2, 0.1), linear=True),
+    "binaries of 0.5%, strata": _both(levels(0.005), linear=True, z=_binary, strength=15),
+    "binaries of 2%, strata": _both(levels(0.02), linear=True, z=_binary, strength=8),
+    "binaries of 5%, strata": _both(levels(0.05), linear=True, z=_binary, strength=5),
+    "1% and 30%, strata": Design(levels(0.01), levels(0.3), linear=True, z=_binary, strength=6),
+    "two rare levels, strata": _both(levels(0.02, 0.005), linear=True, z=_binary, strength=10),
+    "one rare level of 3, strata": _both(levels(0.5, 0.01), linear=True, z=_binary, strength=3),
+    "logistic, 0.5%": _both(levels(0.005), linear=True, strength=15),
+    "logistic, 3%": _both(levels(0.03), linear=True, strength=7),
+    "logistic, 1% and 30%": Design(levels(0.01), levels(0.3), linear=True, strength=6),
+    "logistic, 30%": _both(levels(0.3), linear=True, strength=3),
+    "logistic, 4 levels": _both(levels(0.3, 0.2, 0.02), linear=True, strength=3),
+    "linear and 1%": Design(linear, levels(0.01), linear=True, strength=5),
+    "linear and 4 levels": Design(linear, levels(0.3, 0.2, 0.1), linear=True, strength=2),
     "squares": _both(_square),
     "saturating": _both(additive(lambda z: 2 * np.tanh(2 * z))),
     "log-normal": _both(lambda z, noise, rng: np.exp(linear(z, noise, rng)), recorded=np.exp),
@@ -113,9 +117,9 @@ DESIGNS = {
     "skewed noise": _both(noisy(np.exp)),
     "heavy tails": _both(noisy(lambda noise: special.stdtrit(2, special.ndtr(noise)))),
     "outliers": _both(noisy(lambda noise: np.where(abs(noise) > 2.3, 20, 1) * noise)),
-    "counts": _both(_count),
-    "binaries, logistic in squares": _both(levels(0.3, mean=_square)),
-    "a square and 2%": Design(_square, levels(0.02, mean=_square)),
+    "counts": _both(_count, strength=2.5),
+    "binaries, logistic in squares": _both(levels(0.3, mean=_square), strength=3),
+    "a square and 2%": Design(_square, levels(0.02, mean=_square), strength=4),
 }
 
 # Beyond the assumptions of both tests.

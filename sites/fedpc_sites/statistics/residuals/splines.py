@@ -14,26 +14,34 @@ _COLUMNS = ((800, 11), (200, 9), (70, 7), (25, 5), (15, 4), (0, 3))
 _REGULAR = 0.93
 
 
-def normal_scores(values: Floats) -> Floats:
-    """Replace values by the normal quantiles of their ranks. Ties share one, and gaps stay."""
-    seen = ~np.isnan(values)
-    _, place, counts = np.unique(values[seen], return_inverse=True, return_counts=True)
-    scores = np.full(len(values), np.nan)
-    scores[seen] = special.ndtri((np.cumsum(counts) - counts / 2) / len(place))[place]
-    return scores
-
-
 def curves(values: Floats) -> Floats:
     """Return the normal scores, the standardised values, and the rest of a cubic spline basis.
 
     The spline is in the values if it can be: ranks jitter, and the same jitter would be left in
-    the residuals of both x and y.
+    the residuals of both x and y. Gaps are zeros here, and no fit reads them.
     """
-    seen = ~np.isnan(values)
-    scores, scaled = normal_scores(values), standardised(values[None])[0]
-    base = scaled if np.corrcoef(scores[seen], scaled[seen])[0, 1] > _REGULAR else scores
-    knots = np.quantile(base[seen], _KNOTS)
-    return np.vstack([scores, scaled, base**2, base**3, np.maximum(base - knots[:, None], 0) ** 3])
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    columns = np.zeros((4 + len(_KNOTS), len(values)))
+    scores, scaled = columns[:2]
+    scores[order], scaled[:] = _normal_scores(values[order]), standardised(values[None])[0]
+    regular = scores @ scaled > _REGULAR * np.sqrt(scores @ scores * len(order))
+    base = scaled if regular else scores
+    below, share = np.divmod(_KNOTS * (len(order) - 1), 1)
+    knots = (1 - share) * base[order[below.astype(int)]] + share * base[
+        order[below.astype(int) + 1]
+    ]
+    columns[2], columns[3] = base * base, base * base * base
+    for column, knot in zip(columns[4:], knots, strict=True):
+        beyond = np.maximum(base - knot, 0)
+        column[:] = beyond * beyond * beyond
+    return columns
+
+
+def _normal_scores(ascending: Floats) -> Floats:
+    """Return the normal quantiles of the ranks. Ties share one."""
+    bounds = np.flatnonzero(np.concatenate([[True], ascending[1:] != ascending[:-1], [True]]))
+    middles = (bounds[1:] + bounds[:-1]) / (2 * len(ascending))
+    return np.repeat(special.ndtri(middles), np.diff(bounds))
 
 
 def affordable(rows: int, depth: int) -> int:
