@@ -71,7 +71,7 @@ def draw_cells(
     answers = defaultdict(list)
     for _ in range(max(sites)):
         samples = [_sample(design.draw(rows, given, PAIRS, effect, rng))]
-        gate = Gate(Policy(questions=("test", "signed"), min_cell=0), samples)
+        gate = Gate(Policy(questions=("test", "signed"), tests=(test,)), samples)
         for combine, question in questions.items():
             answers[combine].append(gate.answer(Request(question, queries), samples))
     cells = {}

@@ -26,10 +26,7 @@ def curves(values: Floats) -> Floats:
     scores[order], scaled[:] = _normal_scores(values[order]), standardised(values[None])[0]
     regular = scores @ scaled > _REGULAR * np.sqrt(scores @ scores * len(order))
     base = scaled if regular else scores
-    below, share = np.divmod(_KNOTS * (len(order) - 1), 1)
-    knots = (1 - share) * base[order[below.astype(int)]] + share * base[
-        order[below.astype(int) + 1]
-    ]
+    knots = np.interp(_KNOTS * (len(order) - 1), np.arange(len(order)), base[order])
     columns[2], columns[3] = base * base, base * base * base
     for column, knot in zip(columns[4:], knots, strict=True):
         beyond = np.maximum(base - knot, 0)
