@@ -1,0 +1,115 @@
+"""PC with `--test flexible` on nonlinear graphs, and how often `auto` warns that it is needed."""
+
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+
+import networkx as nx
+import numpy as np
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from benchmarks.nulls import DESIGNS, Rng
+from benchmarks.peers import causal_learn
+from benchmarks.support import open_here, print_table, run_parts
+from fedpc import Result, compare, pc
+from fedpc.simulate import random_dag, simulate_sites
+
+_CURVES = (lambda v: v, lambda v: (v * v - 1) / 1.4, lambda v: np.tanh(2 * v), np.abs, np.sin)
+
+
+def nonlinear_sites(dag: nx.DiGraph, sites: int, rows: int, rng: Rng) -> dict[str, pa.Table]:
+    """Each edge has one curve at all sites, and a weight of its own at each."""
+    curves = {edge: _CURVES[rng.integers(len(_CURVES))] for edge in dag.edges}
+
+    def table() -> pa.Table:
+        columns = {}
+        for node in nx.topological_sort(dag):
+            terms = (rng.uniform(0.6, 1.2) * curves[p, node](columns[p]) for p in dag.pred[node])
+            values = sum(terms) + rng.standard_normal(rows)
+            columns[node] = (values - values.mean()) / values.std()
+        return pa.table({node: columns[node] for node in dag})
+
+    return {f"site{at}": table() for at in range(sites)}
+
+
+def _by_fedpc(tables: dict[str, pa.Table], test: str) -> Result:
+    """Time it from tables in memory to the graph, in CPU seconds."""
+    started = time.process_time()
+    with open_here(tables, test=test) as sites:
+        result = pc(sites)
+    result.stats.seconds["search"] = time.process_time() - started
+    return result
+
+
+def _by_kci(tables: dict[str, pa.Table]) -> Result:
+    import causallearn.search.ConstraintBased.PC  # noqa: F401 - not to be timed
+
+    started = time.process_time()
+    result = causal_learn(*tables.values(), test="kci")
+    result.stats.seconds["search"] = time.process_time() - started
+    return result
+
+
+def _race(variables: int, sites: int, rows: int, graphs: int, *tests: str) -> Iterator[list[str]]:
+    dags = [random_dag(variables, 2, 2026 + at) for at in range(graphs)]
+    studies = [
+        nonlinear_sites(dag, sites, rows, np.random.default_rng(at)) for at, dag in enumerate(dags)
+    ]
+    for test in tests:
+        runs = []
+        if test != "kci":
+            _by_fedpc(nonlinear_sites(random_dag(6, 3, 0), 1, 500, np.random.default_rng(0)), test)
+        for dag, tables in zip(dags, studies, strict=True):
+            result = _by_kci(tables) if test == "kci" else _by_fedpc(tables, test)
+            wrong = compare(result, dag)
+            errors = wrong.omissions, wrong.commissions, wrong.orientation_errors, wrong.shd
+            runs.append([*errors, result.stats.seconds["search"]])
+        *errors, seconds = np.mean(runs, axis=0)
+        size = f"{variables} variables, {sites} x {rows:,} rows, {graphs} graphs"
+        yield [size, test, *(f"{it:.1f}" for it in errors), f"{seconds:.3f}"]
+
+
+_HEADINGS = ["data", "test", "missed", "false", "misoriented", "all", "CPU s"]
+
+
+def graphs(options: Namespace) -> None:
+    """Mean degree 2."""
+    sizes = [(20, 1, 500, 10), (20, 8, 500, 5), (30, 8, 2000, 1)][: 1 if options.quick else None]
+    print_table(_HEADINGS, (row for size in sizes for row in _race(*size, "auto", "flexible")))
+
+
+def kci(options: Namespace) -> None:
+    """Beside causal-learn's kernel test, whose time grows with the cube of the rows."""
+    size = (8, 1, 100, 1) if options.quick else (20, 1, 300, 3)
+    print_table(_HEADINGS, _race(*size, "auto", "flexible", "kci"))
+
+
+def warning(options: Namespace) -> None:
+    """The share of runs that are told to use `flexible`."""
+    runs = 5 if options.quick else 40
+
+    def share(studies: Iterator[dict]) -> str:
+        warned = 0
+        for tables in studies:
+            with open_here(tables) as sites:
+                warned += any("--test flexible" in it for it in sites.take_provenance().warnings)
+        return f"{warned} of {runs}"
+
+    def rows() -> Iterator[list[str]]:
+        for variables, sites, size in ((20, 8, 100), (20, 3, 2000), (100, 3, 300)):
+            dags = {seed: random_dag(variables, 3, seed) for seed in range(2026, 2026 + runs)}
+            studies = (simulate_sites(d, sites=sites, rows=size, seed=s) for s, d in dags.items())
+            yield [f"Gaussian, {variables} variables, {sites} x {size:,} rows", share(studies)]
+        rng = np.random.default_rng(2026)
+        for name in ("squares", "saturating", "log-normal", "noise that fans out"):
+            draws = (DESIGNS[name].draw(500, 1, 1, 0.0, rng) for _ in range(runs))
+            studies = ({"site": dict(zip("xyz", it, strict=True))} for it in draws)
+            yield [f"{name}, 500 rows", share(studies)]
+
+    print_table(["data", "runs warned"], rows())
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        run_parts(__doc__, graphs, kci, warning)
