@@ -116,6 +116,9 @@ def _row(name: str, design: Design, test: str, options: Namespace) -> list[str]:
     most = _MOST_DRAWS if name in DESIGNS and (design.linear or test != "auto") else 1
     crossed = product(*(sorted(set(each)) for each in zip(*LAYOUTS, strict=True)))
     for rows, given in crossed if options.full else LAYOUTS[: 2 if options.quick else None]:
+        # With gaps in every column no two queries share a fit, and many rows take minutes.
+        if design.gaps and test == "flexible" and rows > 100 and not options.full:
+            continue
         rng = np.random.default_rng([options.seed, zlib.crc32(name.encode()), rows, given])
         for key, cell in _settled_cells(design, test, rows, given, rng, most).items():
             cells[*key, rows, given] = cell

@@ -38,16 +38,7 @@ def _by_fedpc(tables: dict[str, pa.Table], test: str) -> Result:
     started = time.process_time()
     with open_here(tables, test=test) as sites:
         result = pc(sites)
-    result.stats.seconds["search"] = time.process_time() - started
-    return result
-
-
-def _by_kci(tables: dict[str, pa.Table]) -> Result:
-    import causallearn.search.ConstraintBased.PC  # noqa: F401 - not to be timed
-
-    started = time.process_time()
-    result = causal_learn(*tables.values(), test="kci")
-    result.stats.seconds["search"] = time.process_time() - started
+    result.stats.seconds["all"] = time.process_time() - started
     return result
 
 
@@ -61,10 +52,10 @@ def _race(variables: int, sites: int, rows: int, graphs: int, *tests: str) -> It
         if test != "kci":
             _by_fedpc(nonlinear_sites(random_dag(6, 3, 0), 1, 500, np.random.default_rng(0)), test)
         for dag, tables in zip(dags, studies, strict=True):
-            result = _by_kci(tables) if test == "kci" else _by_fedpc(tables, test)
+            result = causal_learn(*tables.values(), test) if test == "kci" else _by_fedpc(tables, test)
             wrong = compare(result, dag)
             errors = wrong.omissions, wrong.commissions, wrong.orientation_errors, wrong.shd
-            runs.append([*errors, result.stats.seconds["search"]])
+            runs.append([*errors, result.stats.seconds["all"]])
         *errors, seconds = np.mean(runs, axis=0)
         size = f"{variables} variables, {sites} x {rows:,} rows, {graphs} graphs"
         yield [size, test, *(f"{it:.1f}" for it in errors), f"{seconds:.3f}"]

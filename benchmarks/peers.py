@@ -29,11 +29,11 @@ SCRIPTS = {
 }
 
 
-def causal_learn(table: pa.Table) -> Result:
+def causal_learn(table: pa.Table, test: str = "") -> Result:
     from causallearn.search.ConstraintBased.PC import pc
 
     def arcs(data: np.ndarray) -> np.ndarray:
-        marks = pc(data, 0.05, _test(table), show_progress=False).G.graph
+        marks = pc(data, 0.05, test or _test(table), show_progress=False).G.graph
         return (marks != 0) & ((marks == -1) | (marks.T == 1))
 
     return _run(arcs, table)

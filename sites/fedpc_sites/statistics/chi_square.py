@@ -58,14 +58,16 @@ class ChiSquare:
     ) -> Outcomes:
         found, asked = Outcomes.blank(len(queries)), (queries.x, queries.y, queries.given)
         scores = None if trends is None else self._sample.scores
-        _test_tables(self._data, int(statistic), *asked, found, scores, trends)
+        # Whatever depends on an argument that is None is not even compiled.
+        plain = None if statistic == Statistic.ADJUSTED else int(statistic)
+        _test_tables(self._data, plain, *asked, found, scores, trends)
         return found
 
 
 @kernel
 def _test_tables(
     data: Codes,
-    statistic: int,
+    plain: int | None,
     x: Ints,
     y: Ints,
     given: Ints,
@@ -73,7 +75,7 @@ def _test_tables(
     scores: Floats | None,
     trends: Floats | None,
 ) -> None:
-    """Find each statistic, and fill in the `trends` if they are wanted."""
+    """Find a `plain` statistic or else the adjusted one, and the `trends` if they are wanted."""
     levels, total = data.levels, data.codes.shape[1]
     columns = np.empty(given.shape[1] + 2, np.int32)
     # A table with no more degrees of freedom than rows has at most four cells for each row.
@@ -105,17 +107,17 @@ def _test_tables(
         rows = 0
         for cell in range(cells):
             rows += table[cell]
-        if statistic == Statistic.ADJUSTED:
+        if plain is None:
             value, dof = adjusted_pearson(table, int(strata), r, c, margins)
         else:
-            value, dof = _sum_over_strata(table, int(strata), r, c, statistic, margins)
+            value, dof = _sum_over_strata(table, int(strata), r, c, plain, margins)
+            dof = nominal if plain == Statistic.SCORE else dof
         if scores is not None and trends is not None:
             for level in range(max(r, c)):
                 margins[2, level] = scores[columns[depth], level]
                 margins[3, level] = scores[columns[depth + 1], level]
             sums = trend(table, int(strata), r, c, margins)
             trends[query, 0], trends[query, 1], trends[query, 2] = sums
-        dof = nominal if statistic == Statistic.SCORE else dof
 
         ample = rows >= AMPLE_ROWS_PER_PARAMETER * strata
         determined = dof == 0 and depth > 0 and ample and _is_determined(table, int(strata), r, c)

@@ -13,7 +13,7 @@ from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
 from fedpc.queries import PAD, Queries
 from fedpc.reasons import Reason
 from fedpc.tails import log_normal_two_sided
-from fedpc_sites.statistics.lags import NO_LAGS, inflation, lagged_covariances, mean_inflation
+from fedpc_sites.statistics.lags import inflation, lagged_covariances, mean_inflation
 from fedpc_sites.statistics.moments import (
     TOLERANCE,
     Moments,
@@ -39,20 +39,20 @@ class FisherZ:
         self._moments = sample.derived(moments_of)
 
     @cached_property
-    def _lagged(self) -> Floats:
+    def _lagged(self) -> Floats | None:
         if not self._time_series:
-            return NO_LAGS
+            return None
         sample = self._sample
         return lagged_covariances(standardised(sample.values), sample.gaps(), sample.times)
 
     @cached_property
     def _effective_rows(self) -> float:
         rows, usable = self._sample.rows, self._sample.usable
-        return rows / mean_inflation(self._lagged, usable) if self._time_series else rows
+        return rows if self._lagged is None else rows / mean_inflation(self._lagged, usable)
 
     def correlations(self, queries: Queries) -> Outcomes:
         """Return the partial correlations, with their signs."""
-        return self._correlate(queries, NO_LAGS)
+        return self._correlate(queries, None)
 
     def log_p(self, queries: Queries) -> Outcomes:
         found = self._correlate(queries, self._lagged)
@@ -71,7 +71,7 @@ class FisherZ:
         dof = np.ones(len(ratio))
         return found._replace(value=bic_gain(ratio, dof, size, penalty), dof=dof)
 
-    def _correlate(self, queries: Queries, lagged: Floats) -> Outcomes:
+    def _correlate(self, queries: Queries, lagged: Floats | None) -> Outcomes:
         found = Outcomes.blank(len(queries))
         _partial_correlations(
             self._moments,
@@ -93,7 +93,7 @@ def fisher_z(correlation: Floats, dof: Floats) -> Floats:
 @kernel
 def _partial_correlations(
     moments: Moments,
-    lagged: Floats,
+    lagged: Floats | None,
     usable: Bools,
     spent: int,
     x: Ints,
@@ -105,8 +105,10 @@ def _partial_correlations(
     products, has_gaps = moments.products, moments.has_gaps
     values, dofs, used_rows, reasons = found
     room = given.shape[1] + 2
-    columns, scatter, sums = np.empty(room, np.int32), np.empty((room, room)), np.empty(room)
-    slopes, residual = np.empty((2, room)), np.empty((2, lagged.shape[1]), np.float32)
+    columns, scatter, sums = np.empty(room, np.int32), np.empty((room, room)), np.empty((2, room))
+    # Whatever depends on an argument that is None is not even compiled.
+    if lagged is not None:
+        residual = np.empty((2, lagged.shape[1]), np.float32)
     for query in range(len(x)):
         depth = 0
         for k in range(given.shape[1]):
@@ -131,8 +133,8 @@ def _partial_correlations(
         if reason == Reason.ANSWERED and not _condition(scatter, depth, rows):
             reason = Reason.COLLINEAR
         dof = rows - depth - spent - 3.0
-        if reason == Reason.ANSWERED and len(lagged):
-            dof += rows / inflation(lagged, columns, depth, scatter, rows, slopes, residual) - rows
+        if lagged is not None and reason == Reason.ANSWERED:
+            dof += rows / inflation(lagged, columns, depth, scatter, rows, sums, residual) - rows
             reason = Reason.ANSWERED if dof >= 1 else Reason.TOO_FEW_ROWS
         reasons[query] = reason.value
         if reason == Reason.ANSWERED:

@@ -13,8 +13,6 @@ import numpy as np
 from fedpc.arrays import Bools, Floats, Ints, kernel_step
 from fedpc_sites.statistics.bits import unsigned
 
-NO_LAGS = np.empty((0, 0), np.float32)
-
 # Rows of lags are padded with zeros to whole vector registers.
 _LANES = 8
 

@@ -27,13 +27,13 @@ def adjusted_pearson(
         rows = add_up(table, start, r, c, margins)
         if rows < FEWEST_ROWS:
             continue
-        rarest_x, rarest_y = _rarest(margins, 0, r), _rarest(margins, 1, c)
+        rarest_x, rarest_y = _rarest(margins[0], r), _rarest(margins[1], c)
         if rarest_x == rows or rarest_y == rows:
             continue
         n, expected = rows, rarest_x * rarest_y / rows
         lift = 1 / math.sqrt(expected) if expected < 1 else 1.0
-        trace_x, spread_x, uneven_x = _weigh(margins, 0, r, rows, rarest_x * lift)
-        trace_y, spread_y, uneven_y = _weigh(margins, 1, c, rows, rarest_y * lift)
+        trace_x, spread_x, uneven_x = _weigh(margins[0], margins[2], r, rows, rarest_x * lift)
+        trace_y, spread_y, uneven_y = _weigh(margins[1], margins[3], c, rows, rarest_y * lift)
         own = 2 * spread_x * spread_y * n * (n - 3) + uneven_x * uneven_y * (n - 1)
         own *= n / ((n + 1) * (n - 1) ** 2 * (n - 2) * (n - 3))
         if own < 1e-9 * (trace_x * trace_y) ** 2:
@@ -72,8 +72,8 @@ def trend(table: Ints, strata: int, r: int, c: int, margins: Floats) -> tuple[fl
         n = add_up(table, start, r, c, margins)
         if n < 2:
             continue
-        mean_x, second_x, third_x = _moments_of_scores(margins, 0, r, n)
-        mean_y, second_y, third_y = _moments_of_scores(margins, 1, c, n)
+        mean_x, second_x, third_x = _moments_of_scores(margins[0], margins[2], r, n)
+        mean_y, second_y, third_y = _moments_of_scores(margins[1], margins[3], c, n)
         for i in range(r):
             for j in range(c):
                 product = (margins[2, i] - mean_x) * (margins[3, j] - mean_y)
@@ -99,22 +99,22 @@ def add_up(table: Ints, start: int, r: int, c: int, margins: Floats) -> float:
 
 
 @kernel_part
-def _rarest(margins: Floats, side: int, levels: int) -> float:
+def _rarest(counts: Floats, levels: int) -> float:
     rarest = math.inf
     for k in range(levels):
-        rarest = min(rarest, margins[side, k]) if margins[side, k] else rarest
+        rarest = min(rarest, counts[k]) if counts[k] else rarest
     return rarest
 
 
 @kernel_part
 def _weigh(
-    margins: Floats, side: int, levels: int, n: float, floor: float
+    counts: Floats, weights: Floats, levels: int, n: float, floor: float
 ) -> tuple[float, float, float]:
-    """Store each level's weight two rows down. Return three invariants of the weighted form."""
+    """Store each level's weight. Return three invariants of the weighted form."""
     mass = centre = squares = cubes = 0.0
     for k in range(levels):
-        weight = margins[side + 2, k] = 1 / max(margins[side, k], floor)
-        own, share = weight * margins[side, k], margins[side, k] / n
+        weight = weights[k] = 1 / max(counts[k], floor)
+        own, share = weight * counts[k], counts[k] / n
         mass, centre = mass + own, centre + own * share
         squares += own * own * (1 - 2 * share)
         cubes += own * weight * (1 - 2 * share) ** 2
@@ -126,15 +126,15 @@ def _weigh(
 
 @kernel_part
 def _moments_of_scores(
-    margins: Floats, side: int, levels: int, n: float
+    counts: Floats, scores: Floats, levels: int, n: float
 ) -> tuple[float, float, float]:
     mean = second = third = 0.0
     for k in range(levels):
-        mean += margins[side, k] * margins[side + 2, k]
+        mean += counts[k] * scores[k]
     mean /= n
     for k in range(levels):
-        apart = margins[side + 2, k] - mean
-        second, third = second + margins[side, k] * apart**2, third + margins[side, k] * apart**3
+        apart = scores[k] - mean
+        second, third = second + counts[k] * apart**2, third + counts[k] * apart**3
     return mean, second, third
 
 

@@ -125,7 +125,7 @@ def _test_blocks(
         np.empty(queries.shape[1], np.int32),
         np.zeros(queries.shape[1] + 1, np.int64),
     )
-    columns, scatter, sums = np.empty(room, np.int32), np.empty((room, room)), np.empty(room)
+    columns, scatter, sums = np.empty(room, np.int32), np.empty((room, room)), np.empty((2, room))
     for query in range(len(queries)):
         # A plain 0 would have each callee compiled once more, for that very number.
         count = size = query - query

@@ -113,13 +113,13 @@ def _scale(values: Floats, scaling: Floats, start: int, scaled: Floats) -> None:
 
 @kernel_part
 def centre_on_complete_rows(
-    moments: Moments, variables: Ints, columns: Ints, scatter: Floats, sums: Floats
+    moments: Moments, variables: Ints, columns: Ints, scatter: Floats, scratch: Floats
 ) -> int:
     """Turn the gathered products of `columns` into their scatter where `variables` are complete.
 
-    Fills `sums` for those rows as well, and returns how many there are.
+    Returns how many those rows are. `scratch` has two rows.
     """
-    size, rows, cells = len(columns), moments.rows, np.empty(len(columns))
+    size, rows, sums, cells = len(columns), moments.rows, scratch[0], scratch[1]
     for i in range(size):
         sums[i] = moments.sums[columns[i]]
     for word in range(moments.missing.shape[1]):

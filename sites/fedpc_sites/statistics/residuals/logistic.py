@@ -6,7 +6,7 @@ event, and keeps the fit finite where Z separates the levels perfectly.
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints, kernel, kernel_part
+from fedpc.arrays import Floats, Ints, kernel
 from fedpc_sites.statistics.bits import unsigned
 from fedpc_sites.statistics.residuals.projection import add, dot
 
@@ -58,7 +58,7 @@ def fit_levels(basis: Floats, codes: Ints, counts: Ints, chances: Floats) -> Non
         add(changes[step], 1.0, gradient)
 
 
-@kernel_part
+@kernel
 def _evaluate(
     basis: Floats, codes: Ints, slopes: Floats, chances: Floats, gradient: Floats
 ) -> float:
