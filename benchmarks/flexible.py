@@ -52,7 +52,9 @@ def _race(variables: int, sites: int, rows: int, graphs: int, *tests: str) -> It
         if test != "kci":
             _by_fedpc(nonlinear_sites(random_dag(6, 3, 0), 1, 500, np.random.default_rng(0)), test)
         for dag, tables in zip(dags, studies, strict=True):
-            result = causal_learn(*tables.values(), test) if test == "kci" else _by_fedpc(tables, test)
+            result = (
+                causal_learn(*tables.values(), test) if test == "kci" else _by_fedpc(tables, test)
+            )
             wrong = compare(result, dag)
             errors = wrong.omissions, wrong.commissions, wrong.orientation_errors, wrong.shd
             runs.append([*errors, result.stats.seconds["all"]])

@@ -15,12 +15,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk. Kernels release the GIL, so threads can share work."""
-    return _compiled(function, cache=True, nogil=True, no_cfunc_wrapper=True)
+    return _compiled(function, kept=True, nogil=True)
 
 
 def kernel_part(function: Function) -> Function:
     """Compile a function that only kernels call and that makes no array, which is far quicker."""
-    return _compiled(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+    return _compiled(function, no_cpython_wrapper=True, _nrt=False)
 
 
 def kernel_step(function: Function) -> Function:
@@ -29,8 +29,6 @@ def kernel_step(function: Function) -> Function:
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    import numba
+    from fedpc.compiling import compiled
 
-    # Sums may be reordered, which lets them vectorise. NaN keeps its meaning.
-    compiler = numba.njit(error_model="numpy", fastmath={"reassoc", "contract"}, **options)
-    return cast(Function, compiler(function))
+    return cast(Function, compiled(function, **options))
