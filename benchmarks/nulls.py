@@ -118,6 +118,8 @@ DESIGNS = {
     "heavy tails": _both(noisy(lambda noise: special.stdtrit(2, special.ndtr(noise)))),
     "outliers": _both(noisy(lambda noise: np.where(abs(noise) > 2.3, 20, 1) * noise)),
     "counts": _both(_count, strength=2.5),
+    "a floor that holds 30%": _both(lambda z, noise, rng: np.maximum(linear(z, noise, rng), -0.7)),
+    "costs, half of them 0": _both(lambda z, noise, rng: np.expm1(linear(z, noise, rng)).clip(0)),
     "binaries, logistic in squares": _both(levels(0.3, mean=_square), strength=3),
     "a square and 2%": Design(_square, levels(0.02, mean=_square), strength=4),
 }
@@ -128,5 +130,6 @@ BREAKING = {
     "steps": _both(additive(lambda z: 2.0 * (z > 0))),
     "fast waves": _both(additive(lambda z: np.sin(5 * z))),
     "squares with little noise": _both(additive(lambda z: 5 * z**2)),
+    "each person's noise twice": _both(noisy(lambda noise: noise[np.arange(len(noise)) // 2])),
     "Z measured with error": _both(linear, recorded=np.rint),
 }
