@@ -1,7 +1,7 @@
 """Run as a script: read a Stata, SPSS or SAS file with ReadStat, and pickle it to stdout.
 
 A damaged file can crash that library or make it take all memory, so it gets a process of its own.
-It writes the file's metadata, then batches of columns, and nothing more if the file is damaged.
+It writes the file's metadata, then batches of columns, and None if it has reached the end.
 """
 
 import pickle
@@ -60,3 +60,4 @@ if __name__ == "__main__":
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for part in _parts(Path(file), form, encoding, int(most_rows)):
         pickle.dump(part, sys.stdout.buffer)
+    pickle.dump(None, sys.stdout.buffer)

@@ -5,7 +5,7 @@ import pickle
 import re
 import subprocess
 import sys
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from threading import Timer
 from typing import Any, Literal
@@ -96,12 +96,10 @@ def _read_apart(path: Path, form: str, encoding: str | None, most_rows: int) -> 
             _PATIENCE_SECONDS + path.stat().st_size / _SLOWEST_BYTES_PER_SECOND, child.kill
         )
         watch.start()
-        parts = []
         try:
-            with suppress(EOFError, pickle.UnpicklingError):
-                while True:
-                    parts.append(pickle.load(child.stdout))
-            return [] if child.wait() else parts
+            return list(iter(partial(pickle.load, child.stdout), None))
+        except (EOFError, pickle.UnpicklingError):
+            return []
         finally:
             watch.cancel()
             child.kill()
