@@ -69,6 +69,9 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
             return f"is {self.kind}, so it needs its levels, as in low|middle|high"
         if self.codes and len(self.codes) != len(self.levels):
             return "needs a code for every level or for none"
+        for code, level in zip(self.codes, self.levels, strict=False):
+            if code != level and code in self.levels:
+                return f"has {code!r} as one level and as the code of another. Reword the levels"
         for spellings in (self.levels, self.codes):
             if twice := _repeated([*spellings, *dict.fromkeys(self.missing)]):
                 return f"has {twice!r} twice among its levels and missing codes"

@@ -64,6 +64,15 @@ def test_stacked_samples_are_matched_by_their_column_or_place(tmp_path):
     assert people(held(long, participants=table, sample_column="who")) == expected[::-1]
 
 
+def test_a_phenotypes_missing_code_is_warned_of_and_can_be_declared(tmp_path):
+    write_series(tmp_path, "sub-1.tsv", "sub-2.tsv", "sub-3.tsv")
+    (tmp_path / "participants.tsv").write_text("id\tFIQ\n1\t-9999\n2\t101\n3\t90\n")
+    assert Note("missing-codes", ("FIQ",)) in held(tmp_path).description.notes
+    declared = held(tmp_path, missing={"fiq": -9999})
+    assert not declared.description.notes
+    assert [sample.phenotypes for sample in declared.samples] == [{}, {"FIQ": 101}, {"FIQ": 90}]
+
+
 def test_a_slip_does_not_turn_a_phenotype_into_labels(tmp_path):
     write_series(tmp_path, "sub-1.tsv", "sub-2.tsv", "sub-3.tsv")
     (tmp_path / "participants.tsv").write_text("id\tage\tiq\n1\t30\t99\n2\t4O\t101\n3\t50\t90\n")

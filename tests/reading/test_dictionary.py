@@ -114,6 +114,7 @@ def test_ways_to_write_a_range(tmp_path, text, low, high):
         ("30-200", "2020-01-10", "taken it for a date"),
         ("|2=female", "", "two levels"),
         ("9|refused", "2", "'2' twice"),
+        ("1=male|2=female", "1=0|2=1", "as the code of another"),
         ("visits", "AGE", "'age' twice"),
         ('"A, B, AB, 0"', "A, B, AB, 0", "more cells than headings"),
         ("-9,1", "-9,1.5", "tier"),
@@ -195,6 +196,28 @@ def test_a_unit_in_the_columns_name_is_noticed_though_the_values_fit():
     assert "likely in lb" in departures(frame, rename={"wt_lbs": "weight"})
 
 
+def test_a_site_that_maps_one_number_maps_them_all():
+    frame = CLEAN.assign(sex=[0, 1] * 150)
+    assert "unknown levels 1 " in departures(frame, levels={"sex": {"0": "male"}})
+    found = held(frame, AGREED, levels={"sex": {"0": "male", "1": "female"}})
+    assert (column(found, "sex") == frame.sex).all()
+
+
+@pytest.mark.parametrize(
+    ("levels", "cells"),
+    [("0 1", [False, True]), ("0.1 1", np.float32([0.1, 1])), ("0.5 1.5", ["0,5", "1,50"])],
+)
+def test_a_level_is_found_however_its_number_was_stored(levels, cells):
+    agreed = Dictionary((Entry("x", "binary", levels=tuple(levels.split())),))
+    assert column(held({"x": cells}, agreed), "x").tolist() == [0, 1]
+
+
+def test_a_duration_comes_in_the_dictionarys_unit():
+    agreed = Dictionary((Entry("stay", "continuous", unit="weeks"),))
+    found = held({"stay": pd.to_timedelta([7, 21, 14], "D")}, agreed)
+    assert column(found, "stay") == pytest.approx([1, 3, 2])
+
+
 def test_a_code_under_another_label_is_not_trusted(tmp_path):
     frame = CLEAN.drop(columns="blood group").assign(sex=[1, 2] * 150)
     labels = {"sex": {1: "Frau", 2: "Mann"}}
@@ -208,6 +231,7 @@ def test_a_code_under_another_label_is_not_trusted(tmp_path):
         Entry("age", "continuous", low=47, high=48),
         Entry("age", "continuous", missing=("47",)),
         Entry("age", "continuous", missing=tuple(map(str, range(20, 79)))),
+        Entry("visits", "count", missing=("0",)),
         Entry("blood group", "binary", levels=("A", "C"), missing=("B", "AB", "0")),
     ],
 )

@@ -57,10 +57,46 @@ def test_first_rows_that_share_rare_labels_are_no_headings():
     assert held({"x": labels, "y": labels}).samples[0].rows == 42
 
 
-@pytest.mark.parametrize("form", ["{} kg", "${}"])
+def test_headings_are_found_beside_a_column_that_counts_the_rows(tmp_path):
+    table = pd.concat([pd.DataFrame([{name: f"{name}?" for name in CLEAN}]), CLEAN])
+    text = table.assign(X=range(1, 202)).to_csv(index=False)
+    assert_same(held(saved(tmp_path, text)), held(CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [("# Exported today,,,\n# By us,,,\n", ""), ("", ",,,\nSource: the registry,,,\n")],
+)
+@pytest.mark.parametrize("first", ["smoker", "age"])
+def test_remarks_around_a_sheet_are_no_rows(tmp_path, above, below, first):
+    text = CLEAN.set_index(first).to_csv()
+    assert_same(held(saved(tmp_path, above + text + below)), held(CLEAN))
+
+
+def test_a_header_with_a_gap_is_no_title_of_the_row_below(tmp_path):
+    text = "age,weight,height,\n,,tall,smokes\n" + CLEAN.to_csv(index=False, header=False)
+    assert list(kinds(held(saved(tmp_path, text)))) == ["age", "height", "weight"]
+
+
+@pytest.mark.parametrize("form", ["%d%b%Y", "%d%b%y:%H:%M:%S"])
+def test_the_dates_of_stata_and_sas_are_dates(form):
+    days = pd.to_datetime(np.arange(200) % 60, unit="D").strftime(form)
+    assert topics(held(CLEAN.assign(seen=days))) == {"date": ("seen",)}
+
+
+def test_a_stata_file_beside_its_export_is_not_counted_too(tmp_path):
+    CLEAN.astype({"smoker": "category"}).to_stata(tmp_path / "raw.dta", write_index=False)
+    assert kinds(held(tmp_path)).keys() == set(CLEAN)
+    CLEAN.to_csv(tmp_path / "cohort.csv", index=False)
+    found = held(tmp_path)
+    assert len(found.samples) == 1
+    assert [(it.topic, it.files) for it in found.description.notes] == [("skipped", ("raw.dta",))]
+
+
+@pytest.mark.parametrize("form", ["{} kg", "${}", "-${}", "({})", '="{}"'])
 def test_numbers_with_a_unit_do_not_pass_for_identifiers(form):
     with pytest.raises(InputError, match="'weight' holds numbers with a unit"):
-        held(CLEAN.assign(weight=CLEAN.weight.map(form.format)))
+        held(CLEAN.assign(weight=[*map(form.format, CLEAN.weight[1:]), "70"]))
 
 
 def test_a_delimiter_at_the_end_of_each_line_is_no_column(tmp_path):
@@ -87,6 +123,11 @@ def test_stars_can_be_a_rating_and_a_dash_a_result():
 def test_each_column_has_its_own_decimal_mark(passed, name):
     mixed = CLEAN.assign(**{name: CLEAN[name].astype(str).str.replace(".", ",")})
     assert_same(held(passed(mixed)), held(CLEAN))
+
+
+def test_two_marks_in_one_column_are_named():
+    with pytest.raises(InputError, match=r"row 1, column 'weight' has a comma.*--decimal"):
+        held(CLEAN.assign(weight=["70,5", *map(str, CLEAN.weight[1:])]))
 
 
 def test_a_mark_that_nothing_settles_is_an_error(tmp_path):
@@ -131,10 +172,11 @@ def test_likely_missing_codes(values, codes):
     assert likely_missing_codes(np.array([*values, *codes, np.nan])) == codes
 
 
-def test_an_undeclared_code_is_warned_of():
-    frame = CLEAN.assign(weight=CLEAN.weight.mask(CLEAN.index < 4, -9))
+@pytest.mark.parametrize("code", [-9, -11, 1000, -(2**31)])
+def test_an_undeclared_code_is_warned_of(code):
+    frame = CLEAN.assign(weight=CLEAN.weight.mask(CLEAN.index < 4, code))
     assert topics(held(frame))["missing-codes"] == ("weight",)
-    assert "missing-codes" not in topics(held(frame, missing={"weight": -9}))
+    assert "missing-codes" not in topics(held(frame, missing={"weight": code}))
 
 
 WIDE = pd.DataFrame(RNG.standard_normal((50, 8)), columns=list("abcdefgh"))

@@ -72,6 +72,21 @@ def test_spss_declares_an_order_and_ranges_of_missing_values(tmp_path):
     assert np.isnan(column(found, "x")).sum() == 3
 
 
+def test_a_number_that_is_labelled_as_missing_is_warned_of(tmp_path):
+    labels = {"pain": {8: "Don't know"}}
+    file = tmp_path / "site.dta"
+    pyreadstat.write_dta(FRAME.assign(pain=REGION % 9), file, variable_value_labels=labels)
+    assert topics(held(file))["missing-codes"] == ("pain",)
+
+
+def test_a_transport_file_that_passed_through_pandas(tmp_path):
+    frame = FRAME.assign(smoker=GRADE % 2, sex=["f", "m", ""] * 100)
+    pyreadstat.write_xport(frame, file := tmp_path / "site.xpt", file_format_version=5)
+    pd.read_sas(file, encoding=None).to_csv(text := tmp_path / "site.csv", index=False)
+    assert kinds(held(text)) == kinds(held(frame))
+    np.testing.assert_allclose(held(text).samples[0].values, held(frame).samples[0].values)
+
+
 def _cut(content):
     return content[:-90]
 
@@ -105,6 +120,12 @@ def test_a_category_is_one_and_keeps_its_order(tmp_path, form):
     found = held(source)
     assert kinds(found)["region"] == kinds(found)["colour"] == ("discrete", False)
     assert kinds(found)["grade"] == ("discrete", True)
+    assert (column(found, "grade") == GRADE).all()
+
+
+@pytest.mark.parametrize("levels", [["0", "1", "2+"], ["250.0", "250.00", "401.9"]])
+def test_a_category_keeps_levels_that_look_like_numbers(levels):
+    found = held(FRAME.assign(grade=pd.Categorical.from_codes(GRADE, levels, ordered=True)))
     assert (column(found, "grade") == GRADE).all()
 
 

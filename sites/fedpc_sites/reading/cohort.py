@@ -3,17 +3,11 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from fedpc.errors import InputError
 from fedpc.names import counted, listed
 from fedpc_sites.boundary.notes import Note
 from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.gathering import Frames
-from fedpc_sites.reading.imaging.participants import (
-    Phenotypes,
-    participants_file,
-    people_of,
-    read_participants,
-)
+from fedpc_sites.reading.imaging.participants import Participants, people_of
 from fedpc_sites.reading.imaging.spikes import worst_spike
 from fedpc_sites.statistics.sample import Sample
 
@@ -28,21 +22,26 @@ class Cohort(NamedTuple):
     remarks: list[str]
 
 
-def cohort_of(found: Frames, frames: list[Frame], samples: list[Sample]) -> Cohort:
+def cohort_of(
+    found: Frames, frames: list[Frame], samples: list[Sample], participants: Participants
+) -> Cohort:
     """Give each frame's sample its subject, phenotypes and regressors, and look for spikes."""
-    participants, remarks = _participants(found, len(samples))
-    people = people_of(frames, participants or {})
+    if len(samples) < 2 and not found.settings.participants:
+        participants = Participants()
+    people, remarks = people_of(frames, participants.phenotypes), list(participants.remarks)
     samples = [
         replace(sample, subject=subject, phenotypes=phenotypes or {}, regressors=frame.regressors)
         for sample, frame, (subject, phenotypes) in zip(samples, frames, people, strict=True)
     ]
     notes = [Note("repeated", files=tuple(found.repeated))] if found.repeated else []
+    if participants.coded:
+        notes.append(Note("missing-codes", columns=tuple(participants.coded)))
     labels = _labels(frames)
     subjects = {it.subject or label: it for it, label in zip(people, labels, strict=True)}
     if len(subjects) < len(samples):
         remarks.append(f"The samples are of {counted(len(subjects), 'subject')}.")
     unmatched = [name for name, person in subjects.items() if person.phenotypes is None]
-    if unmatched and participants is not None:
+    if unmatched and participants.phenotypes:
         notes.append(Note("unmatched", count=len(unmatched)))
         remarks.append(f"No phenotypes for: {listed(unmatched, _MOST_NAMED)}.")
     if found.cleaning:
@@ -54,22 +53,6 @@ def cohort_of(found: Frames, frames: list[Frame], samples: list[Sample]) -> Coho
         places = (f"{at} (row {it.row}, in {it.variables} variables)" for at, it in spikes.items())
         remarks.append(f"Spikes, each of which can make an edge: {listed(places, _MOST_NAMED)}.")
     return Cohort(samples, notes, remarks)
-
-
-def _participants(found: Frames, samples: int) -> tuple[dict[str, Phenotypes] | None, list[str]]:
-    """Return the phenotypes by subject, if the site has a table of them, and remarks on it."""
-    path, is_named = participants_file(found.root, found.settings), found.settings.participants
-    if not path or (samples < 2 and not is_named):
-        return None, []
-    try:
-        phenotypes, faults = read_participants(path, found.settings)
-    except InputError as error:
-        # A table that nobody asked for must not stop a search that does not need it.
-        if is_named:
-            raise
-        return None, [f"No phenotypes, because of {error}"]
-    columns = listed(sorted({name for own in phenotypes.values() for name in own}), _MOST_NAMED)
-    return phenotypes, [*faults, f"Phenotypes from {path.name}: {columns or 'none'}."]
 
 
 def _labels(frames: list[Frame]) -> list[str]:

@@ -1,6 +1,7 @@
 """Signs that numbers do not mean what they seem to: codes, and identifiers that repeat."""
 
 import re
+from collections.abc import Iterable
 from itertools import compress, takewhile
 
 import numpy as np
@@ -10,7 +11,7 @@ from fedpc.arrays import Floats
 from fedpc.names import match_key, numeral
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
 from fedpc_sites.reading.tables.cells import FEW_LABELS
-from fedpc_sites.reading.tables.spelling import ANY_MISSING
+from fedpc_sites.reading.tables.spelling import ANY_MISSING, looks_numeric
 
 # As in 0, -1 to -9, 7 to 9, 77, 88, 97 to 99, 999.9 and -9999.
 _USUAL_CODE = re.compile(r"-[1-9]|-?(9+[5-8]|(6{2,}|7+|8+|9+)(\.9+)?)|0")
@@ -20,20 +21,27 @@ _MISSING_LABEL = re.compile(
     r"|.*(unknown|n.?t know|missing|refus|declin|skipped|unsure|unspecified).*"
 )
 _PERSON = re.compile(
-    r"(.*[_ .-])?id|mrn|seqn|[pe]id|u?subjid"
-    r"|(pat|patient|subj|subject|participant|person|record|case|child)"
-    r"[_ .-]?(id|no|nr|number|code)?"
+    r"(.*[_ .-])?id([_ .-].*|n[or]|num(ber)?)?|mrn|seqn|([pe]|usubj|study)id"
+    r"|(pat|patient|subj|subject|participant|respondent|individual|person|record|case|child|nhs)"
+    r"[_ .-]?(id|no|nr|num(ber|mer)?|code)?"
 )
 # Whole numbers may be codes if they take so few values, or so many while they count from 0 or 1.
 _MOST_CODES, _MOST_CONSECUTIVE_CODES, _ROWS_PER_CODE = 20, 100, 5
 # Fewer repeated rows than this share do a test no harm.
 _HARMLESS_REPEATS = 0.05
+_SMALLEST_HEAP = 3
 
 
 def says_missing(label: str) -> bool:
     """Tell whether a label is a usual way to say that nothing was recorded."""
     key = match_key(label).removesuffix(".0")
     return bool(_MISSING_LABEL.fullmatch(key) or (key != "0" and _USUAL_CODE.fullmatch(key)))
+
+
+def has_missing_codes(values: Floats, labels: Iterable[str] = ()) -> bool:
+    """Tell whether some numbers look like codes for "not recorded", or are labelled as such."""
+    worded = (label for label in labels if not looks_numeric(label))
+    return any(map(says_missing, worded)) or bool(likely_missing_codes(values))
 
 
 def likely_missing_codes(values: Floats) -> list[float]:
@@ -44,16 +52,19 @@ def likely_missing_codes(values: Floats) -> list[float]:
     >>> likely_missing_codes(np.arange(10.0))
     []
     """
-    ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    coded_ends = set(filter(_looks_like_code, ends))
+    ends = np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
+    heaps = [end for end in ends if _is_far_heap(end, values)]
+
+    def is_code(value: float) -> bool:
+        return value in heaps or bool(_USUAL_CODE.fullmatch(numeral(value + 0.0)))
+
+    coded_ends = set(filter(is_code, ends))
     # Counts and categories start at 0, and go on to 1.
     if not coded_ends or (coded_ends == {0} and (values == 1).any()):
         return []
     distinct = np.unique(values[~np.isnan(values)])
-    low = sum(1 for _ in takewhile(lambda value: value <= 0 and _looks_like_code(value), distinct))
-    high = sum(
-        1 for _ in takewhile(lambda value: value > 0 and _looks_like_code(value), distinct[::-1])
-    )
+    low = sum(1 for _ in takewhile(lambda value: value <= 0 and is_code(value), distinct))
+    high = sum(1 for _ in takewhile(lambda value: value > 0 and is_code(value), distinct[::-1]))
     # In a column of 0, 1 and 9, the zero is one of the rest.
     low -= bool(low and distinct[low - 1] == 0 and len(distinct) <= FEW_LABELS)
     rest = distinct[low : len(distinct) - high]
@@ -73,8 +84,16 @@ def likely_missing_codes(values: Floats) -> list[float]:
     return [*distinct[:below].tolist(), *distinct[above:].tolist()]
 
 
-def _looks_like_code(value: float) -> bool:
-    return bool(_USUAL_CODE.fullmatch(numeral(value + 0.0)))
+def _is_far_heap(end: float, values: Floats) -> bool:
+    """Tell whether a measurement's end recurs, and is its only negative value or lies far out."""
+    if end % 1 or np.count_nonzero(values == end) < _SMALLEST_HEAP:
+        return False
+    rest = values[(values != end) & ~np.isnan(values)]
+    if not len(rest):
+        return False
+    low, high = rest.min(), rest.max()
+    far = end < 0 <= low or max(low - end, end - high) > high - low
+    return far and len(np.unique(rest)) > FEW_LABELS
 
 
 def may_be_codes(values: Floats) -> bool:
@@ -104,7 +123,7 @@ def repeats_people(name: str, column: pa.ChunkedArray, *, left_out: bool) -> boo
         labels, places = distinct_cells(column)
         filled = [label not in ANY_MISSING for label in labels]
         if not named_so and not all(
-            re.fullmatch(r"\S*[0-9]\S*", it) for it in compress(labels, filled)
+            re.fullmatch(r"[\w-]*[0-9][\w-]*", it) for it in compress(labels, filled)
         ):
             return False
         counts = np.bincount(places)[filled]

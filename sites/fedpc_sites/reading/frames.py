@@ -2,23 +2,26 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from fedpc.arrays import Floats, Ints
 from fedpc.errors import InputError
 from fedpc.names import locate, match_key, natural_key
-from fedpc_sites.reading.dictionary.categories import read_category
 from fedpc_sites.reading.dictionary.findings import Finding, Mapped
-from fedpc_sites.reading.dictionary.measurements import read_measurement
 from fedpc_sites.reading.doubts import repeats_people
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.tables.cells import Cells, Meaning, group_numbers, read_cells, refuse
-from fedpc_sites.reading.tables.summaries import further_headings, require_observations
+from fedpc_sites.reading.tables.summaries import (
+    counts_rows,
+    ends_in_totals,
+    footnotes,
+    further_headings,
+    require_observations,
+)
 from fedpc_sites.reading.tables.table import Table
 from fedpc_sites.settings import SiteSettings
-
-_SHORTEST_COUNTER = 20
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,9 @@ class Frame:
 
 def samples_in(table: Table, settings: SiteSettings, selection: Selection) -> list[Frame]:
     """Convert a table's offered columns, and split it as the settings say."""
-    if headings := further_headings(table):
-        table = table.without_first(headings)
+    headings, remarks = further_headings(table), footnotes(table)
+    if headings or remarks:
+        table = table.without(headings, remarks)
     require_observations(table)
     frame = replace(_frame(table, settings, selection), headings=headings)
     rows = np.arange(table.rows)
@@ -143,8 +147,7 @@ def _frame(table: Table, settings: SiteSettings, selection: Selection) -> Frame:
         values[len(meanings)] = cells.values
         meanings[name] = cells.meaning
     values = values[: len(meanings)]
-    measured = [at for at, it in enumerate(meanings.values()) if it.numeric and not it.levels]
-    if _ends_in_totals(values, measured):
+    if ends_in_totals(compress(values, (it.numeric and not it.levels for it in meanings.values()))):
         place = table.place(table.rows - 1)
         raise InputError(f"{place} holds the totals of the columns. Remove it.")
     return Frame(values, meanings, left_out, table.names, table.unnamed, findings)
@@ -156,6 +159,9 @@ def _cells(
     name = table.names[at]
     missing = selection.missing_codes(name)
     if entry := selection.entry(name):
+        from fedpc_sites.reading.dictionary.categories import read_category
+        from fedpc_sites.reading.dictionary.measurements import read_measurement
+
         own = Mapped(
             missing,
             selection.setting(settings.levels, name) or {},
@@ -167,26 +173,6 @@ def _cells(
         return Cells(np.empty(0), left_out="unlisted"), []
     if not selection.is_named_like_identifier(name):
         cells = read_cells(table, at, selection.declared_kind(name), missing)
-        if selection.is_asked_for(name) or not _counts_rows(cells.values, cells.numeric):
+        if selection.is_asked_for(name) or not (cells.numeric and counts_rows(cells.values)):
             return cells, []
     return Cells(np.empty(0), left_out="identifier"), []
-
-
-def _ends_in_totals(values: Floats, numeric: list[int]) -> bool:
-    """Tell whether the last row's numbers are all sums of those above, and some are far larger."""
-    telling = 0
-    for column in (values[at] for at in numeric if not np.isnan(values[at, -1])):
-        if not np.isclose(np.nansum(column[:-1]), column[-1], rtol=1e-3, atol=0):
-            return False
-        telling += abs(column[-1]) > 2 * np.nanmax(np.abs(column[:-1]), initial=0)
-    return telling >= 2
-
-
-def _counts_rows(values: Floats, numeric: bool) -> bool:
-    """Tell whether a column just numbers the rows."""
-    return (
-        numeric
-        and len(values) >= _SHORTEST_COUNTER
-        and values[1] - values[0] == 1
-        and bool((np.diff(values[~np.isnan(values)]) == 1).all())
-    )

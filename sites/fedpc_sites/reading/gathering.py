@@ -11,7 +11,6 @@ import numpy as np
 from fedpc.errors import InputError, errors_at
 from fedpc_sites.reading.frames import Frame, samples_in
 from fedpc_sites.reading.imaging.cleaning import Cleaner
-from fedpc_sites.reading.imaging.images import ImageReader
 from fedpc_sites.reading.imaging.progress import with_progress
 from fedpc_sites.reading.repeats import repeated_rows
 from fedpc_sites.reading.selection import Selection
@@ -90,7 +89,11 @@ def _files(site: str, root: Path, found: Frames, selection: Selection) -> Iterat
     settings = found.settings
     with errors_at(f"Site {site!r}"):
         files, skipped = sample_files(root, settings.pattern, settings.parcellation)
-        images = settings.parcellation and ImageReader(Path(settings.parcellation), settings.cache)
+        images = None
+        if settings.parcellation:
+            from fedpc_sites.reading.imaging.images import ImageReader
+
+            images = ImageReader(Path(settings.parcellation), settings.cache)
     if settings.participants and root.is_dir():
         table = Path(settings.participants).resolve()
         files, skipped = ([it for it in some if it.resolve() != table] for some in (files, skipped))

@@ -17,6 +17,7 @@ from fedpc_sites.reading.cohort import cohort_of
 from fedpc_sites.reading.dictionary.findings import Finding
 from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.gathering import Frames, read_frames
+from fedpc_sites.reading.imaging.participants import participants_of
 from fedpc_sites.reading.kinds import require_numbers_throughout, variable_of
 from fedpc_sites.reading.noting import doubtful_columns, gaps_note, shape_notes
 from fedpc_sites.reading.selection import Selection
@@ -96,7 +97,8 @@ def load(
 def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
     frames, strays = _without_strays(found.frames)
     columns = list(dict.fromkeys(name for frame in frames for name in frame.columns))
-    unknown, lacking = selection.check(columns), selection.lacking(columns)
+    participants = participants_of(found.root, found.settings)
+    unknown, lacking = selection.check(columns, participants.names), selection.lacking(columns)
     left_out = {name: why for frame in frames for name, why in frame.left_out.items()}
     offered = _spellings(name for frame in frames for name in frame.names if name not in left_out)
     require_few_columns(len(offered))
@@ -122,7 +124,8 @@ def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
     )
     discrete = np.array([variable.kind == "discrete" for variable in variables], bool)
     numeric = np.array([variable.numeric for variable in variables], bool)
-    cohort = cohort_of(found, frames, [Sample.of(table, discrete, numeric) for table in tables])
+    samples = [Sample.of(table, discrete, numeric) for table in tables]
+    cohort = cohort_of(found, frames, samples, participants)
     samples = cohort.samples
 
     names = np.array([variable.name for variable in variables], object)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fedpc_sites.boundary.messages import Kind, Variable
 from fedpc_sites.boundary.notes import Note
-from fedpc_sites.reading.doubts import likely_missing_codes, may_be_codes
+from fedpc_sites.reading.doubts import has_missing_codes, may_be_codes
 from fedpc_sites.reading.frames import Frame
 from fedpc_sites.statistics.sample import Sample, varies
 
@@ -32,7 +32,7 @@ def doubtful_columns(
 ) -> dict[str, Iterable[str]]:
     """Return the columns that may not mean what they were taken to, by the topic of the doubt."""
     doubts: dict[str, dict[str, None]] = defaultdict(dict)
-    recoded = set()
+    recoded, labels = set(), defaultdict[str, set[str]](set)
     for frame in frames:
         doubts["repeats"] |= dict.fromkeys(frame.repeating)
         for name, meaning in frame.meanings.items():
@@ -40,11 +40,13 @@ def doubtful_columns(
                 doubts[meaning.note][name] = None
             if meaning.recoded:
                 recoded.add(name)
+            elif meaning.numeric:
+                labels[name].update(meaning.levels.values())
     for at, variable in enumerate(variables):
         if variable.name not in recoded:
             parts = [sample.values[at] for sample in samples]
             values = np.concatenate(parts) if len(parts) > 1 else parts[0]
-            if likely_missing_codes(values):
+            if has_missing_codes(values, labels[variable.name]):
                 doubts["missing-codes"][variable.name] = None
             elif (
                 variable.kind == "continuous"

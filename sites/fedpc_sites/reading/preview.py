@@ -6,6 +6,7 @@ from fedpc.dictionary import Dictionary
 from fedpc.errors import errors_at
 from fedpc_sites.reading.frames import samples_in
 from fedpc_sites.reading.gathering import errors_in_file, file_label
+from fedpc_sites.reading.imaging.participants import participants_of
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import sample_files
 from fedpc_sites.reading.tables.formats import read_file
@@ -43,5 +44,5 @@ def column_names(
     if len(files) > _FILES_PREVIEWED:
         return None
     with errors_at(f"Site {site!r}"):
-        selection.check(list(names))
+        selection.check(list(names), participants_of(root, settings).names)
     return list(map(selection.study_name, names))

@@ -93,13 +93,13 @@ class Selection:
             for code in (codes if isinstance(codes, tuple) else (codes,))
         ]
 
-    def check(self, columns: Sequence[str]) -> tuple[str, ...]:
+    def check(self, columns: Sequence[str], phenotypes: Sequence[str]) -> tuple[str, ...]:
         """Return the analyst's names that the site lacks. A wrong name of its own is an error."""
         settings = self._settings
         known = [*columns, *map(self.study_name, columns)]
-        own = (*settings.named(), *settings.rename, *settings.missing.keys() - {"*"})
         mapped = (*settings.levels, *settings.units, *settings.out_of_range)
-        locate((*own, *mapped), known, where="its settings")
+        locate((*settings.named(), *settings.rename, *mapped), known, where="its settings")
+        locate(settings.missing.keys() - {"*"}, [*known, *phenotypes], where="its settings")
         if (mapped or settings.absent) and not self._entries:
             raise InputError(
                 "`levels`, `units`, `out_of_range` and `absent` in its settings map it onto a "

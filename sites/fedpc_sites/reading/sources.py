@@ -17,11 +17,17 @@ from fedpc_sites.reading.imaging.bids import (
 # A path, or data in memory: a DataFrame, Arrow table or array, or a list of them.
 Source = Any
 
-TABLE_SUFFIXES = {
-    *(".csv", ".tsv", ".tab", ".data", ".dat", ".1d"),
-    *(".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xls", ".npy", ".mat"),
-    *(".arrows", ".ipc", ".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt", ".xport"),
-}
+# A folder's samples are of the first rank that it has. Beside a CSV file, a Stata file is likely
+# what that was exported from, and a .txt file is a note.
+_RANKS = (
+    (
+        *(".csv", ".tsv", ".tab", ".data", ".dat", ".1d"),
+        *(".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xls", ".npy", ".mat"),
+    ),
+    (".arrows", ".ipc", ".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt", ".xport"),
+    (".txt",),
+)
+_RANK = {suffix: rank for rank, suffixes in enumerate(_RANKS) for suffix in suffixes}
 # What BIDS, fMRIPrep and XCP-D keep beside the series, and what people keep beside any data.
 _SIDECAR = re.compile(
     r"(^|[_-])(confounds|regressors)([_.-]|$)"
@@ -81,7 +87,7 @@ def sample_files(
 
 def _tables(files: list[Path], pattern: str | None) -> tuple[list[Path], list[Path]]:
     """Return the tables that are samples, and those that might have been."""
-    tables = [file for file in files if suffix_of(file) in TABLE_SUFFIXES | {".txt"} or pattern]
+    tables = [file for file in files if suffix_of(file) in _RANK or pattern]
     tables = [file for file in tables if suffix_of(file) != ".json"]
     # A BIDS name says for certain what a file is. Any other name may be a coincidence.
     sidecars = {file for file in tables if _SIDECAR.search(file.name)}
@@ -90,8 +96,9 @@ def _tables(files: list[Path], pattern: str | None) -> tuple[list[Path], list[Pa
         doubtful = [file for file in doubtful if not is_image(file)]
         return doubtful or tables, doubtful
     chosen = [file for file in tables if file not in sidecars]
-    # Beside other tables, a .txt file is a note. In a BIDS tree, series say what they are.
-    chosen = [file for file in chosen if suffix_of(file) != ".txt"] or chosen
+    first = min((_RANK[suffix_of(file)] for file in chosen), default=0)
+    chosen = [file for file in chosen if _RANK[suffix_of(file)] == first]
+    # In a BIDS tree, series say what they are.
     series = [file for file in chosen if re.match(r"sub-.*_timeseries\.", file.name)]
     if not series and any(map(_BOLD.match, (file.name for file in files))):
         return [file for file in chosen if file.name.startswith("sub-")], doubtful

@@ -1,6 +1,5 @@
 """A column as a category of the dictionary, coded by the order of its levels."""
 
-import re
 from collections.abc import Iterable
 from itertools import compress
 
@@ -9,7 +8,7 @@ import numpy as np
 from fedpc.arrays import Bools
 from fedpc.dictionary import Entry
 from fedpc.errors import InputError
-from fedpc.names import counted, listed, match_key
+from fedpc.names import counted, listed, match_key, numeral
 from fedpc_sites.reading.dictionary.findings import Finding, Mapped, blanked, toml_key
 from fedpc_sites.reading.doubts import says_missing
 from fedpc_sites.reading.tables import spelling
@@ -24,7 +23,7 @@ class _Spellings:
 
     def __init__(self, pairs: Iterable[tuple[Code, float]]) -> None:
         self._exact = {spelling.trimmed(text): meant for text, meant in pairs}
-        self._loose: dict[Code, list[float]] = {}
+        self._loose: dict[str, list[float]] = {}
         for text, meant in self._exact.items():
             self._loose.setdefault(self._key(text), []).append(meant)
 
@@ -35,9 +34,12 @@ class _Spellings:
         return found.pop() if len(found) == 1 else None
 
     @staticmethod
-    def _key(text: str) -> Code:
-        number = spelling.number(re.sub(",0$", "", text), grouping=False)
-        return match_key(text) if np.isnan(number) else number
+    def _key(text: str) -> str:
+        key, number = match_key(text), spelling.number(text, ",", grouping=False)
+        # 1,000 may be one or a thousand.
+        if np.isnan(number) or spelling.GROUPED["."].match(text):
+            return {"false": "0", "true": "1"}.get(key, key)
+        return numeral(number)
 
 
 # Beside the places of levels, which count from 0.
@@ -62,6 +64,10 @@ def read_category(table: Table, at: int, entry: Entry, own: Mapped) -> tuple[Cel
                 f"It has: {listed(entry.levels)}."
             )
     mapped = _Spellings(mapping)
+    if any(map(spelling.looks_numeric, own.levels)):
+        # The site numbers its levels in a way of its own, so that no other number is trusted.
+        worded = [pair for pair in by_level + by_code if not spelling.looks_numeric(pair[0])]
+        anything = _Spellings(gaps + worded)
     declared = table.declared.get(at, Declared()).levels
     labels = list(declared.values())
     labelled = _Spellings((value, place) for place, value in enumerate(declared))

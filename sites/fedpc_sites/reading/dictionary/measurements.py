@@ -4,6 +4,7 @@ import re
 from itertools import compress
 
 import numpy as np
+import pyarrow as pa
 
 from fedpc.arrays import Bools, Floats
 from fedpc.dictionary import Entry
@@ -14,13 +15,15 @@ from fedpc_sites.reading.dictionary.units import alternatives, unit
 from fedpc_sites.reading.doubts import likely_missing_codes, says_missing
 from fedpc_sites.reading.tables import spelling
 from fedpc_sites.reading.tables.arrow import distinct_cells, holds_numbers
-from fedpc_sites.reading.tables.cells import Cells, Meaning, has_code, read_cells
+from fedpc_sites.reading.tables.cells import FEW_LABELS, Cells, Meaning, has_code, read_cells
 from fedpc_sites.reading.tables.table import Table
 
 # Single precision and conversions may carry a value just past a bound.
 _SLACK = 1e-6
 # Values that all lie in so small a part of the range are likely in a larger unit.
 _SLIVER = 0.02
+# A usual code must lie this share of the values' range beyond them: 99 may be the oldest patient.
+_APART = 0.2
 
 
 def read_measurement(
@@ -38,8 +41,13 @@ def read_measurement(
     if (coded := has_code(values, [*entry.missing, *labelled], table.columns[at].type)).any():
         codes, rest = np.unique(values[coded]), values[~coded & ~np.isnan(values)]
         tally = f"{listed(map(numeral, codes))} ({counted(int(coded.sum()), 'row')})"
-        findings.append(blanked(entry, tally, plausible=all(_is_code(it, rest) for it in codes)))
+        plausible = len(codes) <= FEW_LABELS and all(_is_code(code, rest) for code in codes)
+        findings.append(blanked(entry, tally, plausible=plausible))
         values[coded] = np.nan
+    stored = table.columns[at].type
+    if pa.types.is_duration(stored) and entry.unit:
+        values = values * (np.timedelta64(1, stored.unit) / np.timedelta64(1, "D"))
+        own = own._replace(unit="days")
     if own.unit:
         values = _converted(values, own.unit, entry)
     outside = _outside(values, entry)
@@ -68,11 +76,12 @@ def _missing_words(table: Table, at: int, entry: Entry) -> tuple[list[str], str]
 
 
 def _is_code(code: float, rest: Floats) -> bool:
-    """Tell whether a number lies beyond the real values: far, or looking like a code."""
-    if not len(rest):
-        return code == 0 or says_missing(numeral(code))
+    """Tell whether a number lies far from the real values, or apart and looks like a code."""
+    usual = code == 0 or says_missing(numeral(code))
+    if not len(rest) or code < 0 <= rest.min():
+        return usual
     beyond = max(rest.min() - code, code - rest.max())
-    return beyond > (0 if code == 0 or says_missing(numeral(code)) else np.ptp(rest))
+    return bool(beyond > np.ptp(rest) * (_APART if usual else 1))
 
 
 def _converted(values: Floats, own: str | float, entry: Entry) -> Floats:

@@ -16,7 +16,7 @@ import msgspec
 from fedpc.dictionary import Dictionary, Entry, Scale
 from fedpc.errors import InputError, errors_at
 from fedpc.files import StrPath, decode
-from fedpc.names import loose_key, printable
+from fedpc.names import loose_key, match_key, printable
 from fedpc_sites.reading.sources import suffix_of
 from fedpc_sites.reading.tables.formats import opened, sheets, unless_damaged
 from fedpc_sites.reading.tables.layout import Record
@@ -118,7 +118,7 @@ def _entry(row: Record, headings: list[str]) -> Entry:
             if heading == "name" or text not in ANY_MISSING
         }
         fields: dict[str, Any] = {key: printable(cells[key]) for key in HEADINGS[:4]}
-        fields["kind"] = fields["kind"].lower()
+        fields["kind"] = match_key(fields["kind"])
         if fields["kind"] not in get_args(Scale):
             raise InputError(
                 f"the kind of {fields['name']!r} is {cells['kind']!r}, and must be one of: "
@@ -152,7 +152,7 @@ def _bounds(text: str) -> tuple[str, str]:
 
 
 def _number(text: str) -> float | None:
-    if not text:
+    if not (text := trimmed(text)):
         return None
     marks = decimal_marks([text])
     if "," in text and not marks:

@@ -3,19 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import isnan
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
-from unicodedata import normalize
-
-import numpy as np
 
 from fedpc.errors import InputError, errors_at
-from fedpc.names import match_key
+from fedpc.names import listed, match_key, numeral
+from fedpc_sites.reading.doubts import has_missing_codes, likely_missing_codes
 from fedpc_sites.reading.frames import Frame
-from fedpc_sites.reading.tables.cells import read_cells
+from fedpc_sites.reading.selection import Selection
+from fedpc_sites.reading.tables.arrow import texts
+from fedpc_sites.reading.tables.cells import Cells, read_cells
 from fedpc_sites.reading.tables.formats import read_file
-from fedpc_sites.reading.tables.table import Table
-from fedpc_sites.settings import Code, SiteSettings
+from fedpc_sites.settings import ColumnChoices, SiteSettings
 
 Phenotypes = dict[str, float | str]
 
@@ -23,13 +24,24 @@ Phenotypes = dict[str, float | str]
 _IDENTIFIERS = ("participantid", "subjectid", "subid", "subject", "participant", "sub", "id")
 _BIDS_SUBJECT = re.compile(r"(?:^|[_/])(sub-[^_./]+)")
 _NUMBERED_VISIT = re.compile(r"(run|ses|session|visit|rest|scan)[-_]?[0-9]+", re.IGNORECASE)
+_MOST_NAMED = 50
 
 
-class Participants(NamedTuple):
-    """Phenotypes by subject, and a sentence on each column that could not be read."""
+@dataclass
+class Participants:
+    """A site's table of participants, which is empty if it has none.
 
-    phenotypes: dict[str, Phenotypes]
-    faults: list[str]
+    Attributes:
+        phenotypes: By subject.
+        names: The table's columns.
+        coded: Those that seem to hold codes for "not recorded".
+        remarks: Sentences on what was read, and what could not be.
+    """
+
+    phenotypes: dict[str, Phenotypes] = field(default_factory=dict)
+    names: list[str] = field(default_factory=list)
+    coded: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
 
 class Person(NamedTuple):
@@ -39,13 +51,20 @@ class Person(NamedTuple):
     phenotypes: Phenotypes | None
 
 
-def participants_file(root: Path | None, settings: SiteSettings) -> Path | None:
-    """Return the table that the settings name, or else the one where BIDS keeps it."""
-    if settings.participants or root is None:
-        return Path(settings.participants) if settings.participants else None
+def participants_of(root: Path | None, settings: SiteSettings) -> Participants:
+    """Read the table that the settings name, or else the one where BIDS keeps it."""
+    if settings.participants:
+        return read_participants(Path(settings.participants), settings)
+    if root is None:
+        return Participants()
     folder = root if root.is_dir() else root.parent
     raw = [above.parent for above in (folder, folder.parent) if above.name == "derivatives"]
-    return next(filter(Path.is_file, (it / "participants.tsv" for it in (folder, *raw))), None)
+    path = next(filter(Path.is_file, (it / "participants.tsv" for it in (folder, *raw))), None)
+    try:
+        return read_participants(path, settings) if path else Participants()
+    except InputError as error:
+        # A table that nobody asked for must not stop a search that does not need it.
+        return Participants(remarks=[f"No phenotypes, because of {error}"])
 
 
 def read_participants(path: Path, settings: SiteSettings) -> Participants:
@@ -56,22 +75,32 @@ def read_participants(path: Path, settings: SiteSettings) -> Participants:
         key = next((headings.index(it) for it in _IDENTIFIERS if it in headings), None)
         if key is None:
             raise InputError("it does not name the subjects. Head their column participant_id.")
-    codes = settings.missing.get("*", ())
-    subjects = [_key(text) for text in _texts(table, key)]
-    found = Participants({subject: {} for subject in subjects if subject}, [])
+    selection = Selection(settings, ColumnChoices())
+    subjects = list(map(_key, texts(table.columns[key])))
+    found = Participants({subject: {} for subject in subjects if subject}, table.names)
     for at, name in enumerate(table.names):
-        if at == key or not name.strip():
+        if at == key or not name:
             continue
         try:
-            entries = _entries(table, at, codes if isinstance(codes, tuple) else (codes,))
+            cells = read_cells(table, at, None, selection.missing_codes(name))
         except InputError as error:
-            found.faults.append(f"Left out of {path.name}: {str(error).partition('. ')[0]}.")
+            found.remarks.append(f"Left out of {path.name}: {str(error).partition('. ')[0]}.")
             continue
-        distinct = {pair for pair in zip(subjects, entries, strict=True) if None not in pair}
+        if cells.left_out:
+            continue
+        if cells.numeric and has_missing_codes(cells.values, cells.meaning.levels.values()):
+            found.coded.append(name)
+            codes = listed(map(numeral, likely_missing_codes(cells.values))) or "see its labels"
+            found.remarks.append(f"Likely missing codes in the phenotype {name}: {codes}.")
+        if cells.meaning.note == "mixed-case":
+            found.remarks.append(f"Labels of the phenotype {name} differ only in case.")
+        distinct = {it for it in zip(subjects, _entries(cells), strict=True) if None not in it}
         uses = Counter(subject for subject, _ in distinct)
         for subject, entry in distinct:
             if subject and uses[subject] == 1 and entry is not None:
-                found.phenotypes[subject][name.strip()] = entry
+                found.phenotypes[subject][name] = entry
+    read = sorted({name for own in found.phenotypes.values() for name in own})
+    found.remarks.append(f"Phenotypes from {path.name}: {listed(read, _MOST_NAMED) or 'none'}.")
     return found
 
 
@@ -123,15 +152,7 @@ def _subject_numbers(files: list[str]) -> dict[str, str]:
     return chosen
 
 
-def _texts(table: Table, at: int) -> list[str]:
-    cells = table.columns[at].to_pylist()
-    return ["" if cell is None else normalize("NFKC", str(cell)).strip() for cell in cells]
-
-
-def _entries(table: Table, at: int, missing: Sequence[Code]) -> list[float | str | None]:
-    """Return a column's numbers, or else its labels. Dates and free text are no phenotypes."""
-    cells = read_cells(table, at, None, missing)
-    if cells.left_out:
-        return [None] * len(table.columns[at])
-    entries = cells.values.tolist() if cells.numeric else _texts(table, at)
-    return [None if gap else it for it, gap in zip(entries, np.isnan(cells.values), strict=True)]
+def _entries(cells: Cells) -> list[float | str | None]:
+    """Return a column's numbers, or else its labels."""
+    labels = {} if cells.numeric else cells.meaning.levels
+    return [None if isnan(it) else labels.get(it, it) for it in cells.values.tolist()]

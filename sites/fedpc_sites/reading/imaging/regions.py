@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fedpc.errors import InputError
-from fedpc.names import listed, match_key
+from fedpc.names import listed, match_key, printable
+from fedpc_sites.reading.tables.arrow import texts
 from fedpc_sites.reading.tables.cells import read_cells
 from fedpc_sites.reading.tables.formats import read_file
-from fedpc_sites.reading.tables.spelling import MISSING
 from fedpc_sites.reading.tables.table import Table
 from fedpc_sites.settings import SiteSettings
 
@@ -93,9 +93,8 @@ def _columns(header: list[str]) -> dict[str, int]:
 
 
 def _texts(table: Table, column: int | None) -> list[str]:
-    cells = [None] * len(table.columns[0]) if column is None else table.columns[column].to_pylist()
-    texts = ["" if cell is None else " ".join(str(cell).split()) for cell in cells]
-    return ["" if text in MISSING else text for text in texts]
+    cells = [""] * table.rows if column is None else texts(table.columns[column])
+    return list(map(printable, cells))
 
 
 def _places(table: Table, columns: dict[str, int]) -> list[Place | None]:

@@ -168,7 +168,7 @@ def _subject(file: Path) -> str:
 
 
 def _read(path: Path) -> Table:
-    return read_file(path, SiteSettings(delimiter="\t", header=True))[0]
+    return read_file(path, SiteSettings(header=True))[0]
 
 
 def _columns(table: Table, wanted: str) -> list[Floats]:
@@ -185,5 +185,5 @@ def _matching(table: Table, *patterns: str) -> list[Floats]:
     return [
         np.nan_to_num(read_cells(table, at, "continuous", ()).values)
         for at, name in enumerate(table.names)
-        if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
+        if any(fnmatch.fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns)
     ]

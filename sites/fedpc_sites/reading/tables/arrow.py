@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fedpc.arrays import Floats, Ints
-from fedpc_sites.reading.tables.spelling import trimmed
+from fedpc_sites.reading.tables.spelling import MISSING, trimmed
 
 
 def holds_numbers(column: pa.ChunkedArray) -> bool:
@@ -41,6 +41,11 @@ def distinct_cells(column: pa.ChunkedArray) -> tuple[list[str], Ints]:
     # A categorical column can list levels that no row has.
     used = np.bincount(places, minlength=len(labels)) > 0
     return list(compress(labels, used)), (np.cumsum(used) - 1)[places]
+
+
+def texts(column: pa.ChunkedArray) -> list[str]:
+    """Return each cell as trimmed text, which is empty for a missing one."""
+    return ["" if cell in MISSING else cell for cell in map(trimmed, column.to_pylist())]
 
 
 def _filled(array: pa.Array, filler: np.generic) -> np.ndarray:

@@ -18,6 +18,8 @@ from fedpc_sites.settings import Code
 
 # Text with more labels than this, most of them on one row only, names the rows.
 FEW_LABELS = 10
+# pandas reads each 0 in a SAS transport file as 16 ** -65.
+_XPORT_ZERO = 5.397e-79, 5.398e-79
 
 
 class Meaning(NamedTuple):
@@ -69,6 +71,7 @@ def read_cells(table: Table, at: int, declared: Kind | None, missing: Sequence[C
         return Cells(np.empty(0), left_out="date")
     else:
         cells = _from_text(table, at, declared, missing)
+    cells.values[(cells.values > _XPORT_ZERO[0]) & (cells.values < _XPORT_ZERO[1])] = 0
     if cells.numeric and missing:
         cells.values[has_code(cells.values, missing, column.type)] = np.nan
     refuse(table, at, np.isinf(cells.values), "is infinite. Correct it or leave the cell empty")
@@ -133,6 +136,10 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
     is_number = ~np.isnan(numbers)
     no_words = {"", *spelling.MISSING_AMONG_NUMBERS}
     is_word = ~is_number & np.array([label not in no_words for label in labels])
+    # Among many numbers, a word also turns a measurement into a category, as R's factors show.
+    is_category = at in table.declared and table.declared[at].scale
+    if is_category and declared is None and 0 < is_number.sum() <= FEW_LABELS:
+        declared = "discrete"
     if not is_word.any() and (is_number.any() or len(set(labels) - gaps) < 2):
         respelled = _has_respellings(labels, numbers)
         if not (respelled and declared == "discrete"):
@@ -142,6 +149,13 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
         declared is None
         and (is_number.sum() > is_word.sum() or is_number[places].sum() > is_word[places].sum())
     ):
+        other_mark = is_word & np.array(list(map(spelling.looks_numeric, labels)))
+        if other_mark.sum() == is_word.sum():
+            complaint = (
+                "has a comma or point that does not fit the rest. Correct it, or use --decimal, "
+                "--discrete or --exclude"
+            )
+            refuse(table, at, other_mark[places], complaint)
         refuse(
             table,
             at,
@@ -158,8 +172,8 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
         names_rows = len(distinct) > min(max(FEW_LABELS, filled / 2), MAX_LEVELS)
         if at not in table.declared and _share_a_unit(distinct, or_identify=names_rows):
             raise InputError(
-                f"column {table.names[at]!r} holds numbers with a unit. Remove the unit from its "
-                "cells, or use --discrete or --exclude."
+                f"column {table.names[at]!r} holds numbers with a unit or other marks. Remove "
+                "those from its cells, or use --discrete or --exclude."
             )
         if names_rows:
             return Cells(np.empty(0), left_out="identifier")
@@ -211,13 +225,16 @@ def _has_respellings(labels: list[str], numbers: Floats) -> bool:
 
 
 def _share_a_unit(labels: set[str], *, or_identify: bool) -> bool:
-    """Tell whether many labels are numbers with one unit, as 53% and 7.5%, or $5 and $20, are."""
-    # 1024A and 1025A can be identifiers, which 10.5kg and 10 kg cannot.
-    if len(labels) <= FEW_LABELS or (or_identify and all(map(str.isalnum, labels))):
+    """Tell whether many labels are numbers in one wrapping, such as 53%, -$5, (7.5) or ="63"."""
+    # 1024A and '001025 can be identifiers, which 10.5kg and 10 kg cannot.
+    if len(labels) <= FEW_LABELS or (
+        or_identify and all(label.lstrip("'=\"").isalnum() for label in labels)
+    ):
         return False
     units = set()
     for label in labels:
-        if not (parts := re.fullmatch(r"([$€£]?) ?[-+]?[0-9][0-9.,]* ?([^@]{0,12})", label)):
+        parts = re.fullmatch(r"""-?([$€£('="]*) ?[-+]?[0-9][0-9.,]* ?([^@]{0,12})""", label)
+        if not parts:
             return False
         units.add(parts[1] + parts[2])
-    return len(units) == 1 and units != {""}
+    return len(units - {""}) == 1

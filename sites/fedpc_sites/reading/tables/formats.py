@@ -99,7 +99,7 @@ def _text(path: Path, file: IO[bytes], settings: SiteSettings, head: bool) -> Ta
     if text is None:
         raise InputError(
             f"it is not text in {settings.encoding or 'a usual encoding'}. Name its own with "
-            "--encoding, or save it as CSV."
+            "--encoding, give it its true suffix, or save it as CSV."
         )
     return read_text_table(text.encode(errors="replace"), settings, header_optional=header_optional)
 

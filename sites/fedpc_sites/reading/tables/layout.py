@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import zip_longest
 from typing import NamedTuple
 
 from fedpc.errors import InputError
@@ -77,16 +78,16 @@ def _is_title(records: list[Record], width: int) -> bool:
     first, second = records[:2]
     if all(map(looks_numeric, first.filled)):
         return False
-    if first.cells[0].startswith("#"):
-        return len(_without_comment_signs(first.cells, width)) != width or _is_heading(records[1:])
     if len(first.filled) == 1 and width > 1:
         return True
+    if first.cells[0].startswith("#"):
+        return len(_without_comment_signs(first.cells, width)) != width or _is_heading(records[1:])
     if len(first.cells) == width and all(first.cells[1:]):
         return False
     if len(first.filled) >= width:
         return len(first.cells) > width and _is_heading(records[1:])
-    sparse = 2 * len(first.filled) < width and len(first.filled) <= len(second.filled)
-    return _is_heading(records[1:]) or (sparse and not any(map(looks_numeric, first.filled[:1])))
+    sparse = 2 * len(first.filled) < width and not looks_numeric(first.filled[0])
+    return len(first.filled) <= len(second.filled) and (sparse or _is_heading(records[1:]))
 
 
 def _is_heading(records: list[Record]) -> bool:
@@ -103,10 +104,10 @@ def _is_heading(records: list[Record]) -> bool:
 def _is_data(first: Record, rest: list[Record]) -> bool:
     """Tell whether a record looks like those below it: numbers over numbers, labels that recur."""
     alike = unlike = 0
-    for at, cell in enumerate(first.cells):
-        below = {record.cells[at] for record in rest if at < len(record.cells)} - ANY_MISSING
+    for cell, *cells in zip_longest(first.cells, *(it.cells for it in rest), fillvalue=""):
         if cell in ANY_MISSING:
             continue
+        below = set(cells) - ANY_MISSING
         # A name can be a whole number, such as a year, but hardly a fraction or a date.
         if _is_measurement(cell) and any(map(_is_measurement, below)):
             return True

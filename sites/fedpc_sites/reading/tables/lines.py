@@ -70,13 +70,13 @@ def records(text: Text, delimiter: str) -> Iterator[Record]:
             yield content
 
     for cells in split(counted_lines(), delimiter):
-        yield Record(line, [cell.strip() for cell in cells])
+        yield Record(line, list(map(str.strip, cells)))
 
 
 def first_records(text: Text, delimiter: str) -> list[Record]:
     first, characters = [], 0
     for record in records(text, delimiter):
-        if record.filled:
+        if any(record.cells):
             first.append(record)
             characters += sum(map(len, record.cells)) + len(record.cells)
         if characters > _CHARACTERS_JUDGED and len(first) > _LINES_SNIFFED:

@@ -16,7 +16,7 @@ MISSING = sorted(
 )
 # What Tetrad, Stata, SAS, R's haven, pandas, SPSS and spreadsheets write for a missing value.
 TOOLS_MISSING = frozenset(
-    {"*", ".", "._", "NaT", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!"}
+    {"*", ".", "._", "NaT", "b''", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"}
     | {form.format(letter) for form in (".{}", "NA({})") for letter in ascii_letters}
 )
 # Among numbers these mean "missing" too. Among words they can be labels.
@@ -26,6 +26,7 @@ ANY_MISSING = frozenset({*MISSING, *TOOLS_MISSING, *MISSING_AMONG_NUMBERS})
 NUMBER = re.compile(r"^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|(?i:inf|infinity))$")
 DATE = (
     r"^([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]{1,2}[- ][A-Za-z]{3,9}[-, ]+[0-9]{2,4}"
+    r"|[0-9]{1,2}(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[0-9]{2,4}"
     r"|[A-Za-z]{3,9} [0-9]{1,2}, [0-9]{4}|[0-9]{1,2}:[0-9]{2})([ T:].*)?$"
 )
 

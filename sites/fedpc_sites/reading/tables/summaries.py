@@ -1,6 +1,7 @@
-"""Rows that are no observations: further headings, and matrices of summary statistics."""
+"""Rows that are no observations: further headings, footnotes, totals and summary matrices."""
 
 import re
+from collections.abc import Iterable
 from itertools import permutations
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 from fedpc.arrays import Floats
 from fedpc.errors import InputError
 from fedpc.names import match_key
-from fedpc_sites.reading.tables.arrow import floats, holds_numbers
+from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
 from fedpc_sites.reading.tables.spelling import ANY_MISSING, looks_numeric, number, trimmed
 from fedpc_sites.reading.tables.table import Table
 
@@ -17,7 +18,8 @@ SUMMARY = (
     "it is a summary, such as a correlation or covariance matrix, and not observations. Give the "
     "table that it was computed from, with one row for each observation."
 )
-_MOST_HEADINGS, _ROWS_JUDGED = 4, 200
+_MOST_HEADINGS, _MOST_FOOTNOTES, _ROWS_JUDGED = 4, 8, 200
+_SHORTEST_COUNTER = 20
 # A matrix may come with a few more rows or columns: labels, means, deviations, counts.
 _MARGINS, _CORNER = 5, 40
 _STATISTICS = {"count", "n", "mean", "median", "std", "sd", "min", "max", "25%", "50%", "75%"}
@@ -27,6 +29,15 @@ _ROW_NAMES = re.compile(r"|unnamed: \d+|\.\.\.\d+|__index_level_\d+__|row\.?name
 def names_rows(name: str) -> bool:
     """Tell whether a column has the name that R or pandas gives to row names."""
     return bool(_ROW_NAMES.fullmatch(match_key(name)))
+
+
+def counts_rows(values: Floats) -> bool:
+    """Tell whether a column just numbers the rows."""
+    return (
+        len(values) >= _SHORTEST_COUNTER
+        and values[1] - values[0] == 1
+        and bool((np.diff(values[~np.isnan(values)]) == 1).all())
+    )
 
 
 def further_headings(table: Table) -> int:
@@ -39,8 +50,12 @@ def further_headings(table: Table) -> int:
     ]
     fits, odd, filled = np.zeros((3, _MOST_HEADINGS), int)
     for column in columns if table.rows > 2 * _MOST_HEADINGS else ():
-        if holds_numbers(column) and not np.isnan(floats(column.slice(0, 1))).all():
-            return 0
+        if holds_numbers(column):
+            numbers = floats(column.slice(0, _ROWS_JUDGED))
+            if counts_rows(numbers):
+                continue
+            if not np.isnan(numbers[0]):
+                return 0
         cells = list(map(trimmed, column.slice(0, _ROWS_JUDGED).to_pylist()))
         below = [cell for cell in cells[_MOST_HEADINGS:] if cell not in ANY_MISSING]
         regular = 2 * len(set(below)) <= len(below) or all(map(looks_numeric, below))
@@ -54,6 +69,32 @@ def further_headings(table: Table) -> int:
     # One odd cell is a slip, unless it is all that a row of several columns holds.
     alone = (odd == 1) & (filled == 1) & (len(columns) > 2)
     return int(np.cumprod((fits == 0) & ((odd >= 2) | alone)).sum())
+
+
+def footnotes(table: Table) -> int:
+    """Count the last rows that hold only a remark in their first cell, or nothing."""
+    if len(table.columns) < 3 or table.rows <= _MOST_FOOTNOTES or holds_numbers(table.columns[0]):
+        return 0
+    first, *others = table.columns
+    count = 0
+    for row in range(table.rows - 1, table.rows - 1 - _MOST_FOOTNOTES, -1):
+        if any(trimmed(column[row].as_py()) for column in others):
+            break
+        if remark := trimmed(first[row].as_py()):
+            if " " not in remark or remark in distinct_cells(first.slice(0, row))[0]:
+                break
+            count = table.rows - row
+    return count
+
+
+def ends_in_totals(columns: Iterable[Floats]) -> bool:
+    """Tell whether the last row's numbers are all sums of those above, and some are far larger."""
+    telling = 0
+    for column in (it for it in columns if not np.isnan(it[-1])):
+        if not np.isclose(np.nansum(column[:-1]), column[-1], rtol=1e-3, atol=0):
+            return False
+        telling += abs(column[-1]) > 2 * np.nanmax(np.abs(column[:-1]), initial=0)
+    return telling >= 2
 
 
 def require_observations(table: Table) -> None:

@@ -69,9 +69,10 @@ class Table:
     def rows(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
-    def without_first(self, rows: int) -> Self:
-        columns = [column.slice(rows) for column in self.columns]
-        return replace(self, columns=columns, place=lambda row: self.place(row + rows))
+    def without(self, first: int, last: int) -> Self:
+        """Leave out so many of the first and of the last rows."""
+        columns = [column.slice(first, self.rows - first - last) for column in self.columns]
+        return replace(self, columns=columns, place=lambda row: self.place(row + first))
 
 
 def require_few_columns(count: int) -> None:

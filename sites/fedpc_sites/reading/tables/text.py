@@ -4,7 +4,7 @@ import csv
 import re
 from contextlib import suppress
 from functools import partial
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import pyarrow as pa
@@ -48,7 +48,7 @@ def read_text_table(
     body = [record.cells for record in first if record.line > layout.skipped_lines]
     if not body:
         raise InputError("it has a header but no rows. Export the table again.")
-    votes = decimal_marks(cell for cells in body for cell in cells)
+    votes = decimal_marks(chain.from_iterable(body))
     decimal = settings.decimal or ("," if votes[","] > votes["."] else ".")
     as_written = [at for at, cells in enumerate(zip(*body, strict=False)) if _may_be_codes(cells)]
     columns = _columns(text, delimiter, decimal, layout, as_written)
