@@ -59,7 +59,7 @@ class Looks:
         scales = {effect.scale for effect in effects}
         self.size_name = SIZE_NAMES.get(scales.pop()) if len(scales) == 1 else None
         # A few huge values would otherwise wash out the rest.
-        sizes = sorted(abs(effect.estimate) for effect in effects if sign(result, effect))
+        sizes = sorted(abs(it.estimate) for it in effects if it.q is None or sign(result, it))
         self.ceiling = float(f"{sizes[int(0.98 * len(sizes))] if sizes else 0:.2g}") or 1.0
         self.is_weighted = bool(sizes if self.is_signed else result.present)
 
@@ -70,7 +70,7 @@ class Looks:
         name = "sole" if is_sole and not self.is_signed else "present"
         if edge.effect:
             name = _OF_A_SIGN[sign(self._result, edge.effect)]
-        if name == "unclear":
+        if name == "unclear" and edge.effect and edge.effect.q is not None:
             return Look(name, 0, is_sole)
         if self.size_name:
             size = abs(edge.effect.estimate) if edge.effect else 0
@@ -87,7 +87,7 @@ class Looks:
 
 def shade(look: Look) -> str:
     """Return the colour of a matrix's cell, which is paler for less weight."""
-    depth = 0.4 if look.name == "unclear" else 1.0
+    depth = 0.65 if look.name == "unclear" else 1.0
     if look.name in ("present", "positive", "negative"):
         depth = 0.25 + 0.75 * look.weight
     channels = bytes.fromhex(PENS[look.name].colour[1:])

@@ -34,7 +34,7 @@ _EFFECT_COLUMNS = {
     **dict.fromkeys(("x", "y", "scale"), "string"),
     **dict.fromkeys(("estimate", "low", "high", "i2", "prevalence", "q"), "double"),
 }
-_REMARK_COLUMNS = {"kept": "string"}
+_REMARK_COLUMNS = {"kept": "string", "doubt": "string"}
 
 
 def delimited(header: Row, rows: Iterable[Row], delimiter: str = ",") -> str:

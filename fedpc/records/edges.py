@@ -36,7 +36,7 @@ class Edge(Struct):
     tests that nobody could answer. A score-based search gives the `gain` of keeping the edge.
 
     `kept` says why the edge stands although that test would remove it, as the end of the sentence
-    "Kept because ...".
+    "Kept because ...". `doubt` says, in a sentence, why the edge may be false.
     """
 
     a: str
@@ -49,6 +49,7 @@ class Edge(Struct):
     unanswered: int = 0
     gain: float | None = None
     kept: str | None = None
+    doubt: str | None = None
     effect: Effect | None = None
 
     @property

@@ -44,11 +44,13 @@ def test_choosing_an_edge_shows_its_evidence_by_site(show):
 
 def test_an_edge_that_one_test_would_remove_says_why_it_is_kept(show):
     kept = edge("a --> b", log_p=math.log(0.34), kept="the knowledge requires it")
-    page = show(graph(kept, edge("b --> c", log_p=-9.0), in_doubt=[("a", "c")]))
+    doubted = edge("b --> c", log_p=-9.0, doubt="Two sites refused a test.")
+    page = show(graph(kept, doubted, in_doubt=[("a", "c")]))
     click_edge(page, 0, 1)
     assert "would remove it, because the knowledge requires it." in words(page)
     click_edge(page, 1, 2)
     assert "Kept although" not in words(page)
+    assert "In doubt. Two sites refused a test." in words(page)
     page.fill("#first", "a")
     assert "In doubt. A site withheld its part" in words(page)
 

@@ -55,6 +55,7 @@ def render_page(result: Result, connectome: Connectome | None, *, site_evidence:
         statuses=Counter(edge.status for edge in result.edges),
         signs=Counter(sign(result, effect) for effect in effects),
         sole_edges=sum("sole" in edge for edge in data["edges"]),
+        doubted_edges=sum(bool(edge.doubt) for edge in result.edges),
         i2=[effect.i2 for effect in effects if effect.samples > 1],
         site_evidence=site_evidence,
         picture=picture,

@@ -32,6 +32,7 @@ def script_data(result: Result) -> dict[str, Any]:
             "unanswered": edge.unanswered or None,
             "sole": sole_site(result, edge),
             "kept": edge.kept,
+            "doubt": edge.doubt,
             "effect": edge.effect and _effect(result, edge.effect),
         }
         return {name: value for name, value in fields.items() if value is not None}

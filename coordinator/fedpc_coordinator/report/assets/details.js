@@ -10,6 +10,8 @@ const WHY_KEPT = study.confidence
   ? "enough of the subsampled runs had the edge"
   : "another test or the knowledge spoke for it. This result does not record which; see its warnings";
 
+const inDoubt = (why) => paragraph([html("strong", {}, "In doubt. "), why], "notice");
+
 function describe(a, b) {
   if (a === undefined) return describeNothing();
   if (b === undefined) return describeVariable(a);
@@ -17,8 +19,7 @@ function describe(a, b) {
   return [
     html("h3", {}, edge ? edgeName(edge) : `${labels[a]} and ${labels[b]}`),
     edge ? describeEdge(edge) : paragraph(whyNoEdge(a, b)),
-    findPair(study.inDoubt, a, b) &&
-      paragraph([html("strong", {}, "In doubt. "), "A site withheld its part of that test, and the others alone decided it."], "notice"),
+    findPair(study.inDoubt, a, b) && inDoubt("A site withheld its part of that test, so the others decided it."),
     findPair(study.neverTogether, a, b) && paragraph("No site measured both.", "quiet"),
     study.confidence && describeConfidence(a, b),
   ];
@@ -66,6 +67,7 @@ function describeEdge(edge) {
   const alone = [html("strong", {}, `Rests on a single site, ${edge.sole}.`), html("br", {}), others];
   return [
     paragraph(STATUS_MEANINGS[edge.status] ?? meaning),
+    edge.doubt && inDoubt(edge.doubt),
     edge.sole && paragraph(alone, "notice"),
     isKeptDespiteTest(edge) &&
       paragraph(`Kept although the test below would remove it, because ${edge.kept ?? WHY_KEPT}.`, "notice"),

@@ -18,7 +18,7 @@ const rankedEdges = [...study.edges, ...nearMisses].sort(
     strength(valueOf(y) ?? 0) - strength(valueOf(x) ?? 0));
 
 const noteOn = (edge) =>
-  [edge.sole && `rests on ${edge.sole}`, isKeptDespiteTest(edge) && "kept despite this test"]
+  [edge.doubt && "in doubt", edge.sole && `rests on ${edge.sole}`, isKeptDespiteTest(edge) && "kept despite this test"]
     .filter(Boolean)
     .join("; ");
 
