@@ -1,4 +1,4 @@
-"""Signs and sizes: how often intervals cover, what signs gain PC, and what both cost."""
+"""How often the intervals of effects cover, how `validate` errs, and what effects cost."""
 
 import argparse
 from collections.abc import Callable
@@ -12,12 +12,11 @@ from scipy.special import expit, logit
 from threadpoolctl import threadpool_limits
 
 from benchmarks.support import open_here, print_table, run_parts, timed
-from fedpc import compare, pc, validate, with_effects
+from fedpc import pc, validate, with_effects
 from fedpc.effects.meta_analysis import Wanted, meta_analyse
-from fedpc.simulate import random_dag, simulate_consortium, simulate_sites
+from fedpc.simulate import random_dag, simulate_sites
 
 EFFECT, BATCH = 0.4, 100
-CONSORTIA = {"12 of 250": [250] * 12, "5 of 2,000 to 60": [2000, 600, 240, 100, 60]}
 
 Draw = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
 
@@ -86,25 +85,6 @@ def strained(options: argparse.Namespace) -> None:
     print_table(headings, ((name, *cells(*case)) for name, case in outcomes.items()))
 
 
-def consortium(options: argparse.Namespace) -> None:
-    """PC's structural Hamming distance on the simulated birth cohorts, with their tiers."""
-
-    def errors(sizes: list[int], seed: int) -> list[int]:
-        tables, dag, knowledge = simulate_consortium(sizes, seed=seed)
-        pooled = {"all": pa.concat_tables(tables.values())}
-        with open_here(tables) as sites, open_here(pooled) as whole:
-            testers = sites, sites.using(combine="signed"), whole
-            return [compare(pc(tester, knowledge=knowledge), dag).shd for tester in testers]
-
-    def rows():
-        seeds = range(options.seed, options.seed + (2 if options.quick else 30))
-        for name, sizes in CONSORTIA.items():
-            means = np.mean([errors(sizes, seed) for seed in seeds], axis=0)
-            yield name, *(f"{mean:.1f}" for mean in means), f"{means[1] / means[2]:.2f}"
-
-    print_table(["cohorts", "fisher", "signed", "pooled rows", "signed / pooled"], rows())
-
-
 def alarms(options: argparse.Namespace) -> None:
     """How often `validate` faults a true DAG, and names exactly the edge that was left out."""
     repeats = 5 if options.quick else 200
@@ -121,29 +101,25 @@ def alarms(options: argparse.Namespace) -> None:
 
 
 def cost(options: argparse.Namespace) -> None:
-    """CPU seconds, the least of several runs."""
+    """CPU seconds of all sites together, on 1,000 rows each."""
     dag = random_dag(20 if options.quick else 100, seed=options.seed)
-    binary = simulate_sites(dag, sites=4, rows=1000, kind="discrete", levels=2, seed=options.seed)
-    cases = {
-        f"{len(dag)} continuous, 4 sites of 1,000": simulate_sites(dag, sites=4, rows=1000),
-        f"{len(dag)} binary, 4 sites of 1,000": binary,
-        "consortium, 12 of 250": simulate_consortium().tables,
-    }
 
-    def least(function: Callable[[object], object], argument: object) -> float:
-        return min(timed(function, argument)[1] for _ in range(2 if options.quick else 5))
+    def seconds(tables: dict[str, pa.Table]) -> tuple[float, float]:
+        # Sites remember their fits, so each timing opens its own.
+        with open_here(tables) as sites:
+            graph, search = timed(pc, sites)
+            return search, timed(partial(with_effects, graph), sites)[1]
 
     def rows():
-        for name, tables in cases.items():
-            with open_here(tables) as sites:
-                fisher, signed = least(pc, sites), least(pc, sites.using(combine="signed"))
-                effects = least(partial(with_effects, pc(sites)), sites)
-            yield name, *(f"{it:.2f}" for it in (fisher, signed, signed / fisher, effects))
+        for kind, sites in product(("continuous", "discrete"), (4, 12)):
+            tables = simulate_sites(dag, sites=sites, rows=1000, kind=kind, levels=2)
+            least = np.min([seconds(tables) for _ in range(2)], axis=0)
+            yield f"{len(dag)} {kind}", sites, *(f"{it:.2f}" for it in least)
 
-    print_table(["variables", "fisher", "signed", "ratio", "--effects"], rows())
+    print_table(["variables", "sites", "search", "--effects"], rows())
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        parts = coverage, strained, consortium, alarms, cost
+        parts = coverage, strained, alarms, cost
         run_parts(__doc__, *parts, seed={"type": int, "default": 0})

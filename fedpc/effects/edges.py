@@ -1,10 +1,11 @@
 """A sign and a size for each edge of a learned graph."""
 
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from msgspec.structs import replace
 
+from fedpc.effects.amending import amended
 from fedpc.effects.causal_graph import Sites
 from fedpc.effects.cautions import cautions
 from fedpc.effects.meta_analysis import Wanted, meta_analyse
@@ -12,7 +13,7 @@ from fedpc.effects.records import Effect
 from fedpc.errors import InputError
 from fedpc.names import listed, natural_key
 from fedpc.questions.effect import AskedScale
-from fedpc.result import Edge, Result, SiteSummary
+from fedpc.result import Edge, Result
 
 _SELECTED = (
     "The same data chose the edges and estimated their effects, so weak effects look stronger, "
@@ -51,16 +52,13 @@ def with_effects(result: Result, sites: Sites, *, standardised: bool = False) ->
             lacking[outcome.obstacle].append(outcome.pair)
     warnings = [f"No effect for {listed(pairs)}: {why}." for why, pairs in lacking.items()]
     warnings += cautions(outcomes) + [_SELECTED] * any(effects.values())
-    record = sites.take_provenance()
-    disclosed = [*result.settings.get("disclosed", ()), *record.settings.get("disclosed", ())]
     seconds = result.stats.seconds | {"effects": time.perf_counter() - started}
-    return replace(
+    return amended(
         result,
+        sites.take_provenance(),
+        warnings,
         edges=[_with(it, effects.get(frozenset((it.a, it.b)))) for it in result.edges],
-        complete=result.complete and not record.shortfalls,
-        warnings=list(dict.fromkeys(result.warnings + record.shortfalls + warnings)),
-        settings=result.settings | {"effects": scale, "disclosed": list(dict.fromkeys(disclosed))},
-        sites=_with_more_traffic(result.sites, record.sites),
+        settings=result.settings | {"effects": scale},
         stats=replace(result.stats, seconds=seconds),
     )
 
@@ -70,19 +68,6 @@ def _with(edge: Edge, effect: Effect | None) -> Edge:
     if effect and edge.effect:
         effect = replace(effect, prevalence=edge.effect.prevalence)
     return replace(edge, effect=effect)
-
-
-def _with_more_traffic(before: list[SiteSummary], since: list[SiteSummary]) -> list[SiteSummary]:
-    summaries = {site.name: site for site in before}
-    for site in since:
-        earlier = summaries.get(site.name) or SiteSummary(site.name, 0, 0, {})
-        summaries[site.name] = replace(
-            site,
-            queries=earlier.queries + site.queries,
-            bytes_sent=earlier.bytes_sent + site.bytes_sent,
-            abstentions=dict(Counter(earlier.abstentions) + Counter(site.abstentions)),
-        )
-    return list(summaries.values())
 
 
 class _Neighbours:
