@@ -45,6 +45,8 @@ _READ_ON_IMPORT = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": True,
 }
+# Three interpreters that `ray.init` has no option against: usage reports, autoscaling, log copying.
+_UNUSED = ("start_api_server", "start_monitor", "start_log_monitor")
 _VITAL = ("raylet", "gcs_server")
 
 _vital_processes: dict[str, psutil.Process] = {}
@@ -117,15 +119,18 @@ def _start_private_ray(workers: int) -> None:
             "it was imported with RAY_AUTH_MODE=disabled, which would let any user of this machine "
             "read the rows. Unset that before importing ray, or use the runtime 'inprocess'."
         )
-    ray.init(
-        "local",
-        include_dashboard=False,
-        num_cpus=workers,
-        num_gpus=0,
-        object_store_memory=_OBJECT_STORE_BYTES,
-        log_to_driver=False,
-        logging_level=logging.ERROR,
-    )
+    node = ray._private.node.Node
+    skipped = {name: lambda *_, **__: None for name in _UNUSED if hasattr(node, name)}
+    with _overriding(node, skipped):
+        ray.init(
+            "local",
+            include_dashboard=False,
+            num_cpus=workers,
+            num_gpus=0,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            log_to_driver=False,
+            logging_level=logging.ERROR,
+        )
     for child in psutil.Process().children():
         with suppress(psutil.Error):
             if (name := Path(child.exe()).stem) in _VITAL:
