@@ -14,7 +14,7 @@ import click
 
 from fedpc.errors import InputError
 from fedpc.names import counted
-from fedpc_sites.commandline import warn
+from fedpc_sites.commandline import exit_if_terminated, warn
 
 if TYPE_CHECKING:
     from fedpc.result import Edge, Result
@@ -48,6 +48,7 @@ def stop_on_interrupt() -> Iterator[threading.Event]:
         yield stop
     finally:
         signal.signal(signal.SIGINT, previous)
+    exit_if_terminated()
 
 
 @contextmanager
@@ -132,4 +133,4 @@ def _remarks(edge: "Edge") -> str:
         return f"({edge.status})"
     # Consoles that are not UTF-8 may lack the superscript.
     remarks = [str(edge.effect), spread(edge.effect).replace("²", "2")] if edge.effect else []
-    return ", ".join(filter(None, remarks))
+    return ", ".join(filter(None, [*remarks, edge.doubt and "(in doubt)"]))

@@ -88,17 +88,16 @@ def learn(
 
     options = _checked(method, {name: others.pop(name) for name in _SEARCH_OPTIONS})
     skew, subjects = options.pop("orient", None) == "skew", others["combine"] == "subjects"
+    if method in _SCORING and others["combine"] not in ("fisher", "subjects"):
+        warn(f"{method.upper()} adds up the sites' scores, so --combine is ignored.")
     if standardised and not effects:
         raise InputError("--standardised is the scale of effects. Add --effects, or drop it.")
     console.require_writable(out)
     atlas = checked_atlas(atlas, others)
     known = fedpc.Knowledge.read(knowledge) if knowledge else None
 
-    search = getattr(fedpc, method)
     if skew and method == "pc":
         options["colliders"] = False
-    if runs := options.pop("bootstrap", 0):
-        search = partial(fedpc.bootstrap, search, runs=runs, seed=seed)
     # What follows the search, by the question that it asks.
     sequels: dict[str, Callable[..., Result]] = {}
     if skew:
@@ -111,6 +110,10 @@ def learn(
         open_sites(lambda names: known and known.rules(names), **others) as sites,
         console.stop_on_interrupt() as stop,
     ):
+        # Not sooner: on Ray, the search is imported while the actors load.
+        search = getattr(fedpc, method)
+        if runs := options.pop("bootstrap", 0):
+            search = partial(fedpc.bootstrap, search, runs=runs, seed=seed)
         if sites.dictionary:
             known = sites.dictionary.knowledge(sites.variables, known)
         for question in sequels:
