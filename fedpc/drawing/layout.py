@@ -59,13 +59,15 @@ def layered(
     gap = 0.45 + min(len(links), 200) / 130
     rows = _in_rows([row for it in tiers for row in _generations(it, links)]) if tiers else ""
 
-    def running(direction: str, gap_for_numbers: float) -> Layout:
-        along, across = (max(gap, gap_for_numbers), 0.34) if is_numbered else (gap, 0.28)
-        settings = f"rankdir={direction}; nodesep={across}; ranksep={along:.2f}{rows}"
+    def running(direction: str, along: float, across: float) -> Layout:
+        along, across = (max(gap, along), max(0.34, across)) if is_numbered else (gap, 0.28)
+        settings = f"rankdir={direction}; nodesep={across:.2f}; ranksep={along:.2f}{rows}"
         layout = _run("dot", settings, boxes, links, shelve=not tiers)
         return layout._replace(is_rightwards=direction == "LR")
 
-    candidates = running("TB", 0.7), running("LR", 1.15)
+    # A number is wider than it is high, and wider than a small box.
+    width = _mean_width(boxes) / _POINTS_PER_INCH
+    candidates = running("TB", 0.7, 1.3 - width), running("LR", 1.15, 0)
     return min(candidates, key=lambda it: max(it.size.real / _PREFERRED_SHAPE, it.size.imag))
 
 
@@ -90,9 +92,12 @@ def stacked(
 
 def springy(boxes: Sequence[Point], links: Sequence[Link]) -> Layout:
     """Put neighbours near each other, for graphs that are undirected or too dense for layers."""
-    width = sum(box.real for box in boxes) / max(len(boxes), 1)
-    length = (45 + 1.7 * width) / _POINTS_PER_INCH
+    length = (45 + 1.7 * _mean_width(boxes)) / _POINTS_PER_INCH
     return _run("neato", f'overlap=vpsc; sep="+10"; edge [len={length:.2f}]', boxes, links)
+
+
+def _mean_width(boxes: Sequence[Point]) -> float:
+    return sum(box.real for box in boxes) / max(len(boxes), 1)
 
 
 def _generations(tier: Sequence[int], links: Sequence[Link]) -> Iterator[list[int]]:

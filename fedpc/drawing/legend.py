@@ -95,7 +95,9 @@ def with_legend(figure: Element, size: Point, entries: Sequence[Entry], note: st
         width = max(width, _SWATCH + 10 + shapes.text_width(entry.meaning))
     width = max(width, min(shapes.text_width(note), NOTE_WIDTH))
     bottom = shapes.write_lines(below, note, (middle + 0.6 * _ROW) * 1j, width, fill=shapes.QUIET)
-    return shapes.document(complex(width, bottom), figure, below)
+    centred = Element("g", transform=f"translate({(width - size.real) / 2:.0f},0)")
+    centred.append(figure)
+    return shapes.document(complex(width, bottom), centred, below)
 
 
 def note_on(result: Record, looks: Looks, heavier: str) -> str:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from fedpc.records.record import Record
-from fedpc.records.support import shown_names
+from fedpc.records.support import shown_names, tiers_of
 
 # Paul Tol's muted and light schemes, which stay apart for colour-blind readers.
 _COLOURS = (
@@ -23,15 +23,18 @@ class Network(NamedTuple):
 
 
 def networks_of(result: Record) -> list[Network]:
-    """Group the variables as the atlas does, or else as names like 'LH_Vis_1' do.
+    """Group the variables as the atlas does, as names like 'LH_Vis_1' do, or else by tier.
 
-    Without either there is one network, with no name.
+    Without any of these there is one network, with no name.
     """
     members = defaultdict(list)
     for variable, label in shown_names(result).items():
         in_name = _SCHAEFER.match(label)
         members[result.networks.get(variable) or (in_name[1] if in_name else "")].append(variable)
     others = members.pop("", [])
+    if not members and (tiers := tiers_of(result)):
+        members.update(tiers)
+        others = []
     named = [
         Network(name, _COLOURS[at % len(_COLOURS)], variables)
         for at, (name, variables) in enumerate(members.items())

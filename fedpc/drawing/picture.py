@@ -43,7 +43,10 @@ class Picture:
         drawn = result.present if self.left_out else uncertain + result.present
         self._edges = [edge.pointing_right() for edge in drawn]
         self._is_dense = len(drawn) > _MAX_EDGES_IN_LAYERS
-        self._tiers = self._named_tiers()
+        self._tiers = {
+            tier: [self._position[name] for name in members]
+            for tier, members in tiers_of(result).items()
+        }
         looks = Looks(result)
         self._looks = [looks.of(edge) for edge in self._edges]
         self.legend = legend(result, self._edges, self._looks)
@@ -56,14 +59,6 @@ class Picture:
 
     def bare_svg(self) -> str:
         return shapes.document(self._size, self._drawing)
-
-    def _named_tiers(self) -> dict[str, list[int]]:
-        tiers = {
-            f"Tier {number}": [self._position[name] for name in tier]
-            for number, tier in enumerate(tiers_of(self._result), start=1)
-        }
-        others = sorted(set(self._position.values()).difference(*tiers.values()))
-        return tiers | ({"No tier": others} if tiers and others else {})
 
     def _arrange(self) -> Layout:
         links, tiers = [self._link(edge) for edge in self._edges], list(self._tiers.values())

@@ -18,6 +18,7 @@ _MIN_RADIUS = 150
 _UNLABELLED_RADIUS = 300
 _STRIPE = 10
 _MAX_LABELLED = 130
+_ROOMY_CHORDS = 300
 
 
 def ring_svg(result: Record) -> str:
@@ -30,14 +31,14 @@ def ring_svg(result: Record) -> str:
 
     marked = result.present if result.kind == "cyclic" else []
     chords = [(edge, looks.of(edge)) for edge in result.present]
+    thickest = 2.4 * _ROOMY_CHORDS / max(len(chords), _ROOMY_CHORDS)
     for edge, look in sorted(chords, key=lambda it: (it[1].name != "unclear", it[1].weight)):
         marks: tuple[Mark, Mark] = edge.marks if marked else ("tail", "tail")
         route = _chord(cmath.rect(radius, angle[edge.a]), cmath.rect(radius, angle[edge.b]), marks)
         is_faint = look.name == "unclear"
         chord = shapes.add(drawing, "g", opacity=0.35 if is_faint else 0.45 + 0.5 * look.weight)
-        shapes.draw_line(
-            chord, route, marks, look.pen, 0.6 if is_faint else 0.6 + 2.4 * look.weight
-        )
+        width = 0.6 if is_faint else 0.6 + thickest * look.weight
+        shapes.draw_line(chord, route, marks, look.pen, width)
 
     for network in networks:
         first, last = angle[network.members[0]] - step / 2, angle[network.members[-1]] + step / 2
@@ -46,7 +47,7 @@ def ring_svg(result: Record) -> str:
         shapes.draw_path(drawing, *arc, stroke=network.colour, stroke_width=width, fill="none")
     label, order = shown_names(result), in_order(networks)
     every = 1 if is_labelled else math.ceil(1.5 * _LINE / (step * radius))
-    spokes = {angle[name]: label[name] for name in order[::every]}
+    spokes = {angle[name]: label[name] for name in order[: len(order) - every // 2 : every]}
     if len(networks) > 1 and not is_labelled:
         spokes = {(angle[it.members[0]] + angle[it.members[-1]]) / 2: it.name for it in networks}
     ends = [_write_spoke(drawing, text, at, radius + 18) for at, text in spokes.items()]

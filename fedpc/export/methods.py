@@ -144,7 +144,7 @@ def _learning(result: Record) -> Iterator[str]:
             "closest to removing it, and its prevalence follows Ince et al. (2021)."
         )
     if not result.complete:
-        yield "The analysis was cut short, and the graph is incomplete."
+        yield "The graph is incomplete: a limit, a site's policy or a lost site left work undone."
 
 
 def _tests(result: Record) -> Iterator[str]:

@@ -130,16 +130,16 @@ def shown_names(result: Record) -> dict[str, str]:
     }
 
 
-def tiers_of(result: Record) -> list[list[str]]:
-    """Return the variables of each tier that has any, if at least two do."""
+def tiers_of(result: Record) -> dict[str, list[str]]:
+    """Name the tiers that have variables, if at least two do. Those in none come last."""
     tiers = (result.settings.get("knowledge") or {}).get("tiers")
     if not tiers:
-        return []
+        return {}
     from fedpc.knowledge import Knowledge
 
     later = Knowledge(tiers=tiers).rules(result.variables).later
-    members = defaultdict(list)
+    members, others = defaultdict(list), list[str]()
     for name, earlier, after in zip(result.variables, later.sum(1), later.sum(0), strict=True):
-        if earlier or after:
-            members[earlier].append(name)
-    return [members[earlier] for earlier in sorted(members)]
+        (members[earlier] if earlier or after else others).append(name)
+    named = {f"Tier {at}": members[earlier] for at, earlier in enumerate(sorted(members), start=1)}
+    return named | ({"No tier": others} if named and others else {})

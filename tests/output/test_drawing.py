@@ -12,6 +12,8 @@ from fedpc.simulate import random_dag
 from tests.output.results import (
     HOSTILE,
     contrast,
+    edge,
+    effect,
     graph,
     hostile_chain,
     long_chain,
@@ -112,6 +114,14 @@ def test_edges_are_coloured_by_sign_and_carry_their_estimates():
     assert {"\N{MINUS SIGN}210", "+0.10", "Birth weight"} <= set(lines(drawn))
 
 
+def test_an_estimate_leaves_its_line_in_sight():
+    links = [edge(f"{a} --> {b}", effect=effect(a, b, -0.25, 0.01)) for a, b in pairwise("abcde")]
+    drawn = figure(graph(*links))
+    number = float(drawn.find(".//{*}g[@class='amount']/{*}rect").get("width"))
+    (_, top, right, bottom), (left, next_top, *_) = map(box, nodes(graph(*links))[:2])
+    assert left - right > number + 20 if top == next_top else next_top - bottom > 40
+
+
 def test_a_forest_plot_places_each_site_on_its_axis():
     plot = figure(signed_study(), edge=("weight", "AGE"))
     ticks = {it.text: float(it.get("x")) for it in plot.findall(".//{*}text")}
@@ -128,6 +138,11 @@ def test_regions_are_grouped_by_network(name):
     written = list(dict.fromkeys(lines(figure(contrast(), figure=name))))
     assert written[:3] == ["LH_Vis_1", "RH_Vis_1", "LH_Default_1"]
     assert {"Vis", "Default", "Lower in patient than in control"} <= set(written)
+
+
+def test_a_matrix_without_networks_keeps_the_tiers_in_order():
+    written = list(dict.fromkeys(lines(figure(signed_study(), figure="matrix"))))
+    assert written[:4] == ["age", "smoking", "stage", "Birth weight"]
 
 
 @pytest.mark.parametrize("name", ["matrix", "ring"])

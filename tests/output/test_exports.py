@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 import networkx as nx
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from pyarrow import parquet
 
 from fedpc import InputError
@@ -300,3 +301,12 @@ def test_the_methods_paragraph_follows_the_settings(make, said, unsaid):
     paragraph = make().export("methods")
     assert [words for words in said if words not in paragraph] == []
     assert unsaid not in paragraph
+
+
+def test_the_methods_paragraph_counts_subjects_and_names_each_sites_cleaning():
+    cleaning = {"north": ["detrended"], "south": ["detrended"], "east": []}
+    result = replace(contrast(), sites=sites("a"))
+    result.settings |= {"combine": "subjects", "cleaning": cleaning}
+    paragraph = result.export("methods")
+    assert "3 sites (2 subjects)" in paragraph
+    assert "cleaned at north, south (detrended)." in paragraph

@@ -178,6 +178,7 @@ def test_an_effect_has_a_forest_plot_with_its_units(show):
     page = show(signed_study())
     assert "smoking → Birth weight \N{MINUS SIGN}210" in words(page, "#edges")
     assert "weight Birth weight g" in words(page, "#variables")
+    assert "tier 1 AGE tier 3 s*" in words(page, "#settings")
     assert page.locator("#forests figure").count() == 3
     click_edge(page, 3, 0)
     assert "north 10.5 2.7 to 18.3 south 14.5 6.7 to 22.3 east no estimate: no events" in words(

@@ -25,6 +25,7 @@ from fedpc.names import counted, listed
 from fedpc.records.support import effects_of, shown_names, sign
 from fedpc.result import Result, SiteSummary
 from fedpc_coordinator.report.script_data import script_data
+from fedpc_coordinator.report.settings import settings_rows
 
 _ASSETS = Path(__file__).with_name("assets")
 _STYLES = ("page.css", "explorer.css", "print.css")
@@ -52,6 +53,7 @@ def render_page(result: Result, connectome: Connectome | None, *, site_evidence:
         labels=list(shown_names(result).values()),
         headline=headline(result),
         methods=methods_paragraph(result),
+        settings=settings_rows(result),
         statuses=Counter(edge.status for edge in result.edges),
         signs=Counter(sign(result, effect) for effect in effects),
         sole_edges=sum("sole" in edge for edge in data["edges"]),
@@ -86,7 +88,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters |= {"counted": counted, "listed": listed}
     environment.filters |= {"p_value": _p_value, "base64": _base64}
-    environment.filters |= {"setting": _setting, "median": statistics.median}
+    environment.filters |= {"median": statistics.median}
     return environment.get_template("report.html")
 
 
@@ -106,15 +108,6 @@ def _runs(site: SiteSummary, variables: Sequence[str]) -> list[tuple[int, int, s
         if kind:
             runs.append((positions[0], len(positions), kind))
     return runs
-
-
-def _setting(value: object) -> str:
-    if isinstance(value, list | tuple):
-        is_nested = any(isinstance(item, list | tuple) for item in value)
-        return ("; " if is_nested else ", ").join(map(_setting, value))
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return str(value)
 
 
 def _p_value(log_p: float | None) -> str:

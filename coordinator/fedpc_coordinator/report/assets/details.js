@@ -47,7 +47,7 @@ function describeVariable(at) {
   return [
     html("h3", {}, labels[at]),
     paragraph(facts.filter(Boolean).join(", "), "quiet"),
-    items.length ? html("ul", { class: "scroll" }, items) : paragraph("It has no edges."),
+    items.length ? html("ul", {}, items) : paragraph("It has no edges."),
     paragraph("Choose a second variable to see what joins or separates the two.", "quiet"),
   ];
 }

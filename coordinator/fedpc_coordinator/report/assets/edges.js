@@ -42,7 +42,7 @@ const COLUMNS = [
   ["Status", "", (edge) => rankedEdges.at(-1).status !== "present" && edge.status],
   [hasUnits ? "Estimate" : scales[0], "number caption", estimateOf],
   ["95% interval", "number", ({ effect }) => effect && rangeOf(effect.interval, effect.digits)],
-  ["Measured as", "quiet units", ({ effect }) => hasUnits && effect?.units],
+  ["Measured as", "quiet", ({ effect }) => hasUnits && effect?.units],
   ["I²", "number", ({ effect }) => shareOf(effect?.i2)],
   ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence)],
   [scored ? "Gain" : study.contrast ? "p" : "Largest p", "number", (edge) => written(valueOf(edge))],

@@ -1,0 +1,60 @@
+"""An effect in words and figures, as forest plots and the report's tables give it."""
+
+import math
+
+from fedpc.effects.records import Effect
+from fedpc.records.record import Record
+from fedpc.records.support import spread
+
+_MOST_DECIMALS = 15
+# Beyond this an odds ratio says only that a fit ran away.
+_LARGEST_LOG_ODDS = 10
+
+
+def decimals(effect: Effect) -> int:
+    """Return how many decimals show the width of the narrowest interval to two digits."""
+    ends = [(it.low, it.high) for it in effect.sites] + [(effect.low, effect.high)]
+    widths = [high - low for low, high in ends if low is not None and high is not None]
+    return _for_two_digits(min(filter(None, widths), default=effect.estimate or 1))
+
+
+def signed_estimate(effect: Effect) -> str:
+    """Write an estimate briefly enough for an edge."""
+    digits = min(decimals(effect), _for_two_digits(effect.estimate or 1))
+    return f"{effect.estimate:+,.{digits}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def in_units(result: Record, effect: Effect) -> str:
+    """Name an effect's scale, with the variables' labels and units where they are known."""
+    x, y = (_with_unit(result, name) for name in (effect.x, effect.y))
+    is_category = any(site.variables.get(effect.x) == "discrete" for site in result.sites)
+    per = f"per {'level' if is_category else 'unit'} of {x}"
+    return {
+        "slope": f"{y} {per}",
+        "log odds": f"Log odds of {y} {per}",
+        "standardised": "Standardised effect",
+        "partial correlation": "Mean partial correlation",
+        "difference": "Difference",
+    }[effect.scale]
+
+
+def remarks(effect: Effect) -> str:
+    """Give the spread, after the odds ratio that a paper would report in place of log odds."""
+    return "; ".join(filter(None, [_odds_ratio(effect), spread(effect)]))
+
+
+def _for_two_digits(number: float) -> int:
+    return min(max(1 - math.floor(math.log10(abs(number))), 0), _MOST_DECIMALS)
+
+
+def _odds_ratio(effect: Effect) -> str:
+    logs = effect.estimate, effect.low, effect.high
+    if effect.scale != "log odds" or max(map(abs, logs)) > _LARGEST_LOG_ODDS:
+        return ""
+    ratios = (float(f"{math.exp(it):.3g}") for it in logs)
+    return "Odds ratio {:g} ({:g} to {:g})".format(*ratios)
+
+
+def _with_unit(result: Record, name: str) -> str:
+    label, unit = result.labels.get(name) or name, result.units.get(name)
+    return f"{label} ({unit})" if unit else label
