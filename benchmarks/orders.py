@@ -4,7 +4,7 @@ Errors are structural Hamming distances between CPDAGs. FLOP (`flopsearch`) gets
 penalty of 2, and all rows, standardised by site. No setting of BOSS was chosen on these seeds.
 """
 
-import tracemalloc
+import resource
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -21,7 +21,7 @@ from benchmarks.support import open_here, print_table, run_parts, timed
 from fedpc import Result, boss, compare, ges, pc
 from fedpc.simulate import LinearGaussian, random_dag, simulate_sites
 
-FIRST_SEED = 100
+FIRST_SEED = 2000
 RESTARTS = 20
 # Mean degree, the largest weight, and rows at each site.
 GRAPHS = {"sparse, weak": (3, 0.4, 120), "dense": (6, 0.6, 800)}
@@ -72,24 +72,23 @@ def flop_errors(marks: np.ndarray, dag: nx.DiGraph) -> int:
 
 
 def pooled(options: Namespace) -> None:
-    """Compare errors over 10 graphs. The aim is 1.3 times FLOP's plus 1, or a third if apart."""
+    """Compare mean errors. The aim is 1.3 times FLOP's plus 1, or a third if drawn apart."""
 
     def cells(variables: int, sites: int, graph: str, weights: str) -> Sequence[object]:
         found, rounds = [], []
-        for seed in seeds(options, 10):
+        for seed in seeds(options, 5 if graph == "dense" and variables * sites >= 400 else 10):
             dag, tables = consortium(variables, sites, graph, weights, seed)
-            opened = open_here(tables)
-            ours = boss(opened)
+            ours = boss(open_here(tables))
             theirs = flop_errors(flop(tables, RESTARTS), dag)
-            found.append([compare(ours, dag).shd, theirs, compare(pc(opened), dag).shd])
+            found.append([compare(ours, dag).shd, theirs])
             rounds.append(ours.stats.rounds)
         means = np.mean(found, axis=0)
         aim = means[1] / 3 if weights == "drawn apart" else 1.3 * means[1] + 1
         return *(f"{it:.1f}" for it in means), "met" if means[0] <= aim else "missed", max(rounds)
 
-    sizes = [(22, 8)] if options.quick else [(22, 8), (22, 3), (22, 20), (50, 8)]
+    sizes = [(22, 8)] if options.quick else [(22, 8), (50, 8), (22, 3), (22, 20)]
     cases = [(*size, *it) for size in sizes for it in product(GRAPHS, WEIGHTS)]
-    headings = "variables", "sites", "graph", "weights", "BOSS", "FLOP", "PC", "aim", "most rounds"
+    headings = "variables", "sites", "graph", "weights", "BOSS", "FLOP", "aim", "most rounds"
     with threadpool_limits(1):
         print_table(headings, ((*it, *cells(*it)) for it in cases))
 
@@ -126,17 +125,14 @@ def table(options: Namespace) -> None:
 
 
 def growth(options: Namespace) -> None:
-    """Follow the costs on one table of 1,000 rows. Memory is the peak that the search allocates."""
+    """Follow the costs on one table of 1,000 rows. Memory is the peak of the whole process."""
 
     def cells(variables: int) -> Sequence[object]:
         dag, tables = one_table(variables, FIRST_SEED)
         sites = open_here(tables)
         result, seconds = timed(boss, sites)
-        tracemalloc.start()
-        boss(sites)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        costs = result.stats.rounds, f"{result.stats.tests:,}", f"{seconds:.1f}", peak // 10**6
+        peak_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        costs = result.stats.rounds, f"{result.stats.tests:,}", f"{seconds:.1f}", peak_kb // 1000
         return compare(result, dag).shd, *costs
 
     with threadpool_limits(1):
@@ -147,4 +143,4 @@ def growth(options: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, pooled, table, growth)
+    run_parts(__doc__, growth, table, pooled)

@@ -16,11 +16,11 @@ from fedpc.search.score.families import Families
 from fedpc.search.score.gains import Family, Gains
 from fedpc.search.score.sweeps import Ordering, sweep
 
-CLIMBS_AT_ONCE = 4
-# The search ends after this many climbs in a row that found nothing better.
+# The search ends after this many climbs in a row that found nothing better. They share rounds.
 FRUITLESS_CLIMBS = 8
 # A climb ends after this many turns without a gain. A turn is a few sweeps and a round at most.
-PATIENCE = 8
+# The map grows by a step a round, so where families are large, a gain takes longer to find.
+PATIENCE, PATIENCE_PER_PARENT = 6, 3
 SWEEPS_PER_TURN = 2
 # In units of an edge's cost: the largest bonus for a place, the loss at which a variable travels no
 # further, and the least that counts as a gain.
@@ -76,16 +76,17 @@ class OrderSearch:
                 self._families.link()
             for climb in climbs:
                 climb.idle_turns += 1
-            going = [climb for climb in climbs if climb.idle_turns < PATIENCE]
+            patience = max(PATIENCE, PATIENCE_PER_PARENT * edges / self._size)
+            going = [climb for climb in climbs if climb.idle_turns < patience]
             if ended := len(climbs) - len(going):
                 self._fruitless += ended
-                wanted = min(CLIMBS_AT_ONCE, FRUITLESS_CLIMBS - self._fruitless)
+                wanted = FRUITLESS_CLIMBS - self._fruitless
                 going += [self._restart() for _ in range(wanted - len(going))]
             climbs = going
 
     def _advance(self, climb: _Climb) -> None:
         size, cost = self._size, self._gains.edge_cost
-        turns, luck = self._rng.permutation(size), self._rng.random((size, size)) * (LUCK * cost)
+        turns, luck = self._rng.permutation(size), self._rng.random(2 * size) * (LUCK * cost)
         if not sweep(self._families.map, climb.ordering, turns, luck, GIVE_UP * cost):
             return
         score = self._families.score(climb.ordering.family)

@@ -24,7 +24,7 @@ def sweep(known: Map, ordering: Ordering, turns: Ints, luck: Floats, give_up: fl
         known: The map, in which the steps that were missed get flagged.
         ordering: Changed in place.
         turns: The variables, in the sequence in which they move.
-        luck: For each variable and place, a bonus. It lets an order drift among its near equals.
+        luck: A bonus for each sum of variable and place, so that orders drift among near equals.
         give_up: A variable travels no further once it has lost this much.
     """
     variables, place, family = ordering
@@ -41,7 +41,7 @@ def sweep(known: Map, ordering: Ordering, turns: Ints, luck: Floats, give_up: fl
             _slide(known, trial, variable, end, gains, give_up)
         best = place[variable]
         for at in range(len(gains)):
-            if gains[at] + luck[variable, at] > gains[best] + luck[variable, best]:
+            if gains[at] + luck[variable + at] > gains[best] + luck[variable + best]:
                 best = at
         _slide(known, ordering, variable, best, gains, give_up)
     return acyclic
