@@ -74,6 +74,6 @@ def _against_the_rest(effect: Effect) -> list[str]:
     """Name the sites whose interval lies on the other side of 0 from most that exclude it."""
     above = [site.name for site in effect.sites if (site.low or 0) > 0]
     below = [site.name for site in effect.sites if (site.high or 0) < 0]
-    if effect.i2 < _CLEAR_SPREAD:
+    if effect.i2 < _CLEAR_SPREAD or len(above) == len(below):
         return []
-    return min((below, above) if effect.estimate > 0 else (above, below), key=len)
+    return min(above, below, key=len)

@@ -212,6 +212,9 @@ def test_a_site_that_codes_a_binary_backwards_is_named():
     assert found(tables, "exposed", "event").warnings == []
     tables["s2"]["exposed"] = 1 - tables["s2"]["exposed"]
     assert "Site 's2' points" in found(tables, "exposed", "event").warnings[-1]
+    tables["s3"]["exposed"] = 1 - tables["s3"]["exposed"]
+    (evenly_split,) = found(tables, "exposed", "event").warnings
+    assert "differ far more" in evenly_split
 
 
 def test_log_odds_are_never_pooled_with_slopes():
