@@ -102,9 +102,10 @@ def replication(options: Namespace) -> None:
         opposed = sum(arrow[::-1] in second for arrow in first)
         return [name, counts[0], _dice(*edges), *baselines, counts[1], len(first & second), opposed]
 
-    ways = {f"--min-effect {it}": SUBJECTS | {"min_effect": it} for it in (0.05, 0, 0.1)}
-    rows = [(name, way) for name, way in (ways | {"Fisher's method": FISHER}).items()]
-    rows += [("0.05, sites dealt anew", SUBJECTS, rng.permutation(12)) for _ in range(3)]
+    rows = [("--min-effect 0.05", SUBJECTS)]
+    rows += [("the same, sites dealt anew", SUBJECTS, rng.permutation(12)) for _ in range(3)]
+    rows += [(f"--min-effect {it}", SUBJECTS | {"min_effect": it}) for it in (0, 0.1)]
+    rows += [("Fisher's method", FISHER)]
     print_table(
         ["", "edges", "Dice", "pooled rows", "mean of subjects", "arrows", "agree", "opposed"],
         (row(*it) for it in rows),
@@ -282,6 +283,7 @@ _HEADINGS = [
     "tests",
     "search, s",
     "whole, s",
+    "CPU, s",
     "largest process, MB",
     "all, MB",
 ]
@@ -289,10 +291,12 @@ _HEADINGS = [
 
 def _learn(folders: list[Path]) -> tuple[Result, list[object]]:
     options = ["--test", "timeseries", "--combine", "subjects", "--min-effect", "0.05"]
+    options += ["--orient", "skew"]
     with tempfile.TemporaryDirectory() as out:
         usage = measured(FEDPC, "learn", *folders, *options, "--out", out)
         result = Result.load(out)
-    seconds = f"{result.stats.seconds['search']:.1f}", f"{usage.seconds:.1f}"
+    times = result.stats.seconds["search"], usage.seconds, usage.cpu_seconds
+    seconds = (f"{it:.1f}" for it in times)
     memory = f"{usage.largest_mb:,.0f}", f"{usage.total_mb:,.0f}"
     tests = f"{result.stats.tests:,}"
     return result, [len(result.present), result.complete, tests, *seconds, *memory]

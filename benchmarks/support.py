@@ -69,24 +69,27 @@ def timed(function: Callable[[Any], Any], argument: Any) -> tuple[Any, float]:
 
 
 class Usage(NamedTuple):
-    """A command's wall time, and the peak resident memory of its largest process and of all."""
+    """A command's wall time, peak memory (of its largest process and of all) and CPU time."""
 
     seconds: float
     largest_mb: float
     total_mb: float
+    cpu_seconds: float
 
 
 def measured(*command: object, env: Mapping[str, str] | None = None) -> Usage:
     """Run a command that must succeed, and watch the memory of it and its children."""
     started, largest, total = time.perf_counter(), 0, 0
-    silent = subprocess.DEVNULL
+    silent, busy = subprocess.DEVNULL, {}
     process = psutil.Popen(list(map(str, command)), env=env, stdout=silent, stderr=silent)
     while process.poll() is None:
         with suppress(psutil.Error):
-            sizes = [each.memory_info().rss for each in (process, *process.children(True))]
+            family = process, *process.children(True)
+            busy |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
+            sizes = [each.memory_info().rss for each in family]
             largest, total = max(largest, *sizes), max(total, sum(sizes))
         with suppress(psutil.TimeoutExpired):
             process.wait(0.1)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Usage(time.perf_counter() - started, largest / 1e6, total / 1e6)
+    return Usage(time.perf_counter() - started, largest / 1e6, total / 1e6, sum(busy.values()))

@@ -23,7 +23,7 @@ class ContrastAnswerer(Answerer[Contrast]):
 
     def pool(self, parts: Iterable[Part]) -> Pooled:
         question, everyone = self.question, list(by_subject(parts))
-        listed = [(entries(sample.phenotypes, question), runs) for sample, runs in everyone]
+        listed = [(entries(sample, question), runs) for sample, runs in everyone]
         phenotypes = [values for values, _ in listed if values]
         subjects = [mean_terms(runs, "z") for values, runs in listed if values]
         size = len(everyone[0].reply.reason)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import combinations
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from fedpc.arrays import Floats
 from fedpc.groups.regression import TOLERANCE
 from fedpc.names import loose_key, match_key
 from fedpc.questions.contrast import CODING, Contrast
+from fedpc_sites.statistics.sample import Sample
 
 Value = float | str
 
@@ -35,9 +36,9 @@ class Design(NamedTuple):
     smallest_cell: int
 
 
-def entries(phenotypes: Mapping[str, Value], question: Contrast) -> list[Value] | None:
+def entries(sample: Sample, question: Contrast) -> list[Value] | None:
     """Return a subject's values of the columns and of the local covariates, if they have all."""
-    known = {loose_key(name): value for name, value in phenotypes.items()}
+    known = sample.derived(_by_key)
     wanted = [loose_key(name) for name in question.phenotypes]
     if not known.keys() >= set(wanted):
         return None
@@ -72,6 +73,10 @@ def design_of(subjects: Sequence[Sequence[Value]], shared: int) -> Design:
     tables = (Counter(zip(*pair, strict=True)) for pair in combinations(groupings, 2))
     smallest_cell = min((min(table.values()) for table in tables), default=smallest)
     return Design(left, own, list(map(_coding, phenotypes[:shared])), smallest, smallest_cell)
+
+
+def _by_key(sample: Sample) -> dict[str, Value]:
+    return {loose_key(name): value for name, value in sample.phenotypes.items()}
 
 
 def _comparable(value: Value) -> Value:
