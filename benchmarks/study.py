@@ -1,6 +1,6 @@
-"""A study on loopback: 50 connected sites, and real data under the default policy.
+"""A study on loopback: 50 connected sites, the cost of masks, and real data under default rules.
 
-Run ``python -m benchmarks.study [--quick] [many | defaults]`` from the repository.
+Run ``python -m benchmarks.study [--quick] [many | masks | defaults]`` from the repository.
 """
 
 import argparse
@@ -9,9 +9,10 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from benchmarks.support import print_table, public, run_parts
@@ -30,9 +31,18 @@ SINGLE_TESTS = 50
 
 
 @contextmanager
-def scratch_study() -> Iterator[Consortium]:
-    with tempfile.TemporaryDirectory() as folder, closing(Consortium(Path(folder))) as consortium:
+def scratch_study(**terms) -> Iterator[Consortium]:
+    with tempfile.TemporaryDirectory() as at, closing(Consortium(Path(at), **terms)) as consortium:
         yield consortium
+
+
+def start_host(study: Consortium, names, tables: dict) -> multiprocessing.Process:
+    """Serve these sites from one other process, for one run."""
+    invitations = {name: study.invitation(name) for name in names}
+    spawn = multiprocessing.get_context("spawn")
+    host = spawn.Process(target=serve_once, args=(study.folder, invitations, tables), daemon=True)
+    host.start()
+    return host
 
 
 def serve_once(folder: Path, invitations: dict, tables: dict) -> None:
@@ -52,10 +62,7 @@ def many(options: argparse.Namespace) -> None:
     local = in_process(tables, pc)
     first, *others = tables
     with scratch_study() as study, proxy_to(host_and_port(study.study.url)) as meter:
-        invitations = {name: study.invitation(name) for name in others}
-        spawn = multiprocessing.get_context("spawn")
-        host = spawn.Process(target=serve_once, args=(study.folder, invitations, tables))
-        host.start()
+        host = start_host(study, others, tables)
         # One site goes through a proxy that counts its bytes, TLS and HTTP included.
         os.environ["https_proxy"] = f"http://127.0.0.1:{meter.server_address[1]}"
         study.serve(first, tables[first])
@@ -97,6 +104,40 @@ def many(options: argparse.Namespace) -> None:
     print(f"\nThe graph equals the in-process one: {results[0].edges == local.edges}")
 
 
+def masks(options: argparse.Namespace) -> None:
+    """Run the same search in a plain study and a masked one, in turns."""
+
+    def search(sites, host) -> tuple[list[str], tuple[float, float]]:
+        def clocks() -> np.ndarray:
+            cpu = time.process_time() + sum(psutil.Process(host.pid).cpu_times()[:2])
+            return np.array([time.perf_counter(), cpu])
+
+        before, edges = clocks(), pc(sites).edges
+        return list(map(str, edges)), clocks() - before
+
+    def row(count: int, variables: int) -> tuple[object, ...]:
+        tables = simulate_sites(random_dag(variables, 3, 0), sites=count, rows=500)
+        with ExitStack() as stack:
+            both = []
+            for masked in (False, True):
+                study = stack.enter_context(scratch_study(masked=masked))
+                host = start_host(study, tables, tables)
+                stack.callback(host.join, 60)
+                both.append((stack.enter_context(study.open(wait=300)), host))
+            # The first turn loads the kernels.
+            turns = [[search(*it) for it in both] for _ in range(2 if options.quick else 4)][1:]
+        plain, masked = np.median([[seconds for _, seconds in turn] for turn in turns], axis=0)
+        same = all(first[0] == second[0] for first, second in turns)
+        return count, variables, *(f"{it:.2f}" for it in (*plain, *masked / plain)), same
+
+    sizes = ((4, 20), (10, 20)) if options.quick else ((4, 50), (4, 300), (50, 50))
+    headings = (
+        *("sites", "variables", "plain: wall, s", "plain: CPU, s"),
+        *("masked: times the wall", "masked: times the CPU", "same graph"),
+    )
+    print_table(headings, (row(*size) for size in sizes))
+
+
 def defaults(options: argparse.Namespace) -> None:
     """What the default policy costs on real data, and how large the audit log gets."""
 
@@ -134,4 +175,4 @@ def defaults(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, many, defaults)
+    run_parts(__doc__, many, masks, defaults)

@@ -1,7 +1,7 @@
 """A study under faults, with real processes in network namespaces, and a two-node Ray cluster.
 
-As root: ``python -m benchmarks.study_faults [--quick] [faults | delay | cluster]``. Needs
-iproute2, nftables, tinyproxy, vde-switch and vde-wirefilter. The status is 1 if a graph differs.
+As root: ``python -m benchmarks.study_faults [--quick] [--masked] [PART]``. Needs iproute2,
+nftables, nginx, tinyproxy, vde-switch and vde-wirefilter. The status is 1 if a graph differs.
 """
 
 import argparse
@@ -38,6 +38,17 @@ ray._private.services.get_node_ip_address = lambda address=None: own
 os.environ["{CLUSTER_MODE}"] = "0"
 ray.scripts.scripts.main()
 """
+NGINX = """
+daemon off; master_process off; pid nginx.pid; events {{}}
+http {{
+    access_log off; client_body_temp_path .; proxy_temp_path .;
+    server {{
+        listen {port} ssl;
+        ssl_certificate study/certificate.pem; ssl_certificate_key study/key.pem;
+        location /fedpc {{ client_max_body_size {limit}; proxy_pass https://127.0.0.1:9443; }}
+    }}
+}}
+"""
 TIMED_RUNS = """
 import sys, fedpc, fedpc_coordinator
 for run in range(int(sys.argv[1])):
@@ -65,8 +76,15 @@ def paused_midway(network: Network, arguments: str) -> "subprocess.Popen[str]":
     return run
 
 
-def faults(network: Network, quick: bool) -> bool:
-    deployment = Deployment(network, variables=60)
+def same_graph(result: Result, expected: Result) -> bool:
+    """Under masks there is no evidence by site to compare."""
+    if result.settings.get("masked"):
+        return result.complete and list(map(str, result.edges)) == list(map(str, expected.edges))
+    return result.complete and result.edges == expected.edges
+
+
+def faults(network: Network, quick: bool, masked: bool) -> bool:
+    deployment = Deployment(network, 60, masked)
     expected = deployment.learn_in_process("pc")
     for site in SITES:
         deployment.serve(site, "ray" if site == "site1" or not quick else "inprocess")
@@ -84,6 +102,15 @@ def faults(network: Network, quick: bool) -> bool:
     def kill_coordinator(run: subprocess.Popen) -> None:
         run.kill()
         run.wait()
+        deployment.learn("pc")
+
+    def kill_raylet(run: subprocess.Popen) -> None:
+        site = deployment.sites["site1"]
+        (raylet,) = (it for it in psutil.Process(site.pid).children() if it.name() == "raylet")
+        raylet.kill()
+        run.send_signal(signal.SIGCONT)
+        site.wait(), run.wait()
+        deployment.serve("site1")
         deployment.learn("pc")
 
     def partition(run: subprocess.Popen) -> None:
@@ -108,7 +135,7 @@ def faults(network: Network, quick: bool) -> bool:
         run.send_signal(signal.SIGCONT)
         run.communicate(timeout=600)
         seconds, result = time.monotonic() - started, Result.load(network.folder / "out")
-        same = result.complete and result.edges == expected.edges
+        same = same_graph(result, expected)
         asked, needed = sum(logged(network)) - before, expected.sites[0].queries
         print(
             f"| {name} | {done / needed:.0%} | {'same' if same else 'DIFFERENT'} "
@@ -122,6 +149,7 @@ def faults(network: Network, quick: bool) -> bool:
     outcomes = [
         survives("site killed and restarted", kill_site),
         survives("its actor killed", kill_actor),
+        survives("its raylet killed, and both commands run again", kill_raylet),
         survives("coordinator killed and restarted", kill_coordinator),
         survives(f"{PARTITION_SECONDS} s partition", partition),
         survives("site moved behind an HTTP proxy", move_behind_proxy),
@@ -130,9 +158,58 @@ def faults(network: Network, quick: bool) -> bool:
     return all(outcomes)
 
 
-def delay(network: Network, quick: bool) -> bool:
+def operation(network: Network, quick: bool, masked: bool) -> bool:
+    """Show what the analyst reads after each mishap, and that the run then reaches its graph."""
+    (network.folder / "study").mkdir()
+    subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=64m", "study", "study"], cwd=network.folder, check=True
+    )
+    deployment = Deployment(network, 60, masked)
+    expected, outcomes = deployment.learn_in_process("pc"), []
+    for site in SITES:
+        deployment.serve(site, "inprocess")
+
+    def learn(options: str = "") -> "subprocess.Popen[str]":
+        command = f"fedpc learn --study study --out out {options}".split()
+        return network.start(
+            "coordinator", *command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        )
+
+    def show(name: str, run: subprocess.Popen, status: int) -> None:
+        run.send_signal(signal.SIGCONT)
+        message = run.communicate(timeout=300)[1].splitlines()[-1]
+        outcomes.append(run.returncode == status)
+        if not run.returncode:
+            outcomes.append(same_graph(Result.load(network.folder / "out"), expected))
+            message = "Same graph." if outcomes[-1] else "DIFFERENT graph."
+        print(f"| {name} | {run.returncode} | {message} |", flush=True)
+
+    print("| event | status | outcome |\n| --- | ---: | --- |")
+    run = paused_midway(network, "--study study --patience 10")
+    time.sleep(25)
+    show("the coordinator sleeps for 25 s, with --patience 10", run, 0)
+
+    run, ballast = paused_midway(network, "--study study"), network.folder / "study" / "ballast"
+    with suppress(OSError):
+        ballast.write_bytes(bytes(64 << 20))
+    show("the study's disk fills", run, 1)
+    ballast.unlink()
+    show("the same command, with room", learn(), 0)
+
+    for limit, status in (("8k", 1), ("8m", 0)):
+        (network.folder / "nginx.conf").write_text(NGINX.format(port=PORT, limit=limit))
+        command = "nginx", "-e", os.devnull, "-p", network.folder, "-c", "nginx.conf"
+        proxy = network.start("coordinator", *command)
+        show(f"behind nginx, which allows {limit}", learn("--listen 127.0.0.1:9443"), status)
+        proxy.terminate()
+        proxy.wait()
+    deployment.stop()
+    return all(outcomes)
+
+
+def delay(network: Network, quick: bool, masked: bool) -> bool:
     """Each run has new connections, so TCP's slow start is counted."""
-    deployment = Deployment(network, variables=60)
+    deployment = Deployment(network, 60, masked)
     expected, same = deployment.learn_in_process("pc"), []
     for site in SITES:
         deployment.serve(site, "ray" if site == "site1" and not quick else "inprocess")
@@ -141,7 +218,7 @@ def delay(network: Network, quick: bool) -> bool:
         repeats, before = 2 if quick else 6, len(logged(network))
         network.run("coordinator", "python", "-c", TIMED_RUNS, repeats)
         results = [Result.load(network.folder / f"timed{run}") for run in range(repeats)]
-        same.extend(result.edges == expected.edges for result in results)
+        same.extend(same_graph(result, expected) for result in results)
         # The first run also loads the coordinator's kernels.
         seconds = median(result.stats.seconds["search"] for result in results[1:])
         return seconds * repeats / (len(logged(network)) - before)
@@ -157,8 +234,10 @@ def delay(network: Network, quick: bool) -> bool:
     return all(same)
 
 
-def cluster(network: Network, quick: bool) -> bool:
+def cluster(network: Network, quick: bool, masked: bool) -> bool:
     """The driver is on the head node. Two sites' files exist only on the other."""
+    if masked:
+        sys.exit("Masks are for studies. A Ray cluster is one trust domain.")
     deployment = Deployment(network, variables=30)
     network.add_host("worker")
     head = network.address["coordinator"]
@@ -208,9 +287,10 @@ def cluster(network: Network, quick: bool) -> bool:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = {part.__name__: part for part in (faults, delay, cluster)}
+    parts = {part.__name__: part for part in (faults, operation, delay, cluster)}
     parser.add_argument("part", nargs="?", choices=parts, default="faults")
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--masked", action="store_true")
     chosen = parser.parse_args()
     with isolated_network() as made:
-        sys.exit(not parts[chosen.part](made, chosen.quick))
+        sys.exit(not parts[chosen.part](made, chosen.quick, chosen.masked))

@@ -18,14 +18,16 @@ PORT = 8443
 class Deployment:
     """Simulated data, a study, and a host for each party."""
 
-    def __init__(self, network: Network, variables: int = 15) -> None:
+    def __init__(self, network: Network, variables: int = 15, masked: bool = False) -> None:
         self.network = network
         self.sites: dict[str, subprocess.Popen[str]] = {}
         for host in ("coordinator", *SITES):
             network.add_host(host)
         address = network.address["coordinator"]
-        self.fedpc(f"simulate --out data --variables {variables} --rows 1000 --hide 0.2")
-        self.fedpc(f"study init study --url https://{address}:{PORT} --listen {address}")
+        # Under masks, sites answer only about variables that three of them hold.
+        hide, masks = (0, "--masked") if masked else (0.2, "")
+        self.fedpc(f"simulate --out data --variables {variables} --rows 1000 --hide {hide}")
+        self.fedpc(f"study init study --url https://{address}:{PORT} --listen {address} {masks}")
         for site in SITES:
             self.fedpc(f"study invite study {site} --out {site}.invitation")
             network.block_inbound(site)
