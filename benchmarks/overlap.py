@@ -48,14 +48,14 @@ def exact(options: Namespace) -> None:
 
 def accuracy(options: Namespace) -> None:
     """Score DCI on 15 variables. A mark on a false edge counts as wrong."""
-    runs = 5 if options.quick else 100
+    runs = 5 if options.quick else 50
     table = []
     headings = (
         *("data", "rows", "valid", "none dropped", "none dropped, unpooled", "dropped (median)"),
         *("edge precision", "edge recall", "mark precision", "mark recall"),
     )
     for kind in ("continuous", "discrete"):
-        for rows in (50, 2500) if options.quick else (50, 100, 500, 1000, 2500):
+        for rows in (50, 2500) if options.quick else (100, 500, 2500):
             total: Counter[str] = Counter()
             dropped, constraints = [], []
             for seed in range(runs):

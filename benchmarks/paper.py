@@ -1,5 +1,5 @@
 """Section 3 of Tillman (2009), "Structure learning with independent non-identically distributed
-data", through the public API: Figures 2 to 5 and 7, and Table 1.
+data", through the public API: Figures 2 to 5 and 7, and Table 1. Beside them, a hub.
 
 The paper gives neither the density of its graphs nor how parameters were drawn. Here a DAG has
 mean degree 3, and parameters are those of `fedpc.simulate`.
@@ -7,16 +7,20 @@ mean degree 3, and parameters are those of `fedpc.simulate`.
 
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pyarrow as pa
 from scipy import stats
+from threadpoolctl import threadpool_limits
 
-from benchmarks.support import open_here, print_table, public, run_parts
+from benchmarks.support import open_here, print_table, public, run_parts, timed
 from fedpc import Result, compare, pc
 from fedpc.simulate import random_dag, read_bif, simulate_sites
+
+Tables = Mapping[str, pa.Table]
 
 DEGREE = 3
 # The concatenation is so dense that a search without a limit would take most of the time.
@@ -48,27 +52,62 @@ def samples(options: Namespace) -> None:
 
 
 def networks(options: Namespace) -> None:
-    """Table 1: one sample from a network's own tables, and one from random tables."""
-    files = options.bif
-    if not files and (folder := public("networks")):
-        files = [folder / f"{name}.bif" for name in ("alarm", "insurance", "hailfinder")]
+    """Table 1 with Fisher's method, by default and as the paper ran it."""
 
     def rows() -> Iterator[list[str]]:
-        for file in files or ():
-            network = read_bif(file)
-            studies = [simulate_sites(network, sites=2, rows=2500, seed=s) for s in _seeds(options)]
-            for test in ("auto", "chi2"):
-                runs = np.array([_errors(network.dag, tables, test) for tables in studies])
-                runs = np.dstack([runs, runs[..., :2].sum(axis=-1)])
-                for approach, means, margins in zip(APPROACHES, *_interval(runs), strict=True):
-                    cells = map("{:.2f} ± {:.2f}".format, means, margins)
-                    yield [file.stem, test, approach, *cells]
+        for name, dag, studies in _on_networks(options):
+            for label, test, textbook in (("default", "auto", False), ("textbook", "chi2", True)):
+                runs = []
+                for tables in studies:
+                    with open_here(tables, test=test) as sites:
+                        runs.append(_counted(pc(sites, textbook=textbook), dag))
+                yield [name, label, *_cells(np.array(runs))]
 
-    print_table(["network", "test", "approach", *ERRORS, "missed + false"], rows())
+    print_table(["network", "search", *ERRORS, "missed + false"], rows())
+
+
+def approaches(options: Namespace) -> None:
+    """The rest of Table 1: one sample, the concatenation, and each combiner."""
+
+    def rows() -> Iterator[list[str]]:
+        for name, dag, studies in _on_networks(options):
+            runs = np.array([_errors(dag, tables) for tables in studies])
+            for at, approach in enumerate(APPROACHES):
+                yield [name, approach, *_cells(runs[:, at])]
+
+    print_table(["network", "approach", *ERRORS, "missed + false"], rows())
+
+
+def hub(options: Namespace) -> None:
+    """One Gaussian variable with 200 children, at two sites of 1,000 rows."""
+    dag = nx.DiGraph(("hub", f"child{at}") for at in range(20 if options.quick else 200))
+
+    def row(alpha: float) -> list[str]:
+        runs, seconds = [], []
+        for seed in _seeds(options):
+            with open_here(simulate_sites(dag, sites=2, rows=1000, seed=seed)) as sites:
+                result, took = timed(partial(pc, alpha=alpha), sites)
+            runs.append(_counted(result, dag))
+            seconds.append(took)
+        return [f"{alpha:g}", *_cells(np.array(runs)), f"{np.median(seconds):.1f}"]
+
+    with threadpool_limits(1):
+        print_table(["alpha", *ERRORS, "missed + false", "CPU seconds"], map(row, (0.05, 1e-4)))
 
 
 def _seeds(options: Namespace) -> range:
-    return range(3 if options.quick else 100)
+    return range(3 if options.quick else options.repeats)
+
+
+def _on_networks(options: Namespace) -> Iterator[tuple[str, nx.DiGraph, list[Tables]]]:
+    """Give, for each seed, one sample from a network's own tables and one from random tables."""
+    files = options.bif
+    if not files and (folder := public("networks")):
+        files = [folder / f"{name}.bif" for name in ("alarm", "insurance", "hailfinder")]
+    for file in files or ():
+        network = read_bif(file)
+        studies = [simulate_sites(network, sites=2, rows=2500, seed=s) for s in _seeds(options)]
+        yield file.stem, network.dag, studies
 
 
 def _on_random_dags(options: Namespace, variables: int, kind: str, **size: int) -> np.ndarray:
@@ -79,17 +118,27 @@ def _on_random_dags(options: Namespace, variables: int, kind: str, **size: int) 
     )
 
 
-def _errors(dag: nx.DiGraph, tables: Mapping[str, pa.Table], test: str = "auto") -> list[list[int]]:
+def _errors(dag: nx.DiGraph, tables: Tables) -> list[list[int]]:
     results: list[Result] = []
-    with open_here({"one": tables["site1"]}, test=test) as site:
+    with open_here({"one": tables["site1"]}) as site:
         results.append(pc(site))
     pooled = pa.concat_tables(map(_standardised, tables.values()))
-    with open_here({"all": pooled}, test=test) as site:
+    with open_here({"all": pooled}) as site:
         results.append(pc(site, max_depth=CONCATENATION_DEPTH))
-    with open_here(tables, test=test) as sites:
+    with open_here(tables) as sites:
         results += [pc(sites.using(combine=combiner)) for combiner in COMBINERS]
-    errors = (compare(result, dag) for result in results)
-    return [[each.omissions, each.commissions, each.orientation_errors] for each in errors]
+    return [_counted(result, dag) for result in results]
+
+
+def _counted(result: Result, dag: nx.DiGraph) -> list[int]:
+    errors = compare(result, dag)
+    return [errors.omissions, errors.commissions, errors.orientation_errors]
+
+
+def _cells(runs: np.ndarray) -> list[str]:
+    """Format each kind of error, and the sum of the first two."""
+    runs = np.column_stack([runs, runs[:, :2].sum(axis=1)])
+    return list(map("{:.2f} ± {:.2f}".format, *_interval(runs)))
 
 
 def _standardised(table: pa.Table) -> pa.Table:
@@ -140,8 +189,11 @@ if __name__ == "__main__":
     run_parts(
         __doc__,
         networks,
+        approaches,
         sizes,
         samples,
+        hub,
+        repeats={"type": int, "default": 100, "help": "how many seeds each figure averages"},
         bif={"type": Path, "action": "append", "help": "a network for Table 1; may be repeated"},
         out={"type": Path, "default": Path("out"), "help": "the folder for the plots"},
     )

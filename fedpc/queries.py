@@ -181,7 +181,7 @@ class Tester(Protocol):
 
     @property
     def tabulated(self) -> Bools:
-        """The variables among which a search should pass over bystanders: see `bystanders`."""
+        """The variables whose tests are tables of categories, in which conditioning costs power."""
 
     def ask(self, queries: Queries) -> Answers:
         """Answer a batch. An answer never depends on what else its batch holds."""

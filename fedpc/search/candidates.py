@@ -19,15 +19,16 @@ class Pools(NamedTuple):
     """Variable v's pool is ``members[starts[v] : starts[v + 1]]``, strongest association first.
 
     A pair draws on neither of its own ends, nor on its `bystanders`. That sorted array holds
-    ``entry * variables + z`` for each bystander z of each entry in the ledger. Nor does it draw
-    on a variable that is in a `later` tier than both ends. That is no ancestor of either, so no
-    smallest separating set holds it (Witte et al., 2022).
+    ``entry * variables + z`` for each bystander z of each entry in the ledger, from the entry's
+    place in `bystander_starts`. Nor does it draw on a variable that is in a `later` tier than both
+    ends. That is no ancestor of either, so no smallest separating set holds it.
     """
 
     holds: Bools
     starts: Ints
     members: Ints
     bystanders: Ints
+    bystander_starts: Ints
     later: Bools
 
 
@@ -40,7 +41,8 @@ def pools_of(skeleton: Skeleton, holds: Bools, bystanders: Ints = NO_BYSTANDERS)
     order = np.lexsort((skeleton.rank[member], -skeleton.strength[owner, member], owner))
     starts = np.searchsorted(owner, np.arange(len(holds) + 1))
     members = member[order].astype(np.int32)
-    return Pools(np.ascontiguousarray(holds), starts, members, bystanders, skeleton.later)
+    by_entry = np.searchsorted(bystanders, len(holds) * np.arange(len(skeleton.ledger.x) + 1))
+    return Pools(np.ascontiguousarray(holds), starts, members, bystanders, by_entry, skeleton.later)
 
 
 def pool_sizes(skeleton: Skeleton, pools: Pools, entries: Ints) -> Ints:
@@ -157,10 +159,8 @@ def _subsets(
 
 @kernel_step
 def _bar_bystanders(pools: Pools, entry: int, barred_for: Ints) -> None:
-    k = np.searchsorted(pools.bystanders, entry * len(barred_for))
-    while k < len(pools.bystanders) and pools.bystanders[k] // len(barred_for) == entry:
+    for k in range(pools.bystander_starts[entry], pools.bystander_starts[entry + 1]):
         barred_for[pools.bystanders[k] % len(barred_for)] = entry
-        k += 1
 
 
 @kernel_step
@@ -176,7 +176,7 @@ def _draw(pools: Pools, end: int, other: int, barred_for: Ints, entry: int, draw
 
 @kernel
 def _extensions(x: Ints, y: Ints, best: Ints, entries: Ints, pools: Pools) -> tuple[Ints, Ints]:
-    holds, starts, members, _, later = pools
+    holds, starts, members, _, _, later = pools
     room = width = 0
     for at in entries:
         room += starts[x[at] + 1] - starts[x[at]] + starts[y[at] + 1] - starts[y[at]]

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fedpc.arrays import Bools
+from fedpc.arrays import Bools, Ints
 from fedpc.names import counted, listed
 from fedpc.queries import PAD, Queries
 from fedpc.records.outright import pack_outright
@@ -50,6 +50,7 @@ def edges_with_evidence(run: SearchRun, skeleton: Skeleton, marked: list[MarkedE
     log_p = np.where(weak, ledger.weak_log_p[entries], ledger.log_p[entries])
     given = np.where(weak[:, None], ledger.weak_given[entries], ledger.given[entries])
     closest = Queries(ledger.x[entries], ledger.y[entries], given)
+    doubts = _doubts(run, skeleton, entries)
     return [
         Edge(
             a=names[a],
@@ -60,9 +61,11 @@ def edges_with_evidence(run: SearchRun, skeleton: Skeleton, marked: list[MarkedE
             evidence=by_site,
             unanswered=unanswered,
             kept=_why_kept(run, a, b) if largest > run.log_alpha else None,
+            doubt=doubts.get(entry),
         )
-        for (a, b, marks), largest, (_, _, given), by_site, unanswered in zip(
+        for (a, b, marks), entry, largest, (_, _, given), by_site, unanswered in zip(
             marked,
+            entries.tolist(),
             log_p.tolist(),
             closest.triples(),
             run.evidence(closest),
@@ -76,6 +79,21 @@ def _why_kept(run: SearchRun, a: int, b: int) -> str:
     if run.rules.required[a, b] or run.rules.required[b, a]:
         return "the knowledge requires it"
     return "the rows and sites that answered this test are too few to show the dependence at all"
+
+
+def _doubts(run: SearchRun, skeleton: Skeleton, entries: Ints) -> dict[int, str]:
+    """Say, by entry in the ledger, why an edge may be false."""
+    ledger, doubts = skeleton.ledger, {}
+    for at in entries[ledger.rival[entries] != PAD].tolist():
+        rival = run.variables[ledger.rival[at]]
+        doubts[at] = (
+            f"The two are independent given {rival} (p = {math.exp(ledger.rival_log_p[at]):.2g}). "
+            f"That test was set aside, because one of the two separates {rival} from the other "
+            "more clearly."
+        )
+    for at in entries[ledger.withheld[entries]].tolist():
+        doubts[at] = "A site withheld its part of a test that might have removed this edge."
+    return doubts
 
 
 def outright(*skeletons: Skeleton) -> bytes:
@@ -135,6 +153,7 @@ def warn_of_refusals(run: SearchRun, skeleton: Skeleton, partial: Queries, joine
         names = run.variables
         ends = np.sort([pairs.x, pairs.y], axis=0).T
         strongest = ends[np.argsort(-skeleton.strength[pairs.x, pairs.y], kind="stable")].tolist()
+        run.in_doubt += [(names[a], names[b]) for a, b in strongest]
         run.fall_short(
             f"The absence of {counted(len(pairs), 'edge')} is in doubt, because a site withheld "
             "its part of the deciding test. The most strongly associated come first: "

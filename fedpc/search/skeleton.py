@@ -20,6 +20,8 @@ class Ledger(NamedTuple):
     the pair is `separated`. `refused` says that a site withheld its part of that test.
     `settled_log_p` is `log_p` as it was at the last `settle`, which no size of batch changes.
     `weak_log_p` and `weak_given` hold the best of the tests that were too weak to count.
+    `withheld` says that some test had no answer, or too weak a separation, because a site refused.
+    `rival` is a variable that separates the pair, at `rival_log_p`, but was overruled.
     """
 
     x: Ints
@@ -34,6 +36,9 @@ class Ledger(NamedTuple):
     weak_given: Ints
     separated: Bools
     unanswered: Ints
+    withheld: Bools
+    rival: Ints
+    rival_log_p: Floats
 
 
 class Skeleton:
@@ -90,6 +95,9 @@ class Skeleton:
             weak_given=np.empty((len(kept), 0), np.int32),
             separated=np.zeros(len(kept), bool),
             unanswered=np.isnan(log_p[kept]).astype(np.int64),
+            withheld=np.zeros(len(kept), bool),
+            rival=np.full(len(kept), PAD, np.int32),
+            rival_log_p=np.full(len(kept), self.log_alpha),
         )
         self.entry = _symmetric(size, pairs[kept], np.arange(1, len(kept) + 1, dtype=np.int32)) - 1
         self.set_aside = np.zeros(size, bool)
@@ -182,6 +190,8 @@ def _record(
         log_p = log_ps[query]
         if ledger.separated[at]:
             continue
+        if refused[query] and (np.isnan(log_p) or (weak[query] and log_p > log_alpha)):
+            ledger.withheld[at] = True
         if np.isnan(log_p):
             ledger.unanswered[at] += 1
         elif log_p > ledger.log_p[at]:

@@ -57,7 +57,7 @@ def bootstrap(
         raise InputError("Model averaging is for pc, fci, undirected, ges and boss, not dci.")
     run.tests, run.rounds = on_all_data.stats.tests, on_all_data.stats.rounds
     run.settings = on_all_data.settings | {"bootstrap": runs, "threshold": threshold, "seed": seed}
-    run.complete = on_all_data.complete
+    run.complete, run.in_doubt = on_all_data.complete, on_all_data.in_doubt
     run.warnings += (f"On all the data: {warning}" for warning in on_all_data.warnings)
 
     votes = _vote(run, partial(search, **options), on_all_data, runs, seed)

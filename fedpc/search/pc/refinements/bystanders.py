@@ -39,6 +39,10 @@ def discount_bystanders(
         return answers
     rivals = np.fmax(*ask_rivals(run, queries[doubted]))
     void = doubted[rivals > np.maximum(answers.log_p[doubted], run.log_alpha)]
+    ledger, log_p = skeleton.ledger, answers.log_p
+    np.maximum.at(ledger.rival_log_p, entries[void], log_p[void])
+    best = void[log_p[void] == ledger.rival_log_p[entries[void]]]
+    ledger.rival[entries[best]] = queries.given[best, 0]
     return answers.overruled(void, -np.inf)
 
 

@@ -10,7 +10,8 @@ of a collider, because Meek's rules carry a false collider far.
 
 Tests often miss the dependence that a collider makes, and then both sides separate. But a
 non-collider would pass on about the product of its two edges' correlations. If that could not be
-missed, yet a and c are independent outright and less so given b, PC takes b for a collider.
+missed, yet a and c are independent outright and given most sets without b, and dependent given b,
+PC takes b for a collider.
 """
 
 from collections.abc import Callable
@@ -43,13 +44,12 @@ CHAIN_EVIDENCE = 6.0
 class _Votes(NamedTuple):
     """For each triple, the shares of the sets that separate its ends, without b and with b.
 
-    `own` and `rows` are the log p-value and the rows of the separating set, which is empty where
-    the ends are apart `outright`. `toggled` is its log p-value once b is put in or taken out.
+    `rows` stand behind the test of the separating set, which is empty where the ends are apart
+    `outright`. `toggled` is its log p-value once b is put in or taken out.
     """
 
     without: Floats
     with_b: Floats
-    own: Floats
     rows: Floats
     outright: Bools
     toggled: Floats
@@ -81,7 +81,9 @@ def _cannot_be_chains(skeleton: Skeleton, nodes: Ints, votes: _Votes) -> Bools:
     # Evidence is about rows times r squared over 2, and correlations multiply along a chain.
     through_b = 2 * skeleton.strength[a, b] * skeleton.strength[b, c] / votes.rows.clip(min=1)
     unmissable = through_b > CHAIN_EVIDENCE * np.bincount(b)[b]
-    return unmissable & votes.outright & (votes.toggled < votes.own)
+    return (
+        unmissable & votes.outright & (votes.without > 0.5) & (votes.toggled <= skeleton.log_alpha)
+    )
 
 
 def _decide(
@@ -121,7 +123,7 @@ def _count(run: SearchRun, skeleton: Skeleton, nodes: Ints, near: Ints) -> _Vote
     )
     patterns = _patterns(run.max_depth)
     log_p, rows = (table[pair_of] for table in _ask_subsets(run, pairs, near, patterns))
-    own_log_p, own_rows = run.ask(separations[first]).of(pair_of)
+    own_rows = run.ask(separations[first]).rows[pair_of]
     # A set that loses rows raises p merely by that, and has no vote.
     answered = ~np.isnan(log_p) & (rows >= ENOUGH_SHARE * own_rows[:, None])
     separates = answered & (log_p > run.log_alpha)
@@ -136,7 +138,7 @@ def _count(run: SearchRun, skeleton: Skeleton, nodes: Ints, near: Ints) -> _Vote
     other = _share(separates & ~own_side, answered & ~own_side, toggled > run.log_alpha)
     without, with_b = np.where(is_collider, [own, other], [other, own])
     outright = (separations.given == PAD).all(axis=1)
-    return _Votes(without, with_b, own_log_p, own_rows, outright, toggled)
+    return _Votes(without, with_b, own_rows, outright, toggled)
 
 
 def _share(separates: Bools, answered: Bools, one_more: Bools | bool) -> Floats:

@@ -26,9 +26,8 @@ def set_aside_near_copies(run: SearchRun, skeleton: Skeleton) -> None:
         return
     names, coverage, rank = run.variables, run.tester.coverage, skeleton.rank
     cases = []
-    for copy in sorted(
-        np.flatnonzero(alike.any(axis=1) & ~skeleton.set_aside).tolist(), key=rank.item
-    ):
+    suspects = np.flatnonzero(alike.any(axis=1) & ~skeleton.set_aside)
+    for copy in sorted(suspects.tolist(), key=rank.item):
         stands_in = alike[copy] & coverage[coverage[:, copy]].all(axis=0) & ~skeleton.later[:, copy]
         if (keepers := np.flatnonzero(stands_in & (rank < rank[copy]) & ~skeleton.set_aside)).size:
             others = np.flatnonzero((skeleton.entry[copy] >= 0) & ~alike[copy]).tolist()
