@@ -24,10 +24,11 @@ def loose_key(name: str) -> str:
     return match_key(name).replace("_", " ")
 
 
-def natural_key(name: str) -> tuple[list[str | int], str]:
+@lru_cache(1 << 15)
+def natural_key(name: str) -> tuple[tuple[str | int, ...], str]:
     """Sort X2 before X10."""
     parts = re.split(r"([0-9]{1,18})", match_key(name))
-    return [int(part) if at % 2 else part for at, part in enumerate(parts)], name
+    return tuple(int(part) if at % 2 else part for at, part in enumerate(parts)), name
 
 
 def locate(wanted: Iterable[str], names: Sequence[str], *, where: str) -> list[int]:

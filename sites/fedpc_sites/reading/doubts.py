@@ -52,7 +52,7 @@ def likely_missing_codes(values: Floats) -> list[float]:
     >>> likely_missing_codes(np.arange(10.0))
     []
     """
-    ends = np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
+    ends = [float(end.reduce(values, initial=np.nan)) for end in (np.fmin, np.fmax)]
     heaps = [end for end in ends if _is_far_heap(end, values)]
 
     def is_code(value: float) -> bool:
@@ -98,10 +98,11 @@ def _is_far_heap(end: float, values: Floats) -> bool:
 
 def may_be_codes(values: Floats) -> bool:
     """Tell whether numbers that pass for a measurement could as well number categories."""
-    for part in (values[:100], values):
-        part = part[~np.isnan(part)]
-        if (part != np.rint(part)).any():
-            return False
+    if any(value % 1 > 0 for value in values[:100].tolist()):
+        return False
+    part = values[~np.isnan(values)]
+    if (part != np.rint(part)).any():
+        return False
     distinct = np.unique(part)
     if not FEW_LABELS < len(distinct) <= min(_MOST_CONSECUTIVE_CODES, len(part) / _ROWS_PER_CODE):
         return False

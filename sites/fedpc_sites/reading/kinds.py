@@ -21,9 +21,7 @@ def variable_of(
 ) -> Variable:
     kind = declared if numeric else "discrete"
     if kind is None:
-        values = _distinct(parts, MOST_DISCRETE_VALUES)
-        few = len(values) <= MOST_DISCRETE_VALUES and (values == np.rint(values)).all()
-        return Variable(name, "discrete" if few else "continuous", numeric)
+        return Variable(name, "discrete" if _few_and_whole(parts) else "continuous", numeric)
     if kind == "discrete" and any(
         len(_distinct([part], MAX_LEVELS)) > MAX_LEVELS for part in parts
     ):
@@ -50,6 +48,14 @@ def require_numbers_throughout(
                     "numbers elsewhere. Declare the words missing codes in the site's settings, "
                     "or use --discrete or --exclude."
                 )
+
+
+def _few_and_whole(parts: Sequence[Floats]) -> bool:
+    # The first value mostly tells.
+    if any(value % 1 > 0 for value in parts[0][:1].tolist()):
+        return False
+    values = _distinct(parts, MOST_DISCRETE_VALUES)
+    return len(values) <= MOST_DISCRETE_VALUES and bool((values == np.rint(values)).all())
 
 
 def _distinct(parts: Sequence[Floats], most: int) -> Floats:

@@ -34,15 +34,23 @@ class Selection:
         self._renamed = {loose_key(local): name for local, name in settings.rename.items()}
         # Each name is asked about many times, in each of a site's files.
         self._spelled: dict[str, tuple[str, str]] = {}
-        self._keys = {
+        keys = {
             role: [self._keys_of(getattr(choices, role)) for choices in (settings, shared)]
             for role in ColumnChoices.__struct_fields__
         }
-        for discrete, continuous in zip(
-            self._keys["discrete"], self._keys["continuous"], strict=True
-        ):
+        self._kinds: dict[str, Kind] = {}
+        for discrete, continuous in zip(keys["discrete"], keys["continuous"], strict=True):
             if both := discrete & continuous:
                 raise InputError(f"{min(both)!r} is declared both discrete and continuous.")
+            self._kinds = {
+                **dict.fromkeys(discrete, "discrete"),
+                **dict.fromkeys(continuous, "continuous"),
+                **self._kinds,
+            }
+        grouping = self._keys_of(filter(None, [settings.sample_column, settings.one_row_per]))
+        self._withheld = grouping.union(*keys["exclude"])
+        self._used = list(filter(None, keys["use"]))
+        self._asked_for = {*self._kinds, *self._entries}.union(*self._used)
 
     def study_name(self, name: str) -> str:
         return self._name_and_key(name)[0]
@@ -60,26 +68,15 @@ class Selection:
         return next((value for it, value in by_column.items() if self._key(it) == key), None)
 
     def is_offered(self, name: str) -> bool:
-        key, settings = self._key(name), self._settings
-        return (
-            key not in self._keys_of(filter(None, [settings.sample_column, settings.one_row_per]))
-            and all(key in used for used in self._keys["use"] if used)
-            and all(key not in excluded for excluded in self._keys["exclude"])
-        )
+        key = self._key(name)
+        return key not in self._withheld and all(key in used for used in self._used)
 
     def declared_kind(self, name: str) -> Kind | None:
-        key = self._key(name)
-        for discrete, continuous in zip(
-            self._keys["discrete"], self._keys["continuous"], strict=True
-        ):
-            if key in discrete | continuous:
-                return "discrete" if key in discrete else "continuous"
-        return None
+        return self._kinds.get(self._key(name))
 
     def is_asked_for(self, name: str) -> bool:
         """Tell whether the user named the column, so that it must not pass for an identifier."""
-        used = any(self._key(name) in keys for keys in self._keys["use"])
-        return used or bool(self.declared_kind(name) or self.entry(name))
+        return self._key(name) in self._asked_for
 
     def is_named_like_identifier(self, name: str) -> bool:
         named_so = names_rows(name) or _IDENTIFIER.fullmatch(match_key(name))

@@ -10,6 +10,8 @@ from fedpc_sites.statistics.sample import Sample
 _FAR = 8
 _DEVIATIONS_PER_MAD = 1.4826
 _MANY_FRAMES = 0.05
+# In mean absolute deviations, which cost far less than medians.
+_WORTH_A_LOOK = 5
 # No run is longer, and a large table is spared the medians.
 _LONGEST_RUN = 10_000
 # In a time series, neighbouring rows lie on one side of the median far more than half the time.
@@ -29,11 +31,14 @@ def worst_spike(sample: Sample) -> Spike | None:
 
     A spike in one variable alone makes no edge, and one that is often far out is just skewed.
     """
-    if sample.rows > _LONGEST_RUN:
+    if not 0 < sample.rows <= _LONGEST_RUN:
         return None
     series = sample.values[~sample.discrete & sample.usable & ~sample.has_gaps]
-    if len(series) < 2:
+    rough = np.abs(series - series.mean(axis=1, keepdims=True))
+    suspect = rough.max(axis=1) > _WORTH_A_LOOK * rough.mean(axis=1)
+    if suspect.sum() < 2:
         return None
+    series = series[suspect]
     centred = series - np.median(series, axis=1, keepdims=True)
     deviations = np.abs(centred)
     far = deviations > _FAR * _DEVIATIONS_PER_MAD * np.median(deviations, axis=1, keepdims=True)
