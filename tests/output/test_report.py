@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from fedpc import Result, bootstrap, ges, undirected
+from fedpc import Dictionary, Entry, Result, bootstrap, ges, pc, undirected, with_effects
 from fedpc.records.outright import pack_outright
 from fedpc.result import Confidence
 from fedpc.simulate import simulate_sites
@@ -142,6 +142,19 @@ def test_other_searches_load_back_export_and_show_their_evidence(search, figure,
     page.click("#edges .link")
     assert figure in words(page)
     assert "site1" in words(page)
+
+
+def test_a_real_run_shows_its_dictionary_its_effects_and_why_a_pair_is_apart(show):
+    tables = simulate_sites(nx.DiGraph(["ac", "bc"]), sites=2, rows=600, seed=1)
+    entries = [Entry(name, "continuous", label=f"Dose {name}", unit="mg") for name in "abc"]
+    with Federation.open(tables, runtime="inprocess", dictionary=Dictionary((*entries,))) as sites:
+        result, apart = with_effects(pc(sites), sites), sites.test("a", "b").p
+    page = show(result)
+    click_edge(page, 0, 2)
+    assert "Dose c (mg) per unit of Dose a (mg)" in words(page)
+    assert page.locator("#details .square").count() == 2
+    page.fill("#second", "b")
+    assert f"outright, given no other variable (p = {apart:#.2g})" in words(page)
 
 
 def test_hostile_names_stay_text(show):
