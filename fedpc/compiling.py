@@ -7,12 +7,12 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 from fedpc.kernel_cache import can_keep_kernels
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
+class _Cache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba's own method first imports its whole compiler, which finished code does not need.
         rtsys.initialize(context)
@@ -35,7 +35,7 @@ def compiled(function: Callable[..., Any], *, kept: bool = False, **options: Any
     """Return the function as numba compiles it at its first call. It may be `kept` on disk."""
     # Sums may be reordered, which lets them vectorise. NaN keeps its meaning.
     options |= {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    dispatcher = numba.njit(no_cfunc_wrapper=True, **options)(function)
+    dispatcher: Any = numba.njit(**options | {"no_cfunc_wrapper": True})(function)
     if kept and can_keep_kernels():
         dispatcher._cache = _Cache(function)
     return dispatcher

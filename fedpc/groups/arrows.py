@@ -89,7 +89,7 @@ def _warnings(edges: list[Edge], total: Reply, found: Bools, doubted: Bools) -> 
             f"Skew could not be compared among subjects for {pairs(edges[at] for at in silent)}: "
             f"{why_silent(total, silent[0])}."
         )
-    if withheld := np.count_nonzero(found & doubted):
+    if withheld := int((found & doubted).sum()):
         yield (
             f"Withheld {counted(withheld, 'arrow')}: the series are skewed to the left, which "
             "turns the rule round. If the signal's sign is inverted, restore it."

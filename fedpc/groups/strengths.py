@@ -34,7 +34,8 @@ def with_strengths(result: Result, sites: Sites) -> Result:
         InputError: There is only one subject.
     """
     # An empty graph, too, has to say how few subjects it rests on.
-    edges = result.present or [Edge(*result.variables[:2], ("tail", "tail"))]
+    first, second = result.variables[:2]
+    edges = result.present or [Edge(first, second, ("tail", "tail"))]
     question = Subjects(test=sites.test_name, in_detail=True)
     replies = sites.inquire(question, queries_of(edges, sites.variables))
     total = replies.total

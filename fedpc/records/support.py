@@ -138,7 +138,8 @@ def tiers_of(result: Record) -> dict[str, list[str]]:
     from fedpc.knowledge import Knowledge
 
     later = Knowledge(tiers=tiers).rules(result.variables).later
-    members, others = defaultdict(list), list[str]()
+    members: dict[int, list[str]] = defaultdict(list)
+    others: list[str] = []
     for name, earlier, after in zip(result.variables, later.sum(1), later.sum(0), strict=True):
         (members[earlier] if earlier or after else others).append(name)
     named = {f"Tier {at}": members[earlier] for at, earlier in enumerate(sorted(members), start=1)}

@@ -63,6 +63,7 @@ class SearchRun:
         self.settings["knowledge"] = knowledge and knowledge.as_settings()
         self.tests = self.rounds = 0
         self.warnings: list[str] = []
+        self.in_doubt: list[tuple[str, str]] = []
         self.complete = True
         self._budget_left = max_tests
         self._batch = max(1, min(MAX_BATCH, MAX_SAMPLE_TESTS_PER_BATCH // tester.samples))
@@ -177,6 +178,7 @@ class SearchRun:
             edges=sorted(edges, key=lambda edge: (position[edge.a], position[edge.b])),
             complete=self.complete and not provenance.shortfalls,
             warnings=[*provenance.shortfalls, *provenance.warnings, *self.warnings],
+            in_doubt=self.in_doubt,
             stats=Stats(self.tests, self.rounds, seconds),
             settings=provenance.settings | self.settings,
             versions=dict(versions()),

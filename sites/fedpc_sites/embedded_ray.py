@@ -112,7 +112,7 @@ def require_living_ray() -> None:
 
 def _start_private_ray(workers: int) -> None:
     import ray
-    from ray._raylet import AuthenticationMode, get_authentication_mode
+    from ray._raylet import AuthenticationMode, get_authentication_mode  # type: ignore[attr-defined]
 
     if get_authentication_mode() != AuthenticationMode.TOKEN:
         raise RunError(

@@ -114,7 +114,7 @@ class OrderSearch:
 
 def _spanning_places(marginal: Floats) -> Ints:
     """Place next the variable that is tied most closely to any before it, as Prim does."""
-    ties = np.nan_to_num(marginal, nan=np.nanmin(marginal))
+    ties = np.nan_to_num(marginal, nan=float(np.nanmin(marginal)))
     place, closest = np.full(len(ties), -1), ties[0]
     place[0] = 0
     for at in range(1, len(ties)):

@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 from scipy import special
 
+from fedpc.arrays import Floats
 from fedpc.groups.between_sites import site_terms
 from fedpc.queries import Queries
 from fedpc.questions.subjects import OWN_LEVEL, Subjects
@@ -65,7 +66,9 @@ def by_subject(parts: Iterable[Part]) -> Iterator[Part]:
 
 def mean_terms(runs: Reply, *names: str) -> Reply:
     """Turn the sums over one subject's runs into that subject's terms of the `mean_fields`."""
-    means = {name: runs.values[name] / np.maximum(runs.samples, 1) for name in names}
+    means: dict[str, Floats] = {
+        name: runs.values[name] / np.maximum(runs.samples, 1) for name in names
+    }
     squares = {f"{name}_squared": mean * mean for name, mean in means.items()}
     return Reply(means | squares, np.minimum(runs.samples, 1), runs.rows, runs.reason)
 

@@ -100,7 +100,7 @@ def most_queries(question: Question, width: int) -> int:
     return min(MAX_VALUES // len(question.fields), MAX_POSITIONS // width)
 
 
-def coarse(rows: Ints) -> Floats:
+def coarse(rows: Ints | Floats) -> Floats:
     """Round counts down to two binary digits, so that no answer shows one row come or go.
 
     >>> coarse(np.array([0, 100, 127, 128, 303])).tolist()

@@ -49,7 +49,7 @@ def moments_of(sample: Sample, *, one_hot: bool = False) -> Moments:
     level = np.where(coded[owner], np.arange(len(owner)) - np.searchsorted(owner, owner), _ITSELF)
     products, sums = np.zeros((len(owner), len(owner))), np.zeros(len(owner))
     gaps = sample.gaps()
-    lacking = gaps.any(axis=0)
+    lacking = np.asarray(gaps.any(axis=0))
     incomplete, stored = np.empty((np.count_nonzero(lacking), len(coded))), 0
     scaling, step = _scaling(sample.values), max(1, _CELLS_PER_BLOCK // max(len(owner), 1))
     for start in range(0, sample.rows, step):
@@ -65,7 +65,7 @@ def moments_of(sample: Sample, *, one_hot: bool = False) -> Moments:
         incomplete[stored : stored + len(with_gap)] = with_gap
         stored += len(with_gap)
     missing = packed(gaps[:, lacking])
-    return Moments(sample.rows, products, sums, owner, level, incomplete, missing, gaps.any(axis=1))
+    return Moments(sample.rows, products, sums, owner, level, incomplete, missing, sample.has_gaps)
 
 
 def _scaling(values: Floats) -> Floats:

@@ -62,7 +62,7 @@ class Sample:
 
     @cached_property
     def has_gaps(self) -> Bools:
-        return self.gaps().any(axis=1)
+        return np.asarray(self.gaps().any(axis=1))
 
     @cached_property
     def missing(self) -> Ints:

@@ -33,8 +33,8 @@ def odd_shapes(
     largest = sorted(samples, key=lambda sample: -sample.rows)[:_SAMPLES]
     skewed, curved = np.mean([_shapes(sample) for sample in largest], axis=0) > 0.5
     return {
-        "skewed": [names[at] for at in np.flatnonzero(skewed)],
-        "curved": [names[at] for at in np.flatnonzero(curved)],
+        "skewed": [names[at] for at in np.flatnonzero(skewed).tolist()],
+        "curved": [names[at] for at in np.flatnonzero(curved).tolist()],
     }
 
 

@@ -95,7 +95,7 @@ class _Fits:
     def multiply(self, x: int, y: int, sums: Floats) -> Reason:
         if isinstance(self._basis, Reason):
             return self._basis
-        first, second = self._parts(x), self._parts(y)
+        first, second = self._parts(x, self._basis), self._parts(y, self._basis)
         if isinstance(first, Reason) or isinstance(second, Reason):
             return min(each for each in (first, second) if isinstance(each, Reason))
         if len(first.straight) * len(second.straight) > self.rows:
@@ -127,15 +127,15 @@ class _Fits:
         codes, counts = self._sample.levels
         return codes[variable, self._complete] == np.arange(1, counts[variable])[:, None]
 
-    def _parts(self, variable: int) -> Parts | Reason:
+    def _parts(self, variable: int, basis: Floats) -> Parts | Reason:
         if variable not in self._kept:
             if len(self._kept) * self.rows > _ROWS_KEPT:
                 self._kept.popitem()
-            self._kept[variable] = self._fit(variable)
+            self._kept[variable] = self._fit(variable, basis)
         return self._kept[variable]
 
-    def _fit(self, variable: int) -> Parts | Reason:
-        sample, basis = self._sample, self._basis
+    def _fit(self, variable: int, basis: Floats) -> Parts | Reason:
+        sample = self._sample
         if self._is_constant(variable):
             return Reason.CONSTANT
         if sample.discrete[variable]:
