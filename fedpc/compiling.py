@@ -35,7 +35,8 @@ def compiled(function: Callable[..., Any], *, kept: bool = False, **options: Any
     """Return the function as numba compiles it at its first call. It may be `kept` on disk."""
     # Sums may be reordered, which lets them vectorise. NaN keeps its meaning.
     options |= {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    dispatcher: Any = numba.njit(**options | {"no_cfunc_wrapper": True})(function)
+    options["no_cfunc_wrapper"] = True
+    dispatcher: Any = numba.njit(**options)(function)
     if kept and can_keep_kernels():
         dispatcher._cache = _Cache(function)
     return dispatcher

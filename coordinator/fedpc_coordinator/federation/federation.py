@@ -55,6 +55,8 @@ class Federation:
         dictionary: The variables that the sites are held to, if any were agreed.
     """
 
+    _scored_rows: int
+
     def __init__(
         self,
         runtime: AbstractContextManager[Runtime],
@@ -306,7 +308,7 @@ class Federation:
         self.test_name, self._combine = test, combine
         self._options = {} if min_effect is None else {"min_effect": min_effect}
         self._asked: dict[str, str] = {}
-        self._scored_rows: int = 0
+        self._scored_rows = 0
 
     def _scores(self, queries: Queries, penalty: float | None) -> Replies:
         if self.question.by_subject:
