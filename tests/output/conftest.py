@@ -1,4 +1,4 @@
-"""One headless Chromium for all tests. Each also fails on a console error or a request."""
+"""A headless Chromium. Each test also fails on a console error or a request."""
 
 import shutil
 
@@ -16,7 +16,8 @@ OFFLINE = [
 ]
 
 
-@pytest.fixture(scope="package")
+# While it lives, Playwright runs an event loop, under which `asyncio.run` fails.
+@pytest.fixture(scope="module")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:

@@ -317,6 +317,7 @@ class Federation:
                 "pc, or drop --combine subjects."
             )
         scoring.require_every_variable(self._roster)
-        replies = self.inquire(Score(test=self.test_name, penalty=penalty), queries)
+        plain = None if penalty is None else float(penalty)  # NumPy's numbers cannot be sent.
+        replies = self.inquire(Score(test=self.test_name, penalty=plain), queries)
         self._scored_rows = int(replies.total.rows.max(initial=self._scored_rows))
         return replies

@@ -145,7 +145,7 @@ def _quantile(dof: Floats, threshold: float) -> Floats:
     This is Wilson and Hilferty's cube root, which unlike the exact tail never underflows.
 
     >>> _quantile(np.array([1, 8, 100]), 10.83).round().tolist()  # Exactly 10.8, 26.1, 149.4.
-    [11.0, 25.0, 149.0]
+    [11.0, 26.0, 149.0]
     """
     z = (threshold ** (1 / 3) - 7 / 9) / math.sqrt(2 / 9)
     variance = 2 / (9 * dof)
