@@ -42,7 +42,9 @@ class _SettingsInUse(Struct):
 def json_text(record: Record) -> str:
     """Set a record's `format`, and return it as JSON."""
     record.format = 1 if _fits_format_1(record) else FORMAT
-    return msgspec.json.format(msgspec.json.encode(record), indent=1).decode() + "\n"
+    # An option may have been given as one of NumPy's numbers.
+    encoded = msgspec.json.encode(record, enc_hook=lambda number: number.item())
+    return msgspec.json.format(encoded, indent=1).decode() + "\n"
 
 
 def load(path: StrPath, cls: type[R]) -> R:

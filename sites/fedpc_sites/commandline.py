@@ -1,5 +1,7 @@
 """What the two programs share: the options for reading files, and the exit statuses."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -93,6 +95,9 @@ dictionary_option = click.option(
 
 def run_program(program: click.Group) -> NoReturn:
     """Run a command, and turn each expected failure into a message and an exit status."""
+    # Imports make many objects and little garbage, and the last collection has no use at all.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Unwinding ends Ray's processes, which the default handlers would leave behind.
     for name, handler in (("SIGTERM", _terminate), ("SIGHUP", _hang_up)):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:

@@ -1,5 +1,6 @@
 """Routing, samples and matching by name."""
 
+import json
 import math
 
 import numpy as np
@@ -90,3 +91,9 @@ def test_a_closed_federation_says_so():
         pass
     with pytest.raises(RunError, match="closed"):
         pc(sites)
+
+
+def test_options_may_be_numbers_of_numpy():
+    with here({"many": TABLES}, combine="subjects", min_effect=np.float64(0.05)) as sites:
+        result = pc(sites, alpha=np.float64(0.01), max_depth=np.int64(2))
+    assert json.loads(result.to_json())["settings"]["alpha"] == 0.01

@@ -18,7 +18,7 @@ def combining_question(test: str, combine: str, min_effect: float | None = None)
     if min_effect is not None:
         if "min_effect" not in kind.__struct_fields__:
             raise InputError("--min-effect is for --combine subjects. Add that, or drop it.")
-        options["min_effect"] = min_effect
+        options["min_effect"] = float(min_effect)
     try:
         return msgspec.convert({"test": test, **options}, kind)
     except msgspec.ValidationError as error:
