@@ -19,15 +19,11 @@ def read_bytes(path: StrPath) -> bytes:
         raise InputError(f"Cannot read {os.fspath(path)!r}: {error.strerror}.") from None
 
 
-def likely_encodings(start: bytes) -> tuple[str, ...]:
-    """Return the encodings to try, in order, for a file that starts so and has none named."""
-    marked = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return ("utf-16",) if marked else ("utf-8", "cp1252")
-
-
 def decode(content: bytes, encoding: str | None = None) -> str | None:
-    """Return the text in `content`, or None if it is not in that encoding, or a likely one."""
-    for candidate in [encoding] if encoding else likely_encodings(content):
+    """Return the text in `content`, or None if it is not in that encoding, or a usual one."""
+    if not encoding and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    for candidate in [encoding] if encoding else ["utf-8", "cp1252"]:
         with suppress(UnicodeError):
             return content.decode(candidate).removeprefix("\N{BYTE ORDER MARK}")
     return None

@@ -28,7 +28,7 @@ class ColumnChoices(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
 
 
 class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """All that can differ between sites. docs/input.md describes each key."""
+    """All that can differ between sites. See input.md, dictionary.md and fmri-data.md in docs/."""
 
     # Columns
     rename: dict[str, str] = {}
@@ -85,13 +85,13 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
             raise InputError(f"--encoding: there is no encoding {self.encoding!r}") from None
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], *, where: str = "Bad option") -> Self:
+    def of(cls, options: Mapping[str, Any]) -> Self:
         """Build settings from plain values, or raise an `InputError` that names the key."""
         plain = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in options.items()}
         try:
             return msgspec.convert(plain, cls)
         except msgspec.ValidationError as error:
-            raise InputError(f"{where}: {error}.") from None
+            raise InputError(f"Bad option: {error}.") from None
 
     @classmethod
     def read(cls, path: StrPath) -> Self:

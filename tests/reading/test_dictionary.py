@@ -2,6 +2,7 @@
 
 import io
 import re
+from contextlib import closing
 
 import msgspec
 import numpy as np
@@ -9,11 +10,12 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from fedpc import InputError, Knowledge
+from fedpc import InputError, Knowledge, pc
 from fedpc.dictionary import Dictionary, Entry
-from fedpc_sites import SiteSettings, read_dictionary
+from fedpc_sites import Policy, SiteSettings, read_dictionary
 from tests.reading.forms import FORMS
 from tests.reading.support import column, held, kinds, saved
+from tests.study.harness import Consortium
 from tests.support import drawn, learn, run
 
 TABLE = """\
@@ -117,12 +119,19 @@ def test_ways_to_write_a_range(tmp_path, text, low, high):
         ("1=male|2=female", "1=0|2=1", "as the code of another"),
         ("visits", "AGE", "'age' twice"),
         ('"A, B, AB, 0"', "A, B, AB, 0", "more cells than headings"),
-        ("-9,1", "-9,1.5", "tier"),
+        ("-9,1", "-9,1.5", "tier '1.5' is not a whole"),
+        *(("-9,1", f"{it},1", "list each") for it in ("-9 -8", "-9 to -1", "97-99", "<0")),
+        ("-9,1", '"-99,9",1', "one number or two"),
     ],
 )
 def test_a_mistake_in_the_table_is_named(tmp_path, old, new, complaint):
     with pytest.raises(InputError, match=complaint):
         read_dictionary(saved(tmp_path, TABLE.replace(old, new)))
+
+
+def test_only_some_missing_codes_may_have_a_label(tmp_path):
+    file = saved(tmp_path, "name,kind,missing\nweight,continuous,-9=refused|-8|1e-9")
+    assert read_dictionary(file).variables[0].missing == ("-9", "refused", "-8", "1e-9")
 
 
 def test_tiers_add_to_other_knowledge():
@@ -261,6 +270,17 @@ def test_check_lists_departures_and_what_the_dictionary_takes_out(tmp_path):
     assert "unknown levels 'M'" in out
     assert "missing by the dictionary's codes: 999 (3 rows)" in out
     assert "sex (1)" in err
+
+
+def test_a_study_holds_its_sites_to_the_dictionary_in_their_invitations(tmp_path):
+    with closing(Consortium(tmp_path, dictionary=AGREED)) as study:
+        in_pounds = CLEAN.assign(weight=CLEAN.weight / 0.45359237)
+        with pytest.raises(InputError, match=r"departure.*in: weight"):
+            study.serve("north", in_pounds, Policy())
+        study.serve("north", in_pounds, Policy(), settings=SiteSettings(units={"weight": "lb"}))
+        result = study.run(pc)
+    assert drawn(result) == drawn(learn([CLEAN], dictionary=AGREED))
+    assert (result.labels["weight"], result.units["weight"]) == ("Weight, dressed", "kg")
 
 
 def test_a_draft_fits_the_data_that_it_came_from(tmp_path):

@@ -52,6 +52,50 @@ def test_further_rows_of_headings_are_passed_over_with_a_note(passed, columns):
     assert "header-rows" in topics(found)
 
 
+def test_questions_may_repeat_the_names_above_them(tmp_path):
+    """As Qualtrics has it for its own columns, beside answers that are all words."""
+    clean = CLEAN.drop(columns="height").set_axis(["Progress", "Duration", "Q1"], axis=1)
+    names, rows = clean.to_csv(index=False).split("\n", 1)
+    text = f"{names}\nProgress,Duration,Do you smoke?\n{{progress}},{{duration}},{{QID1}}\n{rows}"
+    assert_same(held(saved(tmp_path, text)), held(clean))
+
+
+@pytest.mark.parametrize("columns", [list(CLEAN), ["smoker", "drinker"]])
+def test_files_that_were_strung_together_are_named_so(tmp_path, columns):
+    frame = CLEAN.assign(drinker=CLEAN.smoker.to_numpy()[::-1])[columns]
+    text = frame[:120].to_csv(index=False) + frame[120:].to_csv(index=False)
+    with pytest.raises(InputError, match="line 122 repeats the header"):
+        held(saved(tmp_path, text))
+
+
+def test_ticked_boxes_may_hold_their_own_names():
+    boxes = {name: RNG.choice([name, "no"], 50) for name in ("cough", "fever")}
+    assert held(boxes).samples[0].rows == 50
+
+
+@pytest.mark.parametrize(("label", "statistic"), [("Total", "sum"), ("Mean:", "mean")])
+def test_a_last_row_that_sums_up_one_column_is_named(passed, label, statistic):
+    frame = CLEAN.assign(id=[f"P{at}" for at in range(200)])[["id", *CLEAN]]
+    frame.loc[200, ["id", "weight"]] = label, CLEAN.weight.agg(statistic)
+    with pytest.raises(InputError, match=r"20[12] holds totals or means"):
+        held(passed(frame))
+
+
+def test_a_table_of_frequencies_is_named_as_one(passed):
+    groups = CLEAN.assign(old=CLEAN.age > 50, tall=CLEAN.height > 1.7)[["smoker", "old", "tall"]]
+    with pytest.raises(InputError, match="table of frequencies: column 'count'"):
+        held(passed(groups.value_counts().reset_index()))
+    assert "count" in kinds(held(groups.assign(count=CLEAN.age)))
+
+
+def test_row_numbers_are_left_out_after_rows_were_dropped(tmp_path):
+    smokers = CLEAN[CLEAN.smoker == "yes"].drop(columns="smoker")
+    smokers.to_stata(tmp_path / "site.dta")
+    assert topics(held(tmp_path / "site.dta"))["identifier"] == ("index",)
+    for kept in (CLEAN.age.sort_values(), np.sort(RNG.choice(10**5, 200, replace=False))):
+        assert "sorted" in kinds(held(CLEAN.assign(sorted=np.array(kept))))
+
+
 def test_first_rows_that_share_rare_labels_are_no_headings():
     labels = ["rare"] * 2 + ["a", "b"] * 20
     assert held({"x": labels, "y": labels}).samples[0].rows == 42

@@ -1,4 +1,4 @@
-"""``fedpc compare``: a stored result against a reference graph."""
+"""`fedpc compare`: a stored result against a reference graph."""
 
 import json
 from dataclasses import asdict

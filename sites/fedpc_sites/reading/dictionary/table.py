@@ -18,7 +18,7 @@ from fedpc.errors import InputError, errors_at
 from fedpc.files import StrPath, decode
 from fedpc.names import loose_key, match_key, printable
 from fedpc_sites.reading.sources import suffix_of
-from fedpc_sites.reading.tables.formats import opened, sheets, unless_damaged
+from fedpc_sites.reading.tables.formats import WORKBOOKS, opened, sheets, unless_damaged
 from fedpc_sites.reading.tables.layout import Record
 from fedpc_sites.reading.tables.lines import DELIMITERS, Text, records
 from fedpc_sites.reading.tables.spelling import ANY_MISSING, decimal_marks, number, trimmed
@@ -46,6 +46,9 @@ _RANGES = (
     rf"(?:from|>=|≥) ?{_NUMBER}()",
     rf"{_NUMBER} ?(?:\.\.|to|\+)()",
     rf"()(?:up to|to|<=|≤|\.\.) ?{_NUMBER}",
+)
+_SEVERAL_NUMBERS = re.compile(
+    rf"[<>≤≥]=? ?{_NUMBER}|{_NUMBER}(?: ?(?:to|thru|and|or|\.\.|[ /:\N{{EN DASH}}-]) ?{_NUMBER})++"
 )
 # 1=yes, or as REDCap writes it: 1, yes
 _CODED_LEVEL = re.compile(r"([\w.+-]+) ?= ?(.+)|(-?[0-9]+)[,:] (.+)")
@@ -78,7 +81,7 @@ def _readings(path: Path) -> Iterator[Iterator[Record]]:
         content = file.read(_MOST_BYTES + 1)
     if len(content) > _MOST_BYTES:
         raise InputError(f"it is larger than the limit of {_MOST_BYTES >> 20} MiB. Is it data?")
-    if (suffix := suffix_of(path)) in (".xlsx", ".xls"):
+    if (suffix := suffix_of(path)) in WORKBOOKS:
         with unless_damaged(suffix):
             tables = [
                 it.to_python(skip_empty_area=False) for it in sheets(io.BytesIO(content)).values()
@@ -127,9 +130,10 @@ def _entry(row: Record, headings: list[str]) -> Entry:
         bounds = _bounds(cells["range"]) if cells["range"] else (cells["min"], cells["max"])
         fields["low"], fields["high"] = map(_number, bounds)
         fields["codes"], fields["levels"] = _levels(cells["levels"])
-        codes, labels = _levels(cells["missing"])
-        fields["missing"] = [*codes, *labels]
-        fields["tier"] = _number(cells["tier"])
+        fields["missing"] = _missing_codes(cells["missing"])
+        if (tier := _number(cells["tier"])) and tier % 1:
+            raise InputError(f"the tier {cells['tier']!r} is not a whole number")
+        fields["tier"] = tier
         return msgspec.convert(fields, Entry, strict=False)
 
 
@@ -162,15 +166,35 @@ def _number(text: str) -> float | None:
     return value
 
 
-def _levels(text: str) -> tuple[list[str], list[str]]:
-    """Split a list into its codes, if every item has one, and its labels."""
+def _items(text: str) -> list[str]:
     delimiter = next((mark for mark in "|;\n," if mark in text), "|")
     lines = text.splitlines() if delimiter == "\n" else [" ".join(text.splitlines())]
     rows = csv.reader(lines, delimiter=delimiter.replace("\n", "|"), skipinitialspace=True)
     items = [item for row in rows for cell in row if (item := printable(trimmed(cell)))]
     if len(items) > MAX_LEVELS:
         raise InputError(f"it lists more than the limit of {MAX_LEVELS} levels")
+    return items
+
+
+def _levels(text: str) -> tuple[list[str], list[str]]:
+    """Split a list into its codes, if every item has one, and its labels."""
+    items = _items(text)
     coded = [found for item in items if (found := _CODED_LEVEL.fullmatch(item))]
     if len(coded) < len(items):
         return [], items
     return [it[1] or it[3] for it in coded], [it[2] or it[4] for it in coded]
+
+
+def _missing_codes(text: str) -> list[str]:
+    """Split a list into its codes and their labels. A code that could match nothing is refused."""
+    if re.fullmatch(r"-?[0-9]+,[0-9]+", text):
+        raise InputError(
+            f"the missing codes {text!r} could be one number or two. Use a point, or | between them"
+        )
+    found = []
+    for item in _items(text):
+        coded = _CODED_LEVEL.fullmatch(item)
+        if not coded and _SEVERAL_NUMBERS.fullmatch(item):
+            raise InputError(f"list each of the missing codes {item!r}, as in -9|-8|-7")
+        found += filter(None, coded.groups()) if coded else [item]
+    return found

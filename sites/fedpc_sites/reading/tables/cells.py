@@ -132,7 +132,7 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
     marks = spelling.TOOLS_MISSING - ({"*"} if "**" in labels else set())
     gaps = {*spelling.MISSING, *(code for code in missing if isinstance(code, str))}
     labels = ["" if label in marks or label in gaps else label for label in labels]
-    numbers = numbers_in(labels, table, at)
+    numbers = _numbers_in(labels, table, at)
     is_number = ~np.isnan(numbers)
     no_words = {"", *spelling.MISSING_AMONG_NUMBERS}
     is_word = ~is_number & np.array([label not in no_words for label in labels])
@@ -187,7 +187,7 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
     )
 
 
-def numbers_in(labels: list[str], table: Table, at: int) -> Floats:
+def _numbers_in(labels: list[str], table: Table, at: int) -> Floats:
     """Read a column's cells with its own decimal mark, or with the file's if it shows none."""
     own = spelling.decimal_marks(labels)
     decimal = table.decimal

@@ -19,13 +19,11 @@ from fedpc_sites.reading.sources import suffix_of
 from fedpc_sites.reading.tables.lines import LONG_LINE, as_tsv
 from fedpc_sites.reading.tables.memory import from_array, from_arrow
 from fedpc_sites.reading.tables.statistical import FORMS, read_statistical
-from fedpc_sites.reading.tables.table import (
-    MAX_LINE_BYTES,
-    Table,
-)
+from fedpc_sites.reading.tables.table import MAX_LINE_BYTES, Table
 from fedpc_sites.reading.tables.text import read_text_table
 from fedpc_sites.settings import SiteSettings
 
+WORKBOOKS = (".xlsx", ".xls")
 _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD_BYTES, _HEAD_ROWS = 2 * MAX_LINE_BYTES, 1000
 
@@ -113,7 +111,7 @@ def _parquet(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Tab
     return [from_arrow(table, settings)]
 
 
-def _feather(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
+def _arrow(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
     magic = content.read(6)
     content.seek(0)
     if magic.startswith(b"FEA1"):
@@ -179,14 +177,9 @@ def _choose(options: Mapping[str, Any], wanted: str | None, noun: str) -> Any:
 
 
 _BINARY_READERS = {
-    ".parquet": _parquet,
-    ".pq": _parquet,
-    ".feather": _feather,
-    ".arrow": _feather,
-    ".arrows": _feather,
-    ".ipc": _feather,
-    ".xlsx": _excel,
-    ".xls": _excel,
+    **dict.fromkeys((".parquet", ".pq"), _parquet),
+    **dict.fromkeys((".feather", ".arrow", ".arrows", ".ipc"), _arrow),
+    **dict.fromkeys(WORKBOOKS, _excel),
     ".npy": _numpy,
     ".mat": _matlab,
 }

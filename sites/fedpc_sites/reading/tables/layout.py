@@ -104,6 +104,8 @@ def _is_heading(records: list[Record]) -> bool:
 def _is_data(first: Record, rest: list[Record]) -> bool:
     """Tell whether a record looks like those below it: numbers over numbers, labels that recur."""
     alike = unlike = 0
+    # Files that were strung together repeat their header.
+    rest = [record for record in rest if record.cells != first.cells] or rest
     for cell, *cells in zip_longest(first.cells, *(it.cells for it in rest), fillvalue=""):
         if cell in ANY_MISSING:
             continue
@@ -111,7 +113,8 @@ def _is_data(first: Record, rest: list[Record]) -> bool:
         # A name can be a whole number, such as a year, but hardly a fraction or a date.
         if _is_measurement(cell) and any(map(_is_measurement, below)):
             return True
-        if looks_numeric(cell) or cell in below:
+        # A survey tool's row of questions repeats some of the names above it.
+        if looks_numeric(cell) or cell in cells[1:]:
             alike += 1
         elif any(map(looks_numeric, below)):
             unlike += 1

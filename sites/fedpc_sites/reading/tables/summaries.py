@@ -1,5 +1,6 @@
-"""Rows that are no observations: further headings, footnotes, totals and summary matrices."""
+"""What is no observation: row names, further headings, footnotes, totals and summaries."""
 
+import math
 import re
 from collections.abc import Iterable
 from itertools import permutations
@@ -19,10 +20,14 @@ SUMMARY = (
     "table that it was computed from, with one row for each observation."
 )
 _MOST_HEADINGS, _MOST_FOOTNOTES, _ROWS_JUDGED = 4, 8, 200
-_SHORTEST_COUNTER = 20
+# Pairs of equal values that a measurement would have: twenty consecutive numbers just pass.
+_TIES_EXPECTED = 9
 # A matrix may come with a few more rows or columns: labels, means, deviations, counts.
 _MARGINS, _CORNER = 5, 40
 _STATISTICS = {"count", "n", "mean", "median", "std", "sd", "min", "max", "25%", "50%", "75%"}
+_LAST_ROWS = _STATISTICS - {"n"} | {"total", "totals", "grand total", "sum", "average"}
+_FREQUENCIES = {"freq", "_freq", "frequency", "count", "n"}
+_MOST_COMBINATIONS = 10_000
 _ROW_NAMES = re.compile(r"|unnamed: \d+|\.\.\.\d+|__index_level_\d+__|row\.?names?")
 
 
@@ -32,12 +37,16 @@ def names_rows(name: str) -> bool:
 
 
 def counts_rows(values: Floats) -> bool:
-    """Tell whether a column just numbers the rows."""
-    return (
-        len(values) >= _SHORTEST_COUNTER
-        and values[1] - values[0] == 1
-        and bool((np.diff(values[~np.isnan(values)]) == 1).all())
-    )
+    """Tell whether a column just numbers the rows, of which some may have been dropped since.
+
+    Its whole numbers rise, some by one, and lie so close that a sorted measurement would have ties.
+    """
+    if len(values) < 2 or not values[0] < values[1] or values[1] % 1:
+        return False
+    values = values[~np.isnan(values)]
+    steps = np.diff(values)
+    close = math.comb(len(values), 2) > _TIES_EXPECTED * (steps.sum() + 1)
+    return bool(close and steps.min() == 1 and not (steps % 1).any())
 
 
 def further_headings(table: Table) -> int:
@@ -98,11 +107,71 @@ def ends_in_totals(columns: Iterable[Floats]) -> bool:
 
 
 def require_observations(table: Table) -> None:
-    """Refuse a matrix of the variables against themselves, or a table of their statistics."""
+    """Refuse a summary, and a table with rows that would pass for observations."""
+    if not table.rows:
+        return
+    if _is_summary(table):
+        raise InputError(SUMMARY)
+    if name := _frequencies(table):
+        raise InputError(
+            f"it is a table of frequencies: column {name!r} counts each combination of the others. "
+            "Give a row for each observation, or rename that column if it is a measurement."
+        )
+    if _ends_in_summary(table):
+        raise InputError(f"{table.place(table.rows - 1)} holds totals or means. Remove it.")
+    if (row := _repeated_header(table)) is not None:
+        raise InputError(
+            f"{table.place(row)} repeats the header. Remove it, or give the parts as a folder."
+        )
+
+
+def _frequencies(table: Table) -> str | None:
+    """Name the column of counts, if the rows are most combinations of the others, once each."""
+    name = table.names[-1]
+    if match_key(name) not in _FREQUENCIES or table.rows > _MOST_COMBINATIONS:
+        return None
+    others = [
+        c for own, c in zip(table.names[:-1], table.columns, strict=False) if not names_rows(own)
+    ]
+    if len(others) < 2:
+        return None
+    levels, places = zip(*map(distinct_cells, others), strict=True)
+    crossed = table.rows == np.unique(places, axis=1).shape[1] >= math.prod(map(len, levels)) / 2
+    return name if crossed and max(map(len, levels)) < table.rows else None
+
+
+def _ends_in_summary(table: Table) -> bool:
+    """Tell whether the last row alone is headed "Total", "Mean" or the like."""
+    for column in table.columns[: 1 + names_rows(table.names[0])]:
+        label = trimmed(column[-1].as_py())
+        if match_key(label).rstrip(":") in _LAST_ROWS:
+            return label not in distinct_cells(column.slice(0, table.rows - 1))[0]
+    return False
+
+
+def _repeated_header(table: Table) -> int | None:
+    """Find a row of the columns' names. One turns every column into text."""
+    named = [
+        (name, column) for name, column in zip(table.names, table.columns, strict=True) if name
+    ]
+    if len(named) < 2 or any(holds_numbers(column) for _, column in named):
+        return None
+    found = []
+    for name, column in reversed(named):
+        labels, places = distinct_cells(column)
+        found.append(np.array([label == name for label in labels])[places])
+        # A ticked box may be exported as its own name, but not in step with all the others.
+        if not found[0].any() or (found[-1] != found[0]).any():
+            return None
+    return int(found[0].argmax())
+
+
+def _is_summary(table: Table) -> bool:
+    """Recognise a matrix of the variables against themselves, or a table of their statistics."""
     width = len(table.names)
     # SPSS gives each variable three rows: the correlation, its p-value and the count.
     if table.rows > 3 * width + 4 * _MARGINS:
-        return
+        return False
     names = set(map(match_key, table.names)) - {""}
     for column in table.columns[:3]:
         if holds_numbers(column):
@@ -114,7 +183,7 @@ def require_observations(table: Table) -> None:
         ):
             found = [cell for cell in cells if cell in headings]
             if len(found) == len(set(found)) >= fewest:
-                raise InputError(SUMMARY)
+                return True
     if abs(table.rows - width) <= _MARGINS:
         # The first corner of a matrix is one too.
         beyond = max(0, width - _CORNER)
@@ -124,7 +193,8 @@ def require_observations(table: Table) -> None:
         for size in (size for size in sizes if 2 * size > max(grid.shape)):
             ends = slice(size), slice(-size, None)
             if any(_is_matrix(grid[across, down]) for across in ends for down in ends):
-                raise InputError(SUMMARY)
+                return True
+    return False
 
 
 def _leading_numbers(column: pa.ChunkedArray) -> Floats:
