@@ -191,7 +191,7 @@ def _missing_codes(text: str) -> list[str]:
         raise InputError(
             f"the missing codes {text!r} could be one number or two. Use a point, or | between them"
         )
-    found = []
+    found: list[str] = []
     for item in _items(text):
         coded = _CODED_LEVEL.fullmatch(item)
         if not coded and _SEVERAL_NUMBERS.fullmatch(item):
