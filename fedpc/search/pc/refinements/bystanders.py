@@ -21,7 +21,7 @@ from fedpc.search.run import MAX_BATCH, SearchRun
 from fedpc.search.skeleton import Skeleton
 
 # An edge is firm while its largest p-value is below alpha to this power.
-FIRM = 2.5
+FIRM = 3.0
 # In a larger pool the level falls in proportion, so that no more bystanders slip through by chance.
 USUAL_POOL = 8
 
