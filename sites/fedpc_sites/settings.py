@@ -85,13 +85,13 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
             raise InputError(f"--encoding: there is no encoding {self.encoding!r}") from None
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Self:
+    def of(cls, options: Mapping[str, Any], *, where: str = "Bad option") -> Self:
         """Build settings from plain values, or raise an `InputError` that names the key."""
         plain = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in options.items()}
         try:
             return msgspec.convert(plain, cls)
         except msgspec.ValidationError as error:
-            raise InputError(f"Bad option: {error}.") from None
+            raise InputError(f"{where}: {error}.") from None
 
     @classmethod
     def read(cls, path: StrPath) -> Self:

@@ -14,7 +14,10 @@ _COUNTS = ("omissions", "commissions", "orientation_errors", "shd")
 @click.argument("reference", type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print the counts and all pairs as JSON.")
 def compare(folder: Path, reference: Path, as_json: bool) -> None:
-    """Compare the result in DIR with REFERENCE: Tetrad's or dagitty's text, or another result."""
+    """Compare a result with a reference graph.
+
+    DIR is a run's folder. REFERENCE is Tetrad's or dagitty's text, or another result.
+    """
     from fedpc.comparison import compare as compare_with
     from fedpc.names import listed
     from fedpc.result import Result

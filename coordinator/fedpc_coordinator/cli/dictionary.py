@@ -15,7 +15,7 @@ from fedpc_sites.commandline import reading_options
 @click.option("--settings", "settings_file", metavar="FILE", help="How to read it, in TOML.")
 @reading_options
 def dictionary(source: Path, out: Path | None, settings_file: str | None, **reading: Any) -> None:
-    """Draft the table of a study's variables from SOURCE, for --dictionary."""
+    """Draft a study's dictionary from the data in SOURCE."""
     from fedpc.files import write_atomically
     from fedpc_sites import draft_dictionary
     from fedpc_sites.plan import SitePlan

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fedpc.export.tables import delimited
 from fedpc.names import numeral
-from fedpc.spelling import inert
 from fedpc_sites.reading.dictionary.table import HEADINGS
 from fedpc_sites.reading.dictionary.units import unit
 from fedpc_sites.reading.holdings import load
@@ -26,12 +26,8 @@ def draft_dictionary(source: Source, settings: SiteSettings | None = None) -> st
     """
     name = site_name(Path(source)) if is_path(source) else "data"
     holdings = load(name, source, settings or SiteSettings(), ColumnChoices())
-    text = io.StringIO()
-    writer = csv.DictWriter(text, HEADINGS, lineterminator="\n")
-    writer.writeheader()
-    for profile in profiles(holdings):
-        writer.writerow({heading: inert(cell) for heading, cell in _row(profile).items()})
-    return text.getvalue()
+    rows = map(_row, profiles(holdings))
+    return delimited(HEADINGS, ([row.get(heading, "") for heading in HEADINGS] for row in rows))
 
 
 def _row(profile: Profile) -> dict[str, str]:
