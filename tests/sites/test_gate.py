@@ -1,6 +1,7 @@
 """Whatever the question, the test and the data, the gate keeps the policy's floors."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -103,6 +104,15 @@ def test_runs_of_one_person_are_one_subject():
     runs = [sample_of(rng, 50, subject=subject) for subject in "aabbc"]
     ask = lambda floor: answer(runs, Independence(), Queries.of([(0, 1, ())]), min_subjects=floor)  # noqa: E731
     assert (ask(3).samples, ask(4).samples, ask(4).reason) == (5, 0, Reason.POLICY_SUBJECTS)
+
+
+def test_a_floor_on_subjects_rules_out_halves_whose_sums_could_be_solved_for_each():
+    rng = np.random.default_rng(0)
+    subjects = [sample_of(rng, 50) for _ in range(10)]
+    halves = replace(Queries.of([(0, 1, ())]), draw=np.array([3]))
+    assert answer(subjects, Independence(), halves).samples == 5
+    refused = answer(subjects, Independence(), halves, min_subjects=5)
+    assert (refused.samples, refused.reason) == (0, Reason.POLICY_SUBSAMPLE)
 
 
 def test_selecting_rows_is_the_plain_test_on_the_rows_that_have_z():

@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from msgspec import structs
 
@@ -64,6 +65,24 @@ def test_overlapping_variables_and_the_floor_on_who_holds_them(masked):
         assert "fewer sites hold these variables" in sites.take_provenance().shortfalls[0]
 
 
+def test_a_total_that_one_site_made_alone_is_discarded(masked, tables):
+    """All three hold X1, and two have too few values of it to test."""
+    for name, table in tables.items():
+        values = table["X1"].to_numpy().copy()
+        values[3 if name != "site1" else len(values) :] = np.nan
+        masked.serve(name, table.set_column(table.column_names.index("X1"), "X1", pa.array(values)))
+    with masked.open() as sites:
+        assert sites.test("X1", "X2").p is None and sites.test("X2", "X3").p is not None
+        assert sites.take_provenance().shortfalls
+
+
+def test_sites_that_have_not_opted_in_are_named_and_the_one_that_has_stays_hidden(masked, tables):
+    masked.serve_all(tables)
+    masked.serve("site1", tables["site1"], Policy(questions=("test", "signed")))
+    with pytest.raises(InputError, match=r"refuse the question 'signed'.*: 'site2', 'site3'\."):
+        masked.run(pc, combine="signed")
+
+
 @pytest.mark.parametrize(
     ("options", "cause"), [({"combine": "tippett"}, "no sum"), ({"allow_lost": 1}, "masks cancel")]
 )
@@ -97,7 +116,7 @@ def test_a_killed_coordinator_and_a_restarted_site_resume_to_the_same_graph(
     assert masked.spent("site1") == expected.sites[0].queries
 
 
-@pytest.mark.parametrize("word", [0, 45, 2 * 45, 5 * 45, -1])
+@pytest.mark.parametrize("word", [0, 45, 2 * 45, 3 * 45, 6 * 45, -1])
 def test_a_damaged_share_is_an_error(masked, tables, word):
     def damage(share, batch):
         digits = np.frombuffer(share.digits, "<u4").copy()

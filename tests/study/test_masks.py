@@ -1,6 +1,7 @@
 """A mock coordinator puts batches to sites directly, and tries what an honest one would not."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,16 +11,20 @@ from msgspec import structs
 from scipy import stats
 
 from fedpc.queries import Queries
+from fedpc.questions.contrast import Contrast
+from fedpc.questions.signed import Signed
 from fedpc.questions.test import Independence
 from fedpc.reasons import Reason
 from fedpc.replies import Field, Reply
-from fedpc_sites.boundary import wire
+from fedpc_sites.boundary import audit_report, wire
+from fedpc_sites.boundary.audit import AuditLog
 from fedpc_sites.boundary.masks.digits import Layout
 from fedpc_sites.boundary.masks.pads import public_key
 from fedpc_sites.boundary.messages import Request
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.boundary.wire.masked import Member
 from fedpc_sites.plan import SitePlan
+from fedpc_sites.site import Site
 from fedpc_sites.study.invitation import Invitation
 from fedpc_sites.study.serving import open_for_study
 from fedpc_sites.study.terms import Terms
@@ -89,12 +94,44 @@ def test_a_share_is_noise_and_so_is_any_sum_short_of_all(mock):
         LAYOUT.total(shares[:3])
 
 
-def test_a_repeated_request_gets_the_same_share_after_a_restart_and_without_the_log(mock):
-    first = mock.ask()
+def test_software_that_computes_otherwise_reuses_no_mask_with_the_log_or_without(mock, monkeypatch):
+    first, old = mock.ask(), mock.roster()
+    monkeypatch.setattr(Site, "answer", lambda site, request: request.refused(Reason.UNSTABLE))
+    mock.start("site1")
+    assert (mock.ask() == first).all()
     mock.stacks["site1"].close()
     (mock.folder / "site1" / "audit.sqlite").unlink()
     mock.start("site1")
-    assert (mock.ask() == first).all()
+    assert mock.ask(roster=old) is Reason.WRONG_ROSTER
+    assert looks_uniform(mock.ask() - first)
+
+
+@pytest.mark.parametrize(
+    ("rules", "question", "draw", "reason"),
+    [
+        ({"tests": ("auto",)}, Independence(test="fisher-z"), None, Reason.POLICY_TEST),
+        ({"combiners": ("stouffer",)}, Independence(), None, Reason.POLICY_COMBINER),
+        ({"subsamples": False}, Independence(), np.array([7]), Reason.POLICY_SUBSAMPLE),
+        ({}, Signed(), None, Reason.NOT_OPTED_IN),
+        ({}, Independence(test="a test of other sites"), None, Reason.UNKNOWN_QUESTION),
+    ],
+)
+def test_a_site_that_rules_a_question_out_leaves_no_sum_of_the_others(
+    mock, rules, question, draw, reason
+):
+    """The total for `auto`, less the others' for `fisher-z`, would be this site's own number."""
+    mock.start("site1", policy=Policy(**rules))
+    queries = replace(Queries.of([(0, 1, ())]), draw=draw)
+    assert mock.ask(request=Request(question, queries)) is reason
+
+
+def test_the_coordinators_words_cannot_steer_the_auditors_terminal(mock):
+    mock.start("site1", policy=Policy(questions=("contrast",)))
+    roster = with_member(mock.roster(), 1, variables=("\x1b[2Ja", "x1"))
+    mock.ask(roster=roster, request=Request(Contrast(by="\x1b[2Jb"), Queries.of([(0, 1, ())])))
+    with AuditLog.open(mock.folder / "site1") as log:
+        shown = "".join(audit_report.summary(log))
+    assert "[2ja" in shown and "[2Jb" in shown and shown.isprintable()
 
 
 def test_whatever_can_change_an_answer_changes_the_mask(mock):

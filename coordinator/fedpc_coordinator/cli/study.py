@@ -55,7 +55,7 @@ def study() -> None:
 @click.option("--certificate", type=Path, metavar="FILE", help="Your own certificate chain (PEM).")
 @click.option("--key", type=Path, metavar="FILE", help="Its private key.")
 @click.option("--authority", type=Path, metavar="FILE", help="Its issuer, if not a public one.")
-@click.option("--masked", is_flag=True, help="See only sums over the sites, never one's answer.")
+@click.option("--masked", is_flag=True, help="See only sums over the sites' answers.")
 @click.option("--purpose", default="", metavar="TEXT", help="For invitations: what it is for.")
 @click.option("--contact", default="", metavar="TEXT", help="Whom a data holder can ask.")
 @click.option("--approval", default="", metavar="TEXT", help="Its ethics approval or agreement.")

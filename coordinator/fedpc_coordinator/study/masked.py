@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from fedpc.arrays import Ints
+from fedpc.arrays import Bools, Ints
 from fedpc.errors import InputError, RunError
 from fedpc.names import listed, match_key
+from fedpc.queries import Queries
 from fedpc.questions import Question
 from fedpc.reasons import Reason
 from fedpc.replies import Replies, Reply
@@ -60,7 +61,7 @@ class MaskedSums:
     ) -> None:
         number = {key: at for at, key in enumerate(roster.variables())}
         self._numbering = np.array([number.get(match_key(name), -1) for name in variables])
-        self._digest, self._sites = roster.digest(), sites
+        self._digest, self._holders, self._sites = roster.digest(), roster.holders(), sites
         self._rounds, self._losses = rounds, losses
 
     def __call__(self, request: Request) -> Replies:
@@ -86,6 +87,10 @@ class MaskedSums:
                     f"The sites' shares add up to {error}. One is damaged, and masks hide which; "
                     "or the data's units are extreme. Run again with --fresh."
                 ) from None
+            lone = held[self._from_one_site(summed, queries)]
+            total.fill(
+                lone, Reply.abstaining(request.question.fields, len(lone), Reason.POLICY_SITES)
+            )
             collinear[held] = summed.outcomes[digits.COLLINEAR] > 0
         return Replies(total, {}, collinear)
 
@@ -94,10 +99,29 @@ class MaskedSums:
         layout = Layout(request.question.fields, batch.size)
         work = dict.fromkeys(self._sites, Assignment(batch, partial(_read, layout)))
         shares = self._rounds.carry(work, lambda share: not isinstance(share, Reason))
-        for name, share in shares.items():
-            if isinstance(share, Reason):
-                self._losses.record(name, share.explanation, share)
+        if refusals := {name: it for name, it in shares.items() if isinstance(it, Reason)}:
+            self._stop(refusals, request.question)
         return layout.total(shares.values())
+
+    def _stop(self, refusals: Mapping[str, Reason], question: Question) -> None:
+        name, reason = next(iter(refusals.items()))
+        if reason.ends_participation:
+            self._losses.record(name, reason.explanation, reason)
+        alike = (repr(name) for name, it in refusals.items() if it is reason)
+        raise InputError(
+            f"A masked sum needs every site, and these refuse the question {question.name!r} with "
+            f"the test {question.test!r}: {listed(alike)}. The cause: {reason.explanation}. Ask "
+            "their data holders to allow it, or choose other options."
+        )
+
+    def _from_one_site(self, summed: Sum, queries: Queries) -> Bools:
+        """Flag the totals that are one site's own number, since the other holders abstained.
+
+        That site could not know it, so no search, result or report gets such a total.
+        """
+        lone = summed.sites == 1
+        lone[lone] = self._holders(queries[lone]) > 1
+        return lone
 
     def _reply(self, summed: Sum, question: Question) -> Reply:
         """Give each query the batch's most common reason among those of its worst outcome."""

@@ -1,6 +1,7 @@
 """The site's record of every question and answer. The budget is counted from it."""
 
 import hashlib
+import secrets
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -73,6 +74,13 @@ class AuditLog:
                 "INSERT INTO starts VALUES (NULL, ?, ?, ?)", row
             ).lastrowid
         self._fingerprint = description.fingerprint
+
+    def token(self) -> bytes:
+        """Return random bytes that are made once, and last as long as this log."""
+        with self._db:
+            self._db.execute("CREATE TABLE IF NOT EXISTS token (id INTEGER PRIMARY KEY, bytes)")
+            self._db.execute("INSERT OR IGNORE INTO token VALUES (1, ?)", [secrets.token_bytes(32)])
+        return self._db.execute("SELECT bytes FROM token").fetchone()[0]
 
     def record_roster(self, roster: wire.Roster) -> None:
         """Note a roster under which the site is about to answer."""

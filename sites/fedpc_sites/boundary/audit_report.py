@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from fedpc.names import counted, listed
+from fedpc.names import counted, listed, printable
 from fedpc.queries import PAD
 from fedpc.reasons import Reason
 from fedpc_sites.boundary.audit import AuditLog, Entry
@@ -68,7 +68,7 @@ def _in_words(request: Request) -> str:
     parameters = structs.asdict(request.question)
     shown = ", ".join(f"{key} {value}" for key, value in parameters.items() if value is not None)
     halves = " of subsamples" * (request.queries.draw is not None)
-    return f"{request.question.name} [{shown}]{halves}"
+    return f"{request.question.name} [{printable(shown)}]{halves}"
 
 
 def _run_summary(run: str, entries: Iterator[Entry]) -> Iterator[str]:
@@ -89,7 +89,7 @@ def _run_summary(run: str, entries: Iterator[Entry]) -> Iterator[str]:
     yield f"Run {run}, {times[0]} to {times[-1]}"
     yield f"  {counted(kinds.total(), 'question')} in {counted(len(times), 'round')}"
     yield f"  Asked for: {listed(f'{kind} ({count:,})' for kind, count in kinds.items())}"
-    most_asked = (f"{name} ({count:,})" for name, count in (+variables).most_common())
+    most_asked = (f"{printable(name)} ({count:,})" for name, count in (+variables).most_common())
     yield f"  Variables: {listed(most_asked)}"
     yield f"  Largest conditioning set: {depth}"
     if fewest_rows < math.inf:

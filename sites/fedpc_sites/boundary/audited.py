@@ -1,5 +1,6 @@
 """The one way from a coordinator's batch to a site's gate, and back."""
 
+import hmac
 from collections.abc import Callable
 
 from msgspec import structs
@@ -41,6 +42,11 @@ class AuditedSite:
         notes = for_a_study(description.notes, [it.name for it in description.variables])
         key = public_key(identity.secret) if identity else ""
         self.description = structs.replace(description, notes=notes, public_key=key)
+        if identity:
+            # Only the log makes sure that a repeated request has the same answer, whatever the
+            # software now computes. So a new log means new masks.
+            bound = hmac.new(log.token(), description.fingerprint.encode(), "sha256")
+            self.description = structs.replace(self.description, fingerprint=bound.hexdigest()[:32])
         self.allowance = Allowance(policy, log.spent())
         self.roster: wire.Roster | None = None
         self._answer, self._log, self._identity = answer, log, identity
@@ -88,11 +94,24 @@ class AuditedSite:
             raise _TurnedAway(Reason.WRONG_ROSTER)
         member = self._membership = self._membership or self._join()
         request = member.request(batch)
+        self._require_offered(request)
         cost = int(member.held(request.queries).sum())
         plain = self._logged(
             batch, cost, lambda: batch.ask.answered(member.reply(request, self._answer))
         )
         return member.share(batch, request, plain.reply(request))
+
+    def _require_offered(self, request: Request) -> None:
+        """Send no share of a question that the site never answers, so that there is no sum.
+
+        Zeros would leave a sum over the others. Taken from the sum of all for a like question, it
+        would give this site away. And the others would be fewer than they agreed to.
+        """
+        if not self.description.knows(request.question):
+            raise UnknownQuestion
+        of_halves = request.queries.draw is not None
+        if refusal := self.allowance.policy.refusal(request.question, of_halves=of_halves):
+            raise _TurnedAway(refusal)
 
     def _join(self) -> Membership:
         roster, identity, policy = self.roster, self._identity, self.allowance.policy

@@ -38,7 +38,7 @@ def rules(policy: Policy) -> list[str]:
     return [
         f"Questions: {_names(policy.answered)}. Tests: {_names(policy.tests)}. "
         f"Combiners: {_names(policy.combiners)}. "
-        f"Subsamples: {'yes' if policy.subsamples else 'no'}.{contrasts}",
+        f"Subsamples: {'yes' if policy.gives_subsamples else 'no'}.{contrasts}",
         f"An answer needs {counted(policy.min_rows, 'row')}{cells}.{subjects} It may condition on "
         f"{counted(policy.max_depth, 'variable')}. A variable may have {policy.max_levels} levels.",
         f"Statistics are {f'rounded to {policy.rounding:g}' if policy.rounding else 'exact'}. "

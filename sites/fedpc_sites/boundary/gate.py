@@ -32,10 +32,8 @@ class Gate:
     def answer(self, request: Request, samples: Sequence[Sample]) -> Reply:
         """Answer what the policy allows, from all the site's samples or from a random half."""
         policy, queries = self._policy, request.queries
-        if refusal := policy.refusal(request.question):
+        if refusal := policy.refusal(request.question, of_halves=queries.draw is not None):
             return request.refused(refusal)
-        if queries.draw is not None and not policy.subsamples:
-            return request.refused(Reason.POLICY_SUBSAMPLE)
         if self._has_few_levels and queries.given.shape[1] <= policy.max_depth:
             return self._answer_allowed(request, samples)
         reply = request.refused(Reason.ANSWERED)

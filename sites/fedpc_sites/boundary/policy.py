@@ -35,7 +35,8 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         tests: The tests that may be asked for. "auto" is a name like the others.
         combiners: How the site's samples may be combined.
         scores: Whether to return the gains that GES and BOSS need.
-        subsamples: Whether to answer from random halves, as --bootstrap needs.
+        subsamples: Whether to answer from random halves, as --bootstrap needs. `min_subjects`
+            rules them out: the sums over many halves can be solved for each subject.
         min_rows: The fewest complete rows of a sample that a test may rest on.
         min_cell: The fewest rows that a non-empty cell of a table, or a level, may hold.
         min_subjects: The fewest subjects behind an answer, and in each group that it compares.
@@ -108,7 +109,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             max_levels=_NO_LIMIT,
         )
 
-    def refusal(self, question: Question) -> Reason | None:
+    def refusal(self, question: Question, *, of_halves: bool = False) -> Reason | None:
         """Tell why a question is not answered, whatever it is asked about."""
         if isinstance(question, Score) and not self.gives_scores:
             return Reason.POLICY_SCORE
@@ -121,7 +122,9 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         offered = question.phenotypes if self.phenotypes is None else self.phenotypes
         if set(map(loose_key, question.phenotypes)) - set(map(loose_key, offered)):
             return Reason.POLICY_PHENOTYPE
-        return Reason.POLICY_ROUNDING if self.rounding and not question.roundable else None
+        if self.rounding and not question.roundable:
+            return Reason.POLICY_ROUNDING
+        return Reason.POLICY_SUBSAMPLE if of_halves and not self.gives_subsamples else None
 
     @property
     def answered(self) -> list[str]:
@@ -143,6 +146,10 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     @property
     def gives_scores(self) -> bool:
         return self.scores and not self.rounding
+
+    @property
+    def gives_subsamples(self) -> bool:
+        return self.subsamples and self.min_subjects < 2
 
     @property
     def has_expired(self) -> bool:

@@ -30,7 +30,10 @@ class Terms(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
         for key in ("purpose", "contact", "approval"):
             yield f"{key.capitalize()}: {getattr(self, key) or 'not stated'}"
         if self.masked:
-            yield "Masked: the coordinator sees sums over the sites, and never this site's answer."
+            yield (
+                "Masked: the coordinator sees sums over the sites. If they are few, or differ in "
+                "their variables or policies, it can work this site's answers out from the sums."
+            )
         else:
             yield "Not masked: the coordinator sees this site's own answers."
         if self.dictionary:

@@ -18,6 +18,7 @@ _BITS = 32
 _DIGIT = (1 << _BITS) - 1
 _MOST_COUNT = _DIGIT // MAX_SITES
 _REASONS = 64
+_COUNTS = 4
 # For each query, one byte counts the sites with each of these outcomes.
 ANSWERED, COLLINEAR, ABSTAINED, REFUSED = range(4)
 OUTCOME_OF_REASON = np.where(np.arange(_REASONS) < FIRST_REFUSAL, ABSTAINED, REFUSED)
@@ -58,6 +59,7 @@ class Sum(NamedTuple):
     """All that the coordinator learns of one batch.
 
     Attributes:
+        sites: For each query, how many sites have a part in the values.
         outcomes: For each query, how many sites had each outcome.
         reasons: How often each `Reason` was given, over all sites and queries.
     """
@@ -65,6 +67,7 @@ class Sum(NamedTuple):
     values: dict[str, Floats]
     samples: Ints
     rows: Ints
+    sites: Ints
     outcomes: Ints
     reasons: Ints
 
@@ -79,16 +82,17 @@ class Layout:
 
     @staticmethod
     def digits_per_query(fields: Fields) -> int:
-        return 3 + sum(_Number.of(field).digits for field in fields.values())
+        return _COUNTS + sum(_Number.of(field).digits for field in fields.values())
 
     def digits(self, reply: Reply) -> Ints:
         """Write a reply. The digits have room to take masks before they are `packed`."""
         flat = np.empty(self.length, np.int64)
         for name, number, digits in self._blocks(flat):
             number.write(reply.values[name], digits)
-        samples, rows, outcomes = self._counts(flat)
+        samples, rows, contributes, outcomes = self._counts(flat)
         samples[:] = np.minimum(reply.samples, _MOST_COUNT)
         rows[:] = np.minimum(reply.rows, _MOST_COUNT - 1)
+        contributes[:] = reply.samples > 0
         outcomes[:] = 1 << (8 * OUTCOME_OF_REASON[reply.reason])
         flat[-_REASONS:] = np.bincount(reply.reason, minlength=_REASONS)
         return flat
@@ -109,23 +113,24 @@ class Layout:
         for name, number, digits in self._blocks(self._wrapped(flat)):
             values[name] = number.read(digits)
             require((np.abs(values[name]) < number.limit / 2).all(), "a value too large to add")
-        samples, rows, packed = self._counts(flat)
+        samples, rows, contributing, packed = self._counts(flat)
         outcomes, reasons = packed >> (8 * np.arange(4)[:, None]) & 0xFF, flat[-_REASONS:]
         by_outcome = np.bincount(OUTCOME_OF_REASON, reasons)
-        require((outcomes.sum(axis=0) == sites).all(), "counts of sites that do not add up")
+        counted = (outcomes.sum(axis=0) == sites) & (contributing <= np.minimum(samples, sites))
+        require(counted.all(), "counts of sites that do not add up")
         require((by_outcome == outcomes.sum(axis=1)).all(), "counts of reasons that do not add up")
         require(np.isin(np.flatnonzero(reasons), list(Reason)).all(), "an unknown reason")
-        return Sum(values, samples, rows, outcomes, reasons)
+        return Sum(values, samples, rows, contributing, outcomes, reasons)
 
     def _blocks(self, flat: Ints) -> Iterator[tuple[str, _Number, Ints]]:
-        start = 3 * self._size
+        start = _COUNTS * self._size
         for name, number in self._numbers.items():
             stop = start + number.digits * self._size
             yield name, number, flat[start:stop].reshape(number.digits, self._size)
             start = stop
 
     def _counts(self, flat: Ints) -> Ints:
-        return flat[: 3 * self._size].reshape(3, self._size)
+        return flat[: _COUNTS * self._size].reshape(_COUNTS, self._size)
 
     def _wrapped(self, flat: Ints) -> Ints:
         for _, _, digits in self._blocks(flat):

@@ -1,6 +1,5 @@
 """A site as a member of a roster: whether it takes part, and its share of each sum."""
 
-from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -52,9 +51,8 @@ class Membership:
     """A site's part in a roster to which it has no objection. A bad key raises `ValueError`."""
 
     def __init__(self, roster: Roster, own: Member, identity: Identity, min_sites: int) -> None:
-        positions = roster.positions()
-        self._numbering = positions[roster.members.index(own)]
-        self._coverage = Counter(row.tobytes() for row in positions >= 0)
+        self._numbering = roster.positions()[roster.members.index(own)]
+        self._holders = roster.holders()
         self._pads, self._min_sites = Pads(identity.secret, identity.study, roster), min_sites
 
     def request(self, batch: MaskedAsk) -> Request:
@@ -70,11 +68,7 @@ class Membership:
         """Answer every query: with nothing, unless this site and enough others hold it."""
         queries, held = request.queries, self.held(request.queries)
         reply = request.refused(np.where(held, Reason.POLICY_SITES, Reason.NOT_MEASURED))
-        holders = sum(
-            sites * queries.within(np.frombuffer(variables, bool))
-            for variables, sites in self._coverage.items()
-        )
-        if len(allowed := np.flatnonzero(held & (holders >= self._min_sites))):
+        if len(allowed := np.flatnonzero(held & (self._holders(queries) >= self._min_sites))):
             local = queries[allowed].renumbered(self._numbering)
             reply.fill(allowed, answer(Request(request.question, local)))
         return reply

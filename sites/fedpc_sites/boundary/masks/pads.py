@@ -1,8 +1,8 @@
 """The masks. Each pair of sites shares one for each request: one adds it, the other subtracts it.
 
 A mask is a ChaCha20 stream, keyed through HKDF by the pair's X25519 secret, the study, the whole
-roster and the whole request. The roster holds a fingerprint of each site's data and rules. So a
-repeated request gets the same share again, and no mask ever covers two different values.
+roster and the whole request. The roster holds a fingerprint of each site's data, rules and audit
+log, and the log answers a repeated request. So no mask ever covers two different values.
 """
 
 import hashlib

@@ -1,6 +1,8 @@
 """The messages of a masked study, which are of format 2."""
 
 import hashlib
+from collections import Counter
+from collections.abc import Callable
 from typing import Annotated
 
 import msgspec
@@ -9,6 +11,7 @@ from msgspec import Meta, Struct
 
 from fedpc.arrays import Ints
 from fedpc.names import match_key
+from fedpc.queries import Queries
 from fedpc.reasons import Reason
 from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.wire.format2 import Ask, Declined
@@ -56,6 +59,13 @@ class Roster(Body, frozen=True):
         for row, member in zip(positions, self.members, strict=True):
             row[[number[match_key(it)] for it in member.variables]] = range(len(member.variables))
         return positions
+
+    def holders(self) -> Callable[[Queries], Ints]:
+        """Return a function that counts the members who hold all of each query's variables."""
+        alike = Counter(row.tobytes() for row in self.positions() >= 0)
+        return lambda queries: np.sum(
+            [sites * queries.within(np.frombuffer(held, bool)) for held, sites in alike.items()], 0
+        )
 
 
 class WantRoster(Body, frozen=True):
