@@ -95,7 +95,8 @@ def warning(options: Namespace) -> None:
             studies = (simulate_sites(d, sites=sites, rows=size, seed=s) for s, d in dags.items())
             yield [f"Gaussian, {variables} variables, {sites} x {size:,} rows", share(studies)]
         rng = np.random.default_rng(2026)
-        for name in ("squares", "saturating", "log-normal", "noise that fans out"):
+        curved = "squares", "saturating", "log-normal", "binaries, logistic in squares"
+        for name in ("logistic, 30%", "logistic, 3%", *curved, "noise that fans out"):
             draws = (DESIGNS[name].draw(500, 1, 1, 0.0, rng) for _ in range(runs))
             studies = ({"site": dict(zip("xyz", it, strict=True))} for it in draws)
             yield [f"{name}, 500 rows", share(studies)]

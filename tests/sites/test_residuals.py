@@ -99,6 +99,15 @@ def test_a_run_names_skewed_and_curved_variables_unless_it_is_flexible():
     assert learn({"site": chain()}).warnings == []
 
 
+@pytest.mark.parametrize("square", [0, 0.7])
+def test_a_risk_is_curved_only_if_its_log_odds_are(square):
+    rng = np.random.default_rng(5)
+    age = rng.normal(size=1000)
+    ill = rng.binomial(1, special.expit(square * age**2 + (0 if square else 3 * age) - 2))
+    warnings = learn({"site": {"age": age, "ill": np.array(["no", "yes"])[ill]}}).warnings
+    assert ["curved" in it and "age, ill" in it for it in warnings] == [True] * bool(square)
+
+
 def test_a_column_of_gaps_does_not_expand_the_levels_of_the_others():
     values = np.random.default_rng(4).integers(40, size=(6, 100_000)).astype(float)
     values[0, 100:] = np.nan

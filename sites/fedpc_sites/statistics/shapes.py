@@ -1,16 +1,17 @@
-"""Which continuous variables plainly break the assumptions of the linear tests.
+"""Which variables plainly break the assumptions of the linear tests.
 
 A shape is plain if it is both large and far beyond chance. It is judged at every load, so only
 on evenly spaced rows of the largest samples.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from fedpc.arrays import Bools, Floats
+from fedpc_sites.statistics.regression import fit
 from fedpc_sites.statistics.sample import Sample, varies
 
 PLAIN_SKEWNESS = 1.0
@@ -21,6 +22,8 @@ _CHANCE = 1e-4
 _SAMPLES, _FEWEST_ROWS, _MOST_ROWS = 3, 30, 1000
 # Curvature is sought within groups of this many variables, which keeps the cost linear.
 _GROUP = 64
+# So many of a group are fitted to each discrete outcome, at most.
+_MOST_PROPOSED = 2
 
 
 def odd_shapes(
@@ -42,7 +45,14 @@ def _shapes(sample: Sample) -> Bools:
     flags = np.zeros((2, len(sample.values)), bool)
     values = sample.values[:, :: 1 + sample.rows // (_MOST_ROWS + 1)]
     ample = np.count_nonzero(~np.isnan(values), axis=1) >= _FEWEST_ROWS
-    chosen = np.flatnonzero(~sample.discrete & ample & varies(values))
+    ample &= varies(values)
+    chosen = np.flatnonzero(~sample.discrete & ample)
+    # Labels have a higher and a lower half only if there are two.
+    outcomes = [
+        at
+        for at in np.flatnonzero(sample.discrete & ample & bool(len(chosen)))
+        if sample.numeric[at] or len(np.unique(values[at][~np.isnan(values[at])])) == 2
+    ]
     for start in range(0, len(chosen), _GROUP):
         group = chosen[start : start + _GROUP]
         shifted = values[group]
@@ -51,6 +61,9 @@ def _shapes(sample: Sample) -> Bools:
         seen = np.isfinite(shifted).astype(np.float32)
         scaled = _unit(np.fmax(shifted, 0, dtype=np.float32), seen)
         flags[:, group] = _skewed(scaled, seen, len(chosen)), _curved(scaled, seen, len(chosen))
+        if outcomes:
+            for at, outcome in _curved_risks(scaled, seen, values[outcomes], len(chosen)):
+                flags[1, [group[at], outcomes[outcome]]] = True
     return flags
 
 
@@ -84,3 +97,25 @@ def _curved(scaled: Floats, seen: Floats, variables: int) -> Bools:
     by_chance = 1 - (_CHANCE / (variables * _GROUP)) ** (2 / np.maximum(together - 4, 1))
     plain = share > np.maximum(PLAIN_CURVATURE**2, by_chance)
     return np.any(plain | plain.T, axis=1)
+
+
+def _curved_risks(
+    scaled: Floats, seen: Floats, outcomes: Floats, variables: int
+) -> Iterator[tuple[int, int]]:
+    """Yield each variable and discrete outcome whose log odds of being high need its square.
+
+    Correlations only propose pairs, since straight log odds are a curved risk too.
+    """
+    known = np.isfinite(outcomes)
+    high = outcomes > np.nanmean(outcomes, axis=1, keepdims=True)
+    square = _unit(scaled * (scaled - np.vecdot(scaled * scaled, scaled)[:, None]), seen)
+    z = np.abs(square @ _unit(1.0 * (high & known), 1.0 * known).T) * np.sqrt(scaled.shape[1])
+    bar = -special.ndtri(_CHANCE / (2 * variables * len(outcomes)))
+    discrete = np.array([False, True, False])
+    for outcome in np.flatnonzero((z > bar).any(axis=0)).tolist():
+        for at in np.argsort(-z[:, outcome])[:_MOST_PROPOSED]:
+            rows = known[outcome] & (seen[at] > 0)
+            columns = np.array([square[at], high[outcome], scaled[at]], float)[:, rows]
+            found = fit(Sample.of(columns, discrete, np.ones(3, bool)), 0, 1, [2], "log odds")
+            if found.coefficient**2 > bar**2 * found.variance:
+                yield at, outcome
