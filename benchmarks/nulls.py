@@ -121,6 +121,7 @@ DESIGNS = {
     "a floor that holds 30%": _both(lambda z, noise, rng: np.maximum(linear(z, noise, rng), -0.7)),
     "costs, half of them 0": _both(lambda z, noise, rng: np.expm1(linear(z, noise, rng)).clip(0)),
     "binaries, logistic in squares": _both(levels(0.3, mean=_square), strength=3),
+    "log-normal and 5%": Design(noisy(np.exp), levels(0.05), strength=4),
     "a square and 2%": Design(_square, levels(0.02, mean=_square), strength=4),
 }
 

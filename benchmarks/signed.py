@@ -20,7 +20,7 @@ _SIZES = {"12 x 250": (250,) * 12, "2,000, 600, 250, 100 and 50": (2000, 600, 25
 
 def power(options: Namespace) -> None:
     """12 sites of 100 rows, at level 0.05."""
-    pairs, rng = 100 if options.quick else 300, np.random.default_rng(2026)
+    pairs, rng = 100 if options.quick else 300, np.random.default_rng(options.seed)
     queries = Queries.of((at, pairs + at, ()) for at in range(pairs))
 
     def found(slopes: np.ndarray, cut: float | None, test: str) -> np.ndarray:
@@ -37,6 +37,7 @@ def power(options: Namespace) -> None:
         "continuous, a common effect": (0.09 * same, None, "auto"),
         "the same with `flexible`": (0.09 * same, None, "flexible"),
         "binaries of 16%, a common effect": (0.2 * same, 1.0, "auto"),
+        "continuous, an effect at half the sites": (0.075 * (same + opposite), None, "auto"),
         "continuous, opposite signs": (0.135 * opposite, None, "auto"),
         "binaries of 16%, opposite signs": (0.3 * opposite, 1.0, "auto"),
     }
@@ -62,7 +63,7 @@ def consortium(options: Namespace) -> None:
 
     def rows() -> Iterator[list[str]]:
         for name, sizes in _SIZES.items():
-            runs = [errors(sizes, 2026 + at) for at in range(2 if options.quick else 12)]
+            runs = [errors(sizes, options.seed + at) for at in range(2 if options.quick else 12)]
             means = np.mean(runs, axis=0)
             for way, mean in zip(_WAYS, means, strict=True):
                 ratio = mean.sum() / means[-1].sum()
@@ -82,16 +83,16 @@ def cost(options: Namespace) -> None:
         ratios = seconds[1] / seconds[0], signed / plain
         return [name, *(f"{it:.3f}" for it in seconds), *(f"{it:.2f}" for it in ratios)]
 
-    dag = random_dag(20 if options.quick else 60, 3, 2026)
+    dag = random_dag(20 if options.quick else 60, 3, options.seed)
     studies = {
         f"{len(dag)} {kind}, 8 x 500": simulate_sites(dag, sites=8, rows=500, kind=kind, seed=1)
         for kind in ("continuous", "discrete")
     }
-    studies["consortium, 12 x 250"] = simulate_consortium(seed=2026).tables
+    studies["consortium, 12 x 250"] = simulate_consortium(seed=options.seed).tables
     headings = ["data", "fisher, s", "signed, s", "ratio", "ratio of tests"]
     print_table(headings, (row(*study) for study in studies.items()))
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run_parts(__doc__, power, consortium, cost)
+        run_parts(__doc__, power, consortium, cost, seed={"type": int, "default": 2026})

@@ -2,7 +2,7 @@
 
 Fisher's method spends two degrees of freedom on each sample, and forgets their signs. Here each
 gives a z with a weight w, and the evidence is split in two parts that are independent under the
-null: a common effect, (Σwz)² / Σw², and the spread around it. Fisher's method joins those two.
+null: a common effect, (Σwz)² / Σw², and the spread around it. Each gets half of the level.
 A site that codes a variable backwards lands in the spread, so it costs power and no validity.
 """
 
@@ -14,7 +14,7 @@ from fedpc.replies import Field, Fields, Reply
 from fedpc.tails import log_chi2_sf, log_either, log_normal_two_sided
 
 # The least share of the level that goes to what has no sign, if there is any such thing.
-_UNSIGNED_SHARE = 0.2
+_UNSIGNED_SHARE = 0.1
 
 
 class Signed(Question, frozen=True, kw_only=True):
@@ -66,8 +66,7 @@ def _signed_log_p(reply: Reply, signs: Floats) -> Floats:
     z, skewness = common_z(reply), reply.values["third"] / _deviation(reply) ** 3
     common = np.minimum(log_normal_two_sided(z * _tempering(z * skewness)), 0)
     spread = log_chi2_sf(np.maximum(reply.values["squares"] - z * z, 0), np.maximum(signs - 1, 1))
-    both = common + spread
-    return np.where(signs > 1, both + np.log1p(-both), common)
+    return log_either(common, np.where(signs > 1, spread, np.nan), 0.5)
 
 
 def _tempering(excess: Floats) -> Floats:

@@ -17,7 +17,7 @@ def signed_z(table, given=(), test="auto"):
         return common_z(site.inquire(Signed(test=test), Queries.of([(x, y, z)])).total).item()
 
 
-def test_the_common_effect_and_the_spread_are_joined_by_fishers_method():
+def test_the_common_effect_and_the_spread_share_the_level():
     rows, rng = np.array([100, 200, 800]), np.random.default_rng(0)
     tables = {
         f"s{n}": {"x": (x := rng.normal(size=n)), "y": slope * x + rng.normal(size=n)}
@@ -28,7 +28,9 @@ def test_the_common_effect_and_the_spread_are_joined_by_fishers_method():
     common = (np.sqrt(coarse) @ z) ** 2 / coarse.sum()
     parts = stats.chi2.sf([common, z @ z - common], [1, 2])
     with here(tables, combine="signed") as sites:
-        assert sites.test("x", "y").p == pytest.approx(stats.combine_pvalues(parts).pvalue)
+        assert sites.test("x", "y").p == pytest.approx(
+            stats.combine_pvalues(parts, "tippett").pvalue
+        )
 
 
 @pytest.mark.parametrize("test", ["auto", "timeseries"])

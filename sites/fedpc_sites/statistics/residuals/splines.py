@@ -6,10 +6,11 @@ from scipy import special
 from fedpc.arrays import Floats
 from fedpc_sites.statistics.moments import standardised
 
-# The quantiles at which knots are set. A fit takes the first few.
-_KNOTS = np.array([4, 2, 6, 3, 5, 1, 7]) / 8
+# The quantiles at which knots are set. A fit takes the first few, and one knot at the median
+# would add nothing to a curve that saturates at both ends.
+_KNOTS = np.array([2, 6, 4, 3, 5, 1, 7]) / 8
 # More rows make a smaller misfit show: (fewest rows for each member of Z, columns for it).
-_COLUMNS = ((800, 11), (200, 9), (70, 7), (25, 5), (15, 4), (0, 3))
+_COLUMNS = ((800, 11), (200, 9), (70, 7), (25, 6), (15, 4), (0, 3))
 # Values that follow their normal scores less closely have tails too long for a spline.
 _REGULAR = 0.93
 
@@ -44,3 +45,15 @@ def _normal_scores(ascending: Floats) -> Floats:
 def affordable(rows: int, depth: int) -> int:
     """Return how many of a variable's `curves` to use in a conditioning set of this size."""
     return next(columns for fewest, columns in _COLUMNS if rows >= fewest * depth)
+
+
+def natural_spline(values: Floats, knots: int) -> Floats:
+    """Return a basis of the cubic splines that are straight beyond their outer knots.
+
+    Knots are evenly spaced quantiles, from the least value to the greatest. Equal ones count once.
+    """
+    scaled = standardised(values[None])
+    at = np.unique(np.quantile(scaled, np.linspace(0, 1, knots)))[:, None]
+    cubes = np.maximum(scaled - at, 0) ** 3
+    slopes = (cubes[:-1] - cubes[-1]) / (at[-1] - at[:-1])
+    return np.vstack([scaled, slopes[:-1] - slopes[-1:]])

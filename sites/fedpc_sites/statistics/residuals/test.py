@@ -27,7 +27,7 @@ _STRAIGHT, _BENT, _TREND = range(3)
 _ROWS_KEPT = 1 << 19
 _SPARE_ROWS = 4
 # The share of the level that is spent on dependence which is not monotone.
-BENT_SHARE = 0.2
+BENT_SHARE = 0.1
 
 
 class ResidualTest:
