@@ -35,8 +35,8 @@ def events(share: float, effect: np.ndarray, z: np.ndarray, rng: np.random.Gener
 
 def covered(
     draw: Draw, sites: int, tau: float, repeats: int, seed: int, exposed: float = 1 / 3
-) -> tuple[float, float]:
-    """Return the share of intervals that cover, and the mean estimate.
+) -> tuple[float, float, float]:
+    """Return the share of intervals that cover, the mean estimate, and the share with none.
 
     Sites have 100 to 600 rows. One table holds a batch of repeats.
     """
@@ -53,11 +53,12 @@ def covered(
         with open_here(tables) as opened:
             effects += [it.effect for it in meta_analyse(opened, wanted, "natural") if it.effect]
     inside = [effect.low <= EFFECT <= effect.high for effect in effects]
-    return np.mean(inside), np.mean([effect.estimate for effect in effects])
+    mean = np.mean([effect.estimate for effect in effects])
+    return np.mean(inside), mean, 1 - len(effects) / repeats
 
 
 def coverage(options: argparse.Namespace) -> None:
-    repeats, counts = 100 if options.quick else 2000, (3, 5, 10, 20)
+    repeats, counts = 100 if options.quick else 1000, (3, 5, 10, 20)
     outcomes = [("continuous", linear, 0.15), ("binary, 30%", partial(events, 0.3), 0.3)]
 
     def rows():
@@ -70,18 +71,24 @@ def coverage(options: argparse.Namespace) -> None:
 
 def strained(options: argparse.Namespace) -> None:
     """The same where the regression's assumptions fail."""
-    repeats, counts = 100 if options.quick else 500, (1, 5, 20)
+    repeats, counts = 100 if options.quick else 300, (1, 5, 20)
     outcomes = {
-        "twice the noise if exposed": (fanning, 1 / 3),
-        "2% events": (partial(events, 0.02), 1 / 3),
-        "2% events, 5% exposed": (partial(events, 0.02), 0.05),
+        "twice the noise if exposed": (fanning, 1 / 3, 0),
+        "8% events, 20% exposed": (partial(events, 0.08), 0.2, 0),
+        "2% events": (partial(events, 0.02), 1 / 3, 0),
+        "2% events, tau 0.3": (partial(events, 0.02), 1 / 3, 0.3),
+        "2% events, 5% exposed": (partial(events, 0.02), 0.05, 0),
     }
 
-    def cells(draw: Draw, exposed: float):
+    def cells(draw: Draw, exposed: float, tau: float):
         for count in counts:
-            yield "{:.0%}, {:.2f}".format(*covered(draw, count, 0, repeats, options.seed, exposed))
+            found = covered(draw, count, tau, repeats, options.seed, exposed)
+            yield "{:.0%}, {:.2f}, {:.0%}".format(*found)
 
-    headings = [f"coverage, mean estimate of {EFFECT}", *(f"{count} sites" for count in counts)]
+    headings = [
+        f"coverage, mean estimate of {EFFECT}, no number",
+        *(f"{count} sites" for count in counts),
+    ]
     print_table(headings, ((name, *cells(*case)) for name, case in outcomes.items()))
 
 

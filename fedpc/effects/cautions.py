@@ -10,15 +10,22 @@ from fedpc.names import listed
 
 # Shares of I² from which opposite signs are no accident, and from which a mean says little.
 _CLEAR_SPREAD, _VAST_SPREAD = 0.5, 0.9
+_OTHER_UNITS = 30
 
 
 class Outcome(NamedTuple):
-    """An effect, or the `obstacle` to one. `penalised`: some sample needed Firth's penalty."""
+    """An effect, or the `obstacle` to one.
+
+    Attributes:
+        penalised: Some sample needed Firth's penalty.
+        few_events: Most of the estimates that were averaged rest on a handful of events.
+    """
 
     codings: Codings
     effect: Effect | None
     obstacle: str | None = None
     penalised: bool = False
+    few_events: bool = False
 
     @property
     def pair(self) -> str:
@@ -46,7 +53,7 @@ def cautions(outcomes: Sequence[Outcome]) -> list[str]:
         undeclared = [it for it in outcome.codings if not it.entry]
         for warning, applies in _ABOUT_VARIABLES.items():
             concerned[warning] |= {it.name: None for it in undeclared if applies(it)}
-        for warning, holds in _about_a_pair(effect, outcome.penalised).items():
+        for warning, holds in _about_a_pair(effect, outcome).items():
             concerned[warning] |= {outcome.pair: None} if holds else {}
         for site in _against_the_rest(effect):
             opposed[site][outcome.pair] = None
@@ -57,17 +64,28 @@ def cautions(outcomes: Sequence[Outcome]) -> list[str]:
     ]
 
 
-def _about_a_pair(effect: Effect, penalised: bool) -> dict[str, bool]:
+def _about_a_pair(effect: Effect, outcome: Outcome) -> dict[str, bool]:
     return {
         "Some sample's outcome is perfectly predicted in part of its rows (separation), so it used "
-        "Firth's penalised fit: {}. If most samples have so few events, the pooled estimate is "
-        "biased.": penalised,
+        "Firth's penalised fit: {}.": outcome.penalised,
+        "Most samples have only a few events, which biases their mean if the exposure is skewed: "
+        "{}. A 0/1 exposure would be fitted to all samples at once.": outcome.few_events,
+        "The samples have too few events for estimates of their own, so one odds ratio was fitted "
+        "to all, and is no mean of theirs: {}.": effect.one_stage,
+        "Some sites' intervals are vastly wider than others': {}. Unless their sizes explain "
+        "that, check that they use the same units.": _widths_differ(effect),
         "Only one sample answered, so the interval allows for no difference between sites: {}.": (
             effect.samples == 1
         ),
         "Samples differ far more than by chance (I² above 90%), so their mean says little: {}. "
         "Check units and coding.": effect.i2 > _VAST_SPREAD,
     }
+
+
+def _widths_differ(effect: Effect) -> bool:
+    """A site in other units can take all the weight or none, and leave I² unremarkable."""
+    widths = [(site.high or 0) - (site.low or 0) for site in effect.sites if site.weight]
+    return bool(widths) and max(widths) > _OTHER_UNITS * min(widths)
 
 
 def _against_the_rest(effect: Effect) -> list[str]:

@@ -12,7 +12,8 @@ from fedpc.arrays import Bools, Floats
 from fedpc.effects.causal_graph import Sites
 from fedpc.effects.cautions import Outcome
 from fedpc.effects.codings import Codings
-from fedpc.effects.pooling import heterogeneity, margin, margin_within
+from fedpc.effects.pooling import heterogeneity, margin, margin_of_common, margin_within
+from fedpc.effects.rare_events import common_fit, has_few_events, has_small_cells
 from fedpc.effects.records import Effect, Kind, Scale, SiteEffect
 from fedpc.names import listed, loose_key
 from fedpc.queries import PAD, Queries
@@ -20,6 +21,11 @@ from fedpc.questions import Respondent
 from fedpc.questions.effect import AskedScale, EffectSize
 from fedpc.reasons import Reason
 from fedpc.replies import Replies, Reply
+
+_ENDLESS = (
+    "events are few, and one exposure has none or nothing else in every sample, so the odds ratio "
+    "has no finite estimate"
+)
 
 
 class Wanted(NamedTuple):
@@ -50,16 +56,26 @@ def meta_analyse(sites: Sites, wanted: Sequence[Wanted], scale: AskedScale) -> l
     mixed = comparable & [scale == "natural" and coding.y.mixed for coding in codings]
     slopes = iter(meta_analyse(sites, list(compress(wanted, mixed)), "slope"))
 
-    tau2, i2 = heterogeneity(question.finish(first.total))
-    second = _reweighted(sites, question, queries, first, tau2 * (comparable & ~mixed))
+    pooled, unweighted = comparable & ~mixed, question.finish(first.total)
     logistic = np.array([scale == "natural" and coding.y.two_valued for coding in codings])
+    exposed = np.array([coding.x.two_valued and not coding.x.mixed for coding in codings])
+    few_events = has_few_events(sites, queries, unweighted, pooled & logistic)
+    rare = pooled & logistic & exposed & (few_events | has_small_cells(unweighted))
+    second = _reweighted(
+        sites, question, queries, first, heterogeneity(unweighted)[0] * (pooled & ~rare)
+    )
+    second, endless = common_fit(sites, queries, unweighted, second, rare)
     sums = question.finish(second.total)
+    tau2, i2 = np.where(rare, heterogeneity(sums), heterogeneity(unweighted))
     means, margins = sums.mean, margin(sums, _dof(second.total, queries, logistic))
+    margins = np.maximum(margins, margin_of_common(sums) * rare)
     by_site = _by_site(question, queries, first, second, logistic)
 
     def outcome(at: int) -> Outcome:
         asked, coding, mean = wanted[at], codings[at], means[at].item()
-        penalised = bool(first.total.values["penalised"][at])
+        penalised = bool(second.total.values["penalised"][at])
+        if endless[at]:
+            return Outcome(coding, None, _ENDLESS)
         if obstacle := coding.obstacle or _silence(second.total, at):
             return Outcome(coding, None, obstacle)
         linear: Scale = "standardised" if scale == "standardised" else "slope"
@@ -77,10 +93,11 @@ def meta_analyse(sites: Sites, wanted: Sequence[Wanted], scale: AskedScale) -> l
             samples=int(sums.samples[at]),
             given=list(asked.given),
             kind=asked.kind,
+            one_stage=bool(rare[at]),
             meaning=" ".join(filter(None, meaning)),
             sites=[column[at] for column in by_site],
         )
-        return Outcome(coding, effect, penalised=penalised)
+        return Outcome(coding, effect, None, penalised, bool(few_events[at] & ~rare[at]))
 
     return [next(slopes) if mixed[at] else outcome(at) for at in range(len(wanted))]
 

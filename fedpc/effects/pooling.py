@@ -56,5 +56,11 @@ def margin(sums: Sums, dof: Floats) -> Floats:
     return np.maximum(special.stdtrit(between, _UPPER_TAIL) * error, margin_within(sums, dof))
 
 
+def margin_of_common(sums: Sums) -> Floats:
+    """Return half the 95% interval of a mean with w = 1 / v, whose variance allows for tau²."""
+    between = heterogeneity(sums)[0] * _ratio(sums.weight_squares, sums.weight)
+    return special.ndtri(_UPPER_TAIL) * np.sqrt(_ratio(1 + between, sums.weight))
+
+
 def _ratio(above: Floats, below: Floats) -> Floats:
     return np.divide(above, below, out=np.zeros(len(above)), where=below > 0)

@@ -34,6 +34,8 @@ class Effect(Struct, kw_only=True):
         kind: "direct" or "total" if the graph makes this a causal effect, "none" if the graph
             leaves no path from `x` to `y`, and otherwise "association".
         meaning: The same in a sentence, with what the estimate is adjusted for.
+        one_stage: Events were few, so this is one logistic fit to all samples, each with its own
+            intercept and covariate slopes.
         sites: Each site's own. Empty where sites answer under masks.
         prevalence: With subjects as the unit, the estimated share of them that have the edge.
         q: For a contrast, the p-value adjusted for the false discovery rate.
@@ -51,6 +53,7 @@ class Effect(Struct, kw_only=True):
     given: list[str] = []
     kind: Kind = "association"
     meaning: str = ""
+    one_stage: bool = False
     sites: list[SiteEffect] = []
     prevalence: float | None = None
     q: float | None = None

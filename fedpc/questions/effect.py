@@ -21,9 +21,12 @@ class EffectSize(Question, frozen=True, kw_only=True):
 
     Attributes:
         scale: "natural" gives log odds where y is binary, and a slope elsewhere.
+        one_step: For two binaries only. The argument is then a log odds ratio, and b is one step
+            of Newton's method from it. The weighted mean of those is a step for all rows together.
     """
 
     scale: AskedScale = "natural"
+    one_step: bool = False
 
     discloses = (
         "A regression coefficient in the data's units, with its sign and variance; whether the "

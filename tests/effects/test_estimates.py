@@ -128,6 +128,12 @@ def test_separation_gets_the_maximum_of_firths_likelihood():
     assert "Firth" in " ".join(result.warnings)
 
 
+def test_a_rare_and_strong_exposure_has_the_odds_ratio_of_its_table():
+    for a, b, c, d in [(6, 32, 2, 360), (9, 1, 3, 2000), (1, 1, 1, 5000), (20, 80, 1, 4000)]:
+        x, y = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [a, b, c, d], axis=1)
+        assert one({"s": {"x": x, "y": y}}).estimate == pytest.approx(np.log(a * d / (b * c)))
+
+
 def test_a_covariates_level_without_events_needs_no_penalty():
     table = cohort()
     table.loc[table.c == "r", "event"] = 0
@@ -150,6 +156,68 @@ def test_a_site_with_no_events_abstains():
     effect = one(tables, y="event")
     assert (effect.estimate, effect.samples) == (pytest.approx(without.estimate), 3)
     assert effect.sites[0].estimate is None
+
+
+def rare_disease(sites=30, odds_ratio=1.0):
+    """Each site has about four events, and a tenth of its people are exposed."""
+    rng, tables = np.random.default_rng(1), {}
+    for at in range(sites):
+        z = rng.normal(size=400)
+        x = rng.binomial(1, special.expit(z / 2 - 2.3))
+        y = rng.binomial(1, special.expit(np.log(odds_ratio) * x + z / 2 - 4.6))
+        tables[f"s{at}"] = pd.DataFrame({"x": x, "y": y, "z": z})
+    return tables
+
+
+@pytest.mark.parametrize(("odds_ratio", "step"), [(1, 1), (4, 10)])
+def test_few_events_get_the_regression_of_all_rows(odds_ratio, step):
+    tables = rare_disease(odds_ratio=odds_ratio)
+    result = found({name: it.assign(x=step * it.x) for name, it in tables.items()}, given=["z"])
+    rows = pd.concat(it.assign(site=name) for name, it in tables.items() if it.y.any())
+    together = smf.logit("y ~ x + site * z", rows).fit(disp=0, maxiter=60)
+    (effect,) = result.estimates
+    assert step * effect.estimate == pytest.approx(together.params["x"], abs=1e-3)
+    assert effect.low < np.log(odds_ratio) / step < effect.high
+    assert 1.95 < step * (effect.high - effect.estimate) / together.bse["x"] < 2.5
+    assert effect.one_stage and "too few events" in " ".join(result.warnings)
+
+
+def test_few_events_and_none_among_the_exposed_get_no_number():
+    result = found({name: it.assign(y=it.y * (1 - it.x)) for name, it in rare_disease(5).items()})
+    assert result.estimates == []
+    assert "no finite estimate" in result.unanswered[0]
+
+
+def test_few_events_of_a_measured_exposure_are_warned_of_and_take_no_steps():
+    tables = rare_disease(5)
+    assert "only a few events" in " ".join(found(tables, x="z").warnings)
+    with here(tables) as sites:
+        queries = Queries.of([(sites.variables.index("z"), sites.variables.index("y"), ())])
+        assert not sites.inquire(EffectSize(one_step=True), queries).total.samples.any()
+
+
+@pytest.mark.parametrize(("y", "model"), [("y", smf.ols), ("event", smf.logit)])
+def test_flexible_adjusts_for_a_spline(y, model):
+    rng = np.random.default_rng(2)
+    z = rng.normal(size=2000)
+    table = pd.DataFrame({"z": z, "x": rng.normal(z**2), "y": rng.normal(z**2)})
+    table["event"] = rng.binomial(1, special.expit(z**2 - 1))
+    with here({"s": table}, test="flexible") as site:
+        (effect,) = estimate(site, "x", y, ["z"]).estimates
+    low, *inner, high = np.quantile(z, np.linspace(0, 1, 7)).tolist()
+    spline = f"cr(z, knots={inner}, lower_bound={low}, upper_bound={high})"
+    assert effect.estimate == pytest.approx(
+        model(f"{y} ~ 0 + x + {spline}", table).fit(disp=0).params["x"]
+    )
+    assert abs(effect.estimate) < 0.15
+    assert effect.high < one({"s": table}, y=y, given=["z"]).low
+
+
+def test_a_site_in_other_units_is_warned_of():
+    tables = cohorts([0.5] * 4)
+    assert found(tables).warnings == []
+    tables["s0"]["y"] *= 1000
+    assert "same units" in " ".join(found(tables).warnings)
 
 
 @pytest.mark.parametrize(("x", "y"), [("c", "y"), ("x", "c")])

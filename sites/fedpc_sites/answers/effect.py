@@ -17,23 +17,22 @@ from fedpc_sites.statistics.regression import Fit, fit
 from fedpc_sites.statistics.sample import Sample
 
 _FITS_KEPT = 1024
+_TWO_VALUED = ("binary", "labelled")
 
 
 class EffectAnswerer(Answerer[EffectSize]):
     def measure(self, sample: Sample, queries: Queries) -> Measured:
         """Give each sample the weight 1 / v. `pool` brings in tau²."""
-        size, serial = len(queries), site_test(self.question.test).traits.serial
+        size = len(queries)
         names = (*self.question.fields, "tau2")
         values: dict[str, Floats] = {name: np.zeros(size) for name in names}
         rows, reason = np.zeros(size, np.int64), np.zeros(size, np.uint8)
-        if queries.argument is not None:
-            values["tau2"][:] = np.maximum(queries.argument, 0)
-        fitted = sample.derived(_remembering_fit)
+        arguments = np.zeros(size) if queries.argument is None else queries.argument
+        if not self.question.one_step:
+            values["tau2"][:] = np.maximum(arguments, 0)
         for at, (x, y, given) in enumerate(queries.triples()):
             codings = {"x": _coding(sample, x), "y": _coding(sample, y)}
-            found = Fit(Reason.ANSWERED)
-            if "nominal" not in codings.values():
-                found = fitted(x, y, tuple(given), self._scale(codings["y"]), serial=serial)
+            found = self._fit(sample, x, y, tuple(given), arguments[at])
             reason[at], rows[at] = found.reason, found.rows or sample.rows
             values["weight"][at] = 1 / found.variance
             values["weighted"][at] = found.coefficient / found.variance
@@ -50,10 +49,20 @@ class EffectAnswerer(Answerer[EffectSize]):
             runs[at if sample.subject is None else sample.subject].append(reply)
         return Pooled(merged(map(_as_one_sample, runs.values()), self.question.fields))
 
-    def _scale(self, coding_of_y: str | None) -> str:
-        if self.question.scale != "natural":
-            return self.question.scale
-        return "log odds" if coding_of_y in ("binary", "labelled") else "slope"
+    def _fit(self, sample: Sample, x: int, y: int, given: tuple[int, ...], argument: float) -> Fit:
+        test, of_x, of_y = site_test(self.question.test), _coding(sample, x), _coding(sample, y)
+        scale: str = self.question.scale
+        if scale == "natural":
+            scale = "log odds" if of_y in _TWO_VALUED else "slope"
+        model = {"serial": test.traits.serial, "curved": test.curved}
+        if self.question.one_step:
+            # Steps from many starts would trace out the distribution of any other x.
+            if scale != "log odds" or of_x not in _TWO_VALUED:
+                return Fit(Reason.WRONG_KIND)
+            return fit(sample, x, y, given, scale, start=argument, **model)
+        if "nominal" in (of_x, of_y):
+            return Fit(Reason.ANSWERED)
+        return sample.derived(_remembering_fit)(x, y, given, scale, **model)
 
 
 def _remembering_fit(sample: Sample) -> Callable[..., Fit]:

@@ -50,7 +50,7 @@ def _flexible(sample: Sample) -> list[Choice]:
 _BUILT_IN = {
     "auto": SiteTest(Traits(questions=_ALL, conditioning_costs_power=True, linear=True), _by_kind),
     "flexible": SiteTest(
-        Traits(questions=("test", "signed"), conditioning_costs_power=True), _flexible
+        Traits(questions=("test", "signed"), conditioning_costs_power=True), _flexible, curved=True
     ),
     "fisher-z": _single(FisherZ, takes="numbers", questions=_ALL, linear=True),
     "timeseries": _single(

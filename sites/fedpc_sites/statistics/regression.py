@@ -1,8 +1,8 @@
 """The coefficient of x in one sample's regression of y on x and Z, with its variance.
 
 The fit is least squares, or logistic for log odds. A discrete member of Z enters as an indicator
-for each level. Where a logistic fit has no maximum, because some combination of the columns
-separates the outcomes, Firth's (1993) penalty gives it one.
+for each level, and a continuous one as a line or a spline. Where a logistic fit has no maximum,
+because some combination of the columns separates the outcomes, Firth's (1993) penalty gives it one.
 """
 
 from collections.abc import Sequence
@@ -15,12 +15,13 @@ from fedpc.arrays import Bools, Floats, Ints
 from fedpc.reasons import Reason
 from fedpc_sites.statistics.lags import lagged_covariances
 from fedpc_sites.statistics.moments import TOLERANCE, standardised
+from fedpc_sites.statistics.residuals.splines import natural_spline
 from fedpc_sites.statistics.sample import Sample, varies
 
 # With fewer spare rows, a variance is too uncertain to weigh a sample by.
 _FEWEST_SPARE_ROWS = 8
 _MOST_COLUMNS = 200
-_PLAIN_STEPS, _PENALISED_STEPS = 25, 200
+_PLAIN_STEPS, _PENALISED_STEPS = 30, 200
 _LONGEST_STEP, _SETTLED = 3.0, 1e-8
 
 
@@ -35,11 +36,20 @@ class Fit(NamedTuple):
 
 
 def fit(
-    sample: Sample, x: int, y: int, given: Sequence[int], scale: str, *, serial: bool = False
+    sample: Sample,
+    x: int,
+    y: int,
+    given: Sequence[int],
+    scale: str,
+    *,
+    serial: bool = False,
+    curved: bool = False,
+    start: float | None = None,
 ) -> Fit:
     """Regress on the complete rows, which are a time series if `serial`.
 
-    `scale` is "slope", "standardised" or "log odds". Of two labels, the later counts as 1.
+    `scale` is "slope", "standardised" or "log odds". Of two labels, the later counts as 1. If
+    `curved`, covariates are splines. From a `start`, log odds take one step of Newton's method.
     """
     values = sample.values[[x, y, *given]]
     complete: Bools = np.isnan(values).sum(axis=0) == 0
@@ -52,7 +62,12 @@ def fit(
     for at, variable in enumerate((x, y)):
         if not sample.numeric[variable]:
             values[at] = values[at] == values[at].max(initial=0)
-    blocks = [_columns(z, sample.discrete[at]) for at, z in zip(given, values[2:], strict=True)]
+    events = values[1] == values[1].max(initial=-np.inf)
+    support = min(events.sum(), rows - events.sum()) if scale == "log odds" else rows
+    knots = _knots(support / max(len(given), 1)) if curved else 0
+    blocks = [
+        _columns(z, sample.discrete[at], knots) for at, z in zip(given, values[2:], strict=True)
+    ]
     columns = 2 + sum(map(len, blocks))
     if rows - columns - sample.regressors < _FEWEST_SPARE_ROWS:
         return Fit(Reason.TOO_FEW_ROWS)
@@ -64,14 +79,16 @@ def fit(
     exposure, outcome = residuals = scaled[:2] - scaled[:2] @ basis.T @ basis / rows
     if exposure @ exposure < TOLERANCE * rows:
         return Fit(Reason.COLLINEAR)
+    spread_x, spread_y = values[:2].std(axis=1)
     if scale == "log odds":
         design = np.vstack([exposure, np.ones(rows), basis])
-        found = _logistic(design, (values[1] == values[1].max()).astype(float))
+        found = (
+            _logistic(design, events) if start is None else _step(design, events, start * spread_x)
+        )
     else:
         found = _linear(exposure, outcome, rows - 2 - len(basis) - sample.regressors)
     if found.reason:
         return found
-    spread_x, spread_y = values[:2].std(axis=1)
     unit = {"slope": spread_y / spread_x, "log odds": 1 / spread_x, "standardised": 1.0}[scale]
     variance = found.variance * unit**2
     if serial:
@@ -93,8 +110,15 @@ def _drop_decided(used: Bools, outcome: Floats, categories: Floats) -> None:
             used &= np.isin(levels, np.intersect1d(levels[used & event], levels[used & ~event]))
 
 
-def _columns(values: Floats, discrete: bool) -> Floats:
-    return values == np.unique(values)[1:, None] if discrete else values[None]
+def _knots(rows_each: float) -> int:
+    """Return how many knots a covariate can afford. Of a binary outcome, rarer rows count."""
+    return 7 if rows_each >= 40 else 4 if rows_each >= 15 else 3 if rows_each >= 5 else 0
+
+
+def _columns(values: Floats, discrete: bool, knots: int) -> Floats:
+    if discrete:
+        return values == np.unique(values)[1:, None]
+    return natural_spline(values, knots) if knots else values[None]
 
 
 def _basis(columns: Floats) -> Floats:
@@ -114,22 +138,52 @@ def _linear(exposure: Floats, outcome: Floats, dof: int) -> Fit:
     )
 
 
-def _logistic(design: Floats, events: Floats) -> Fit:
+def _logistic(design: Floats, events: Bools) -> Fit:
+    """Fit a design that starts with the exposure and a constant."""
     for penalised, steps in ((False, _PLAIN_STEPS), (True, _PENALISED_STEPS)):
-        if found := _newton(design, events, steps, penalised=penalised):
-            return found
+        if found := _newton(design, events, 0.0, steps, penalised=penalised):
+            coefficients, covariance = found
+            return Fit(Reason.ANSWERED, coefficients[0], covariance[0, 0], penalised)
     return Fit(Reason.UNSTABLE)
 
 
-def _newton(design: Floats, events: Floats, steps: int, *, penalised: bool) -> Fit | None:
-    """Fit a design that starts with the exposure and a constant. None: it does not settle."""
-    coefficients = np.zeros(len(design))
-    coefficients[1] = special.logit(events.mean())
+def _step(design: Floats, events: Bools, start: float) -> Fit:
+    """Fit all but the exposure, and step from its `start` by its score over its information."""
+    exposure, others = design[0], design[1:]
+    if not (found := _newton(others, events, start * exposure, _PLAIN_STEPS, penalised=False)):
+        return Fit(Reason.UNSTABLE)
+    coefficients, covariance = found
+    risks = special.expit(coefficients @ others + start * exposure)
+    weighted = exposure * risks * (1 - risks)
+    shared = others @ weighted
+    information = exposure @ weighted - shared @ covariance @ shared
+    if not information > _SETTLED:
+        return Fit(Reason.UNSTABLE)
+    return Fit(Reason.ANSWERED, start + exposure @ (events - risks) / information, 1 / information)
+
+
+def _newton(
+    design: Floats, events: Bools, offset: Floats | float, steps: int, *, penalised: bool
+) -> tuple[Floats, Floats] | None:
+    """Return the coefficients and their covariance, or None if they do not settle."""
+    # The columns are orthogonal, so this picks out the constant.
+    coefficients = special.logit(events.mean()) * design.mean(axis=1)
+    step, best = np.zeros(len(design)), -np.inf
     for _ in range(steps):
-        risks = special.expit(coefficients @ design)
+        risks = special.expit(coefficients @ design + offset)
         weighted = design * (risks * (1 - risks))
+        information = weighted @ design.T
+        likelihood = np.log(np.where(events, risks, 1 - risks) + 1e-300).sum()
+        if penalised:
+            likelihood += np.linalg.slogdet(information)[1] / 2
+        # Whole steps can leap to and fro for ever, as they do for a rare and strong exposure.
+        if likelihood < best - _SETTLED * len(events):
+            step /= 2
+            coefficients -= step
+            continue
+        best = likelihood
         try:
-            covariance = np.linalg.inv(weighted @ design.T)
+            covariance = np.linalg.inv(information)
             errors, inverse = events - risks, covariance
             if penalised:
                 leverages = (covariance @ weighted * design).sum(axis=0)
@@ -140,10 +194,11 @@ def _newton(design: Floats, events: Floats, steps: int, *, penalised: bool) -> F
             return None
         step = inverse @ (design @ errors)
         longest = np.abs(step).max()
-        coefficients += step / max(1, longest / _LONGEST_STEP)
+        step /= max(1, longest / _LONGEST_STEP)
+        coefficients += step
         # Under separation, steps also end once risks round to 0 or 1 and leave no information.
         if longest < _SETTLED and np.abs(covariance).max() < 1 / _SETTLED:
-            return Fit(Reason.ANSWERED, coefficients[0], covariance[0, 0], penalised)
+            return coefficients, covariance
     return None
 
 
