@@ -77,7 +77,8 @@ class MaskedSums:
             np.zeros(len(request.queries), bool),
         )
         if len(held := np.flatnonzero(request.queries.within(self._numbering >= 0))):
-            queries = request.queries[held].renumbered(self._numbering)
+            queries = request.queries if len(held) == len(collinear) else request.queries[held]
+            queries = queries.renumbered(self._numbering)
             try:
                 summed = self._sum(replace(request, queries=queries))
                 total.fill(held, self._reply(summed, request.question))

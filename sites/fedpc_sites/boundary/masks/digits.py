@@ -15,6 +15,7 @@ from fedpc_sites.boundary.wire.masked import MAX_SITES
 from fedpc_sites.boundary.wire.packing import array_of, require
 
 _BITS = 32
+_BASE = 2.0**_BITS
 _DIGIT = (1 << _BITS) - 1
 _MOST_COUNT = _DIGIT // MAX_SITES
 _REASONS = 64
@@ -41,18 +42,22 @@ class _Number(NamedTuple):
         return 2.0 ** (_BITS * (self.digits - self.fraction) - 1) / (MAX_SITES + 1)
 
     def write(self, values: Floats, digits: Ints) -> None:
-        rest = np.rint(np.ldexp(np.minimum(np.abs(values), self.limit), _BITS * self.fraction))
-        for at in reversed(range(self.digits)):
-            digit = np.floor(np.ldexp(rest, -_BITS * at))
-            rest -= np.ldexp(digit, _BITS * at)
-            digits[at] = np.copysign(digit, values)
+        """Give each digit the sign of its value. Scaling by powers of two loses nothing."""
+        rest = np.clip(values, -self.limit, self.limit)
+        rest *= _BASE ** (self.fraction + 1 - self.digits)
+        for digit in digits[:0:-1]:
+            np.copyto(digit, rest, "unsafe")
+            rest -= digit
+            rest *= _BASE
+        digits[0] = np.rint(rest, out=rest)
 
     def read(self, digits: Ints) -> Floats:
-        sign = np.where(digits[-1] >> (_BITS - 1), -1, 1)
-        size = digits * sign
-        _carry(size)
-        places = _BITS * (np.arange(self.digits) - self.fraction)
-        return sign * np.ldexp(size.astype(float), places[:, None]).sum(axis=0)
+        """Start from the highest digit, which has the sign, so that leading ones cancel exactly."""
+        total = digits[-1].astype(np.int32).astype(float)
+        for digit in digits[-2::-1]:
+            total *= _BASE
+            total += digit
+        return total * _BASE**-self.fraction
 
 
 class Sum(NamedTuple):
@@ -93,7 +98,7 @@ class Layout:
         samples[:] = np.minimum(reply.samples, _MOST_COUNT)
         rows[:] = np.minimum(reply.rows, _MOST_COUNT - 1)
         contributes[:] = reply.samples > 0
-        outcomes[:] = 1 << (8 * OUTCOME_OF_REASON[reply.reason])
+        outcomes[:] = (1 << 8 * OUTCOME_OF_REASON).take(reply.reason)
         flat[-_REASONS:] = np.bincount(reply.reason, minlength=_REASONS)
         return flat
 
@@ -114,7 +119,8 @@ class Layout:
             values[name] = number.read(digits)
             require((np.abs(values[name]) < number.limit / 2).all(), "a value too large to add")
         samples, rows, contributing, packed = self._counts(flat)
-        outcomes, reasons = packed >> (8 * np.arange(4)[:, None]) & 0xFF, flat[-_REASONS:]
+        outcomes = np.ascontiguousarray(packed.astype("<u4").view(np.uint8).reshape(-1, 4).T)
+        reasons = flat[-_REASONS:]
         by_outcome = np.bincount(OUTCOME_OF_REASON, reasons)
         counted = (outcomes.sum(axis=0) == sites) & (contributing <= np.minimum(samples, sites))
         require(counted.all(), "counts of sites that do not add up")

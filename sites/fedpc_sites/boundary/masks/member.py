@@ -67,8 +67,11 @@ class Membership:
     def reply(self, request: Request, answer: Callable[[Request], Reply]) -> Reply:
         """Answer every query: with nothing, unless this site and enough others hold it."""
         queries, held = request.queries, self.held(request.queries)
+        allowed = np.flatnonzero(held & (self._holders(queries) >= self._min_sites))
+        if len(allowed) == len(queries):
+            return answer(Request(request.question, queries.renumbered(self._numbering)))
         reply = request.refused(np.where(held, Reason.POLICY_SITES, Reason.NOT_MEASURED))
-        if len(allowed := np.flatnonzero(held & (self._holders(queries) >= self._min_sites))):
+        if len(allowed):
             local = queries[allowed].renumbered(self._numbering)
             reply.fill(allowed, answer(Request(request.question, local)))
         return reply
