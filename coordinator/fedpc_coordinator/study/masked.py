@@ -112,7 +112,7 @@ class MaskedSums:
         raise InputError(
             f"A masked sum needs every site, and these refuse the question {question.name!r} with "
             f"the test {question.test!r}: {listed(alike)}. The cause: {reason.explanation}. Ask "
-            "their data holders to allow it, or choose other options."
+            "their data holders to allow it, or choose other options. Then give --fresh."
         )
 
     def _from_one_site(self, summed: Sum, queries: Queries) -> Bools:
