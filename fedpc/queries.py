@@ -18,6 +18,8 @@ PAD = -1
 
 # The one reason for abstaining that a search can learn from.
 DETERMINED = "the conditioning set is singular or determines a tested variable"
+# What a row adds to -log p, or to a gain, where a correlation is above 0.99 or so.
+NEAR_COPY_EVIDENCE = 2.3
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,7 @@ from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.routing import Router
 from fedpc_coordinator.federation.runtimes import Runtime, start_sites
+from fedpc_coordinator.federation.score_cautions import ScoreCautions
 from fedpc_sites.boundary.messages import Request
 
 
@@ -55,8 +56,6 @@ class Federation:
         dictionary: The variables that the sites are held to, if any were agreed.
     """
 
-    _scored_rows: int
-
     def __init__(
         self,
         runtime: AbstractContextManager[Runtime],
@@ -75,7 +74,7 @@ class Federation:
         self.dictionary: Dictionary | None = self._runtime.dictionary
         self.coverage: Bools = self._roster.coverage
         self.samples: int = self._roster.samples
-        self._router = Router(self._runtime, self._roster)
+        self._start_counting()
 
     @classmethod
     def open(
@@ -195,7 +194,7 @@ class Federation:
             min_effect = self._options.get("min_effect")
         other._choose(test or self.test_name, combine or self._combine, min_effect)
         self._roster.traits(other.test_name)
-        other._router = Router(self._runtime, self._roster)
+        other._start_counting()
         return other
 
     def test(self, x: str, y: str, given: Sequence[str] = ()) -> Verdict:
@@ -290,7 +289,7 @@ class Federation:
             record.settings["cleaning"] = cleaning
         if runtime.masked_sum:
             record.settings["masked"] = True
-        tallies, pooled = self._router.take_tallies()
+        tallies, pooled = self._router.tallies, self._router.pooled
         for name, tally in tallies.items():
             site, kinds = runtime.descriptions[name], self._roster.kinds_at(name)
             traffic = tally.queries, tally.bytes_sent, tally.abstentions()
@@ -298,17 +297,20 @@ class Federation:
         for tally in (*tallies.values(), pooled):
             record.warnings += tally.warnings()
             record.shortfalls += tally.shortfalls()
-        record.warnings += scoring.rows_left_out(self._roster, self._scored_rows)
-        self._scored_rows = 0
-        asked.clear()
+        record.warnings += self._of_scores.warnings()
+        record.shortfalls += self._of_scores.shortfalls(runtime.losses)
+        self._start_counting()
         return record
 
     def _choose(self, test: str, combine: str, min_effect: float | None) -> None:
         self.question = combining_question(test, combine, min_effect)
         self.test_name, self._combine = test, combine
         self._options = {} if min_effect is None else {"min_effect": min_effect}
+
+    def _start_counting(self) -> None:
+        self._router = Router(self._runtime, self._roster)
+        self._of_scores = ScoreCautions(self._roster)
         self._asked: dict[str, str] = {}
-        self._scored_rows = 0
 
     def _scores(self, queries: Queries, penalty: float | None) -> Replies:
         if self.question.by_subject:
@@ -319,5 +321,5 @@ class Federation:
         scoring.require_every_variable(self._roster)
         plain = None if penalty is None else float(penalty)  # NumPy's numbers cannot be sent.
         replies = self.inquire(Score(test=self.test_name, penalty=plain), queries)
-        self._scored_rows = int(replies.total.rows.max(initial=self._scored_rows))
+        self._of_scores.watch(queries, replies)
         return replies

@@ -31,7 +31,12 @@ class _Route(NamedTuple):
 
 
 class Router:
-    """Fans a request out to the sites, merges their replies, and keeps count."""
+    """Fans a request out to the sites, merges their replies, and keeps count.
+
+    Attributes:
+        tallies: The counts for each site.
+        pooled: The counts that masks leave pooled.
+    """
 
     def __init__(self, runtime: Runtime, roster: Roster) -> None:
         self._runtime, self._roster = runtime, roster
@@ -40,7 +45,9 @@ class Router:
             name: None if (numbering == np.arange(len(numbering))).all() else numbering
             for name, numbering in zip(runtime.descriptions, roster.positions, strict=True)
         }
-        self._tallies, self._pooled = self._fresh_tallies()
+        variables = roster.variables
+        self.tallies = {name: Tally(f"Site {name!r}", variables) for name in runtime.descriptions}
+        self.pooled = Tally("Some site", variables)
 
     def exchange(self, request: Request) -> Replies:
         """Return the replies to the whole batch. A site abstains where it was not asked."""
@@ -58,12 +65,6 @@ class Router:
             np.concatenate([it.collinear for it in rounds]),
         )
 
-    def take_tallies(self) -> tuple[dict[str, Tally], Tally]:
-        """Return the counts since the last call: by site, and those that masks leave pooled."""
-        taken = self._tallies, self._pooled
-        self._tallies, self._pooled = self._fresh_tallies()
-        return taken
-
     def _round(self, request: Request) -> Replies:
         summed = self._runtime.masked_sum
         replies = self._masked_round(request, summed) if summed else self._plain_round(request)
@@ -73,13 +74,13 @@ class Router:
     def _masked_round(self, request: Request, summed: Callable[[Request], Replies]) -> Replies:
         total, _, collinear = replies = summed(request)
         size = 4 * Layout.digits_per_query(request.question.fields) * len(request.queries)
-        for tally in self._tallies.values():
+        for tally in self.tallies.values():
             tally.queries += len(request.queries)
             tally.bytes_sent += size
         reasons = np.where(
             collinear & (total.reason < FIRST_REFUSAL), Reason.COLLINEAR, total.reason
         )
-        self._pooled.add(request.queries, total._replace(reason=reasons), sent=False)
+        self.pooled.add(request.queries, total._replace(reason=reasons), sent=False)
         return replies
 
     def _plain_round(self, request: Request) -> Replies:
@@ -100,7 +101,7 @@ class Router:
             else:
                 absence = Reason.LOST if name in able else Reason.UNKNOWN_QUESTION
                 reply = asked[name].refused(losses.reasons.get(name, absence))
-            self._tallies[name].add(route.queries, reply, sent=name in replies)
+            self.tallies[name].add(route.queries, reply, sent=name in replies)
             if route.positions is not None:
                 part, reply = reply, request.refused(Reason.NOT_MEASURED)
                 reply.fill(route.positions, part)
@@ -110,11 +111,6 @@ class Router:
         every = question.needs_every_sample
         total = merged(by_site.values(), question.fields, needs_every_sample=every)
         return Replies(total, by_site, collinear)
-
-    def _fresh_tallies(self) -> tuple[dict[str, Tally], Tally]:
-        variables = self._roster.variables
-        by_site = {name: Tally(f"Site {name!r}", variables) for name in self._runtime.descriptions}
-        return by_site, Tally("Some site", variables)
 
 
 def _require_some_offer(question: Question, total: Reply) -> None:

@@ -1,13 +1,13 @@
-"""What a score needs of the sites, and what it costs them in rows."""
+"""What a score needs of the sites."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from fedpc.arrays import Floats
 from fedpc.errors import InputError
-from fedpc.names import counted, listed
+from fedpc.names import listed
 from fedpc.questions.score import Score
 from fedpc.replies import Replies
 from fedpc_coordinator.federation.roster import Roster
@@ -44,22 +44,3 @@ def likelihood_gains(
         else:
             parameters += site.samples
     return Score.finish(free.total), parameters
-
-
-def rows_left_out(roster: Roster, scored_rows: int) -> Iterator[str]:
-    """Say what scoring on complete rows has cost. A study knows only coarse counts."""
-    sites = roster.descriptions.values()
-    notes = [note for site in sites for note in site.notes if note.topic == "gaps"]
-    rows = sum(site.rows for site in sites)
-    if not scored_rows or (not notes and scored_rows >= rows):
-        return
-    if lost := sum(note.count for note in notes):
-        cost = f"leaves out {counted(lost, 'row')} and keeps {scored_rows:,} or more"
-    else:
-        cost = f"keeps {scored_rows:,} of {rows:,} rows, each rounded down by up to a third"
-    columns = sorted({name for note in notes for name in note.columns})
-    yield (
-        f"A score uses complete rows only, which {cost}. Values are missing in "
-        f"{listed(columns, most=8) or 'columns that this run does not use'}. To keep more rows, "
-        "--exclude such columns at the sites, or use --method pc, which drops rows test by test."
-    )

@@ -74,5 +74,5 @@ def warn_of_missing_gains(run: SearchRun, gains: Gains, names: list[str]) -> Non
         run.warn(
             f"Passed over {counted(gains.unanswered.sum(), 'change')} that some sample could not "
             f"or may not score, mostly involving {listed(most, most=5)}. A gain needs every "
-            "sample's part, so edges there may be missing."
+            "sample's part, so edges there may be missing or false."
         )

@@ -9,14 +9,11 @@ import numpy as np
 
 from fedpc.arrays import Bools
 from fedpc.names import listed
-from fedpc.queries import Queries
+from fedpc.queries import NEAR_COPY_EVIDENCE, Queries
 from fedpc.search.candidates import ask_if_allowed
 from fedpc.search.pc.refinements.bystanders import FIRM
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
-
-# The evidence that each row gives, in units of log p, where a correlation is above 0.99 or so.
-EVIDENCE_PER_ROW = 2.3
 
 
 def set_aside_near_copies(run: SearchRun, skeleton: Skeleton) -> None:
@@ -50,7 +47,7 @@ def set_aside_near_copies(run: SearchRun, skeleton: Skeleton) -> None:
 def _alike(run: SearchRun, skeleton: Skeleton) -> Bools:
     """Return the table of near copies. A table of categories gives that evidence far sooner."""
     ledger, tabulated = skeleton.ledger, run.tester.tabulated
-    close = np.flatnonzero(-ledger.marginal_log_p > EVIDENCE_PER_ROW * ledger.marginal_rows)
+    close = np.flatnonzero(-ledger.marginal_log_p > NEAR_COPY_EVIDENCE * ledger.marginal_rows)
     x, y = ledger.x[close], ledger.y[close]
     alike = np.zeros_like(skeleton.untested)
     alike[x, y] = alike[y, x] = ~(tabulated[x] & tabulated[y])
