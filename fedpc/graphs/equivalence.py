@@ -5,7 +5,7 @@ have one form: choose a member DAG by the parents of one node, change one edge i
 and take the class of the outcome. Knowledge narrows a class to the members that obey it.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import networkx as nx
 import numpy as np
@@ -73,6 +73,14 @@ class EquivalenceClass(PDAG):
     def is_open(self, path: Nodes) -> bool:
         """Tell whether a path along edges goes against no arrow."""
         return not any(map(set.__contains__, map(self.parents.__getitem__, path), path[1:]))
+
+    def add_dag(self, families: Iterable[tuple[int, Nodes]]) -> None:
+        """Become the class of a DAG that holds the edges so far, given as nodes with parents."""
+        for y, parents in families:
+            for x in set(parents) - self.parents[y]:
+                self.connect(x, y)
+                self.orient(x, y)
+        self._complete(self._downstream(*range(len(self))))
 
     def add_parent(self, x: int, y: int, others: Nodes) -> set[int]:
         """Add x -> y, in place of any y -> x, to a member in which y has the parents `others`."""

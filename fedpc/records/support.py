@@ -6,20 +6,11 @@ from collections import Counter, defaultdict
 from msgspec.structs import replace
 
 import fedpc
+from fedpc.choices import COMBINERS
 from fedpc.effects.records import Effect
 from fedpc.errors import InputError
 from fedpc.records.edges import Confidence, Edge, SiteEvidence
 from fedpc.records.record import Record
-
-# Others need more of each site than its p-value, which is all that a result keeps.
-P_VALUE_COMBINERS = (
-    "fisher",
-    "tippett",
-    "worsley-friston",
-    "stouffer",
-    "mudholkar-george",
-    "average",
-)
 
 
 def sole_site(result: Record, edge: Edge) -> str | None:
@@ -46,7 +37,7 @@ def sole_site(result: Record, edge: Edge) -> str | None:
 
 def can_recombine(result: Record) -> bool:
     """Tell whether the evidence on record says what some of the sites show together."""
-    return _combiner(result) in P_VALUE_COMBINERS
+    return _combiner(result) in COMBINERS
 
 
 def _combiner(result: Record) -> str:

@@ -42,6 +42,6 @@ def boss(
         try:
             orders.explore()
         finally:
-            search.start_from(orders.best_dag())
+            search.graph.add_dag(orders.best_dag())
         search.climb()
     return search.result()

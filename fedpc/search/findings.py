@@ -18,6 +18,8 @@ from fedpc.search.skeleton import Skeleton
 MarkedEdge = tuple[int, int, tuple[Mark, Mark]]
 
 MOST_IN_DOUBT = 30
+# So many edges that barely passed, and this share of all, look like the work of chance.
+MANY_NARROW, SHARE_NARROW = 25, 1 / 3
 
 
 def conclude(
@@ -26,6 +28,7 @@ def conclude(
     """Build the result of a search that ended with one skeleton."""
     edges = edges_with_evidence(run, skeleton, list(marked))
     warn_of_doubts(run, skeleton)
+    _warn_of_chance(run, skeleton)
     names = run.variables
     joined = {frozenset((edge.a, edge.b)) for edge in edges}
     unseparated = skeleton.queries(np.flatnonzero(~skeleton.ledger.separated))
@@ -158,6 +161,17 @@ def warn_of_refusals(run: SearchRun, skeleton: Skeleton, partial: Queries, joine
             f"The absence of {counted(len(pairs), 'edge')} is in doubt, because a site withheld "
             "its part of the deciding test. The most strongly associated come first: "
             f"{listed((f'{names[a]} - {names[b]}' for a, b in strongest), most=MOST_IN_DOUBT)}."
+        )
+
+
+def _warn_of_chance(run: SearchRun, skeleton: Skeleton) -> None:
+    """A false edge's largest p-value is about uniform below alpha, and a true one's far smaller."""
+    largest = skeleton.ledger.log_p[skeleton.edges()]
+    narrow = int(np.sum(largest > run.log_alpha - math.log(10)))
+    if narrow >= max(MANY_NARROW, SHARE_NARROW * len(largest)):
+        run.warn(
+            f"{narrow:,} of the {len(largest):,} edges have a p-value above a tenth of alpha. "
+            "Among so many pairs, many of them may be there by chance. Consider a lower --alpha."
         )
 
 

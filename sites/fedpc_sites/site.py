@@ -11,7 +11,7 @@ from msgspec import structs
 
 from fedpc.arrays import Ints
 from fedpc.choices import TESTS, installed_tests
-from fedpc.queries import Queries
+from fedpc.queries import DRAWS_AT_ONCE, Queries
 from fedpc.questions import question_names
 from fedpc.reasons import Reason
 from fedpc.replies import Reply
@@ -25,7 +25,6 @@ from fedpc_sites.statistics.subsampling import half_of
 # Handing work to a thread pays once it is about this many tests of a correlation.
 _WORTH_A_THREAD = 4000
 _ROWS_PER_CORRELATION_TEST = 200
-_DRAWS_KEPT = 16
 
 
 class Site:
@@ -54,7 +53,7 @@ class Site:
         self.description = structs.replace(description, questions=question_names(), tests=tests)
         self._samples, self._gate = samples, Gate(policy, samples)
         self._threads, self._pool = threads, ThreadPoolExecutor(threads)
-        self._half = lru_cache(_DRAWS_KEPT)(
+        self._half = lru_cache(DRAWS_AT_ONCE)(
             lambda draw, in_time: half_of(samples, secret, draw, in_time=in_time)
         )
         counted = any(variable.kind == "discrete" for variable in description.variables)

@@ -38,13 +38,14 @@ def test_kinds_follow_the_rule_and_can_be_declared():
 def test_identifiers_dates_and_free_text_are_left_out_with_a_note(tmp_path):
     FRAME.assign(
         patient_id=RNG.permutation(80) + 1000,
+        eid=np.arange(80)[::-1] ** 2,
         code=[f"P{at}" for at in range(80)],
         visit=pd.date_range("2020-01-01", periods=80).strftime("%d/%m/%Y"),
         remark=[f"seen by the night shift, note {at}" for at in range(80)],
     ).to_csv(tmp_path / "site.csv")
     result = learn([tmp_path / "site.csv"])
     assert result.variables == ["x", "y", "z"]
-    for name in ("patient_id", "code", "visit", "remark", "unnamed column 1"):
+    for name in ("patient_id", "eid", "code", "visit", "remark", "unnamed column 1"):
         assert name in " ".join(result.warnings)
 
 

@@ -21,7 +21,7 @@ _ANALYSES = learn, test, estimate, validate, contrast
 @click.group(commands=[demo, *_ANALYSES, study, dictionary, simulate, export, compare])
 @click.version_option(package_name="fedpc")
 def program() -> None:
-    """Learn one causal graph from sites that keep their rows and share only p-values."""
+    """Learn one causal graph from sites that keep their rows, and by default share p-values."""
 
 
 def main() -> None:

@@ -90,6 +90,8 @@ def learn(
     skew, subjects = options.pop("orient", None) == "skew", others["combine"] == "subjects"
     if method in _SCORING and others["combine"] not in ("fisher", "subjects"):
         warn(f"{method.upper()} adds up the sites' scores, so --combine is ignored.")
+    if effects and subjects:
+        warn("With subjects as the unit, each edge's size is its mean partial correlation.")
     if standardised and not effects:
         raise InputError("--standardised is the scale of effects. Add --effects, or drop it.")
     console.require_writable(out)

@@ -61,8 +61,10 @@ class ScoreCautions:
             return
         if lost := sum(note.count for note in notes):
             cost = f"leaves out {counted(lost, 'row')} and keeps {self._rows:,} or more"
-        else:
+        elif self._rows < rows:
             cost = f"keeps {self._rows:,} of {rows:,} rows, each rounded down by up to a third"
+        else:
+            cost = "leaves out up to a third: the sites' rounded counts tell no more"
         columns = sorted({name for note in notes for name in note.columns})
         yield (
             f"A score uses complete rows only, which {cost}. Values are missing in "

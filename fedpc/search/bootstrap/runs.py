@@ -14,12 +14,9 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from fedpc.arrays import Floats
-from fedpc.queries import Answers, Provenance, Queries, Scorer, Tester
+from fedpc.queries import DRAWS_AT_ONCE, Answers, Provenance, Queries, Scorer, Tester
 from fedpc.result import Result, SiteEvidence
 from fedpc.search.run import SearchRun
-
-# A site keeps this many subsamples ready.
-RUNS_AT_ONCE = 16
 
 
 class SharedTester:
@@ -127,10 +124,10 @@ def run_on_halves(
     """
     waiting = list(reversed(draws))
     running: list[_SubsampleTester] = []
-    with ThreadPoolExecutor(RUNS_AT_ONCE, thread_name_prefix="fedpc-bootstrap") as pool:
+    with ThreadPoolExecutor(DRAWS_AT_ONCE, thread_name_prefix="fedpc-bootstrap") as pool:
         try:
             while running or waiting:
-                while waiting and len(running) < RUNS_AT_ONCE:
+                while waiting and len(running) < DRAWS_AT_ONCE:
                     running.append(half := _SubsampleTester(run.tester, waiting.pop()))
                     pool.submit(search, half).add_done_callback(half.news.put)
                 batches = {}

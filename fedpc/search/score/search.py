@@ -1,7 +1,6 @@
 """A search by score, from its options to its result."""
 
 import math
-from collections.abc import Iterable
 from itertools import cycle
 
 import numpy as np
@@ -14,7 +13,7 @@ from fedpc.search.options import Options, require_valid_options
 from fedpc.search.run import SearchRun
 from fedpc.search.score import findings
 from fedpc.search.score.criteria import SummedBic
-from fedpc.search.score.gains import Family, Gains
+from fedpc.search.score.gains import Gains
 from fedpc.search.score.moves import Backward, Forward, Phase, Turning
 
 
@@ -48,28 +47,20 @@ class ScoreSearch:
                 f"{max_parents} allows. Raise it."
             )
         self.gains = Gains(run, criterion(run, scorer, penalty))
-        self._graph = EquivalenceClass(self.gains.required, self.gains.forbidden)
-
-    def start_from(self, dag: Iterable[Family]) -> None:
-        """Go to the class of a DAG that obeys the knowledge."""
-        for y, parents in dag:
-            joined = [x for x in parents if self.gains.required[x, y]]
-            for x in sorted(set(parents).difference(joined)):
-                self._graph.add_parent(x, y, tuple(joined))
-                joined.append(x)
+        self.graph = EquivalenceClass(self.gains.required, self.gains.forbidden)
 
     def climb(self) -> None:
         """Take the phases in turn, until one comes to a graph that it has left behind before."""
         phases: list[type[Phase]] = [Forward, Backward, Turning]
         left_behind: set[object] = set()
         for phase in cycle(phases):
-            if (phase, frozenset(self._graph.edges())) in left_behind:
+            if (phase, frozenset(self.graph.edges())) in left_behind:
                 return
-            phase(self._graph, self.gains, self.max_parents).climb(self.run)
-            left_behind.add((phase, frozenset(self._graph.edges())))
+            phase(self.graph, self.gains, self.max_parents).climb(self.run)
+            left_behind.add((phase, frozenset(self.graph.edges())))
 
     def result(self) -> Result:
-        run, graph, gains = self.run, self._graph, self.gains
+        run, graph, gains = self.run, self.graph, self.gains
         names = [run.variables[at] for at in gains.order]
         edges = findings.found_edges(graph, gains, names)
         edges += findings.unscored_edges(graph, gains, names)

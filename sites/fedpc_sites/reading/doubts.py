@@ -20,10 +20,14 @@ _MISSING_LABEL = re.compile(
     r"|not (recorded|done|asked|answered|assessed|measured|applicable|available|stated|sure)"
     r"|.*(unknown|n.?t know|missing|refus|declin|skipped|unsure|unspecified).*"
 )
+_WHO = "pat|patient|subj|subject|participant|respondent|individual|person|record|case|nhs"
+IDENTIFIER = re.compile(
+    rf"(.*[_ .-])?id|mrn|seqn|(e|usubj|study)id|({_WHO}|sample)[_ .-]?(id|no|nr|num(ber|mer)?)"
+)
+# These too may name people, but a column called "case" or "pid" may as well be a diagnosis.
 _PERSON = re.compile(
-    r"(.*[_ .-])?id([_ .-].*|n[or]|num(ber)?)?|mrn|seqn|([pe]|usubj|study)id"
-    r"|(pat|patient|subj|subject|participant|respondent|individual|person|record|case|child|nhs)"
-    r"[_ .-]?(id|no|nr|num(ber|mer)?|code)?"
+    rf"{IDENTIFIER.pattern}|pid|(.*[_ .-])?id([_ .-].*|n[or]|num(ber)?)"
+    rf"|({_WHO}|child)[_ .-]?(id|no|nr|num(ber|mer)?|code)?"
 )
 # Whole numbers may be codes if they take so few values, or so many while they count from 0 or 1.
 _MOST_CODES, _MOST_CONSECUTIVE_CODES, _ROWS_PER_CODE = 20, 100, 5

@@ -1,6 +1,5 @@
 """Which columns a site offers, under which names and as which kinds."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
@@ -8,13 +7,9 @@ from fedpc.dictionary import Dictionary, Entry
 from fedpc.errors import InputError
 from fedpc.names import locate, loose_key, match_key, printable
 from fedpc_sites.boundary.messages import Kind
+from fedpc_sites.reading.doubts import IDENTIFIER
 from fedpc_sites.reading.tables.summaries import names_rows
 from fedpc_sites.settings import Code, ColumnChoices, SiteSettings
-
-_IDENTIFIER = re.compile(
-    r"(.*[_ .-])?id|mrn|seqn"
-    r"|(patient|subject|participant|record|case|sample)[_ .-]?(id|no|nr|number)"
-)
 
 Value = TypeVar("Value")
 
@@ -79,7 +74,7 @@ class Selection:
         return self._key(name) in self._asked_for
 
     def is_named_like_identifier(self, name: str) -> bool:
-        named_so = names_rows(name) or _IDENTIFIER.fullmatch(match_key(name))
+        named_so = names_rows(name) or IDENTIFIER.fullmatch(match_key(name))
         return bool(named_so) and not self.is_asked_for(name)
 
     def missing_codes(self, name: str) -> list[Code]:
