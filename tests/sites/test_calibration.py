@@ -38,6 +38,11 @@ def test_few_nulls_are_rejected_and_effects_are_found(test, design, given):
     assert min(rejected(cells[combine, 30].effects) for combine in ("fisher", "signed")) > 0.5
 
 
+def test_flexible_follows_three_saturating_curves_on_few_rows():
+    cells = draw_cells(DESIGNS["saturating"], "flexible", 100, 3, np.random.default_rng(0), (30,))
+    assert max(cell.size for cell in cells.values()) <= BAR + LEEWAY
+
+
 def test_curved_nulls_do_break_a_linear_test():
     cells = draw_cells(DESIGNS["squares"], "auto", 100, 1, np.random.default_rng(0), (8,))
     assert cells["fisher", 8].size > 0.9

@@ -87,6 +87,11 @@ def test_flexible_finds_the_curved_graph_that_auto_misses(search):
         assert frozenset("xy") in pairs(search(sites.using(test="auto")))
 
 
+def test_flexible_works_on_halves_of_the_rows():
+    with here({seed: curved(seed=int(seed)) for seed in "123"}, test="flexible") as sites:
+        assert pairs(fedpc.bootstrap(fedpc.pc, sites, runs=5)) == set(map(frozenset, ["xz", "yz"]))
+
+
 def test_a_run_names_skewed_and_curved_variables_unless_it_is_flexible():
     table = curved() | {"cost": np.random.default_rng(3).lognormal(size=400)}
     skewed, bent = (

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import signal, stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
-from fedpc import pc
+from fedpc import dci, fci, pc, undirected
 from fedpc.queries import Queries
 from fedpc.questions.signed import Signed, common_z
-from tests.support import chain, here, verdict
+from tests.support import chain, here, pairs, verdict
 
 
 def signed_z(table, given=(), test="auto"):
@@ -91,6 +91,20 @@ def test_a_dependence_without_a_trend_is_still_found(test, whole):
     table = {"x": x, "y": x**2 + rng.normal(size=300)}
     assert abs(signed_z(table, test=test)) < 2
     assert verdict(table, test=test, combine="signed").p < 1e-6
+
+
+@pytest.mark.parametrize("search", [fci, dci, undirected])
+def test_other_searches_take_it(search):
+    with here({f"s{seed}": chain(40, seed) for seed in range(6)}, combine="signed") as sites:
+        assert pairs(search(sites)) == {frozenset("xz"), frozenset("yz")}
+
+
+def test_independent_time_series_stay_independent():
+    noise = np.random.default_rng(5).normal(size=(12, 200, 40))
+    series = list(signal.lfilter([1], [1, -0.8], noise, axis=1))
+    with here({"site": series}, test="timeseries", combine="signed") as site:
+        log_p = site.ask(Queries.marginal(*np.triu_indices(40, 1))).log_p
+    assert 0.02 < np.mean(log_p < np.log(0.05)) < 0.08
 
 
 @pytest.mark.parametrize("flipped", ["", "x", "z"])

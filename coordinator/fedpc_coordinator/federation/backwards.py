@@ -30,7 +30,8 @@ def coded_backwards(sites: Respondent, pairs: Queries) -> Iterator[str]:
             yield (
                 f"Site {site!r} disagrees in sign with the rest on all the edges of "
                 f"{listed(names)}. Check whether it codes that backwards, or spells its two labels "
-                "in another alphabetical order. That costs power, and makes no false edge."
+                "in another alphabetical order. That makes no false edge, but it costs power and "
+                "spoils the pooled effects."
             )
 
 
