@@ -27,8 +27,12 @@ _LONGEST_STEP, _SETTLED = 1.0, 1e-4
 
 
 def has_small_cells(sums: Sums) -> Bools:
-    """Tell, from sums for two binaries with w = 1 / v, where several samples are all sparse."""
-    return (sums.samples > 1) & (sums.weight < _FEWEST_IN_A_CELL * sums.samples)
+    """Tell, from sums for two binaries with w = 1 / v, where several samples are sparse.
+
+    The fewer the samples, the wider the interval beside the bias, and the smaller cells will do.
+    """
+    fewest = np.minimum(sums.samples, _FEWEST_IN_A_CELL)
+    return (sums.samples > 1) & (sums.weight < fewest * sums.samples)
 
 
 def has_few_events(sites: Sites, queries: Queries, sums: Sums, chosen: Bools) -> Bools:
