@@ -20,7 +20,7 @@ from benchmarks.support import FEDPC, measured, open_here, print_table, public, 
 from fedpc import Result, compare, contrast, orient_by_skew, pc
 from fedpc.queries import Queries
 from fedpc.simulate import LinearGaussian, random_dag
-from tests.fmri.series import abide_series, strangers
+from tests.fmri.series import abide_series, rejections, strangers, write_smooth_runs
 from tests.groups.cohorts import arrows, dealt, known_networks, marked, write_sites, z_of
 
 SUBJECTS = {"combine": "subjects", "min_effect": 0.05}
@@ -54,6 +54,27 @@ def nulls(options: Namespace) -> None:
         ["rejected", *(f"{size} subjects, {z} in Z" for size in (30, 5) for z in (0, 1, 3))],
         ([name, *(f"{rate:.1%}" for rate in row)] for name, row in zip(ways, means, strict=True)),
     )
+
+
+def cleaned_nulls(options: Namespace) -> None:
+    """Fisher's method over 30 subjects of independent AR(1) regions, after cleaning at the site."""
+    rng, count = np.random.default_rng(1), 3 if options.quick else 30
+    confounds = {"confounds": ["c*"]}
+    censored = confounds | {"censor": 0.5}
+    filtered = censored | {"band_pass": (0.01, 0.08), "repetition_time": 2}
+    ways = {"none": {}, "24 slow confounds": confounds, "and censoring": censored}
+    ways["and band-pass"] = filtered
+
+    def row(smoothness: float) -> list[object]:
+        rates = []
+        for _ in range(1 if options.quick else 4):
+            with tempfile.TemporaryDirectory() as root:
+                sizes = {"subjects": count, "frames": 200, "confounds": 24, "moved": 0.15}
+                write_smooth_runs(Path(root), rng, smoothness=smoothness, **sizes)
+                rates.append([rejections(root, "timeseries", 0, **it) for it in ways.values()])
+        return [smoothness, *(f"{rate:.1%}" for rate in np.mean(rates, axis=0))]
+
+    print_table(["autocorrelation", *ways], map(row, (0.4, 0.8)))
 
 
 def networks(options: Namespace) -> None:
@@ -229,7 +250,7 @@ def broken_assumptions(options: Namespace) -> None:
 
     print_table(["harm to NetSim", *keys], map(harmed, list(harms)[: 2 if options.quick else None]))
 
-    def rejected(patients: int) -> str:
+    def rejected(patients: int) -> tuple[str, bool]:
         rng, groups = np.random.default_rng(0), (np.arange(60) < patients) * 1
         width = 40 if options.quick else 1000
         noise = (rng.standard_normal((50 if it else 100, width)) for it in groups)
@@ -240,12 +261,13 @@ def broken_assumptions(options: Namespace) -> None:
             tempfile.TemporaryDirectory() as root,
             open_here(write_sites(Path(root), runs, people)) as sites,
         ):
-            edges = contrast(sites, graph, by="group").edges
-        return f"{np.mean([edge.log_p < np.log(0.05) for edge in edges]):.1%}"
+            result = contrast(sites, graph, by="group")
+        rate = np.mean([edge.log_p < np.log(0.05) for edge in result.edges])
+        return f"{rate:.1%}", any("times as wide" in it for it in result.warnings)
 
     print_table(
-        ["patients of 60, with half the frames", "null edges with p < 0.05"],
-        ([patients, rejected(patients)] for patients in (30, 12)),
+        ["patients of 60, with half the frames", "null edges with p < 0.05", "warned"],
+        ([patients, *rejected(patients)] for patients in (30, 12)),
     )
 
 
@@ -303,5 +325,5 @@ def _learn(folders: list[Path]) -> tuple[Result, list[object]]:
 
 
 if __name__ == "__main__":
-    accuracy = nulls, networks, replication, contrasts, broken_assumptions
+    accuracy = nulls, cleaned_nulls, networks, replication, contrasts, broken_assumptions
     run_parts(__doc__, *accuracy, whole_brain, many_subjects)

@@ -2,6 +2,8 @@
 
 import math
 
+from msgspec.structs import replace
+
 from fedpc.effects.records import Effect
 from fedpc.records.record import Record
 from fedpc.records.support import spread
@@ -38,9 +40,16 @@ def in_units(result: Record, effect: Effect) -> str:
     }[effect.scale]
 
 
-def remarks(effect: Effect) -> str:
+def has_i2(result: Record, effect: Effect) -> bool:
+    """Tell whether I² says anything. With subjects as the unit, it compares sites."""
+    by_subject = result.settings.get("combine") == "subjects"
+    return (len(result.sites) if by_subject else effect.samples) > 1
+
+
+def remarks(result: Record, effect: Effect) -> str:
     """Give the spread, after the odds ratio that a paper would report in place of log odds."""
-    return "; ".join(filter(None, [_odds_ratio(effect), spread(effect)]))
+    shown = effect if has_i2(result, effect) else replace(effect, samples=1)
+    return "; ".join(filter(None, [_odds_ratio(effect), spread(shown)]))
 
 
 def _for_two_digits(number: float) -> int:

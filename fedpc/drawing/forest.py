@@ -27,7 +27,7 @@ def forest_svg(result: Record, effects: Sequence[Effect]) -> str:
     for effect in effects:
         plot = shapes.add(drawing, "g", transform=f"translate(0,{top:.0f})")
         title = f"{label[effect.x]} and {label[effect.y]}"
-        top += _draw(plot, effect, title, in_units(result, effect), left, width) + _ROW
+        top += _draw(plot, result, effect, title, left, width) + _ROW
     return shapes.document(complex(width, top - _ROW), drawing)
 
 
@@ -52,7 +52,7 @@ def axis_ticks(effect: Effect) -> list[float]:
 
 
 def _draw(
-    plot: Element, effect: Effect, title: str, scale: str, left: float, width: float
+    plot: Element, result: Record, effect: Effect, title: str, left: float, width: float
 ) -> float:
     """Draw one plot, and return its height."""
     ticks = axis_ticks(effect)
@@ -80,9 +80,9 @@ def _draw(
             text_anchor="middle",
             font_size=11.5,
         )
-    y = shapes.write_lines(plot, scale, complex(left, bottom + 26), width - left)
+    y = shapes.write_lines(plot, in_units(result, effect), complex(left, bottom + 26), width - left)
     return shapes.write_lines(
-        plot, remarks(effect), complex(left, y), width - left, fill=shapes.QUIET
+        plot, remarks(result, effect), complex(left, y), width - left, fill=shapes.QUIET
     )
 
 

@@ -23,7 +23,7 @@ _ASSUMPTIONS = {
     "common causes are allowed, selection bias is not.",
     "undirected": "The graph is a Markov network, which shows direct dependence and claims nothing "
     "of causes.",
-    "cyclic": "The graph may hold cycles, and pairs that drive each other.",
+    "cyclic": "The graph may hold cycles.",
     "dag": "The graph was drawn, not learned.",
 }
 _TESTS = {
@@ -58,7 +58,10 @@ def headline(result: Record) -> str:
     if "contrast" in result.settings:
         opening = f"How each edge differs by {result.settings['contrast']}."
         return " ".join([opening, *(effect.meaning for effect in effects_of(result)[:1])])
-    return f"Learned with {_search(result).partition(' (')[0]}. {_ASSUMPTIONS[result.kind]}"
+    search = _search(result).partition(" (")[0]
+    unit = ", with subjects as the unit" * (result.settings.get("combine") == "subjects")
+    arrows = ", and oriented by skew" * (result.settings.get("orient") == "skew")
+    return f"Learned with {search}{unit}{arrows}. {_ASSUMPTIONS[result.kind]}"
 
 
 def methods_paragraph(result: Record) -> str:
@@ -128,7 +131,8 @@ def _learning(result: Record) -> Iterator[str]:
     if settings.get("orient") == "skew":
         yield (
             "Edges were oriented by the skew of the series (Sanchez-Romero et al. 2019), where the "
-            "evidence survived control of the false discovery rate over edges."
+            "evidence survived control of the false discovery rate over edges. That assumes that "
+            "what drives a series is skewed to the right."
         )
     if result.confidence is not None and "bootstrap" in settings:
         yield (
@@ -194,7 +198,8 @@ def _contrast(result: Record) -> Iterator[str]:
     by, groups = result.settings["contrast"], result.settings.get("groups")
     yield (
         f"For each of {counted(len(result.present), 'edge')}, we took each subject's "
-        "Fisher-transformed partial correlation given the other neighbours of both ends. We "
+        "Fisher-transformed partial correlation given the other neighbours of both ends, but not "
+        "those that the graph made their effects. We "
         f"regressed it on {by}{' ({} minus {})'.format(*groups) if groups else ''}, adjusting for "
         f"{adjusted and f'{adjusted} and '}site. The false discovery rate over edges was "
         f"controlled at {level(result):g} (Benjamini and Hochberg 1995)."

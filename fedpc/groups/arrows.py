@@ -39,7 +39,7 @@ def orient_by_skew(result: Result, sites: Sites, *, alpha: float = 0.05) -> Resu
     if result.is_ancestral or result.kind == "undirected":
         raise InputError(f"Skew cannot orient a result of {result.method}. Learn with PC.")
     edges, warnings = result.present, list[str]()
-    symbols = _from_knowledge(result)
+    symbols = arrows_from_knowledge(result)
     if free := [replace(edge, given=[]) for edge in edges if (edge.a, edge.b) not in symbols]:
         question = Skew(test=sites.test_name)
         total = sites.inquire(question, queries_of(free, sites.variables)).total
@@ -65,7 +65,8 @@ def orient_by_skew(result: Result, sites: Sites, *, alpha: float = 0.05) -> Resu
     )
 
 
-def _from_knowledge(result: Result) -> dict[tuple[str, str], str]:
+def arrows_from_knowledge(result: Result) -> dict[tuple[str, str], str]:
+    """Return the symbol of each edge whose direction the result's knowledge settles."""
     rules = Knowledge(**result.settings.get("knowledge") or {}).rules(result.variables)
     must = rules.required | (rules.forbidden.T & ~rules.forbidden)
     number = {name: at for at, name in enumerate(result.variables)}
@@ -95,4 +96,4 @@ def _warnings(edges: list[Edge], total: Reply, found: Bools, doubted: Bools) -> 
             "turns the rule round. If the signal's sign is inverted, restore it."
         )
     elif not found.any() and len(silent) < len(edges):
-        yield "Skew oriented no edge. Real series, above all band-passed ones, may have too little."
+        yield "Skew oriented no edge. Real BOLD series often have too little."

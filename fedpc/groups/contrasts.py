@@ -17,6 +17,7 @@ from fedpc.graph_files import read_graph
 from fedpc.groups import phenotypes
 from fedpc.groups.asking import q_values, queries_of, site_effects
 from fedpc.groups.between_sites import between_sites
+from fedpc.groups.cleaning import cleaning_warnings
 from fedpc.names import listed, loose_key, natural_key
 from fedpc.questions.contrast import Contrast
 from fedpc.replies import Replies
@@ -82,6 +83,7 @@ def contrast(
         warnings=[
             *record.shortfalls,
             *record.warnings,
+            *cleaning_warnings(record.settings),
             *phenotypes.warnings(question, replies, edges),
         ],
         stats=Stats(

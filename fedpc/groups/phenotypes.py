@@ -22,6 +22,9 @@ _REMEDIES = {
     Reason.POLICY_CELL: "That holds for each group at each level of a covariate, too.",
 }
 
+# How far a robust variance can exceed the plain one: with little harm, and by chance on one edge.
+_HARMLESS, _BY_CHANCE = 0.2, 0.6
+
 
 def require_one_coding(question: Contrast, total: Reply) -> None:
     """Raise an `InputError` unless `by` means the same at all sites."""
@@ -42,11 +45,12 @@ def meaning(question: Contrast, total: Reply) -> str:
     if question.groups:
         what = f"Subjects whose {question.by} is {question.groups[0]}, minus {question.groups[1]}"
     elif np.rint(total.values["two_labels_0"]).any():
-        what = f"The label of {question.by} that is later in the alphabet, minus the earlier"
+        what = f"Subjects whose {question.by} is later in the alphabet, minus the others"
     else:
         what = f"The change for one unit more of {question.by}"
-    adjusted = listed([*question.covariates, *question.local, "site"], most=50)
-    return f"{what}: in Fisher's z of the partial correlation, adjusted for {adjusted}."
+    covariates = listed([*question.covariates, *question.local], most=50)
+    adjusted = f"{covariates} and site" if covariates else "site"
+    return f"{what}, in Fisher's z of the partial correlation, adjusted for {adjusted}."
 
 
 def require_some_estimate(question: Contrast, replies: Replies, edges: list[Edge]) -> None:
@@ -86,12 +90,28 @@ def warnings(question: Contrast, replies: Replies, edges: list[Edge]) -> Iterato
             f"Each site adjusted for {listed(question.local)} with coefficients of its own, "
             "because there are more than two labels, or sites spell them differently."
         )
+    yield from _unequal_spread(question, total)
     untested = defaultdict(list)
     for at, edge in enumerate(edges):
         if not edge.effect:
             untested[why_silent(total, at)].append(edge)
     for why, some in untested.items():
         yield f"Could not compare {pairs(some)}: {why}."
+
+
+def _unequal_spread(question: Contrast, total: Reply) -> Iterator[str]:
+    """Compare the robust variance with the regression's own, on average over edges."""
+    slope, variance = question.finish(total)
+    assumed = variance * total.values["weight"]
+    known = ~np.isnan(slope.value) & (assumed > 0)
+    ratios = total.values["sandwich"][known] / assumed[known]
+    if len(ratios) and ratios.mean() > 1 + max(_HARMLESS, _BY_CHANCE / np.sqrt(len(ratios))):
+        yield (
+            f"The subjects who weigh most in the contrast by {question.by!r} also vary most, as "
+            "when the smaller group has shorter or noisier scans. So p-values are too small, and "
+            f"intervals should be about {np.sqrt(ratios.mean()):.1f} times as wide. Compare "
+            "groups of equal size, or scans of equal length."
+        )
 
 
 def _trouble(total: Reply, column: int) -> str | None:

@@ -1,5 +1,7 @@
 """How strong each edge is in the population, how common, and how much sites differ on it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -8,8 +10,10 @@ from fedpc.effects.amending import amended
 from fedpc.effects.causal_graph import Sites
 from fedpc.effects.records import Effect
 from fedpc.errors import InputError
+from fedpc.groups.arrows import arrows_from_knowledge
 from fedpc.groups.asking import queries_of, site_effects
 from fedpc.groups.between_sites import between_sites, site_count
+from fedpc.groups.cleaning import cleaning_warnings
 from fedpc.groups.means import mean_of
 from fedpc.names import counted, listed
 from fedpc.questions.subjects import OWN_LEVEL, Subjects
@@ -71,12 +75,22 @@ def with_strengths(result: Result, sites: Sites) -> Result:
     known = np.flatnonzero(~np.isnan(intervals[: len(result.present), 0])).tolist()
     effects = {(edges[at].a, edges[at].b): effect(at, edges[at]) for at in known}
     described = [replace(edge, effect=effects.get((edge.a, edge.b))) for edge in result.edges]
-    few = (
-        f"There are only {subjects} subjects, so real edges are easily missed. A table counts as "
-        "one subject, unless --sample-column or --sample-length splits it."
-    )
-    warnings = [few] if 0 < subjects < _FEW_SUBJECTS else []
-    return amended(result, sites.take_provenance(), warnings, edges=described)
+    return amended(result, sites.take_provenance(), [*_warnings(result, subjects)], edges=described)
+
+
+def _warnings(result: Result, subjects: int) -> Iterator[str]:
+    if 0 < subjects < _FEW_SUBJECTS:
+        yield (
+            f"There are only {subjects} subjects, so real edges are easily missed. A table counts "
+            "as one subject, unless --sample-column or --sample-length splits it."
+        )
+    yield from cleaning_warnings(result.settings)
+    arrows = {(edge.a, edge.b) for edge in result.present if "arrow" in edge.marks}
+    if result.kind != "cyclic" and arrows - arrows_from_knowledge(result).keys():
+        yield (
+            "Arrows come from colliders. In BOLD series those replicate little better than chance, "
+            "so read the edges as undirected, or use --orient skew."
+        )
 
 
 def _variance_within_sites(total: Reply) -> Floats:

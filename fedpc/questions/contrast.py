@@ -34,7 +34,8 @@ class Contrast(Question, frozen=True, kw_only=True):
     """A regression of the subjects' z on phenotypes, with an intercept for each site.
 
     A site removes its own means and sends the cross-products of `columns` and z. Their sums give
-    the pooled regression exactly. Of two labels, the later in the alphabet counts as 1.
+    the pooled regression exactly. Of two labels, the later in the alphabet counts as 1. `sandwich`
+    is the site's squared residuals, each times its subject's squared `by`: it shows unequal spread.
 
     Attributes:
         by: The phenotype of interest.
@@ -77,6 +78,7 @@ class Contrast(Question, frozen=True, kw_only=True):
             **dict.fromkeys(self.products, Field(has_units=True)),
             "spent": Field(low=0, high=1),
             "left_out": Field(low=0),
+            "sandwich": Field(low=0, has_units=True),
             **SITE_FIELDS,
             **{f"{name}_{at}": field for at in codings for name, field in CODING.items()},
         }

@@ -8,6 +8,7 @@ import pytest
 
 from fedpc import InputError
 from fedpc.queries import Queries
+from tests.fmri.series import rejections, write_smooth_runs
 from tests.fmri.sites import held, series_of, write_tsv
 from tests.support import chain, here, learn
 
@@ -126,3 +127,10 @@ def test_cleaning_makes_no_edges_over_many_subjects(tmp_path, frames, options):
         log_p = site.ask(Queries.of((x, y, ()) for x in range(40) for y in range(x))).log_p
     assert np.isfinite(log_p).all()
     assert np.mean(log_p < np.log(0.05)) < 0.08
+
+
+def test_slow_confounds_cost_slow_series_more_than_their_number(tmp_path):
+    """Charged one degree of freedom each, they make half of these nulls into edges."""
+    rng = np.random.default_rng(0)
+    write_smooth_runs(tmp_path, rng, subjects=20, frames=200, confounds=24, smoothness=0.8)
+    assert 0.02 < rejections(tmp_path, "timeseries", 0, confounds=["c*"]) < 0.09

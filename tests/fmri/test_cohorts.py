@@ -9,7 +9,7 @@ from fedpc_sites.boundary.notes import Note
 from fedpc_sites.reading.shared_rows import require_rows_of_their_own
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 from tests.fmri.sites import held, write_tsv
-from tests.support import chain, run
+from tests.support import chain, run, verdict
 
 
 def series(seed, rows=60):
@@ -53,6 +53,20 @@ def test_files_without_bids_names_are_matched_by_their_numbers(tmp_path):
         ("50273", {"DX": 2}),
         (None, {}),
     ]
+
+
+@pytest.mark.parametrize(
+    ("names", "subjects"),
+    [
+        ("ann_run1 ann_run2 bob_run1 bob_run2 cy", 3),
+        ("100307/REST1_LR 100307/REST1_RL 100307/REST2_LR 100408/REST1_LR", 2),
+        ("run1 run2 run3", 3),
+        ("patient_scan1 patient_scan2 control_scan1 control_scan2", 4),
+    ],
+)
+def test_runs_need_neither_bids_names_nor_a_table_to_be_one_subject(tmp_path, names, subjects):
+    write_series(tmp_path, *(f"{name}.tsv" for name in names.split()))
+    assert verdict(tmp_path, combine="subjects").sites[0].samples == subjects
 
 
 def test_stacked_samples_are_matched_by_their_column_or_place(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from nibabel import cifti2
 from nilearn.maskers import NiftiLabelsMasker
 
-from fedpc import InputError
+from fedpc import InputError, pc, with_strengths
 from fedpc_sites.atlas import Region, read_atlas
 from fedpc_sites.reading.imaging import images
 from tests.fmri.images import (
@@ -24,6 +24,7 @@ from tests.fmri.images import (
     volume_atlas,
 )
 from tests.fmri.sites import held, series_of
+from tests.support import here
 
 
 @pytest.fixture
@@ -153,3 +154,15 @@ def test_images_without_an_atlas_ask_for_one(site):
     for source in (site, file):
         with pytest.raises(InputError, match="--parcellation"):
             held(source)
+
+
+def test_images_with_their_confounds_left_in_are_warned_of(site, atlas):
+    for subject in (1, 2):
+        table = bold(site, subject).with_name(
+            f"sub-{subject}_task-rest_desc-confounds_timeseries.tsv"
+        )
+        np.savetxt(table, np.sin(np.arange(60)), header="trans_x", comments="")
+    for confounds in ([], ["motion"]):
+        with here([site], parcellation=atlas, confounds=confounds, combine="subjects") as sites:
+            warnings = with_strengths(pc(sites), sites).warnings
+        assert any("No confounds" in warning for warning in warnings) != bool(confounds)

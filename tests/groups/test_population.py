@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from fedpc import InputError, Result, pc, with_strengths
+from fedpc import InputError, Knowledge, Result, pc, with_strengths
 from fedpc_sites import Policy
 from tests.groups.cohorts import dealt, subject, write_sites, z_of
 from tests.support import here, learn, pairs, run, verdict
@@ -106,6 +106,18 @@ def test_a_handful_of_subjects_gets_a_warning_even_if_the_graph_is_empty():
         result = with_strengths(pc(sites), sites)
     assert not result.present
     assert "only 3 subjects" in result.warnings[-1]
+
+
+def test_arrows_from_colliders_are_warned_of_and_those_from_knowledge_are_not():
+    cohort = [it.assign(b=it.b + it.d) for it in COHORT]
+    tiers = Knowledge(tiers=[["a"], ["b", "c", "d"]])
+    with here(dealt(cohort), combine="subjects", min_effect=0.05) as sites:
+        by_colliders, by_knowledge = (
+            with_strengths(pc(sites, colliders=it, knowledge=tiers), sites) for it in (True, False)
+        )
+    assert "--orient skew" in by_colliders.warnings[-1]
+    assert "a --> b" in map(str, by_knowledge.edges)
+    assert not by_knowledge.warnings
 
 
 def test_a_default_policy_does_not_answer():

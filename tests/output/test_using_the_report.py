@@ -30,7 +30,7 @@ def test_names_are_matched_as_everywhere_else(show):
 def test_the_filter_takes_a_whole_name_of_a_variable_or_a_site(show):
     links = [
         edge("age --> x", log_p=-9.0, evidence=by_site(0.001, 0.5, 0.001)),
-        edge("stage --> northing", log_p=-8.0, evidence=by_site(0.5, 0.001, 0.001)),
+        edge("stage --> northing", log_p=-8.0, evidence=by_site(0.5, 0.001, 0.001), doubt="Why."),
     ]
     page = show(graph(*links, sites=sites("x")))
     first, second = both = rows(page)
@@ -40,6 +40,8 @@ def test_the_filter_takes_a_whole_name_of_a_variable_or_a_site(show):
         "South": [second],
         "east": both,
         "ag": both,
+        "In doubt": [second],
+        "single site": [],
         "q": [],
     }
     for text, found in expected.items():

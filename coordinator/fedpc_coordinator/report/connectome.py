@@ -59,7 +59,7 @@ def with_atlas(result: Result, atlas: StrPath | None) -> tuple[Result, Places]:
     regions = {v: it for v, it in zip(result.variables, found, strict=True) if it.key is not None}
     labelled = replace(
         result,
-        labels=result.labels | {name: it.name for name, it in regions.items()},
+        labels=result.labels | {name: it.name for name, it in regions.items() if it.name != name},
         networks=result.networks | {name: it.network for name, it in regions.items() if it.network},
     )
     return labelled, {name: it.place for name, it in regions.items() if it.place}
@@ -73,7 +73,7 @@ def glass_brain(result: Result, places: Places, format: str = "png") -> bytes:
     if not places:
         raise InputError("The glass brain needs an --atlas with the regions' x, y and z.")
     import numpy as np
-    from matplotlib import cm, colormaps, colors
+    from matplotlib import cm, colormaps, colors, lines
     from matplotlib.figure import Figure
     from nilearn import plotting
 
@@ -102,7 +102,8 @@ def glass_brain(result: Result, places: Places, format: str = "png") -> bytes:
         )
         meaning = "gain in score" if result.scored else r"evidence, $-\log_{10}\,p$"
         shades = colors.ListedColormap(colormaps["YlOrRd"](np.linspace(0.3, 1, 256)))
-    colour = {name: it.colour for it in networks_of(result) if it.name for name in it.members}
+    networks = [network for network in networks_of(result) if network.name]
+    colour = {name: network.colour for network in networks for name in network.members}
 
     figure = Figure(figsize=(11, 3.9))
     plotting.plot_connectome(
@@ -125,6 +126,11 @@ def glass_brain(result: Result, places: Places, format: str = "png") -> bytes:
         extend="both" if low else "max",
         label=meaning,
     )
+    if networks:
+        dots = [lines.Line2D([], [], color=it.colour, marker="o", ls="") for it in networks]
+        names = [network.name.replace("$", r"\$") for network in networks]
+        place = {"loc": "upper center", "bbox_to_anchor": (0.46, 0.04), "ncols": 8}
+        figure.legend(dots, names, frameon=False, handletextpad=0, **place)
     file = io.BytesIO()
-    figure.savefig(file, format=format, dpi=200)
+    figure.savefig(file, format=format, dpi=200, bbox_inches="tight")
     return file.getvalue()

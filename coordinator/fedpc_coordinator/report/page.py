@@ -15,6 +15,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
+from fedpc.drawing.captions import has_i2
 from fedpc.drawing.legend import note_on, swatch
 from fedpc.drawing.looks import PENS, Looks
 from fedpc.drawing.matrix import cell_meanings, matrix_svg
@@ -58,7 +59,7 @@ def render_page(result: Result, connectome: Connectome | None, *, site_evidence:
         signs=Counter(sign(result, effect) for effect in effects),
         sole_edges=sum("sole" in edge for edge in data["edges"]),
         doubted_edges=sum(bool(edge.doubt) for edge in result.edges),
-        i2=[effect.i2 for effect in effects if effect.samples > 1],
+        i2=[effect.i2 for effect in effects if has_i2(result, effect)],
         site_evidence=site_evidence,
         picture=picture,
         graph=picture and Markup(picture.bare_svg()),

@@ -1,20 +1,23 @@
 """What the report's script needs, with variables as positions to keep large pages small."""
 
+from statistics import median_high
 from typing import Any
 
-from fedpc.drawing.captions import decimals, in_units, remarks
+from fedpc.drawing.captions import decimals, has_i2, in_units, remarks
 from fedpc.drawing.forest import axis_ticks
 from fedpc.drawing.legend import meanings
 from fedpc.drawing.looks import Looks, shade
 from fedpc.drawing.networks import networks_of
 from fedpc.effects.records import Effect, SiteEffect
-from fedpc.records.support import level, shown_names, sole_site
+from fedpc.records.support import effects_of, level, shown_names, sole_site
 from fedpc.result import Edge, Result, SiteEvidence
 
 
 def script_data(result: Result) -> dict[str, Any]:
     at = {name: position for position, name in enumerate(result.variables)}
     looks = Looks(result)
+    # Estimates on one scale line up in their column.
+    digits = median_high(map(decimals, effects_of(result))) if looks.size_name else None
 
     def described(edge: Edge) -> dict[str, Any]:
         edge, look = edge.pointing_right(), looks.of(edge)
@@ -33,7 +36,7 @@ def script_data(result: Result) -> dict[str, Any]:
             "sole": sole_site(result, edge),
             "kept": edge.kept,
             "doubt": edge.doubt,
-            "effect": edge.effect and _effect(result, edge.effect),
+            "effect": edge.effect and _effect(result, edge.effect, digits),
         }
         return {name: value for name, value in fields.items() if value is not None}
 
@@ -48,6 +51,7 @@ def script_data(result: Result) -> dict[str, Any]:
         "scored": result.scored,
         "masked": bool(result.settings.get("masked")),
         "contrast": "contrast" in result.settings,
+        "sample": "subject" if result.settings.get("combine") == "subjects" else "sample",
         "alpha": level(result),
         "names": result.variables,
         "labels": list(shown_names(result).values()),
@@ -78,8 +82,8 @@ def _rounded(site: SiteEvidence) -> tuple[str, float | None, int, str | None]:
     return site.name, None if value is None else round(value, 4), site.samples, site.reason
 
 
-def _effect(result: Result, effect: Effect) -> dict[str, Any]:
-    digits = decimals(effect)
+def _effect(result: Result, effect: Effect, shared_digits: int | None) -> dict[str, Any]:
+    digits = decimals(effect) if shared_digits is None else shared_digits
 
     def interval(of: Effect | SiteEffect) -> list[float | None]:
         return [it and round(it, digits + 4) for it in (of.estimate, of.low, of.high)]
@@ -90,8 +94,8 @@ def _effect(result: Result, effect: Effect) -> dict[str, Any]:
         "scale": effect.scale,
         "units": in_units(result, effect),
         "meaning": effect.meaning,
-        "remarks": remarks(effect),
-        "i2": round(effect.i2, 2) if effect.samples > 1 else None,
+        "remarks": remarks(result, effect),
+        "i2": round(effect.i2, 2) if has_i2(result, effect) else None,
         "prevalence": effect.prevalence,
         "q": effect.q,
         "ticks": axis_ticks(effect),

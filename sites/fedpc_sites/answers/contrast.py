@@ -6,14 +6,20 @@ import numpy as np
 
 from fedpc.arrays import Floats
 from fedpc.groups.between_sites import site_terms
-from fedpc.groups.regression import adjusted
+from fedpc.groups.regression import TOLERANCE, adjusted
 from fedpc.queries import Queries
 from fedpc.questions.contrast import Contrast
 from fedpc.reasons import Reason
 from fedpc.replies import Reply
 from fedpc_sites.answers import Answerer, Measured, Part, Pooled
 from fedpc_sites.answers.subjects import by_subject, mean_terms, summed, transformed_correlations
-from fedpc_sites.statistics.phenotypes import Design, design_of, entries, mixes_numbers_and_words
+from fedpc_sites.statistics.phenotypes import (
+    Design,
+    basis_of,
+    design_of,
+    entries,
+    mixes_numbers_and_words,
+)
 from fedpc_sites.statistics.sample import Sample
 
 
@@ -49,8 +55,7 @@ class ContrastAnswerer(Answerer[Contrast]):
 
     def _sums(self, design: Design, z: Floats) -> dict[str, Floats | float]:
         """Return the fields for a query-by-subject table of z."""
-        # Unlike BLAS, einsum gives a query the same digits whatever else the batch holds.
-        z = z - np.einsum("qk,sk->qs", np.einsum("qs,sk->qk", z, design.own), design.own)
+        z = _without(z, design.own)
         columns = np.broadcast_to(design.columns, (len(z), *design.columns.shape))
         table = np.concatenate([columns, z[:, :, None]], axis=2)
         scatter = np.einsum("qsi,qsj->qij", table, table)
@@ -59,6 +64,21 @@ class ContrastAnswerer(Answerer[Contrast]):
         return {
             **{name: scatter[:, i, j] for name, (i, j) in self.question.products.items()},
             "spent": design.own.shape[1],
+            "sandwich": _sandwich(design, z),
             **site_terms(weight, weighted),
             **{f"{name}_{at}": value for at, coding in codings for name, value in coding.items()},
         }
+
+
+def _sandwich(design: Design, z: Floats) -> Floats:
+    """Return the middle of the site's own robust variance (HC2; MacKinnon and White 1985)."""
+    fitted, covariates = basis_of(design.columns), basis_of(design.columns[:, 1:])
+    by = _without(design.columns.T[:1], covariates)[0]
+    freedom = 1 - (design.own**2).sum(axis=1) - (fitted**2).sum(axis=1)
+    weights = np.divide(by**2, freedom, out=np.zeros(len(by)), where=freedom > TOLERANCE)
+    return np.asarray(np.einsum("qs,s->q", _without(z, fitted) ** 2, weights))
+
+
+def _without(rows: Floats, basis: Floats) -> Floats:
+    # Unlike BLAS, einsum gives a query the same digits whatever else the batch holds.
+    return np.asarray(rows - np.einsum("qk,sk->qs", np.einsum("qs,sk->qk", rows, basis), basis))

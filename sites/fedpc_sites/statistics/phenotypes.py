@@ -59,10 +59,7 @@ def design_of(subjects: Sequence[Sequence[Value]], shared: int) -> Design:
     """Code the subjects' `entries`, of which the first `shared` are the question's columns."""
     phenotypes = list(zip(*subjects, strict=True))
     local = [np.ones((len(subjects), 1)), *map(_coded, phenotypes[shared:])]
-    spanning = np.hstack(local)
-    lengths = np.linalg.norm(spanning, axis=0)
-    basis, sizes, _ = np.linalg.svd(spanning / np.where(lengths, lengths, 1), full_matrices=False)
-    own = basis[:, sizes**2 > TOLERANCE]
+    own = basis_of(np.hstack(local))
     # More than two labels have no one column. The coordinator hears of it, and asks otherwise.
     coded = (_coded(values) for values in phenotypes[:shared])
     columns = np.column_stack([it.sum(axis=1) * (it.shape[1] == 1) for it in coded])
@@ -73,6 +70,13 @@ def design_of(subjects: Sequence[Sequence[Value]], shared: int) -> Design:
     tables = (Counter(zip(*pair, strict=True)) for pair in combinations(groupings, 2))
     smallest_cell = min((min(table.values()) for table in tables), default=smallest)
     return Design(left, own, list(map(_coding, phenotypes[:shared])), smallest, smallest_cell)
+
+
+def basis_of(columns: Floats) -> Floats:
+    """Return orthonormal columns that span these, whatever their units."""
+    lengths = np.linalg.norm(columns, axis=0)
+    basis, sizes, _ = np.linalg.svd(columns / np.where(lengths, lengths, 1), full_matrices=False)
+    return basis[:, sizes**2 > TOLERANCE]
 
 
 def _by_key(sample: Sample) -> dict[str, Value]:

@@ -35,7 +35,7 @@ function describeNothing() {
   const doubted = study.inDoubt.slice(0, MAX_SUGGESTED).map(([a, b]) => html("li", {}, pairLink(a, b, joined(a, "·", b))));
   return [
     paragraph("Choose an edge to see its evidence.", "quiet"),
-    !study.contrast && paragraph("Choose two variables with no edge to see what separates them.", "quiet"),
+    !study.contrast && !scored && paragraph("Choose two variables with no edge to see what separates them.", "quiet"),
     strongest.length && [html("h4", {}, "Strongest evidence"), html("ul", {}, strongest.map(edgeItem))],
     doubted.length && [html("h4", {}, "Absent, but in doubt"), html("ul", {}, doubted)],
   ];

@@ -46,7 +46,7 @@ const COLUMNS = [
   ["I²", "number", ({ effect }) => shareOf(effect?.i2)],
   ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence)],
   [scored ? "Gain" : study.contrast ? "p" : "Largest p", "number", (edge) => written(valueOf(edge))],
-  ["q", "number", ({ effect }) => effect?.q?.toPrecision(2)],
+  ["q", "number", ({ effect }) => typeof effect?.q === "number" && (effect.q ? pValue(Math.log(effect.q)) : "0")],
   ["Confidence", "number", ({ a, b }) => study.confidence && percent(confidenceByPair.get(pairKey(a, b))?.[2] ?? 0)],
   ["Sites", "squares", siteSquares],
   ["Note", "quiet", noteOn],
@@ -62,6 +62,9 @@ function matching(text) {
     variable !== undefined && [`of ${labels[variable]}`, ({ a, b }) => a === variable || b === variable],
     site && [`that ${site} shows by itself`, (edge) => edge.evidence?.some((it) => it[0] === site && (showsEdge(it) || site === edge.sole))],
     STATUS_ORDER.includes(key) && [`that are ${key}`, (edge) => edge.status === key],
+    ["positive", "negative"].includes(key) && [`that are ${key}`, (edge) => edge.pen === key],
+    key === "in doubt" && ["that are in doubt", (edge) => edge.doubt],
+    key === "single site" && ["that rest on a single site", (edge) => edge.sole],
   ].filter(Boolean);
   if (!rules.length) {
     const near = new Set(variablesContaining(text));

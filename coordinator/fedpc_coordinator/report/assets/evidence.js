@@ -15,7 +15,7 @@ function describeEvidence(edge) {
       html("td", { class: "number" }, written(value)));
   const rows = sites.map((site) => {
     const [name, value, samples, reason] = site;
-    const count = samples > 1 && html("span", { class: "quiet" }, ` (${samples} samples)`);
+    const count = samples > 1 && html("span", { class: "quiet" }, ` (${counted(samples, study.sample)})`);
     if (value !== null) return row([name, count], value, siteClass(edge, site));
     return silentRow(name, "no answer", reason);
   });

@@ -30,8 +30,7 @@ function forestPlot({ effect, pen }) {
   const [estimate, low, high] = effect.interval;
   const peak = `--peak: ${(100 * (estimate - low)) / (high - low || 1)}%`;
   const diamond = html("i", { class: `diamond ${pen}`, style: `${between(low, high)}; ${peak}` });
-  const isClear = (tick) => tick !== 0 || Math.abs(place(0) - 50) < 26;
-  const ticks = [...new Set([least, most, 0].filter((tick, order) => order < 2 || isClear(tick)))];
+  const ticks = [0, ...[least, most].filter((end) => Math.abs(place(end) - place(0)) > 24)];
   const axis = html("div", { class: "bar axis" }, ticks.map((it) => html("span", { style: at(it) }, withMinus(`${it}`))));
   return [
     html("table", { class: "by-site" }, rows, row("All sites", effect.interval, "total", diamond),

@@ -7,7 +7,9 @@ import numpy as np
 
 from fedpc.arrays import Bools, Floats
 from fedpc.errors import InputError
+from fedpc.groups.cleaning import CONFOUNDS_LEFT_IN
 from fedpc_sites.reading.frames import Frame
+from fedpc_sites.reading.imaging.freedom import degrees_spent
 from fedpc_sites.reading.imaging.libraries import require_fmri_extra
 from fedpc_sites.reading.imaging.sidecars import (
     Nuisance,
@@ -57,6 +59,7 @@ class Cleaner:
                 raise InputError("cleaning drops all its frames. Raise --censor, or leave it out.")
         steps = [f"{reason} dropped" for reason in nuisance.dropped]
         steps += ["XCP-D's regressors counted"] * bool(nuisance.spent)
+        steps += [CONFOUNDS_LEFT_IN] * (nuisance.is_raw and not settings.confounds)
         spent = 0
         if asked := _asked_for(settings):
             if frame.labelled:
@@ -111,10 +114,10 @@ def _denoised(
     spent = 0
     if len(design) and len(series):
         design -= design.mean(axis=1, keepdims=True)
-        spent = int(np.linalg.matrix_rank(design / np.linalg.norm(design, axis=1, keepdims=True)))
         series = clean(
             series.T, confounds=design.T, detrend=False, standardize=None, filter=False
         ).T
+        spent = degrees_spent(series, design, kept)
     result = np.full_like(values, np.nan)
     result[np.ix_(varied, kept)] = series
     return result, spent

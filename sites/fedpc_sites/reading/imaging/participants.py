@@ -1,7 +1,7 @@
 """Whose samples a site holds, and those people's phenotypes. None of it leaves the site."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import isnan
@@ -24,6 +24,11 @@ Phenotypes = dict[str, float | str]
 _IDENTIFIERS = ("participantid", "subjectid", "subid", "subject", "participant", "sub", "id")
 _BIDS_SUBJECT = re.compile(r"(?:^|[_/])(sub-[^_./]+)")
 _NUMBERED_VISIT = re.compile(r"(run|ses|session|visit|rest|scan)[-_]?[0-9]+", re.IGNORECASE)
+# Not "scan": people's only scans are often numbered through.
+_REPEAT = re.compile(
+    r"(?<![a-z])((run|ses|session|visit|rest)[-_]?[0-9]+|(?<=_)(LR|RL|AP|PA)(?![a-z]))",
+    re.IGNORECASE,
+)
 _MOST_NAMED = 50
 
 
@@ -107,7 +112,7 @@ def read_participants(path: Path, settings: SiteSettings) -> Participants:
 def people_of(frames: Sequence[Frame], participants: dict[str, Phenotypes]) -> list[Person]:
     """Tell whose each sample is: by its BIDS name, its sample column, its file or its place."""
     samples_in = Counter(frame.file for frame in frames)
-    numbers = _subject_numbers(list(samples_in))
+    numbers, repeated = _subject_numbers(list(samples_in)), _repeats(list(samples_in))
     people = []
     for place, frame in enumerate(frames, start=1):
         bids = _BIDS_SUBJECT.findall(frame.file)
@@ -119,8 +124,21 @@ def people_of(frames: Sequence[Frame], participants: dict[str, Phenotypes]) -> l
         else:
             candidates = [str(place)] if len(samples_in) == 1 else []
         found = next((key for key in map(_key, candidates) if key in participants), None)
-        people.append(Person(found, participants[found] if found else None))
+        if found:
+            people.append(Person(found, participants[found]))
+        else:
+            people.append(Person(repeated.get(frame.file) if candidates else None, None))
     return people
+
+
+def _repeats(files: list[str]) -> dict[str, str]:
+    """Name the files that differ only in their run or visit after the first of them."""
+    alike = defaultdict(list)
+    for file in files:
+        alike[_REPEAT.sub("", file)].append(file)
+    # If nothing else tells files apart, as with run1.csv to run30.csv, the number is the person.
+    groups = [group for group in alike.values() if 1 < len(group) < len(files)]
+    return {file: group[0] for group in groups for file in group}
 
 
 def _key(subject: str) -> str:

@@ -38,12 +38,14 @@ class Nuisance(NamedTuple):
         dropped: For each reason, which of the acquired frames to leave out.
         confounds: Series to regress out.
         spent: How many regressors the pipeline has taken out already.
+        is_raw: Whether it is an image of fMRIPrep's, which still holds all its confounds.
     """
 
     present: Bools
     dropped: dict[str, Bools]
     confounds: list[Floats]
     spent: int = 0
+    is_raw: bool = False
 
     @classmethod
     def none(cls, rows: int) -> "Nuisance":
@@ -88,7 +90,8 @@ class Sidecars:
             if settings.global_signal and needs_confounds(settings):
                 names.add("global_signal")
             confounds = [column for name in sorted(names) for column in _columns(table, name)]
-        return found._replace(dropped=dropped, confounds=confounds)
+        is_raw = bool(settings.parcellation) and entities(file).get("desc", "preproc") == "preproc"
+        return found._replace(dropped=dropped, confounds=confounds, is_raw=is_raw)
 
     def _from_xcpd(self, file: Path, rows: int) -> Nuisance:
         found = Nuisance.none(rows)
