@@ -153,6 +153,14 @@ def test_a_cell_of_two_groupings_meets_the_floor_on_cells(compared):
     assert "each group at each level" in str(result.warnings)
 
 
+def test_a_covariate_that_each_site_adjusts_for_meets_that_floor_too(compared):
+    # At north, scanner C saw three subjects, of whom one is a patient.
+    people = PEOPLE.assign(scanner=[*"CCACAAAABBBBBB", *np.resize([*"AABB"], 22)])
+    policy = Policy(questions=("contrast",), min_cell=2)
+    result = compared(people, policy=policy, covariates=["scanner"])
+    assert_pooled(result, people[~NORTH], "group + scanner")
+
+
 def test_a_score_that_singles_out_two_subjects_is_refused(compared):
     people = PEOPLE.assign(age=PEOPLE.age.mask(NORTH & (PEOPLE.index > 1), 0))
     result = compared(people, policy=Policy(questions=("contrast",), min_subjects=3), by="age")

@@ -26,7 +26,7 @@ class Design(NamedTuple):
         own: An orthonormal basis of what the site adjusts for by itself, its intercept included.
         codings: For each of the columns, the numbers of `CODING`.
         smallest_group: The fewest subjects that share a label, or one of two numbers.
-        smallest_cell: The fewest that share the levels of two columns, and so show in a product.
+        smallest_cell: The fewest that share the levels of two phenotypes, which the sums can show.
     """
 
     columns: Floats
@@ -66,7 +66,8 @@ def design_of(subjects: Sequence[Sequence[Value]], shared: int) -> Design:
     left = columns - own @ (own.T @ columns)
     left *= (left**2).sum(axis=0) > TOLERANCE * (columns**2).sum(axis=0)
     smallest = min(map(_smallest_group, phenotypes))
-    groupings = [values for values in phenotypes[:shared] if len(set(values)) == 2]
+    # Local covariates count too: the sums with and without one differ by its cells.
+    groupings = list(filter(_is_grouping, phenotypes))
     tables = (Counter(zip(*pair, strict=True)) for pair in combinations(groupings, 2))
     smallest_cell = min((min(table.values()) for table in tables), default=smallest)
     return Design(left, own, list(map(_coding, phenotypes[:shared])), smallest, smallest_cell)
@@ -111,9 +112,13 @@ def _coding(values: Sequence[Value]) -> dict[str, float]:
     return coding
 
 
+def _is_grouping(values: Sequence[Value]) -> bool:
+    return isinstance(values[0], str) or len(set(values)) <= 2
+
+
 def _smallest_group(values: Sequence[Value]) -> int:
     counts = Counter(values)
-    if len(counts) <= 2 or isinstance(values[0], str):
+    if _is_grouping(values):
         return min(counts.values())
     # A score that most subjects share singles out the rest.
     commonest = max(counts.values())
