@@ -19,7 +19,7 @@ from scipy import special
 from fedpc.arrays import Floats, Ints
 from fedpc.choices import require_choice
 from fedpc.errors import InputError
-from fedpc.tails import log_chi2_sf, log_t_sf
+from fedpc.tails import log_any_of, log_chi2_sf, log_t_sf
 
 # p = 1 has no finite probit or logit.
 _LOG_ALMOST_ONE = -1e-15
@@ -46,12 +46,6 @@ def _fisher(total: Floats, k: Floats) -> Floats:
     return total if (k == 1).all() else log_chi2_sf(-2 * total, 2 * k)
 
 
-def _tippett(smallest: Floats, k: Floats) -> Floats:
-    # 1 - (1 - p)^k, which is k p to the last digit once p is small enough to underflow.
-    floored = np.clip(smallest, -100, _LOG_ALMOST_ONE)
-    return np.log(-np.expm1(k * np.log1p(-np.exp(floored)))) + np.minimum(smallest + 100, 0)
-
-
 def _probit(log_p: Floats) -> Floats:
     return special.ndtri_exp(np.minimum(log_p, _LOG_ALMOST_ONE))
 
@@ -67,7 +61,7 @@ def _mudholkar_george(total: Floats, k: Floats) -> Floats:
 
 COMBINERS = {
     "fisher": Combiner(_fisher, np.add),
-    "tippett": Combiner(_tippett, np.minimum),
+    "tippett": Combiner(log_any_of, np.minimum),
     "worsley-friston": Combiner(lambda largest, k: k * largest, np.maximum),
     "stouffer": Combiner(lambda total, k: special.log_ndtr(total / np.sqrt(k)), np.add, _probit),
     "mudholkar-george": Combiner(_mudholkar_george, np.add, _logit),

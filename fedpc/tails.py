@@ -57,11 +57,11 @@ def log_either(main: Floats, side: Floats, share: Floats | float) -> Floats:
 
     This is Šidák's rule with weights. Where one of the two is NaN, the other stands alone.
     """
-    both = np.minimum(_log_any_of(main, 1 / (1 - share)), _log_any_of(side, 1 / share))
+    both = np.minimum(log_any_of(main, 1 / (1 - share)), log_any_of(side, 1 / share))
     return np.where(np.isnan(both), np.fmin(main, side), both)
 
 
-def _log_any_of(log_p: Floats, tries: Floats | float) -> Floats:
-    # 1 - (1 - p)^k, which is k p to the last digit once p is small enough to underflow.
+def log_any_of(log_p: Floats, tries: Floats | float) -> Floats:
+    """Return log(1 - (1 - p)^k), which is log(k p) to the last digit where p would underflow."""
     floored = np.clip(log_p, -100, -1e-15)
     return np.log(-np.expm1(tries * np.log1p(-np.exp(floored)))) + np.minimum(log_p + 100, 0)

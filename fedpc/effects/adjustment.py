@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from fedpc.effects.separators import Holdings
+from fedpc.effects.separators import Coverage
 from fedpc.errors import InputError
 from fedpc.graphs.meek import RULES, apply_meek_rules
 from fedpc.graphs.pdag import PDAG
@@ -37,7 +37,7 @@ class Adjustment(NamedTuple):
     assuming: list[list[Edge]]
 
 
-def adjustments(graph: Result, x: str, y: str, holdings: Holdings) -> list[Adjustment]:
+def adjustments(graph: Result, x: str, y: str, coverage: Coverage) -> list[Adjustment]:
     """List each distinct possibility, for a graph with directed and undirected edges.
 
     Raises:
@@ -56,20 +56,20 @@ def adjustments(graph: Result, x: str, y: str, holdings: Holdings) -> list[Adjus
         edges = [Edge(names[a], names[b], marks) for a, b, marks in case.edges()]
         dag = Result(method=graph.method, kind="cpdag", variables=names, edges=edges).to_dag()
         has_path = nx.has_path(dag, x, y)
-        given = _adjustment_set(dag, x, y, holdings) if has_path else ()
+        given = _adjustment_set(dag, x, y, coverage) if has_path else ()
         assumed = [Edge(names[a], names[b], ("tail", "arrow")) for a, b in arcs]
         found.setdefault((has_path, given), []).append(assumed)
     return [Adjustment(*key, ways if len(found) > 1 else []) for key, ways in found.items()]
 
 
-def _adjustment_set(dag: nx.DiGraph, x: str, y: str, holdings: Holdings) -> tuple[str, ...] | None:
+def _adjustment_set(dag: nx.DiGraph, x: str, y: str, coverage: Coverage) -> tuple[str, ...] | None:
     """Prefer the most precise set, unless more sites hold another."""
     on_paths = nx.descendants(dag, x) & {y, *nx.ancestors(dag, y)}
     forbidden = {x, *on_paths}.union(*(nx.descendants(dag, node) for node in on_paths))
     best = {parent for node in on_paths for parent in dag.pred[node]} - forbidden
     back_doors = dag.copy()
     back_doors.remove_edges_from((x, node) for node in on_paths)
-    return holdings.most_held(back_doors, x, y, best, forbidden)
+    return coverage.most_held(back_doors, x, y, best, forbidden)
 
 
 def _possible_ancestors(graph: Result, x: str, y: str) -> tuple[list[str], PDAG]:

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from fedpc.dictionary import Dictionary
-from fedpc.effects.separators import Holdings
+from fedpc.effects.separators import Coverage
 from fedpc.names import counted, listed
 from fedpc.queries import Tester
 from fedpc.questions import Respondent
@@ -27,10 +27,10 @@ def why_no_dag(graph: Result) -> str | None:
     return {"undirected": "has no directions", "cyclic": "allows feedback loops"}.get(graph.kind)
 
 
-def doubts(graph: Result, holdings: Holdings) -> list[str]:
+def doubts(graph: Result, coverage: Coverage) -> list[str]:
     """Warn of what is taken for granted about a graph."""
     warnings = []
-    accounted_for = holdings.measured.union(graph.latent)
+    accounted_for = coverage.measured.union(graph.latent)
     if hidden := [name for name in graph.variables if name not in accounted_for]:
         warnings.append(f"No site measures these nodes, so they count as hidden: {listed(hidden)}.")
     if unsure := [f"{edge.a} - {edge.b}" for edge in graph.edges if edge.status != "present"]:

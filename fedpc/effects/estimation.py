@@ -10,7 +10,7 @@ from fedpc.effects.causal_graph import Sites, doubts, why_no_dag
 from fedpc.effects.cautions import cautions
 from fedpc.effects.meta_analysis import Wanted, meta_analyse
 from fedpc.effects.records import Effect
-from fedpc.effects.separators import Holdings
+from fedpc.effects.separators import Coverage
 from fedpc.errors import InputError
 from fedpc.files import StrPath
 from fedpc.graph_files import read_graph
@@ -69,8 +69,8 @@ def _total_effects(sites: Sites, x: str, y: str, graph: Result, standardised: bo
     if reason := why_no_dag(graph):
         advice = "Give a DAG, or name the variables to adjust for."
         return Estimates([], [f"No total effect is identified: the graph {reason}. {advice}"], [])
-    holdings = Holdings(sites.variables, sites.coverage, hidden=graph.latent)
-    cases = adjustments(graph, x, y, holdings)
+    coverage = Coverage(sites.variables, sites.coverage, hidden=graph.latent)
+    cases = adjustments(graph, x, y, coverage)
     wanted = [
         Wanted(x, y, case.given, "total", _proviso(case))
         for case in cases
@@ -98,7 +98,7 @@ def _total_effects(sites: Sites, x: str, y: str, graph: Result, standardised: bo
                 f"The total effect of {x} on {y} is not identified: no set of measured variables "
                 f"closes the paths through their common causes. {_proviso(case)}"
             )
-    found.warnings[:0] = doubts(graph, holdings)
+    found.warnings[:0] = doubts(graph, coverage)
     if len(cases) > 1:
         found.warnings.append(
             f"The graph allows {len(cases)} answers, and the data cannot tell which holds."

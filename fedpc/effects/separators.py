@@ -10,7 +10,7 @@ from fedpc.arrays import Bools
 from fedpc.names import natural_key
 
 
-class Holdings:
+class Coverage:
     """Which variables the sites measure, from a site-by-variable table, less the `hidden` ones."""
 
     def __init__(

@@ -14,13 +14,14 @@ from msgspec.structs import replace
 
 from fedpc.arrays import Floats
 from fedpc.effects.causal_graph import doubts, why_no_dag
-from fedpc.effects.separators import Holdings
+from fedpc.effects.separators import Coverage
 from fedpc.errors import InputError
 from fedpc.files import StrPath
 from fedpc.graph_files import read_graph
 from fedpc.names import counted, listed, natural_key
 from fedpc.queries import Queries, Tester
 from fedpc.result import Result
+from fedpc.search.options import require_valid_options
 
 MOST_NODES = 300
 # Bounds on the search for another separator of a violated pair, for each of its ends.
@@ -73,12 +74,11 @@ def validate(
     >>> validate(Oracle(truth), drawn).missing_edges
     [('a', 'c')]
     """
-    if not 0 < alpha < 1:
-        raise InputError(f"alpha must lie between 0 and 1; got {alpha}.")
+    require_valid_options(alpha=alpha)
     read = read_graph(graph, sites.variables)
-    holdings = Holdings(sites.variables, sites.coverage, hidden=read.latent)
-    dag = _testable_dag(read, holdings)
-    claims = list(_implied(dag, holdings))
+    coverage = Coverage(sites.variables, sites.coverage, hidden=read.latent)
+    dag = _testable_dag(read, coverage)
+    claims = list(_implied(dag, coverage))
     log_p = _log_p(sites, claims)
     p, tests = np.exp(log_p), []
     adjusted = holm(p)
@@ -88,7 +88,7 @@ def validate(
         tests.append(ImpliedTest(x, y, list(given), own, corrected, bool(adjusted[at] <= alpha)))
     violated = [test for test in tests if test.violated]
 
-    warnings = doubts(read, holdings)
+    warnings = doubts(read, coverage)
     if untested := [f"{test.x} - {test.y}" for test in tests if test.p is None]:
         warnings.append(
             f"No site could answer {counted(len(untested), 'test')} of {len(tests):,}, so these "
@@ -96,7 +96,7 @@ def validate(
         )
     if not tests:
         warnings.append("The graph implies no independence among the measured variables.")
-    missing = _missing_edges(sites, dag, violated, holdings, alpha)
+    missing = _missing_edges(sites, dag, violated, coverage, alpha)
     return Validation(tests, len(violated), missing, alpha, warnings)
 
 
@@ -109,40 +109,40 @@ def holm(p: Floats) -> Floats:
     return adjusted
 
 
-def _testable_dag(graph: Result, holdings: Holdings) -> nx.DiGraph:
+def _testable_dag(graph: Result, coverage: Coverage) -> nx.DiGraph:
     if reason := why_no_dag(graph):
         raise InputError(f"The graph {reason}. Give a DAG, or a result of pc, ges or boss.")
     if len(graph.variables) > MOST_NODES:
         raise InputError(
             f"The graph has {len(graph.variables):,} nodes; the limit is {MOST_NODES}."
         )
-    if len(holdings.measured.intersection(graph.variables)) < 2:
+    if len(coverage.measured.intersection(graph.variables)) < 2:
         raise InputError(
             f"The sites measure fewer than two of the graph's nodes ({listed(graph.variables)}). "
-            f"They have {listed(sorted(holdings.measured, key=natural_key))}."
+            f"They have {listed(sorted(coverage.measured, key=natural_key))}."
         )
     return replace(graph, settings={}).to_dag()
 
 
-def _implied(dag: nx.DiGraph, holdings: Holdings) -> Iterator[Claim]:
+def _implied(dag: nx.DiGraph, coverage: Coverage) -> Iterator[Claim]:
     """Give each pair that measured variables can separate a small set that does."""
     above = {node: {node, *nx.ancestors(dag, node)} for node in dag}
-    for x, y in combinations(sorted(holdings.measured.intersection(dag), key=natural_key), 2):
+    for x, y in combinations(sorted(coverage.measured.intersection(dag), key=natural_key), 2):
         if above[x].isdisjoint(above[y]):
             yield x, y, ()
         elif y not in dag.succ[x] and y not in dag.pred[x]:
             near = (nx.find_minimal_d_separator(dag, *pair) for pair in ((x, y), (y, x)))
-            if (given := holdings.most_held(dag, x, y, min(near, key=len))) is not None:
+            if (given := coverage.most_held(dag, x, y, min(near, key=len))) is not None:
                 yield x, y, given
 
 
 def _missing_edges(
-    sites: Tester, dag: nx.DiGraph, violated: list[ImpliedTest], holdings: Holdings, alpha: float
+    sites: Tester, dag: nx.DiGraph, violated: list[ImpliedTest], coverage: Coverage, alpha: float
 ) -> list[tuple[str, str]]:
     """One missing edge violates many tests. Thin the violated pairs as PC thins a skeleton."""
     pairs = [(test.x, test.y) for test in violated]
     for size in range(_LARGEST_SET + 1):
-        joined = nx.Graph(dag.subgraph(holdings.measured))
+        joined = nx.Graph(dag.subgraph(coverage.measured))
         joined.add_edges_from(pairs)
         claims = sorted(
             {

@@ -10,7 +10,7 @@ from fedpc.effects.amending import amended
 from fedpc.effects.causal_graph import Sites
 from fedpc.errors import InputError
 from fedpc.groups.asking import pairs, q_values, queries_of, why_silent
-from fedpc.groups.means import Estimates
+from fedpc.groups.means import Studentised
 from fedpc.knowledge import Knowledge
 from fedpc.names import counted
 from fedpc.questions.skew import Skew
@@ -78,7 +78,7 @@ def arrows_from_knowledge(result: Result) -> dict[tuple[str, str], str]:
     }
 
 
-def _skewed_left(skewness: Estimates) -> Bools:
+def _skewed_left(skewness: Studentised) -> Bools:
     """Flag the edges that the rule would turn backwards: all, if most skew is to the left."""
     t = skewness.value / skewness.error
     return (t < -_PLAIN) | (np.sum(t < -_PLAIN) > np.sum(t > _PLAIN))

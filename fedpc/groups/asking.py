@@ -7,7 +7,7 @@ from scipy import stats
 
 from fedpc.arrays import Floats
 from fedpc.effects.records import SiteEffect
-from fedpc.groups.means import Estimates
+from fedpc.groups.means import Studentised
 from fedpc.names import listed, locate
 from fedpc.queries import Queries
 from fedpc.reasons import Reason
@@ -32,7 +32,7 @@ def q_values(log_p: Floats) -> Floats:
 
 def site_effects(
     replies: Replies,
-    finish: Callable[[Reply], Estimates],
+    finish: Callable[[Reply], Studentised],
     scaled: Callable[[Floats], Floats] = np.asarray,
 ) -> list[list[SiteEffect]]:
     """Return each site's own estimate for each query: none, under masks."""

@@ -13,7 +13,7 @@ from fedpc.tails import log_t_sf
 _SMALLEST_ERROR = 1e-9
 
 
-class Estimates(NamedTuple):
+class Studentised(NamedTuple):
     """Estimates with their standard errors, whose ratio follows Student's t. NaN: there is none."""
 
     value: Floats
@@ -48,9 +48,9 @@ def mean_fields(name: str) -> dict[str, Field]:
     return {name: Field(), f"{name}_squared": Field(low=0)}
 
 
-def mean_of(reply: Reply, name: str) -> Estimates:
+def mean_of(reply: Reply, name: str) -> Studentised:
     """Finish the `mean_fields`. It takes two subjects."""
     subjects = np.maximum(reply.samples, 1.0)
     mean = reply.values[name] / subjects
     spread = reply.values[f"{name}_squared"] / subjects - mean * mean
-    return Estimates.of(mean, spread / np.maximum(subjects - 1, 1), subjects - 1)
+    return Studentised.of(mean, spread / np.maximum(subjects - 1, 1), subjects - 1)

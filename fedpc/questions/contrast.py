@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from fedpc.arrays import Floats
 from fedpc.groups.between_sites import SITE_FIELDS
-from fedpc.groups.means import Estimates
+from fedpc.groups.means import Studentised
 from fedpc.groups.regression import adjusted
 from fedpc.questions import Question
 from fedpc.replies import Field, Fields, Reply
@@ -83,7 +83,7 @@ class Contrast(Question, frozen=True, kw_only=True):
             **{f"{name}_{at}": field for at in codings for name, field in CODING.items()},
         }
 
-    def finish(self, reply: Reply) -> tuple[Estimates, Floats]:
+    def finish(self, reply: Reply) -> tuple[Studentised, Floats]:
         """Return the coefficient of `by`, and the variance between subjects that is left."""
         size = len(self.columns) + 1
         scatter = np.empty((len(reply.samples), size, size))
@@ -93,4 +93,4 @@ class Contrast(Question, frozen=True, kw_only=True):
         dof = (reply.samples - np.rint(reply.values["spent"]) - rank - 1) * (weight > 0)
         weight = np.where(weight > 0, weight, np.inf)
         variance = (squares - weighted**2 / weight) / np.maximum(dof, 1)
-        return Estimates.of(weighted / weight, variance / weight, dof), variance
+        return Studentised.of(weighted / weight, variance / weight, dof), variance

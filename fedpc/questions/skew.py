@@ -1,6 +1,6 @@
 """Does skew point from x to y, or from y to x? `--orient skew` asks this."""
 
-from fedpc.groups.means import Estimates, mean_fields, mean_of
+from fedpc.groups.means import Studentised, mean_fields, mean_of
 from fedpc.questions import Question
 from fedpc.replies import Fields, Reply
 
@@ -18,6 +18,6 @@ class Skew(Question, frozen=True, kw_only=True):
     def fields(self) -> Fields:
         return mean_fields("direction") | mean_fields("skewness")
 
-    def finish(self, reply: Reply) -> tuple[Estimates, Estimates]:
+    def finish(self, reply: Reply) -> tuple[Studentised, Studentised]:
         """Return the population's mean direction, and its mean skewness."""
         return mean_of(reply, "direction"), mean_of(reply, "skewness")

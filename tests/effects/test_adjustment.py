@@ -8,12 +8,12 @@ import pytest
 
 from fedpc import Edge, InputError, Knowledge, Oracle, Result, pc
 from fedpc.effects.adjustment import adjustments
-from fedpc.effects.separators import Holdings
+from fedpc.effects.separators import Coverage
 from fedpc.simulate import random_dag
 
 
 def held(names, *sites):
-    return Holdings(
+    return Coverage(
         names, np.array([[name in site for name in names] for site in sites or [names]])
     )
 

@@ -129,8 +129,8 @@ def glass_brain(result: Result, places: Places, format: str = "png") -> bytes:
     if networks:
         dots = [lines.Line2D([], [], color=it.colour, marker="o", ls="") for it in networks]
         names = [network.name.replace("$", r"\$") for network in networks]
-        place = {"loc": "upper center", "bbox_to_anchor": (0.46, 0.04), "ncols": 8}
-        figure.legend(dots, names, frameon=False, handletextpad=0, **place)
+        style = {"ncols": 8, "frameon": False, "handletextpad": 0}
+        figure.legend(dots, names, loc="upper center", bbox_to_anchor=(0.46, 0.04), **style)
     file = io.BytesIO()
     figure.savefig(file, format=format, dpi=200, bbox_inches="tight")
     return file.getvalue()

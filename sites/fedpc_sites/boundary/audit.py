@@ -43,7 +43,7 @@ class Entry(NamedTuple):
     reply: Reply
 
 
-class Terms(Struct):
+class LoggedLimits(Struct):
     """The part of a logged policy that a summary shows. The rest may be of any version."""
 
     budget: int
@@ -120,9 +120,9 @@ class AuditLog:
         rows = self._db.execute("SELECT reason, sum(questions) FROM turned_away GROUP BY reason")
         return {Reason(reason): questions for reason, questions in rows}
 
-    def last_terms(self) -> Terms | None:
+    def last_limits(self) -> LoggedLimits | None:
         row = self._db.execute("SELECT policy FROM starts ORDER BY id DESC").fetchone()
-        return row and json.decode(row[0], type=Terms)
+        return row and json.decode(row[0], type=LoggedLimits)
 
     def entries(self) -> Iterator[Entry]:
         rows = self._db.execute(

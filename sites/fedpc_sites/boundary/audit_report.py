@@ -26,9 +26,9 @@ def summary(log: AuditLog) -> Iterator[str]:
         yield from roster_lines(roster)
     for reason, questions in log.turned_away().items():
         yield f"Turned away unread: {counted(questions, 'question')}, as {reason.explanation}."
-    if terms := log.last_terms():
-        term = f"The term ends on {terms.expires}." if terms.expires else "The term has no end."
-        yield f"Spent: {log.spent():,} of a budget of {terms.budget:,}. {term}"
+    if limits := log.last_limits():
+        term = f"The term ends on {limits.expires}." if limits.expires else "The term has no end."
+        yield f"Spent: {log.spent():,} of a budget of {limits.budget:,}. {term}"
 
 
 def roster_lines(roster: Roster) -> list[str]:

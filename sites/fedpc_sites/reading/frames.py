@@ -13,13 +13,13 @@ from fedpc_sites.reading.dictionary.findings import Finding, Mapped
 from fedpc_sites.reading.doubts import repeats_people
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.tables.cells import Cells, Meaning, group_numbers, read_cells, refuse
-from fedpc_sites.reading.tables.summaries import (
+from fedpc_sites.reading.tables.margins import (
     counts_rows,
     ends_in_totals,
     footnotes,
     further_headings,
-    require_observations,
 )
+from fedpc_sites.reading.tables.summaries import require_observations
 from fedpc_sites.reading.tables.table import Table
 from fedpc_sites.settings import SiteSettings
 

@@ -8,7 +8,7 @@ from fedpc.errors import InputError
 from fedpc.names import locate, loose_key, match_key, printable
 from fedpc_sites.boundary.messages import Kind
 from fedpc_sites.reading.doubts import IDENTIFIER
-from fedpc_sites.reading.tables.summaries import names_rows
+from fedpc_sites.reading.tables.margins import names_rows
 from fedpc_sites.settings import Code, ColumnChoices, SiteSettings
 
 Value = TypeVar("Value")
