@@ -76,7 +76,7 @@ def test_a_change_does_not_spill_into_the_edge_upstream(tmp_path):
 @pytest.mark.parametrize(("every", "frames", "is_warned"), [(6, 25, 1), (2, 25, 0), (6, 120, 0)])
 def test_a_small_group_that_varies_more_is_warned_of(tmp_path, every, frames, is_warned):
     rng, people = np.random.default_rng(0), PEOPLE.assign(group=1 * (PEOPLE.index % every == 0))
-    noise = (rng.standard_normal((frames if it else 120, 40)) for it in people.group)
+    noise = (rng.standard_normal((frames if it else 120, 200)) for it in people.group)
     runs = [pd.DataFrame(it).add_prefix("X") for it in noise]
     graph = nx.Graph(zip(runs[0].columns[::2], runs[0].columns[1::2], strict=True))
     with here(write_sites(tmp_path, runs, people)) as sites:

@@ -42,9 +42,9 @@ def read_memory(data: Any, settings: SiteSettings) -> list[Table]:
 
 
 def _column(values: Any) -> pa.Array:
-    cells = values.values if hasattr(values, "iloc") else values
-    if type(cells) is np.ndarray and cells.ndim == 1 and cells.dtype == np.float64:
-        return from_numbers(np.ascontiguousarray(cells))
+    is_plain = type(values) is np.ndarray or hasattr(values, "iloc")
+    if is_plain and values.ndim == 1 and values.dtype == np.float64:
+        return from_numbers(np.ascontiguousarray(values))
     try:
         return pa.array(values, from_pandas=True)
     except pa.ArrowException:
