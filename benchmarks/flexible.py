@@ -74,7 +74,7 @@ def graphs(options: Namespace) -> None:
 
 def kci(options: Namespace) -> None:
     """Beside causal-learn's kernel test, whose time grows with the cube of the rows."""
-    size = (8, 1, 100, 1) if options.quick else (20, 1, 300, 3)
+    size = (8, 1, 100, 1) if options.quick else (20, 1, 300, 12)
     print_table(_HEADINGS, _race(*size, "auto", "flexible", "kci"))
 
 
