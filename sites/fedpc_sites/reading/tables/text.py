@@ -26,6 +26,8 @@ from fedpc_sites.reading.tables.table import LONGEST_CODE, MAX_LEVELS, MAX_LINE_
 from fedpc_sites.settings import SiteSettings
 
 _LABELS = pa.dictionary(pa.int32(), pa.string())
+# Each block makes a chunk of every column, so a wide table needs larger blocks.
+_COLUMNS_A_BLOCK = 256
 
 
 def read_text_table(
@@ -99,7 +101,7 @@ def _columns(
     options = (
         arrow_csv.ReadOptions(
             use_threads=False,
-            block_size=MAX_LINE_BYTES,
+            block_size=MAX_LINE_BYTES * min(1 + len(layout.names) // _COLUMNS_A_BLOCK, 16),
             skip_rows=layout.skipped_lines,
             column_names=[str(at) for at in range(len(layout.names))],
         ),
