@@ -27,7 +27,7 @@ from fedpc.result import MARKS_OF_SYMBOL
 from fedpc.search.bootstrap.runs import SharedTester
 from fedpc_sites.boundary.policy import Policy
 from tests.methods.helpers import arrows, federation, study
-from tests.support import drawn
+from tests.support import drawn, here
 
 
 @pytest.fixture(scope="module")
@@ -224,3 +224,13 @@ def test_the_sites_traffic_and_untested_pairs_are_carried():
 def test_bad_options_are_named(search, options, cause):
     with pytest.raises(InputError, match=cause):
         bootstrap(search, TRIANGLE, **options)
+
+
+@pytest.mark.parametrize("differing", [0, 1])
+def test_columns_that_are_copies_only_in_some_halves_are_not_called_copies(differing):
+    rng = np.random.default_rng(0)
+    a = rng.integers(2, size=400)
+    table = {"a": a, "b": a ^ (np.arange(400) < differing), "c": a ^ (rng.random(400) < 0.2)}
+    with here({"one": table}) as site:
+        warnings = bootstrap(pc, site, runs=10).warnings
+    assert any("determine another" in it for it in warnings) == (not differing)

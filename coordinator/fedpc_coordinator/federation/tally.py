@@ -13,7 +13,7 @@ class Tally:
 
     def __init__(self, who: str, variables: tuple[str, ...]) -> None:
         self._who, self._variables = who, variables
-        self.queries = self.bytes_sent = 0
+        self.queries = self.bytes_sent = self._collinear = 0
         self._reasons = np.zeros(max(Reason) + 1, np.int64)
         # The last slot takes the padding of conditioning sets.
         self._in_collinear_queries = np.zeros(len(variables) + 1, np.int64)
@@ -23,7 +23,9 @@ class Tally:
         self.bytes_sent += sent * sum(array.nbytes for array in reply.arrays)
         if np.count_nonzero(reply.reason):
             self._reasons += np.bincount(reply.reason, minlength=len(self._reasons))
-            collinear = queries[reply.reason == Reason.COLLINEAR]
+            # Half the rows can be collinear by chance, which tells nothing of the columns.
+            collinear = queries[(reply.reason == Reason.COLLINEAR) & (queries.draw is None)]
+            self._collinear += len(collinear)
             for variables in (collinear.x, collinear.y, collinear.given):
                 np.add.at(self._in_collinear_queries, variables, 1)
 
@@ -45,7 +47,7 @@ class Tally:
         if not counts.any():
             return []
         culprits = [self._variables[at] for at in np.flatnonzero(counts >= 0.7 * counts.max())]
-        tests = counted(self._reasons[Reason.COLLINEAR], "test")
+        tests = counted(self._collinear, "test")
         return [
             f"{self._who} abstained from {tests} "
             f"in which some columns determine another, mostly involving {listed(culprits)}. If "
