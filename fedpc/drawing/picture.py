@@ -20,6 +20,7 @@ _MAX_EDGES_IN_LAYERS = 100
 _MAX_UNCERTAIN_EDGES = 60
 _BAND_PADDING = 10
 _BAND_HEADING = 24
+_PLACES_ON_A_LINE = (0.5, 0.42, 0.58, 0.35, 0.65, 0.27, 0.73, 0.2, 0.8, 0.12)
 
 
 def can_draw(result: Record) -> bool:
@@ -149,14 +150,14 @@ def _write_on(
     """Write on a line, as near its middle as the `taken` centres and sizes leave room."""
     size = complex(0.9 * shapes.text_width(text), 14)
 
-    def overlaps(at: Point) -> int:
+    def covered(at: Point) -> float:
         return sum(
-            2 * abs((at - centre).real) < (size + other).real
-            and 2 * abs((at - centre).imag) < (size + other).imag
+            max((size + other).real / 2 - abs((at - centre).real), 0)
+            * max((size + other).imag / 2 - abs((at - centre).imag), 0)
             for centre, other in taken
         )
 
-    at = min((shapes.point_on(route, share) for share in (0.5, 0.35, 0.65, 0.2, 0.8)), key=overlaps)
+    at = min((shapes.point_on(route, share) for share in _PLACES_ON_A_LINE), key=covered)
     taken.append((at, size))
     label = shapes.add(parent, "g", "", **{"class": "amount"}, pointer_events="none")
     shapes.draw_rectangle(label, at - size / 2, size, rx=4, fill="white", fill_opacity=0.9)

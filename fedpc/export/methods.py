@@ -60,7 +60,7 @@ def headline(result: Record) -> str:
         return " ".join([opening, *(effect.meaning for effect in effects_of(result)[:1])])
     search = _search(result).partition(" (")[0]
     unit = ", with subjects as the unit" * (result.settings.get("combine") == "subjects")
-    arrows = ", and oriented by skew" * (result.settings.get("orient") == "skew")
+    arrows = ", and skew as the rule for arrows" * (result.settings.get("orient") == "skew")
     return f"Learned with {search}{unit}{arrows}. {_ASSUMPTIONS[result.kind]}"
 
 
@@ -132,7 +132,9 @@ def _learning(result: Record) -> Iterator[str]:
         yield (
             "Edges were oriented by the skew of the series (Sanchez-Romero et al. 2019), where the "
             "evidence survived control of the false discovery rate over edges. That assumes that "
-            "what drives a series is skewed to the right."
+            "what drives a series is skewed to the right. Of "
+            f"{counted(len(result.present), 'edge')}, "
+            f"{sum(edge.symbol != '---' for edge in result.present) or 'none'} got an arrow."
         )
     if result.confidence is not None and "bootstrap" in settings:
         yield (
@@ -204,6 +206,8 @@ def _contrast(result: Record) -> Iterator[str]:
         f"{adjusted and f'{adjusted} and '}site. The false discovery rate over edges was "
         f"controlled at {level(result):g} (Benjamini and Hochberg 1995)."
     )
+    if not groups:
+        yield from (f"Estimates: {effect.meaning}" for effect in effects_of(result)[:1])
 
 
 def _privacy(result: Record) -> Iterator[str]:

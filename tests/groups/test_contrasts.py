@@ -202,6 +202,7 @@ def test_the_command_reads_a_drawn_graph_and_a_named_table(tmp_path):
     assert status == 0
     assert out.startswith("b --- c")
     assert "later in the alphabet" in out
-    assert "not 0 for 1 of 3 edges" in out
+    assert "a difference shows in 1 of 3 edges" in out
     assert_pooled(Result.load(tmp_path / "out"), PEOPLE, "group")
+    assert "later in the alphabet" in run("export", tmp_path / "out", "--format", "methods")[1]
     assert (tmp_path / "out" / "report.html").exists()

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from fedpc import Dictionary, Entry, Result, bootstrap, ges, pc, undirected, with_effects
 from fedpc.records.outright import pack_outright
-from fedpc.result import Confidence
+from fedpc.result import Confidence, SiteEvidence
 from fedpc.simulate import simulate_sites
 from fedpc_coordinator import Federation
 from tests.output.reader import click_cell, click_edge, rows, words
@@ -40,6 +40,16 @@ def test_choosing_an_edge_shows_its_evidence_by_site(show):
     assert "All sites 2.6e-869" in words(page)
     assert "single site" not in words(page)
     assert page.locator("#graph .edge.sole").count() == 1
+
+
+def test_a_site_that_could_not_answer_is_told_by_the_variable_that_it_lacks(show):
+    silent = SiteEvidence("south", None, 0, "a variable is not measured there")
+    link = edge(
+        "a --- b", log_p=-9.0, given=["c"], evidence=[SiteEvidence("north", -9.0, 1), silent]
+    )
+    page = show(graph(link, variables="abc", sites=[sites("abc")[0], sites("ab")[1]]))
+    click_edge(page, 0, 1)
+    assert "south no answer: it lacks c" in words(page)
 
 
 def test_an_edge_that_one_test_would_remove_says_why_it_is_kept(show):

@@ -58,6 +58,6 @@ def contrast(
     effects = [edge.effect for edge in result.edges if edge.effect]
     found = sum(effect.q is not None and effect.q <= alpha for effect in effects)
     click.echo(
-        f"\n{effects[0].meaning}\nAt a false discovery rate of {alpha:g}, that is not 0 for "
+        f"\n{effects[0].meaning}\nAt a false discovery rate of {alpha:g}, a difference shows in "
         f"{found or 'none'} of {counted(len(effects), 'edge')}."
     )

@@ -9,6 +9,8 @@ from fedpc.drawing.legend import meanings
 from fedpc.drawing.looks import Looks, shade
 from fedpc.drawing.networks import networks_of
 from fedpc.effects.records import Effect, SiteEffect
+from fedpc.names import listed
+from fedpc.reasons import Reason
 from fedpc.records.support import effects_of, level, shown_names, sole_site
 from fedpc.result import Edge, Result, SiteEvidence
 
@@ -18,6 +20,15 @@ def script_data(result: Result) -> dict[str, Any]:
     looks = Looks(result)
     # Estimates on one scale line up in their column.
     digits = median_high(map(decimals, effects_of(result))) if looks.size_name else None
+
+    held = {site.name: site.variables for site in result.sites}
+
+    def evidence(site: SiteEvidence, edge: Edge) -> tuple[str, float | None, int, str | None]:
+        value, reason = site.log_p if site.gain is None else site.gain, site.reason
+        if reason == Reason.NOT_MEASURED.explanation and site.name in held:
+            lacking = [it for it in (edge.a, edge.b, *edge.given) if it not in held[site.name]]
+            reason = f"it lacks {listed(lacking)}" if lacking else reason
+        return site.name, None if value is None else round(value, 4), site.samples, reason
 
     def described(edge: Edge) -> dict[str, Any]:
         edge, look = edge.pointing_right(), looks.of(edge)
@@ -31,7 +42,7 @@ def script_data(result: Result) -> dict[str, Any]:
             "logP": edge.log_p,
             "gain": edge.gain,
             "given": [at[name] for name in edge.given],
-            "evidence": [_rounded(site) for site in edge.evidence] or None,
+            "evidence": [evidence(site, edge) for site in edge.evidence] or None,
             "unanswered": edge.unanswered or None,
             "sole": sole_site(result, edge),
             "kept": edge.kept,
@@ -75,11 +86,6 @@ def script_data(result: Result) -> dict[str, Any]:
         "confidence": result.confidence
         and [(at[it.a], at[it.b], it.adjacent, it.orientations) for it in result.confidence],
     }
-
-
-def _rounded(site: SiteEvidence) -> tuple[str, float | None, int, str | None]:
-    value = site.log_p if site.gain is None else site.gain
-    return site.name, None if value is None else round(value, 4), site.samples, site.reason
 
 
 def _effect(result: Result, effect: Effect, shared_digits: int | None) -> dict[str, Any]:

@@ -46,8 +46,9 @@ function drawForestPlots(edges) {
   const plots = estimated.slice(0, MAX_FOREST_PLOTS).map((edge) =>
     html("figure", {}, html("h3", {}, pairLink(edge.a, edge.b, edgeName(edge))), forestPlot(edge)));
   const total = edges.filter((edge) => edge.effect).length;
-  const rest = `These are ${plots.length} of ${counted(total, "edge")}, by strength of evidence. ` +
-    "Choose any other to see its plot.";
+  const which = study.contrast ? "those that survive correction" : "by strength of evidence";
+  const rest = [`These are ${plots.length} of ${counted(total, "edge")}: ${which}. `,
+    html("span", { class: "on-screen" }, "Choose any other to see its plot.")];
   $("#forests").hidden = !plots.length;
   filled($("#forests"), {}, [plots.length < total && paragraph(rest, "quiet"), html("div", {}, plots)]);
 }
