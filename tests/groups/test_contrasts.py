@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from fedpc import InputError, Result, contrast
+from fedpc.export.methods import methods_paragraph
 from fedpc_sites import Policy
 from tests.groups.cohorts import subject, write_sites, z_of
 from tests.support import here, run
@@ -204,5 +205,5 @@ def test_the_command_reads_a_drawn_graph_and_a_named_table(tmp_path):
     assert "later in the alphabet" in out
     assert "a difference shows in 1 of 3 edges" in out
     assert_pooled(Result.load(tmp_path / "out"), PEOPLE, "group")
-    assert "later in the alphabet" in run("export", tmp_path / "out", "--format", "methods")[1]
+    assert "later in the alphabet" in methods_paragraph(Result.load(tmp_path / "out"))
     assert (tmp_path / "out" / "report.html").exists()
