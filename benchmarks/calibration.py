@@ -29,8 +29,8 @@ from fedpc_sites.statistics.sample import Sample
 
 ALPHA, BAR = 0.05, 0.08
 SITES = (1, 8, 30)
-# The rows of each site, and the variables given. --full crosses all of these.
-LAYOUTS = ((100, 0), (100, 3), (500, 1), (5000, 3))
+# The rows of each site, and the variables given.
+LAYOUTS = tuple(product((100, 500, 5000), (0, 1, 3)))
 COMBINERS = ("fisher", "signed")
 # So many columns like x, and as many like y. Like-numbered ones depend on each other.
 PAIRS = 20
@@ -114,11 +114,7 @@ def _row(name: str, design: Design, test: str, options: Namespace) -> list[str]:
     cells = {}
     # Beyond its assumptions, a test need only be shown to fail.
     most = _MOST_DRAWS if name in DESIGNS and (design.linear or test != "auto") else 1
-    crossed = product(*(sorted(set(each)) for each in zip(*LAYOUTS, strict=True)))
-    for rows, given in crossed if options.full else LAYOUTS[: 2 if options.quick else None]:
-        # With gaps in every column no two queries share a fit, and many rows take minutes.
-        if design.gaps and test == "flexible" and rows > 100 and not options.full:
-            continue
+    for rows, given in LAYOUTS[: 2 if options.quick else None]:
         rng = np.random.default_rng([options.seed, zlib.crc32(name.encode()), rows, given])
         for key, cell in _settled_cells(design, test, rows, given, rng, most).items():
             cells[*key, rows, given] = cell
@@ -156,7 +152,6 @@ if __name__ == "__main__":
         __doc__,
         auto,
         flexible,
-        full={"action": "store_true", "help": "every number of rows with every number given"},
         seed={"type": int, "default": 2026},
         only={"action": "append", "help": "the name of a design; may be repeated"},
     )

@@ -38,8 +38,9 @@ def test_few_nulls_are_rejected_and_effects_are_found(test, design, given):
     assert min(rejected(cells[combine, 30].effects) for combine in ("fisher", "signed")) > 0.5
 
 
-def test_flexible_follows_three_saturating_curves_on_few_rows():
-    cells = draw_cells(DESIGNS["saturating"], "flexible", 100, 3, np.random.default_rng(0), (30,))
+@pytest.mark.parametrize("rows", [100, 500])
+def test_flexible_follows_three_saturating_curves(rows):
+    cells = draw_cells(DESIGNS["saturating"], "flexible", rows, 3, np.random.default_rng(0), (30,))
     assert max(cell.size for cell in cells.values()) <= BAR + LEEWAY
 
 

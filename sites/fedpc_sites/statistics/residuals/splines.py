@@ -10,7 +10,8 @@ from fedpc_sites.statistics.moments import standardised
 # would add nothing to a curve that saturates at both ends.
 _KNOTS = np.array([2, 6, 4, 3, 5, 1, 7]) / 8
 # More rows make a smaller misfit show: (fewest rows for each member of Z, columns for it).
-_COLUMNS = ((800, 11), (200, 9), (70, 7), (25, 6), (15, 4), (0, 3))
+# Seven would end with the knot at the median, and fit a saturating curve no better than six.
+_COLUMNS = ((800, 11), (200, 9), (45, 8), (25, 6), (15, 4), (0, 3))
 # Values that follow their normal scores less closely have tails too long for a spline.
 _REGULAR = 0.93
 
