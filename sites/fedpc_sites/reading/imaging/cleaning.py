@@ -9,7 +9,6 @@ from fedpc.arrays import Bools, Floats
 from fedpc.errors import InputError
 from fedpc.groups.cleaning import CONFOUNDS_LEFT_IN
 from fedpc_sites.reading.frames import Frame
-from fedpc_sites.reading.imaging.freedom import degrees_spent
 from fedpc_sites.reading.imaging.libraries import require_fmri_extra
 from fedpc_sites.reading.imaging.sidecars import (
     Nuisance,
@@ -90,6 +89,8 @@ def _denoised(
     """Return the residuals in the complete frames, and the degrees of freedom that they cost."""
     require_fmri_extra("cleaning")
     from nilearn.signal import clean
+
+    from fedpc_sites.reading.imaging.freedom import degrees_spent
 
     filled = ~np.isnan(values).all(axis=1)
     kept = np.isnan(values[filled]).sum(axis=0) == 0
