@@ -19,10 +19,7 @@ from scipy import special
 from fedpc.arrays import Floats, Ints
 from fedpc.choices import require_choice
 from fedpc.errors import InputError
-from fedpc.tails import log_any_of, log_chi2_sf, log_t_sf
-
-# p = 1 has no finite probit or logit.
-_LOG_ALMOST_ONE = -1e-15
+from fedpc.tails import LOG_ALMOST_ONE, log_any_of, log_chi2_sf, log_t_sf
 
 
 def _unchanged(log_p: Floats) -> Floats:
@@ -47,11 +44,11 @@ def _fisher(total: Floats, k: Floats) -> Floats:
 
 
 def _probit(log_p: Floats) -> Floats:
-    return special.ndtri_exp(np.minimum(log_p, _LOG_ALMOST_ONE))
+    return special.ndtri_exp(np.minimum(log_p, LOG_ALMOST_ONE))
 
 
 def _logit(log_p: Floats) -> Floats:
-    return log_p - np.log(-np.expm1(np.minimum(log_p, _LOG_ALMOST_ONE)))
+    return log_p - np.log(-np.expm1(np.minimum(log_p, LOG_ALMOST_ONE)))
 
 
 def _mudholkar_george(total: Floats, k: Floats) -> Floats:

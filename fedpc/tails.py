@@ -9,6 +9,8 @@ from scipy import special
 
 from fedpc.arrays import Floats
 
+# p = 1 has no finite probit or logit, nor a finite log(1 - p).
+LOG_ALMOST_ONE = -1e-15
 _UNDERFLOW = 1e-280
 _TERMS = 8
 
@@ -63,5 +65,5 @@ def log_either(main: Floats, side: Floats, share: Floats | float) -> Floats:
 
 def log_any_of(log_p: Floats, tries: Floats | float) -> Floats:
     """Return log(1 - (1 - p)^k), which is log(k p) to the last digit where p would underflow."""
-    floored = np.clip(log_p, -100, -1e-15)
+    floored = np.clip(log_p, -100, LOG_ALMOST_ONE)
     return np.log(-np.expm1(tries * np.log1p(-np.exp(floored)))) + np.minimum(log_p + 100, 0)

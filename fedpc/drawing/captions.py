@@ -2,8 +2,6 @@
 
 import math
 
-from msgspec.structs import replace
-
 from fedpc.effects.records import Effect
 from fedpc.records.record import Record
 from fedpc.records.support import spread
@@ -48,8 +46,8 @@ def has_i2(result: Record, effect: Effect) -> bool:
 
 def remarks(result: Record, effect: Effect) -> str:
     """Give the spread, after the odds ratio that a paper would report in place of log odds."""
-    shown = effect if has_i2(result, effect) else replace(effect, samples=1)
-    return "; ".join(filter(None, [_odds_ratio(effect), spread(shown)]))
+    parts = _odds_ratio(effect), spread(effect, with_i2=has_i2(result, effect))
+    return "; ".join(filter(None, parts))
 
 
 def _for_two_digits(number: float) -> int:

@@ -101,9 +101,9 @@ def require_effects(result: Record) -> list[Effect]:
     raise InputError("This result has no effects. Learn it with --effects.")
 
 
-def spread(effect: Effect) -> str:
+def spread(effect: Effect, *, with_i2: bool = True) -> str:
     """Say how much sites differ, how many subjects show the edge, and its q-value, if known."""
-    parts = [f"I² {effect.i2:.0%}"] * (effect.samples > 1)
+    parts = [f"I² {effect.i2:.0%}"] * (with_i2 and effect.samples > 1)
     if effect.prevalence is not None:
         parts.append(f"prevalence {effect.prevalence:.0%}")
     if effect.q is not None:
