@@ -16,16 +16,16 @@ import numpy as np
 
 from benchmarks.nulls import BREAKING, DESIGNS, Design, Rng
 from benchmarks.support import print_table, run_parts
-from fedpc.arrays import Floats
-from fedpc.queries import Queries
+from fedpc.base.arrays import Floats
+from fedpc.queries.batches import Queries
+from fedpc.queries.replies import merged
 from fedpc.questions.signed import Signed
 from fedpc.questions.test import Independence
-from fedpc.replies import merged
 from fedpc_sites.boundary.gate import Gate
 from fedpc_sites.boundary.messages import Request
 from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.reading.kinds import variable_of
-from fedpc_sites.statistics.sample import Sample
 
 ALPHA, BAR = 0.05, 0.08
 SITES = (1, 8, 30)

@@ -18,7 +18,7 @@ from statsmodels.formula.api import ols
 
 from benchmarks.support import FEDPC, measured, open_here, print_table, public, run_parts
 from fedpc import Result, compare, contrast, orient_by_skew, pc
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from fedpc.simulate import LinearGaussian, random_dag
 from tests.fmri.series import abide_series, rejections, strangers, write_smooth_runs
 from tests.groups.cohorts import arrows, dealt, known_networks, marked, write_sites, z_of

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.orders import consortium, seeds
 from benchmarks.support import open_here, print_table, run_parts, timed
 from fedpc import Result, bootstrap, boss, compare, ges, pc, undirected
-from fedpc.choices import COMBINERS
+from fedpc.base.choices import COMBINERS
 from fedpc.simulate import LinearGaussian, random_dag, simulate_sites
 from fedpc_coordinator import Federation
 from tests.methods.helpers import cut, score

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fedpc.arrays import Floats
+from fedpc.base.arrays import Floats
 
 Rng = np.random.Generator
 # Makes a column of a variable-by-row Z, a standard normal noise and a source of further chance.

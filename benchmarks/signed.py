@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.support import open_here, print_table, run_parts, timed
 from fedpc import compare, pc
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from fedpc.simulate import random_dag, simulate_consortium, simulate_sites
 
 _WAYS = ("fisher", "signed", "pooled rows")

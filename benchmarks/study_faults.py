@@ -22,7 +22,7 @@ import psutil
 from deploy.namespaces import PORT, SITES, Deployment
 from deploy.network import Network, isolated_network
 from fedpc import Result
-from fedpc.files import write_atomically
+from fedpc.base.files import write_atomically
 from fedpc_sites.boundary.audit import AuditLog
 from fedpc_sites.embedded_ray import ray_environment
 

@@ -2,7 +2,7 @@
 
 import math
 
-from fedpc.effects.records import Effect
+from fedpc.records.effects import Effect
 from fedpc.records.record import Record
 from fedpc.records.support import spread
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from xml.etree.ElementTree import Element
 
-from fedpc.drawing import shapes
+from fedpc.drawing import svg
 from fedpc.drawing.captions import decimals, in_units, remarks
 from fedpc.drawing.looks import PENS
-from fedpc.effects.records import Effect, SiteEffect
+from fedpc.records.effects import Effect, SiteEffect
 from fedpc.records.record import Record
 from fedpc.records.support import shown_names
 
@@ -21,14 +21,14 @@ _GAP = 16
 def forest_svg(result: Record, effects: Sequence[Effect]) -> str:
     """Draw a plot for each effect, one under another."""
     sites = ["All sites", *(site.name for effect in effects for site in effect.sites)]
-    left = max(shapes.text_width(shapes.shortened(name)) for name in sites) + _GAP
+    left = max(svg.text_width(svg.shortened(name)) for name in sites) + _GAP
     width = left + _PLOT + _NUMBERS + _WEIGHT
-    drawing, top, label = shapes.group(), 0.0, shown_names(result)
+    drawing, top, label = svg.group(), 0.0, shown_names(result)
     for effect in effects:
-        plot = shapes.add(drawing, "g", transform=f"translate(0,{top:.0f})")
+        plot = svg.add(drawing, "g", transform=f"translate(0,{top:.0f})")
         title = f"{label[effect.x]} and {label[effect.y]}"
         top += _draw(plot, result, effect, title, left, width) + _ROW
-    return shapes.document(complex(width, top - _ROW), drawing)
+    return svg.document(complex(width, top - _ROW), drawing)
 
 
 def axis_ticks(effect: Effect) -> list[float]:
@@ -60,29 +60,29 @@ def _draw(
     def place(value: float) -> float:
         return left + _PLOT * min(max((value - ticks[0]) / (ticks[-1] - ticks[0]), 0), 1)
 
-    y = shapes.write_lines(plot, title, 0j, width, font_weight="bold")
-    top = y = shapes.write_lines(plot, effect.meaning, y * 1j, width, fill=shapes.QUIET) + _ROW
-    heading = {"text_anchor": "end", "fill": shapes.QUIET}
-    shapes.write(plot, "Estimate (95% interval)", complex(width - _WEIGHT, y - _ROW / 2), **heading)
-    shapes.write(plot, "Weight" * bool(effect.sites), complex(width, y - _ROW / 2), **heading)
+    y = svg.write_lines(plot, title, 0j, width, font_weight="bold")
+    top = y = svg.write_lines(plot, effect.meaning, y * 1j, width, fill=svg.QUIET) + _ROW
+    heading = {"text_anchor": "end", "fill": svg.QUIET}
+    svg.write(plot, "Estimate (95% interval)", complex(width - _WEIGHT, y - _ROW / 2), **heading)
+    svg.write(plot, "Weight" * bool(effect.sites), complex(width, y - _ROW / 2), **heading)
     bottom = top + _ROW * (len(effect.sites) + 1.25)
-    shapes.draw_path(plot, complex(place(0), top), complex(place(0), bottom), stroke=shapes.RULE)
+    svg.draw_path(plot, complex(place(0), top), complex(place(0), bottom), stroke=svg.RULE)
     for row, site in enumerate(effect.sites):
         _draw_site(plot, site, top + (row + 0.5) * _ROW, place, width, decimals(effect))
     _draw_pooled(plot, effect, bottom - 0.6 * _ROW, place, width)
     for tick in ticks:
         at = complex(place(tick), bottom)
-        shapes.draw_path(plot, complex(left, bottom), at, at + 4j, stroke=shapes.INK, fill="none")
-        shapes.write(
+        svg.draw_path(plot, complex(left, bottom), at, at + 4j, stroke=svg.INK, fill="none")
+        svg.write(
             plot,
-            shapes.signed(tick).removeprefix("+"),
+            svg.signed(tick).removeprefix("+"),
             at + 14j,
             text_anchor="middle",
             font_size=11.5,
         )
-    y = shapes.write_lines(plot, in_units(result, effect), complex(left, bottom + 26), width - left)
-    return shapes.write_lines(
-        plot, remarks(result, effect), complex(left, y), width - left, fill=shapes.QUIET
+    y = svg.write_lines(plot, in_units(result, effect), complex(left, bottom + 26), width - left)
+    return svg.write_lines(
+        plot, remarks(result, effect), complex(left, y), width - left, fill=svg.QUIET
     )
 
 
@@ -94,35 +94,33 @@ def _draw_site(
     width: float,
     digits: int,
 ) -> None:
-    shapes.write(plot, shapes.shortened(site.name), y * 1j)
+    svg.write(plot, svg.shortened(site.name), y * 1j)
     if site.estimate is None:
         at = complex(width, y)
-        shapes.write(plot, f"no estimate: {site.reason}", at, text_anchor="end", fill=shapes.QUIET)
+        svg.write(plot, f"no estimate: {site.reason}", at, text_anchor="end", fill=svg.QUIET)
         return
     for end in (site.low, site.high):
         if end is not None:
             tip = complex(place(end), y)
-            shapes.draw_path(plot, complex(place(site.estimate), y), tip, stroke=shapes.INK)
+            svg.draw_path(plot, complex(place(site.estimate), y), tip, stroke=svg.INK)
             if place(end) == place(math.copysign(math.inf, end)) and end:
                 back = math.copysign(6, -end)
-                shapes.draw_path(plot, tip + back + 3j, tip, tip + back - 3j)
+                svg.draw_path(plot, tip + back + 3j, tip, tip + back - 3j)
     side = (4 + 12 * math.sqrt(site.weight)) * (1 + 1j)
     centre = complex(place(site.estimate), y)
-    shapes.draw_rectangle(plot, centre - side / 2, side, fill=PENS["present"].colour)
-    shapes.write(plot, _interval(site, digits), complex(width - _WEIGHT, y), text_anchor="end")
-    shapes.write(plot, f"{site.weight:.0%}", complex(width, y), text_anchor="end")
+    svg.draw_rectangle(plot, centre - side / 2, side, fill=PENS["present"].colour)
+    svg.write(plot, _interval(site, digits), complex(width - _WEIGHT, y), text_anchor="end")
+    svg.write(plot, f"{site.weight:.0%}", complex(width, y), text_anchor="end")
 
 
 def _draw_pooled(
     plot: Element, effect: Effect, y: float, place: Callable[[float], float], width: float
 ) -> None:
     low, middle, high = (complex(place(it), y) for it in (effect.low, effect.estimate, effect.high))
-    shapes.draw_path(plot, low, middle + 7j, high, middle - 7j, fill=PENS["present"].colour)
-    shapes.write(plot, "All sites", y * 1j, font_weight="bold")
+    svg.draw_path(plot, low, middle + 7j, high, middle - 7j, fill=PENS["present"].colour)
+    svg.write(plot, "All sites", y * 1j, font_weight="bold")
     at = complex(width - _WEIGHT, y)
-    shapes.write(
-        plot, _interval(effect, decimals(effect)), at, text_anchor="end", font_weight="bold"
-    )
+    svg.write(plot, _interval(effect, decimals(effect)), at, text_anchor="end", font_weight="bold")
 
 
 def _interval(of: Effect | SiteEffect, digits: int) -> str:

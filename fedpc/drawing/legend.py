@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from fedpc.drawing import shapes
+from fedpc.drawing import svg
 from fedpc.drawing.layout import MARK_LENGTH, Point, Route
 from fedpc.drawing.looks import HALO, PENS, Look, Looks, Pen
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Mark
@@ -86,18 +86,18 @@ def legend(result: Record, edges: Collection[Edge], looks: Collection[Look]) -> 
 
 def with_legend(figure: Element, size: Point, entries: Sequence[Entry], note: str = "") -> str:
     """Return the SVG of a drawn figure, with its legend and a note beneath."""
-    below = shapes.group()
+    below = svg.group()
     width, middle = size.real, size.imag + _ROW / 4
     for entry in entries:
         middle += _ROW
         _draw_swatch(below, entry, middle * 1j)
-        shapes.write(below, entry.meaning, complex(_SWATCH + 10, middle))
-        width = max(width, _SWATCH + 10 + shapes.text_width(entry.meaning))
-    width = max(width, min(shapes.text_width(note), NOTE_WIDTH))
-    bottom = shapes.write_lines(below, note, (middle + 0.6 * _ROW) * 1j, width, fill=shapes.QUIET)
+        svg.write(below, entry.meaning, complex(_SWATCH + 10, middle))
+        width = max(width, _SWATCH + 10 + svg.text_width(entry.meaning))
+    width = max(width, min(svg.text_width(note), NOTE_WIDTH))
+    bottom = svg.write_lines(below, note, (middle + 0.6 * _ROW) * 1j, width, fill=svg.QUIET)
     centred = Element("g", transform=f"translate({(width - size.real) / 2:.0f},0)")
     centred.append(figure)
-    return shapes.document(complex(width, bottom), centred, below)
+    return svg.document(complex(width, bottom), centred, below)
 
 
 def note_on(result: Record, looks: Looks, heavier: str) -> str:
@@ -110,9 +110,9 @@ def note_on(result: Record, looks: Looks, heavier: str) -> str:
 
 def swatch(entry: Entry) -> str:
     """Draw a legend entry's sample edge by itself."""
-    sample = shapes.group()
+    sample = svg.group()
     _draw_swatch(sample, entry, 7j)
-    return shapes.document(complex(_SWATCH, 14), sample, margin=1)
+    return svg.document(complex(_SWATCH, 14), sample, margin=1)
 
 
 def _of_signs(result: Record) -> dict[str, str]:
@@ -141,6 +141,6 @@ def _draw_swatch(parent: Element, entry: Entry, left: Point) -> None:
     start = tips[0] + MARK_LENGTH * (entry.marks[0] != "tail")
     end = tips[1] - MARK_LENGTH * (entry.marks[1] != "tail")
     route = Route([start, start, end, end], tips)
-    shapes.draw_line(shapes.add(parent, "g"), route, entry.marks, entry.pen, 1.8)
+    svg.draw_line(svg.add(parent, "g"), route, entry.marks, entry.pen, 1.8)
     for letter, at in (("A", left + 4), ("B", left + _SWATCH - 4)):
-        shapes.write(parent, letter, at, text_anchor="middle", font_size=11)
+        svg.write(parent, letter, at, text_anchor="middle", font_size=11)

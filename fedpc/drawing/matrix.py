@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
-from fedpc.drawing import shapes
+from fedpc.drawing import svg
 from fedpc.drawing.layout import Point
 from fedpc.drawing.legend import NOTE_WIDTH, note_on, pen_meanings
 from fedpc.drawing.looks import Look, Looks, shade
@@ -34,11 +34,11 @@ def matrix_svg(result: Record) -> str:
     ticks = {(at + 0.5) * cell: label[order[at]] for at in range(0, len(order), every)}
     if is_grouped and not is_labelled:
         ticks = _middles(networks, cell)
-    ticks = {at: shapes.shortened(name) for at, name in ticks.items()}
+    ticks = {at: svg.shortened(name) for at, name in ticks.items()}
     gap = 5 + _STRIPE * is_grouped
-    margin = gap + max(map(shapes.text_width, ticks.values()), default=0)
+    margin = gap + max(map(svg.text_width, ticks.values()), default=0)
 
-    drawing = shapes.group()
+    drawing = svg.group()
     drawing.set("transform", f"translate({margin:.0f},{margin:.0f})")
     # Oversized cells of untested pairs would bury the edges.
     drawn = [edge for edge in result.edges if is_labelled or edge.status != "untested"]
@@ -49,8 +49,8 @@ def matrix_svg(result: Record) -> str:
     if is_grouped:
         _draw_networks(drawing, networks, cell, side)
     for at, name in ticks.items():
-        shapes.write(drawing, name, complex(-gap, at), text_anchor="end")
-        shapes.write(drawing, name, complex(gap, at), transform="rotate(-90)")
+        svg.write(drawing, name, complex(-gap, at), text_anchor="end")
+        svg.write(drawing, name, complex(gap, at), transform="rotate(-90)")
 
     explained = cell_meanings(result, looks, (look for _, _, look in cells))
     keys = [(shade(Look(name, 1)), meaning) for name, meaning in explained.items()]
@@ -60,12 +60,12 @@ def matrix_svg(result: Record) -> str:
     width = max(side, NOTE_WIDTH)
     for colour, meaning in keys:
         bottom += 1.4 * _LINE
-        shapes.draw_rectangle(drawing, (bottom - 6) * 1j, 12 + 12j, fill=colour)
-        shapes.write(drawing, meaning, complex(20, bottom))
-        width = max(width, 20 + shapes.text_width(meaning))
+        svg.draw_rectangle(drawing, (bottom - 6) * 1j, 12 + 12j, fill=colour)
+        svg.write(drawing, meaning, complex(20, bottom))
+        width = max(width, 20 + svg.text_width(meaning))
     note = note_on(result, looks, "Deeper colours")
-    bottom = shapes.write_lines(drawing, note, (bottom + _LINE) * 1j, width, fill=shapes.QUIET)
-    return shapes.document(complex(margin + width, margin + bottom), drawing)
+    bottom = svg.write_lines(drawing, note, (bottom + _LINE) * 1j, width, fill=svg.QUIET)
+    return svg.document(complex(margin + width, margin + bottom), drawing)
 
 
 def _middles(networks: list[Network], cell: float) -> dict[float, str]:
@@ -81,12 +81,12 @@ def _middles(networks: list[Network], cell: float) -> dict[float, str]:
 
 def _draw_grid(drawing: Element, count: int, cell: float, is_ruled: bool) -> None:
     side = count * cell
-    shapes.draw_rectangle(drawing, 0j, side * (1 + 1j), fill="white", stroke=shapes.RULE)
+    svg.draw_rectangle(drawing, 0j, side * (1 + 1j), fill="white", stroke=svg.RULE)
     rules = (
         f"M0 {at * cell:.1f}H{side:.1f}M{at * cell:.1f} 0V{side:.1f}" for at in range(1, count)
     )
     lines = f"M0 0L{side:.1f} {side:.1f}" + "".join(rules if is_ruled else ())
-    shapes.add(drawing, "path", d=lines, stroke="#e6ebf1", fill="none")
+    svg.add(drawing, "path", d=lines, stroke="#e6ebf1", fill="none")
 
 
 def _draw_cells(drawing: Element, cells: Iterable[tuple[int, int, Look]], cell: float) -> None:
@@ -95,10 +95,10 @@ def _draw_cells(drawing: Element, cells: Iterable[tuple[int, int, Look]], cell: 
     paths = defaultdict(list)
     for a, b, look in sorted(cells, key=lambda it: (it[2].name != "unclear", it[2].weight)):
         for centre in (complex(a + 0.5, b + 0.5) * cell, complex(b + 0.5, a + 0.5) * cell):
-            corner = shapes.pair(centre - size * (0.5 + 0.5j))
+            corner = svg.pair(centre - size * (0.5 + 0.5j))
             paths[shade(look)].append(f"M{corner}h{size}v{size}h{-size}z")
     for colour, squares in paths.items():
-        shapes.add(drawing, "path", d="".join(squares), fill=colour)
+        svg.add(drawing, "path", d="".join(squares), fill=colour)
 
 
 def _draw_networks(drawing: Element, networks: list[Network], cell: float, side: float) -> None:
@@ -108,9 +108,9 @@ def _draw_networks(drawing: Element, networks: list[Network], cell: float, side:
         for along, across in ((1, 1j), (1j, 1)):
             corner: Point = start * along - _STRIPE * across
             size = length * along + (_STRIPE - 2) * across
-            shapes.draw_rectangle(drawing, corner, size, fill=network.colour)
+            svg.draw_rectangle(drawing, corner, size, fill=network.colour)
             border = start * along, start * along + side * across
-            shapes.draw_path(drawing, *border, stroke=shapes.RULE, stroke_width=0.8)
+            svg.draw_path(drawing, *border, stroke=svg.RULE, stroke_width=0.8)
         start += length
 
 
@@ -120,13 +120,13 @@ def _draw_scale(drawing: Element, looks: Looks, top: float) -> float:
     for step in range(-steps, steps):
         look = Look("negative" if step < 0 else "positive", abs(step + 0.5) / steps)
         corner = complex(20 + (step + steps) * width, top)
-        shapes.draw_rectangle(drawing, corner, complex(width + 0.3, 12), fill=shade(look))
+        svg.draw_rectangle(drawing, corner, complex(width + 0.3, 12), fill=shade(look))
     for side in (-1, 0, 1):
-        text = f"{'≥' if side > 0 else '≤'} {shapes.signed(side * looks.ceiling)}" if side else "0"
+        text = f"{'≥' if side > 0 else '≤'} {svg.signed(side * looks.ceiling)}" if side else "0"
         at = complex(20 + (side + 1) * steps * width, top + 22)
-        shapes.write(drawing, text, at, text_anchor="middle")
+        svg.write(drawing, text, at, text_anchor="middle")
     at = complex(20 + steps * width, top + 40)
-    shapes.write(drawing, str(looks.size_name).capitalize(), at, text_anchor="middle")
+    svg.write(drawing, str(looks.size_name).capitalize(), at, text_anchor="middle")
     return top + 44
 
 

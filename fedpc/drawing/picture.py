@@ -3,7 +3,7 @@
 from itertools import pairwise
 from xml.etree.ElementTree import Element
 
-from fedpc.drawing import shapes
+from fedpc.drawing import svg
 from fedpc.drawing.captions import signed_estimate
 from fedpc.drawing.layout import Layout, Link, Point, Route, layered, springy, stacked
 from fedpc.drawing.legend import legend, note_on, with_legend
@@ -36,7 +36,7 @@ class Picture:
     def __init__(self, result: Record) -> None:
         self._result = result
         self._labels = list(shown_names(result).values())
-        self._boxes = [shapes.box_size(label) for label in self._labels]
+        self._boxes = [svg.box_size(label) for label in self._labels]
         self._position = {name: at for at, name in enumerate(result.variables)}
         self._confidence = confidence_by_pair(result)
         uncertain = [edge for edge in result.edges if edge.status in ("possible", "undecided")]
@@ -59,7 +59,7 @@ class Picture:
         return with_legend(self._drawing, self._size, self.legend, self.note)
 
     def bare_svg(self) -> str:
-        return shapes.document(self._size, self._drawing)
+        return svg.document(self._size, self._drawing)
 
     def _arrange(self) -> Layout:
         links, tiers = [self._link(edge) for edge in self._edges], list(self._tiers.values())
@@ -76,9 +76,9 @@ class Picture:
         )
 
     def _draw(self, layout: Layout) -> tuple[Element, Point]:
-        drawing = shapes.group()
+        drawing = svg.group()
         size, offset = self._draw_bands(drawing, layout) if self._tiers else (layout.size, 0j)
-        graph = shapes.add(drawing, "g", transform=f"translate({shapes.pair(offset)})")
+        graph = svg.add(drawing, "g", transform=f"translate({svg.pair(offset)})")
         for edge, look, route in zip(self._edges, self._looks, layout.routes, strict=True):
             self._draw_edge(graph, edge, look, route)
         taken: list[tuple[Point, Point]] = list(zip(layout.centres, self._boxes, strict=True))
@@ -86,8 +86,8 @@ class Picture:
             if not self._is_dense and (text := self._numbers(edge)):
                 _write_on(graph, route, text, look, taken)
         for at, centre in enumerate(layout.centres):
-            node = shapes.add(graph, "g", "", **{"class": "node"}, data_a=at)
-            shapes.draw_box(node, self._labels[at], centre)
+            node = svg.add(graph, "g", "", **{"class": "node"}, data_a=at)
+            svg.draw_box(node, self._labels[at], centre)
         return drawing, size
 
     def _draw_bands(self, drawing: Element, layout: Layout) -> tuple[Point, Point]:
@@ -107,22 +107,22 @@ class Picture:
         bounds = pairwise([0, *borders, (size / along).real])
         for name, (start, end) in zip(self._tiers, bounds, strict=True):
             extent = (end - start - 4) * along + (size / across).real * across
-            shapes.draw_rectangle(drawing, (start + 2) * along, extent, rx=6, fill="#f6f5f1")
+            svg.draw_rectangle(drawing, (start + 2) * along, extent, rx=6, fill="#f6f5f1")
             at = (start + end) / 2 * along + 0.6 * _BAND_HEADING * across
-            turn = f"rotate({0 if layout.is_rightwards else -90} {shapes.pair(at)})"
-            shapes.write(drawing, name, at, text_anchor="middle", fill=shapes.QUIET, transform=turn)
+            turn = f"rotate({0 if layout.is_rightwards else -90} {svg.pair(at)})"
+            svg.write(drawing, name, at, text_anchor="middle", fill=svg.QUIET, transform=turn)
         return size, offset
 
     def _draw_edge(self, parent: Element, edge: Edge, look: Look, route: Route) -> None:
         a, b = self._position[edge.a], self._position[edge.b]
         classes = " ".join(sorted({"edge", look.name, "sole" if look.is_sole else "edge"}))
-        group = shapes.add(parent, "g", "", **{"class": classes}, data_a=a, data_b=b)
-        shapes.add(group, "title", f"{self._labels[a]} {edge.symbol} {self._labels[b]}")
+        group = svg.add(parent, "g", "", **{"class": classes}, data_a=a, data_b=b)
+        svg.add(group, "title", f"{self._labels[a]} {edge.symbol} {self._labels[b]}")
         thinnest = 0.5 if self._is_dense and edge.status == "present" else 1.0
-        shapes.draw_line(group, route, edge.marks, look.pen, thinnest + 1.8 * look.weight)
+        svg.draw_line(group, route, edge.marks, look.pen, thinnest + 1.8 * look.weight)
         # A wide, invisible line is easier to hit with a pointer.
         target = {"stroke": "white", "stroke_opacity": 0, "stroke_width": 9}
-        shapes.add(group, "path", "", d=shapes.path_of(route), fill="none", **target)
+        svg.add(group, "path", "", d=svg.path_of(route), fill="none", **target)
 
     def _numbers(self, edge: Edge) -> str:
         """Return an edge's estimate, and its share of subsampled runs if some lacked it."""
@@ -148,7 +148,7 @@ def _write_on(
     parent: Element, route: Route, text: str, look: Look, taken: list[tuple[Point, Point]]
 ) -> None:
     """Write on a line, as near its middle as the `taken` centres and sizes leave room."""
-    size = complex(0.9 * shapes.text_width(text), 14)
+    size = complex(0.9 * svg.text_width(text), 14)
 
     def covered(at: Point) -> float:
         return sum(
@@ -157,9 +157,9 @@ def _write_on(
             for centre, other in taken
         )
 
-    at = min((shapes.point_on(route, share) for share in _PLACES_ON_A_LINE), key=covered)
+    at = min((svg.point_on(route, share) for share in _PLACES_ON_A_LINE), key=covered)
     taken.append((at, size))
-    label = shapes.add(parent, "g", "", **{"class": "amount"}, pointer_events="none")
-    shapes.draw_rectangle(label, at - size / 2, size, rx=4, fill="white", fill_opacity=0.9)
-    colour = look.pen.colour if look.name in ("positive", "negative") else shapes.INK
-    shapes.write(label, text, at, font_size=11.5, text_anchor="middle", fill=colour)
+    label = svg.add(parent, "g", "", **{"class": "amount"}, pointer_events="none")
+    svg.draw_rectangle(label, at - size / 2, size, rx=4, fill="white", fill_opacity=0.9)
+    colour = look.pen.colour if look.name in ("positive", "negative") else svg.INK
+    svg.write(label, text, at, font_size=11.5, text_anchor="middle", fill=colour)

@@ -4,7 +4,7 @@ import cmath
 import math
 from xml.etree.ElementTree import Element
 
-from fedpc.drawing import shapes
+from fedpc.drawing import svg
 from fedpc.drawing.layout import MARK_LENGTH, Point, Route
 from fedpc.drawing.legend import legend, note_on, with_legend
 from fedpc.drawing.looks import Looks
@@ -27,7 +27,7 @@ def ring_svg(result: Record) -> str:
     angle, step = _angles(networks)
     is_labelled = len(angle) <= _MAX_LABELLED
     radius = max(_LINE / step, _MIN_RADIUS) if is_labelled else _UNLABELLED_RADIUS
-    drawing = shapes.group()
+    drawing = svg.group()
 
     marked = result.present if result.kind == "cyclic" else []
     chords = [(edge, looks.of(edge)) for edge in result.present]
@@ -36,15 +36,15 @@ def ring_svg(result: Record) -> str:
         marks: tuple[Mark, Mark] = edge.marks if marked else ("tail", "tail")
         route = _chord(cmath.rect(radius, angle[edge.a]), cmath.rect(radius, angle[edge.b]), marks)
         is_faint = look.name == "unclear"
-        chord = shapes.add(drawing, "g", opacity=0.35 if is_faint else 0.45 + 0.5 * look.weight)
+        chord = svg.add(drawing, "g", opacity=0.35 if is_faint else 0.45 + 0.5 * look.weight)
         width = 0.6 if is_faint else 0.6 + thickest * look.weight
-        shapes.draw_line(chord, route, marks, look.pen, width)
+        svg.draw_line(chord, route, marks, look.pen, width)
 
     for network in networks:
         first, last = angle[network.members[0]] - step / 2, angle[network.members[-1]] + step / 2
         arc = (cmath.rect(radius + 7, first + (last - first) * at / 90) for at in range(91))
         width = _STRIPE if network.name else 2
-        shapes.draw_path(drawing, *arc, stroke=network.colour, stroke_width=width, fill="none")
+        svg.draw_path(drawing, *arc, stroke=network.colour, stroke_width=width, fill="none")
     label, order = shown_names(result), in_order(networks)
     every = 1 if is_labelled else math.ceil(1.5 * _LINE / (step * radius))
     spokes = {angle[name]: label[name] for name in order[: len(order) - every // 2 : every]}
@@ -56,7 +56,7 @@ def ring_svg(result: Record) -> str:
     far = complex(max(end.real for end in ends), max(end.imag for end in ends) + _LINE / 2)
     if len(networks) > 1 and is_labelled:
         far = _draw_key(drawing, networks, corner, far)
-    drawing.set("transform", f"translate({shapes.pair(-corner)})")
+    drawing.set("transform", f"translate({svg.pair(-corner)})")
 
     entries = legend(result, [edge.pointing_right() for edge in marked], [it for _, it in chords])
     return with_legend(drawing, far - corner, entries, note_on(result, looks, "Thicker lines"))
@@ -86,25 +86,25 @@ def _chord(a: Point, b: Point, marks: tuple[Mark, Mark]) -> Route:
 
 def _write_spoke(drawing: Element, text: str, angle: float, radius: float) -> Point:
     """Write outwards from the ring, never upside down, and return where the text ends."""
-    text, is_left = shapes.shortened(text), math.cos(angle) < 0
-    shapes.write(
+    text, is_left = svg.shortened(text), math.cos(angle) < 0
+    svg.write(
         drawing,
         text,
         complex(-radius if is_left else radius),
         text_anchor="end" if is_left else "start",
         transform=f"rotate({math.degrees(angle) + 180 * is_left:.1f})",
     )
-    return cmath.rect(radius + shapes.text_width(text), angle)
+    return cmath.rect(radius + svg.text_width(text), angle)
 
 
 def _draw_key(drawing: Element, networks: list[Network], corner: Point, far: Point) -> Point:
     """Name the networks' colours under the ring, and return the new far corner."""
     at = complex(corner.real, far.imag + _LINE)
     for network in networks:
-        width = 34 + shapes.text_width(network.name)
+        width = 34 + svg.text_width(network.name)
         if at.real + width > far.real:
             at = complex(corner.real, at.imag + 1.4 * _LINE)
-        shapes.draw_rectangle(drawing, at - 6j, 12 + 12j, fill=network.colour)
-        shapes.write(drawing, network.name, at + 18)
+        svg.draw_rectangle(drawing, at - 6j, 12 + 12j, fill=network.colour)
+        svg.write(drawing, network.name, at + 18)
         at += width
     return complex(far.real, at.imag + _LINE / 2)

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from fedpc.base.errors import InputError
 from fedpc.effects.separators import Coverage
-from fedpc.errors import InputError
 from fedpc.graphs.meek import RULES, apply_meek_rules
 from fedpc.graphs.pdag import PDAG
-from fedpc.result import Edge, Result
+from fedpc.results.result import Edge, Result
 
 MOST_POSSIBILITIES = 256
 

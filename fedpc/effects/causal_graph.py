@@ -2,12 +2,12 @@
 
 from typing import Protocol
 
-from fedpc.dictionary import Dictionary
+from fedpc.base.names import counted, listed
 from fedpc.effects.separators import Coverage
-from fedpc.names import counted, listed
-from fedpc.queries import Tester
+from fedpc.knowledge.dictionary import Dictionary
+from fedpc.queries.batches import Tester
 from fedpc.questions import Respondent
-from fedpc.result import Result
+from fedpc.results.result import Result
 
 
 class Sites(Tester, Respondent, Protocol):

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from fedpc.base.names import listed
 from fedpc.effects.codings import Coding, Codings
-from fedpc.effects.records import Effect
-from fedpc.names import listed
+from fedpc.records.effects import Effect
 
 # Shares of I² from which opposite signs are no accident, and from which a mean says little.
 _CLEAR_SPREAD, _VAST_SPREAD = 0.5, 0.9

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-from fedpc.dictionary import Entry
-from fedpc.effects.records import Scale
-from fedpc.names import loose_key
+from fedpc.base.names import loose_key
+from fedpc.knowledge.dictionary import Entry
+from fedpc.queries.replies import Reply
 from fedpc.questions.effect import CODINGS
-from fedpc.replies import Reply
+from fedpc.records.effects import Scale
 
 # Counts are sums of shares, and may have travelled in fixed point.
 _ROUNDING = 1e-3

@@ -5,15 +5,15 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from fedpc.effects.amending import amended
+from fedpc.base.errors import InputError
+from fedpc.base.names import listed, natural_key
 from fedpc.effects.causal_graph import Sites
 from fedpc.effects.cautions import cautions
 from fedpc.effects.meta_analysis import Wanted, meta_analyse
-from fedpc.effects.records import Effect
-from fedpc.errors import InputError
-from fedpc.names import listed, natural_key
 from fedpc.questions.effect import AskedScale
-from fedpc.result import Edge, Result
+from fedpc.records.effects import Effect
+from fedpc.results.provenance import amended
+from fedpc.results.result import Edge, Result
 
 _SELECTED = (
     "The same data chose the edges and estimated their effects, so weak effects look stronger, "

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import networkx as nx
 from msgspec import Struct
 
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath
+from fedpc.base.names import listed, locate
 from fedpc.effects.adjustment import Adjustment, adjustments
 from fedpc.effects.causal_graph import Sites, doubts, why_no_dag
 from fedpc.effects.cautions import cautions
 from fedpc.effects.meta_analysis import Wanted, meta_analyse
-from fedpc.effects.records import Effect
 from fedpc.effects.separators import Coverage
-from fedpc.errors import InputError
-from fedpc.files import StrPath
-from fedpc.graph_files import read_graph
-from fedpc.names import listed, locate
-from fedpc.result import Result
+from fedpc.records.effects import Effect
+from fedpc.results.reading import read_graph
+from fedpc.results.result import Result
 
 
 class Estimates(Struct):

@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats
+from fedpc.base.arrays import Bools, Floats
+from fedpc.base.names import listed, loose_key
 from fedpc.effects.causal_graph import Sites
 from fedpc.effects.cautions import Outcome
 from fedpc.effects.codings import Codings
-from fedpc.effects.pooling import heterogeneity, margin, margin_of_common, margin_within
 from fedpc.effects.rare_events import common_fit, has_few_events, has_small_cells
-from fedpc.effects.records import Effect, Kind, Scale, SiteEffect
-from fedpc.names import listed, loose_key
-from fedpc.queries import PAD, Queries
+from fedpc.pooling.random_effects import heterogeneity, margin, margin_of_common, margin_within
+from fedpc.queries.batches import PAD, Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Replies, Reply
 from fedpc.questions import Respondent
 from fedpc.questions.effect import AskedScale, EffectSize
-from fedpc.reasons import Reason
-from fedpc.replies import Replies, Reply
+from fedpc.records.effects import Effect, Kind, Scale, SiteEffect
 
 _ENDLESS = (
     "events are few, and one exposure has none or nothing else in every sample, so the odds ratio "

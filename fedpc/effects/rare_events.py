@@ -11,12 +11,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from fedpc.arrays import Bools
+from fedpc.base.arrays import Bools
 from fedpc.effects.causal_graph import Sites
-from fedpc.effects.pooling import Sums
-from fedpc.queries import Queries
+from fedpc.pooling.random_effects import Sums
+from fedpc.queries.batches import Queries
+from fedpc.queries.replies import Replies
 from fedpc.questions.effect import EffectSize
-from fedpc.replies import Replies
 
 # A sample's 1 / v is about the smallest cell of its table, so this is the usual rule of five.
 _FEWEST_IN_A_CELL = 5

@@ -6,8 +6,8 @@ from itertools import compress
 
 import networkx as nx
 
-from fedpc.arrays import Bools
-from fedpc.names import natural_key
+from fedpc.base.arrays import Bools
+from fedpc.base.names import natural_key
 
 
 class Coverage:

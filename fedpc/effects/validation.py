@@ -12,15 +12,15 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fedpc.arrays import Floats
+from fedpc.base.arrays import Floats
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath
+from fedpc.base.names import counted, listed, natural_key
 from fedpc.effects.causal_graph import doubts, why_no_dag
 from fedpc.effects.separators import Coverage
-from fedpc.errors import InputError
-from fedpc.files import StrPath
-from fedpc.graph_files import read_graph
-from fedpc.names import counted, listed, natural_key
-from fedpc.queries import Queries, Tester
-from fedpc.result import Result
+from fedpc.queries.batches import Queries, Tester
+from fedpc.results.reading import read_graph
+from fedpc.results.result import Result
 from fedpc.search.options import require_valid_options
 
 MOST_NODES = 300

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints, kernel, kernel_step
+from fedpc.base.arrays import Bools, Ints, kernel, kernel_step
 
 UNREACHED = -1
 

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 import networkx as nx
 import numpy as np
 
-from fedpc.arrays import Bools
+from fedpc.base.arrays import Bools
 from fedpc.graphs.meek import apply_meek_rules
 from fedpc.graphs.pdag import PDAG
 

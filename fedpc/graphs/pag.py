@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from fedpc.result import Mark
+from fedpc.records.edges import Mark
 
 
 class End(NamedTuple):

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from fedpc.arrays import Bools
-from fedpc.effects.amending import amended
+from fedpc.base.arrays import Bools
+from fedpc.base.errors import InputError
+from fedpc.base.names import counted
 from fedpc.effects.causal_graph import Sites
-from fedpc.errors import InputError
 from fedpc.groups.asking import pairs, q_values, queries_of, why_silent
-from fedpc.groups.means import Studentised
-from fedpc.knowledge import Knowledge
-from fedpc.names import counted
+from fedpc.knowledge.background import Knowledge
+from fedpc.pooling.means import Studentised
+from fedpc.queries.replies import Reply
 from fedpc.questions.skew import Skew
-from fedpc.replies import Reply
-from fedpc.result import MARKS_OF_SYMBOL, Edge, Result
+from fedpc.results.provenance import amended
+from fedpc.results.result import MARKS_OF_SYMBOL, Edge, Result
 from fedpc.search.options import require_valid_options
 
 # A mean skewness this many standard errors from 0 is plain.

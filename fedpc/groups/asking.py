@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from scipy import stats
 
-from fedpc.arrays import Floats
-from fedpc.effects.records import SiteEffect
-from fedpc.groups.means import Studentised
-from fedpc.names import listed, locate
-from fedpc.queries import Queries
-from fedpc.reasons import Reason
-from fedpc.replies import Replies, Reply
-from fedpc.result import Edge
+from fedpc.base.arrays import Floats
+from fedpc.base.names import listed, locate
+from fedpc.pooling.means import Studentised
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Replies, Reply
+from fedpc.records.effects import SiteEffect
+from fedpc.results.result import Edge
 
 
 def queries_of(edges: Sequence[Edge], variables: Sequence[str]) -> Queries:

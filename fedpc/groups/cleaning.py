@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fedpc.names import listed
+from fedpc.base.names import listed
 
 # A step that a site records: fMRIPrep estimates confounds, but leaves them in its images.
 CONFOUNDS_LEFT_IN = "fMRIPrep's confounds left in"

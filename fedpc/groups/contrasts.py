@@ -9,19 +9,19 @@ import networkx as nx
 import numpy as np
 from msgspec.structs import replace
 
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath
+from fedpc.base.names import listed, loose_key, natural_key
 from fedpc.effects.causal_graph import Sites
-from fedpc.effects.records import Effect
-from fedpc.errors import InputError
-from fedpc.files import StrPath
-from fedpc.graph_files import read_graph
 from fedpc.groups import phenotypes
 from fedpc.groups.asking import q_values, queries_of, site_effects
-from fedpc.groups.between_sites import between_sites
 from fedpc.groups.cleaning import cleaning_warnings
-from fedpc.names import listed, loose_key, natural_key
+from fedpc.pooling.between_sites import between_sites
+from fedpc.queries.replies import Replies
 from fedpc.questions.contrast import Contrast
-from fedpc.replies import Replies
-from fedpc.result import Edge, Result, Stats
+from fedpc.records.effects import Effect
+from fedpc.results.reading import read_graph
+from fedpc.results.result import Edge, Result, Stats
 from fedpc.search.options import require_valid_options
 from fedpc.search.run import versions
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
+from fedpc.base.names import counted, listed
 from fedpc.groups.asking import pairs, why_silent
-from fedpc.groups.between_sites import site_count
-from fedpc.names import counted, listed
+from fedpc.pooling.between_sites import site_count
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Replies, Reply
 from fedpc.questions.contrast import CODING, Contrast
-from fedpc.reasons import Reason
-from fedpc.replies import Replies, Reply
-from fedpc.result import Edge
+from fedpc.results.result import Edge
 
 _REMEDIES = {
     Reason.NO_PHENOTYPE: "Check the spelling of {asked}. `fedpc-site check` lists the phenotypes "

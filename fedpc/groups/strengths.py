@@ -5,20 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from fedpc.arrays import Floats
-from fedpc.effects.amending import amended
+from fedpc.base.arrays import Floats
+from fedpc.base.errors import InputError
+from fedpc.base.names import counted, listed
 from fedpc.effects.causal_graph import Sites
-from fedpc.effects.records import Effect
-from fedpc.errors import InputError
 from fedpc.groups.arrows import arrows_from_knowledge
 from fedpc.groups.asking import queries_of, site_effects
-from fedpc.groups.between_sites import between_sites, site_count
 from fedpc.groups.cleaning import cleaning_warnings
-from fedpc.groups.means import mean_of
-from fedpc.names import counted, listed
+from fedpc.pooling.between_sites import between_sites, site_count
+from fedpc.pooling.means import mean_of
+from fedpc.queries.replies import Reply
 from fedpc.questions.subjects import OWN_LEVEL, Subjects
-from fedpc.replies import Reply
-from fedpc.result import Edge, Result
+from fedpc.records.effects import Effect
+from fedpc.results.provenance import amended
+from fedpc.results.result import Edge, Result
 
 # With fewer subjects, Student's test misses edges of ordinary strength.
 _FEW_SUBJECTS = 10

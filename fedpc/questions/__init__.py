@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Protocol
 
 from msgspec import Struct
 
-from fedpc.queries import Queries
-from fedpc.replies import Fields, Replies, Reply
+from fedpc.queries.batches import Queries
+from fedpc.queries.replies import Fields, Replies, Reply
 
 
 class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

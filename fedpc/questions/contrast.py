@@ -6,12 +6,12 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from fedpc.arrays import Floats
-from fedpc.groups.between_sites import SITE_FIELDS
-from fedpc.groups.means import Studentised
-from fedpc.groups.regression import adjusted
+from fedpc.base.arrays import Floats
+from fedpc.pooling.between_sites import SITE_FIELDS
+from fedpc.pooling.cross_products import adjusted
+from fedpc.pooling.means import Studentised
+from fedpc.queries.replies import Field, Fields, Reply
 from fedpc.questions import Question
-from fedpc.replies import Field, Fields, Reply
 
 MAX_COVARIATES = 20
 CHECKSUMS = 256

@@ -3,9 +3,9 @@
 from itertools import product
 from typing import Literal
 
-from fedpc.effects.pooling import Sums
+from fedpc.pooling.random_effects import Sums
+from fedpc.queries.replies import Field, Fields, Reply
 from fedpc.questions import Question
-from fedpc.replies import Field, Fields, Reply
 
 AskedScale = Literal["natural", "slope", "standardised"]
 

@@ -5,10 +5,10 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from fedpc.arrays import Floats
+from fedpc.base.arrays import Floats
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Field, Fields, Reply
 from fedpc.questions import Question
-from fedpc.reasons import Reason
-from fedpc.replies import Field, Fields, Reply
 
 
 class Score(Question, frozen=True, kw_only=True):

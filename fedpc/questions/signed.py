@@ -8,10 +8,10 @@ A site that codes a variable backwards lands in the spread, so it costs power an
 
 import numpy as np
 
-from fedpc.arrays import Floats
+from fedpc.base.arrays import Floats
+from fedpc.base.tails import log_chi2_sf, log_either, log_normal_two_sided
+from fedpc.queries.replies import Field, Fields, Reply
 from fedpc.questions import Question
-from fedpc.replies import Field, Fields, Reply
-from fedpc.tails import log_chi2_sf, log_either, log_normal_two_sided
 
 # The least share of the level that goes to what has no sign, if there is any such thing.
 _UNSIGNED_SHARE = 0.1

@@ -1,8 +1,8 @@
 """Does skew point from x to y, or from y to x? `--orient skew` asks this."""
 
-from fedpc.groups.means import Studentised, mean_fields, mean_of
+from fedpc.pooling.means import Studentised, mean_fields, mean_of
+from fedpc.queries.replies import Fields, Reply
 from fedpc.questions import Question
-from fedpc.replies import Fields, Reply
 
 
 class Skew(Question, frozen=True, kw_only=True):

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from fedpc.arrays import Floats
-from fedpc.errors import InputError
-from fedpc.groups.between_sites import SITE_FIELDS
-from fedpc.groups.means import mean_fields, mean_of
+from fedpc.base.arrays import Floats
+from fedpc.base.errors import InputError
+from fedpc.pooling.between_sites import SITE_FIELDS
+from fedpc.pooling.means import mean_fields, mean_of
+from fedpc.queries.replies import Field, Fields, Reply
 from fedpc.questions import Question
-from fedpc.replies import Field, Fields, Reply
 
 # The level of the test by which one subject shows an edge.
 OWN_LEVEL = 0.05

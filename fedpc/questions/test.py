@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.choices import require_choice
-from fedpc.combiners import COMBINERS
+from fedpc.base.arrays import Floats
+from fedpc.base.choices import require_choice
+from fedpc.pooling.combiners import COMBINERS
+from fedpc.queries.replies import Field, Fields, Reply
 from fedpc.questions import Question
-from fedpc.replies import Field, Fields, Reply
 
 # The statistic is highest where every p-value is 1.
 _FIELDS = {

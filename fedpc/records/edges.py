@@ -5,7 +5,7 @@ from typing import Literal, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fedpc.effects.records import Effect
+from fedpc.records.effects import Effect
 
 Mark = Literal["tail", "arrow", "circle"]
 Status = Literal["present", "possible", "undecided", "untested"]

@@ -10,7 +10,7 @@ import struct
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fedpc.arrays import Floats, Ints
+    from fedpc.base.arrays import Floats, Ints
 
 _HALF = struct.Struct("<e")
 

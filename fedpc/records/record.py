@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fedpc.errors import InputError
-from fedpc.names import locate
+from fedpc.base.errors import InputError
+from fedpc.base.names import locate
 from fedpc.records.edges import Confidence, Edge, Separation
 from fedpc.records.outright import outright_log_p
 from fedpc.records.run import Overlap, SiteSummary, Stats

@@ -11,9 +11,9 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from fedpc.errors import InputError
-from fedpc.files import StrPath, read_bytes
-from fedpc.names import listed
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath, read_bytes
+from fedpc.base.names import listed
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Separation
 from fedpc.records.outright import packed_size
 from fedpc.records.record import Record, implied_by

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from msgspec.structs import replace
 
 import fedpc
-from fedpc.choices import COMBINERS
-from fedpc.effects.records import Effect
-from fedpc.errors import InputError
+from fedpc.base.choices import COMBINERS
+from fedpc.base.errors import InputError
 from fedpc.records.edges import Confidence, Edge, SiteEvidence
+from fedpc.records.effects import Effect
 from fedpc.records.record import Record
 
 
@@ -126,7 +126,7 @@ def tiers_of(result: Record) -> dict[str, list[str]]:
     tiers = (result.settings.get("knowledge") or {}).get("tiers")
     if not tiers:
         return {}
-    from fedpc.knowledge import Knowledge
+    from fedpc.knowledge.background import Knowledge
 
     later = Knowledge(tiers=tiers).rules(result.variables).later
     members: dict[int, list[str]] = defaultdict(list)

@@ -7,8 +7,8 @@ search and grow shrink trees", with the warm starts and restarts of Wienöbst an
 
 from typing import Unpack
 
-from fedpc.queries import Scorer
-from fedpc.result import Result
+from fedpc.queries.batches import Scorer
+from fedpc.results.result import Result
 from fedpc.search.options import Options
 from fedpc.search.score.criteria import ChiSquareCharge
 from fedpc.search.score.orders import OrderSearch

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
-from fedpc.queries import PAD, Queries
+from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_step
+from fedpc.queries.batches import PAD, Queries
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints
-from fedpc.names import counted, listed
-from fedpc.queries import PAD, Queries
+from fedpc.base.arrays import Bools, Ints
+from fedpc.base.names import counted, listed
+from fedpc.queries.batches import PAD, Queries
 from fedpc.records.outright import pack_outright
 from fedpc.records.record import Kind
-from fedpc.result import Edge, Mark, Result, Separation
+from fedpc.results.result import Edge, Mark, Result, Separation
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 

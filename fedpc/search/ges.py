@@ -6,8 +6,8 @@ of arrows from Hauser and Buhlmann (2012).
 
 from typing import Unpack
 
-from fedpc.queries import Scorer
-from fedpc.result import Result
+from fedpc.queries.batches import Scorer
+from fedpc.results.result import Result
 from fedpc.search.options import Options
 from fedpc.search.score.criteria import SummedBic
 from fedpc.search.score.search import ScoreSearch

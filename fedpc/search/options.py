@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypedDict
 
-from fedpc.errors import InputError
-from fedpc.knowledge import Knowledge
+from fedpc.base.errors import InputError
+from fedpc.knowledge.background import Knowledge
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from fedpc.knowledge import Knowledge
-from fedpc.queries import Answers, Queries, Reviewer, Tester
-from fedpc.result import Edge, Result, SiteEvidence, Stats
+from fedpc.knowledge.background import Knowledge
+from fedpc.queries.batches import Answers, Queries, Reviewer, Tester
+from fedpc.results.result import Edge, Result, SiteEvidence, Stats
 from fedpc.search.options import Progress, require_valid_options
 
 # A batch is at most this many queries, and this many tests of single samples. The first bounds

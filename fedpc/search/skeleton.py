@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
-from fedpc.queries import PAD, Answers, Queries, widened
+from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_step
+from fedpc.queries.batches import PAD, Answers, Queries, widened
 from fedpc.search.run import SearchRun
 
 

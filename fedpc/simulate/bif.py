@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import networkx as nx
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.errors import InputError
-from fedpc.files import StrPath, read_text
+from fedpc.base.arrays import Floats
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath, read_text
 from fedpc.simulate.models import DiscreteNetwork
 
 _IGNORED = re.compile(r"/\*.*?\*/|//[^\n]*|\bproperty\s[^;]*;", re.DOTALL)

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit, logit
 
-from fedpc.arrays import Floats
-from fedpc.errors import InputError
-from fedpc.knowledge import Knowledge
+from fedpc.base.arrays import Floats
+from fedpc.base.errors import InputError
+from fedpc.knowledge.background import Knowledge
 from fedpc.simulate.dags import Seed
 from fedpc.simulate.sites import as_sites
 

@@ -7,7 +7,7 @@ unless that closes a cycle. In the long run every DAG is equally likely.
 import networkx as nx
 import numpy as np
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc.graphs.pdag import PDAG
 
 Seed = int | np.random.Generator

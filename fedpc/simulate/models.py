@@ -9,8 +9,8 @@ import networkx as nx
 import numpy as np
 import pyarrow as pa
 
-from fedpc.arrays import Floats, Ints
-from fedpc.errors import InputError
+from fedpc.base.arrays import Floats, Ints
+from fedpc.base.errors import InputError
 from fedpc.simulate.dags import Seed
 
 MAX_TABLE_CELLS = 10_000_000

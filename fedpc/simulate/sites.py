@@ -4,8 +4,8 @@ import networkx as nx
 import numpy as np
 import pyarrow as pa
 
-from fedpc.choices import require_choice
-from fedpc.errors import InputError
+from fedpc.base.choices import require_choice
+from fedpc.base.errors import InputError
 from fedpc.simulate.dags import Seed
 from fedpc.simulate.models import DiscreteNetwork, LinearGaussian
 

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from fedpc.errors import errors_at
-from fedpc.files import StrPath
+from fedpc.base.errors import errors_at
+from fedpc.base.files import StrPath
 from fedpc_sites.reading.imaging.parcellation import Parcellation
 from fedpc_sites.reading.imaging.regions import Region, read_regions
 from fedpc_sites.reading.sources import is_image

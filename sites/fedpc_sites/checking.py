@@ -8,8 +8,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from fedpc.dictionary import Dictionary
-from fedpc.names import counted, listed, numeral, printable
+from fedpc.base.names import counted, listed, numeral, printable
+from fedpc.knowledge.dictionary import Dictionary
 from fedpc_sites.boundary.disclosures import disclosures, rules
 from fedpc_sites.boundary.notes import in_words
 from fedpc_sites.boundary.policy import Policy

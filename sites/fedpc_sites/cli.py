@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from fedpc.choices import RUNTIMES
-from fedpc.errors import InputError, errors_at
+from fedpc.base.choices import RUNTIMES
+from fedpc.base.errors import InputError, errors_at
 from fedpc_sites.commandline import dictionary_option, options, reading_options, run_program, warn
 
 _site_options = options(
@@ -100,7 +100,7 @@ def serve(
     import asyncio
     from dataclasses import replace
 
-    from fedpc.names import counted
+    from fedpc.base.names import counted
     from fedpc_sites.plan import SitePlan, usable_cores
     from fedpc_sites.study.invitation import Invitation, also_trust, trusting
     from fedpc_sites.study.serving import open_for_study

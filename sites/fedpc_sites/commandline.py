@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import click
 
-from fedpc.errors import InputError, RunError
+from fedpc.base.errors import InputError, RunError
 
 Decorator = Callable[[Any], Any]
 

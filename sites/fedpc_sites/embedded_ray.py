@@ -20,8 +20,8 @@ from pathlib import Path
 
 import psutil
 
-from fedpc.errors import RunError
-from fedpc.files import write_atomically
+from fedpc.base.errors import RunError
+from fedpc.base.files import write_atomically
 
 _QUIET_AND_LOCAL = {
     "RAY_USAGE_STATS_ENABLED": "0",

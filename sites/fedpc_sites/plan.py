@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from msgspec import structs
 
-from fedpc.dictionary import Dictionary
-from fedpc.errors import InputError, errors_at
-from fedpc.names import match_key
+from fedpc.base.errors import InputError, errors_at
+from fedpc.base.names import match_key
+from fedpc.knowledge.dictionary import Dictionary
 from fedpc_sites.boundary.fingerprint import fingerprint
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.reading.sources import Source, is_path, sample_files, site_name

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 from msgspec import Meta, Struct
 
-from fedpc.errors import InputError
-from fedpc.files import StrPath, read_text
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath, read_text
 
 Names = tuple[str, ...]
 Code = str | float

@@ -9,18 +9,18 @@ from itertools import pairwise
 import numpy as np
 from msgspec import structs
 
-from fedpc.arrays import Ints
-from fedpc.choices import TESTS, installed_tests
-from fedpc.queries import DRAWS_AT_ONCE, Queries
+from fedpc.base.arrays import Ints
+from fedpc.base.choices import TESTS, installed_tests
+from fedpc.queries.batches import DRAWS_AT_ONCE, Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Reply
 from fedpc.questions import question_names
-from fedpc.reasons import Reason
-from fedpc.replies import Reply
 from fedpc_sites.boundary.gate import Gate
 from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.design.sample import Sample
+from fedpc_sites.design.subsampling import half_of
 from fedpc_sites.statistics.catalogue import site_test
-from fedpc_sites.statistics.sample import Sample
-from fedpc_sites.statistics.subsampling import half_of
 
 # Handing work to a thread pays once it is about this many tests of a correlation.
 _WORTH_A_THREAD = 4000

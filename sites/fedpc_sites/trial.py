@@ -6,11 +6,11 @@ from contextlib import closing
 
 import numpy as np
 
-from fedpc.choices import COMBINERS
-from fedpc.names import counted
-from fedpc.queries import Queries
+from fedpc.base.choices import COMBINERS
+from fedpc.base.names import counted
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
 from fedpc.questions.test import Independence
-from fedpc.reasons import Reason
 from fedpc_sites.boundary.messages import Request
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.site import Site

@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from fedpc.kernel_cache import can_keep_kernels
+from fedpc.base.kernel_cache import can_keep_kernels
 from fedpc_coordinator.study import Study
 from fedpc_sites.embedded_ray import ray_environment
 from tests.support import run

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 from fedpc import InputError, combine
-from fedpc.choices import COMBINERS as NAMES
-from fedpc.combiners import COMBINERS
+from fedpc.base.choices import COMBINERS as NAMES
+from fedpc.base.tails import log_beta_cdf, log_chi2_sf, log_normal_two_sided, log_t_sf
+from fedpc.pooling.combiners import COMBINERS
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Reply, merged
 from fedpc.questions.test import Independence
-from fedpc.reasons import Reason
-from fedpc.replies import Reply, merged
-from fedpc.tails import log_beta_cdf, log_chi2_sf, log_normal_two_sided, log_t_sf
 
 P_VALUES = st.lists(st.floats(1e-12, 1 - 1e-9), min_size=1, max_size=20)
 

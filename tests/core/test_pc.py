@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks.peers import causal_learn
 from fedpc import Oracle, compare, pc
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from fedpc.search.pc.refinements import thinning
 from fedpc.simulate import LinearGaussian, random_dag, simulate_sites
 from tests.support import drawn, here, learn, pairs

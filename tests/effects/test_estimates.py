@@ -12,12 +12,12 @@ from scipy import optimize, special, stats
 from statsmodels.stats.meta_analysis import combine_effects
 
 from fedpc import Dictionary, Entry, InputError, Oracle, estimate, fci
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
+from fedpc.queries.replies import Reply
 from fedpc.questions.effect import EffectSize
-from fedpc.replies import Reply
 from fedpc_sites.answers import Part
 from fedpc_sites.answers.effect import EffectAnswerer
-from fedpc_sites.statistics.sample import Sample
+from fedpc_sites.design.sample import Sample
 from tests.support import here, run
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import signal
 from scipy.io import loadmat
 
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from fedpc_coordinator import Federation
 from tests.fmri.sites import write_tsv
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from fedpc import InputError
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from tests.fmri.series import rejections, write_smooth_runs
 from tests.fmri.sites import held, series_of, write_tsv
 from tests.support import chain, here, learn

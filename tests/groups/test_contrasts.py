@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from fedpc import InputError, Result, contrast
-from fedpc.export.methods import methods_paragraph
+from fedpc.formats.writers.methods import methods_paragraph
 from fedpc_sites import Policy
 from tests.groups.cohorts import subject, write_sites, z_of
 from tests.support import here, run

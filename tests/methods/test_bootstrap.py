@@ -22,8 +22,8 @@ from fedpc import (
     pc,
     undirected,
 )
-from fedpc.queries import DRAWS_AT_ONCE
-from fedpc.result import MARKS_OF_SYMBOL
+from fedpc.queries.batches import DRAWS_AT_ONCE
+from fedpc.results.result import MARKS_OF_SYMBOL
 from fedpc.search.bootstrap.runs import SharedTester
 from fedpc_sites.boundary.policy import Policy
 from tests.methods.helpers import arrows, federation, study

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from scipy.stats import chi2
 
 from fedpc import InputError, Knowledge, Oracle, boss, compare, ges
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from fedpc.search.bootstrap.runs import SharedTester
 from fedpc.search.run import SearchRun
 from fedpc.search.score.criteria import ChiSquareCharge

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from fedpc.simulate import LinearGaussian, random_dag
-from fedpc_sites.statistics.sample import Sample
-from fedpc_sites.statistics.subsampling import half_of
+from fedpc_sites.design.sample import Sample
+from fedpc_sites.design.subsampling import half_of
 from tests.methods.helpers import cut, federation, gaussian_bic, multinomial_bic, study
 
 TRIPLES = [(0, 1, ()), (4, 2, (0,)), (2, 4, (0,)), (1, 3, (4, 0)), (3, 0, (1, 2, 4))]

@@ -3,8 +3,8 @@
 import math
 from itertools import pairwise
 
-from fedpc.effects.records import Effect, SiteEffect
-from fedpc.result import (
+from fedpc.records.effects import Effect, SiteEffect
+from fedpc.results.result import (
     MARKS_OF_SYMBOL,
     Confidence,
     DroppedConstraint,

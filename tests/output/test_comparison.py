@@ -2,7 +2,7 @@ import networkx as nx
 import pytest
 
 from fedpc import InputError, Knowledge, Oracle, compare, fci, pc
-from fedpc.export.tetrad import dag_text
+from fedpc.formats.writers.tetrad import dag_text
 from fedpc.simulate import random_dag
 from tests.output.results import edge, graph, hostile_chain
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from fedpc import InputError, Oracle, pc
-from fedpc.result import Confidence
+from fedpc.results.result import Confidence
 from fedpc.simulate import random_dag
 from tests.output.results import (
     HOSTILE,

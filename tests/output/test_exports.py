@@ -17,9 +17,9 @@ from msgspec.structs import replace
 from pyarrow import parquet
 
 from fedpc import InputError
-from fedpc.export.formats import FORMATS
-from fedpc.graph_files import read_graph
-from fedpc.result import Edge, SiteEvidence
+from fedpc.formats.writers.formats import FORMATS
+from fedpc.results.reading import read_graph
+from fedpc.results.result import Edge, SiteEvidence
 from tests.output.results import (
     HOSTILE,
     by_site,

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from fedpc import Dictionary, Entry, Result, bootstrap, ges, pc, undirected, with_effects
 from fedpc.records.outright import pack_outright
-from fedpc.result import Confidence, SiteEvidence
+from fedpc.results.result import Confidence, SiteEvidence
 from fedpc.simulate import simulate_sites
 from fedpc_coordinator import Federation
 from tests.output.reader import click_cell, click_edge, rows, words

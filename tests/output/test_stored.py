@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fedpc import InputError, Oracle, Result, fci
-from fedpc.export.formats import FORMATS
+from fedpc.formats.writers.formats import FORMATS
 from fedpc.records.outright import pack_outright
 from fedpc.simulate import random_dag
 from fedpc_coordinator.report import report_html

@@ -7,7 +7,7 @@ import pytest
 
 from fedpc.graphs import zhang
 from fedpc.graphs.pag import PAG, arrow, directed
-from fedpc.result import MARKS_OF_SYMBOL
+from fedpc.results.result import MARKS_OF_SYMBOL
 
 NAMES = "abcdef"
 

@@ -11,7 +11,7 @@ import pyreadstat
 import pytest
 
 from fedpc import InputError, Knowledge, pc
-from fedpc.dictionary import Dictionary, Entry
+from fedpc.knowledge.dictionary import Dictionary, Entry
 from fedpc_sites import Policy, SiteSettings, read_dictionary
 from tests.reading.forms import FORMS
 from tests.reading.support import column, held, kinds, saved

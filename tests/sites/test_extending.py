@@ -24,7 +24,7 @@ import fedpc.questions, fedpc_sites.answers
 fedpc.questions.__path__.append("fedpc/questions")
 fedpc_sites.answers.__path__.append("sites/fedpc_sites/answers")
 
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from fedpc.questions.agreement import Agreement
 from fedpc_sites import Policy
 from fedpc_sites.boundary.disclosures import disclosures

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from fedpc import InputError, RunError, combine, pc
-from fedpc.choices import COMBINERS
+from fedpc.base.choices import COMBINERS
 from fedpc.simulate import random_dag, simulate_sites
 from tests.support import chain, drawn, here, learn, verdict
 

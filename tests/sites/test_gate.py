@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from fedpc import InputError, pc
-from fedpc.choices import TESTS
-from fedpc.queries import Queries
+from fedpc.base.choices import TESTS
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
 from fedpc.questions import question_names, question_type
 from fedpc.questions.test import Independence
-from fedpc.reasons import Reason
 from fedpc_sites import Policy
 from fedpc_sites.boundary.messages import Description, Request, Variable
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.site import Site
-from fedpc_sites.statistics.sample import Sample
 from tests.support import chain, here
 
 DISCRETE = np.array([False, False, True, True, True])

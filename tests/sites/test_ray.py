@@ -12,7 +12,7 @@ import pytest
 from pyarrow import csv
 
 from fedpc import InputError, RunError, pc
-from fedpc.replies import Reply
+from fedpc.queries.replies import Reply
 from fedpc.simulate import random_dag, simulate_sites
 from fedpc_coordinator import Federation
 from fedpc_sites.boundary.messages import Description

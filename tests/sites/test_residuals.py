@@ -8,9 +8,9 @@ import statsmodels.api as sm
 from scipy import special, stats
 
 import fedpc
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.moments import moments_of
 from fedpc_sites.statistics.residuals.logistic import fit_levels
-from fedpc_sites.statistics.sample import Sample
 from tests.support import chain, here, learn, pairs, verdict
 
 

@@ -6,7 +6,7 @@ from scipy import signal, stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from fedpc import dci, fci, pc, undirected
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from fedpc.questions.signed import Signed, common_z
 from tests.support import chain, here, pairs, verdict
 

@@ -7,10 +7,10 @@ import pytest
 from msgspec import structs
 
 from fedpc import InputError, pc
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
 from fedpc.questions import question_names
 from fedpc.questions.test import Independence
-from fedpc.reasons import Reason
 from fedpc_sites import Policy
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.disclosures import disclosures

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fedpc import InputError, RunError
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from fedpc.questions.test import Independence
 from fedpc_coordinator.study import Study
 from fedpc_coordinator.study.journal import Journal

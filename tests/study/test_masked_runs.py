@@ -11,7 +11,7 @@ from msgspec import structs
 
 import fedpc
 from fedpc import InputError, RunError, pc
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from fedpc_coordinator import Federation
 from fedpc_sites.boundary import audit_report, wire
 from fedpc_sites.boundary.audit import AuditLog
@@ -20,7 +20,7 @@ from fedpc_sites.study.terms import NO_TERMS
 from tests.study.harness import in_process, midway, simulated
 from tests.support import drawn, run
 
-SEARCHES = {name: getattr(fedpc, name) for name in fedpc.choices.METHODS}
+SEARCHES = {name: getattr(fedpc, name) for name in fedpc.base.choices.METHODS}
 SEARCHES["bootstrap"] = partial(fedpc.bootstrap, pc, runs=4)
 
 

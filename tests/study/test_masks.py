@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from msgspec import structs
 from scipy import stats
 
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Field, Reply
 from fedpc.questions.contrast import Contrast
 from fedpc.questions.signed import Signed
 from fedpc.questions.test import Independence
-from fedpc.reasons import Reason
-from fedpc.replies import Field, Reply
 from fedpc_sites.boundary import audit_report, wire
 from fedpc_sites.boundary.audit import AuditLog
 from fedpc_sites.boundary.masks.digits import Layout

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pytest
 
 from fedpc import InputError, RunError, pc
-from fedpc.choices import COMBINERS
-from fedpc.queries import Queries
+from fedpc.base.choices import COMBINERS
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
 from fedpc.questions.score import Score
 from fedpc.questions.test import Independence
-from fedpc.reasons import Reason
 from fedpc_sites.boundary.messages import Request
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.boundary.released import TESTS

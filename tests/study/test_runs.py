@@ -10,8 +10,8 @@ from pyarrow import csv
 
 import fedpc
 from fedpc import InputError, RunError, pc
-from fedpc.choices import COMBINERS
-from fedpc.queries import Queries
+from fedpc.base.choices import COMBINERS
+from fedpc.queries.batches import Queries
 from fedpc_coordinator.report import write_outputs
 from fedpc_sites import SiteSettings
 from fedpc_sites.boundary import messages, wire

@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from fedpc.choices import TESTS
-from fedpc.combiners import COMBINERS
-from fedpc.queries import Queries
+from fedpc.base.choices import TESTS
+from fedpc.pooling.combiners import COMBINERS
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Reply
 from fedpc.questions.score import Score
 from fedpc.questions.test import Independence
-from fedpc.reasons import Reason
-from fedpc.replies import Reply
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.messages import Description, Request, Variable
 from fedpc_sites.boundary.policy import Policy

@@ -18,9 +18,9 @@ def compare(folder: Path, reference: Path, as_json: bool) -> None:
 
     DIR is a run's folder. REFERENCE is Tetrad's or dagitty's text, or another result.
     """
-    from fedpc.comparison import compare as compare_with
-    from fedpc.names import listed
-    from fedpc.result import Result
+    from fedpc.base.names import listed
+    from fedpc.results.comparison import compare as compare_with
+    from fedpc.results.result import Result
 
     comparison = compare_with(Result.load(folder), reference)
     if as_json:

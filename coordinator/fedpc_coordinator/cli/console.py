@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fedpc.errors import InputError
-from fedpc.names import counted
+from fedpc.base.errors import InputError
+from fedpc.base.names import counted
 from fedpc_sites.commandline import exit_if_terminated, warn
 
 if TYPE_CHECKING:
-    from fedpc.result import Edge, Result
+    from fedpc.results.result import Edge, Result
     from fedpc.search.options import Progress
 
 _EDGES_SHOWN = 60

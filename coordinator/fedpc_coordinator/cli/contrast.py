@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from fedpc.errors import InputError
-from fedpc.names import counted
+from fedpc.base.errors import InputError
+from fedpc.base.names import counted
 from fedpc_coordinator.cli import console
 from fedpc_coordinator.cli.sites import checked_atlas, open_sites, site_options
 from fedpc_sites.commandline import names_option

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from fedpc.choices import RUNTIMES
+from fedpc.base.choices import RUNTIMES
 from fedpc_coordinator.cli import console
 from fedpc_coordinator.cli.sites import choice_option
 

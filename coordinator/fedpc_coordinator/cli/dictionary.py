@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc_sites.commandline import reading_options
 
 
@@ -16,7 +16,7 @@ from fedpc_sites.commandline import reading_options
 @reading_options
 def dictionary(source: Path, out: Path | None, settings_file: str | None, **reading: Any) -> None:
     """Draft a study's dictionary from the data in SOURCE."""
-    from fedpc.files import write_atomically
+    from fedpc.base.files import write_atomically
     from fedpc_sites import draft_dictionary
     from fedpc_sites.plan import SitePlan
 

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc_coordinator.cli.sites import open_sites, site_options
 from fedpc_sites.commandline import names_option, warn
 
 if TYPE_CHECKING:
-    from fedpc.effects.records import Effect
+    from fedpc.records.effects import Effect
 
 standardised_option = click.option(
     "--standardised", is_flag=True, help="Give effects in standard deviations, not in units."
@@ -41,8 +41,8 @@ def estimate(
     import msgspec
 
     import fedpc
-    from fedpc.graph_files import read_graph
-    from fedpc.names import locate
+    from fedpc.base.names import locate
+    from fedpc.results.reading import read_graph
 
     if graph and given:
         raise InputError("--graph says what to adjust for. Drop either it or --given.")
@@ -65,7 +65,7 @@ def estimate(
 def _in_words(effect: "Effect") -> str:
     import numpy as np
 
-    from fedpc.names import counted
+    from fedpc.base.names import counted
 
     if effect.kind == "none":
         return effect.meaning

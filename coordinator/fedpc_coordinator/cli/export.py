@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fedpc.errors import InputError
-from fedpc.export.figures import FIGURES, PICTURE_FORMATS
-from fedpc.export.formats import FORMATS, MATRICES, caveats
-from fedpc.files import write_atomically
+from fedpc.base.errors import InputError
+from fedpc.base.files import write_atomically
+from fedpc.formats.writers.figures import FIGURES, PICTURE_FORMATS
+from fedpc.formats.writers.formats import FORMATS, MATRICES, caveats
 
 if TYPE_CHECKING:
-    from fedpc.result import Result
+    from fedpc.results.result import Result
 
 
 @click.command()
@@ -68,7 +68,7 @@ def export(
     atlas: Path | None,
 ) -> None:
     """Write the result in DIR in another format, or rewrite its report."""
-    from fedpc.result import Result
+    from fedpc.results.result import Result
     from fedpc_coordinator.report.connectome import glass_brain, with_atlas
 
     if atlas and name not in (labelled := ("report", *PICTURE_FORMATS, *MATRICES)):

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fedpc.choices import METHODS
-from fedpc.errors import InputError
+from fedpc.base.choices import METHODS
+from fedpc.base.errors import InputError
 from fedpc_coordinator.cli import console
 from fedpc_coordinator.cli.estimate import standardised_option
 from fedpc_coordinator.cli.sites import checked_atlas, choice_option, open_sites, site_options
 from fedpc_sites.commandline import warn
 
 if TYPE_CHECKING:
-    from fedpc.result import Result
+    from fedpc.results.result import Result
 
 COUNT = click.IntRange(0)
 POSITIVE = click.FloatRange(0, min_open=True)

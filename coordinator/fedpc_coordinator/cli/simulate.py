@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc_coordinator.cli.console import require_writable
 from fedpc_coordinator.cli.sites import choice_option
 from fedpc_sites.commandline import Decorator
@@ -47,8 +47,8 @@ def simulate(
     """Write site1.csv, site2.csv, ... that share a graph but not a distribution, and truth.txt."""
     from pyarrow import csv, parquet
 
-    from fedpc.export.tetrad import dag_text
-    from fedpc.files import write_atomically
+    from fedpc.base.files import write_atomically
+    from fedpc.formats.writers.tetrad import dag_text
     from fedpc.simulate import random_dag, read_bif, simulate_consortium, simulate_sites
 
     require_writable(out)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import fedpc_sites
-from fedpc.choices import COMBINERS, COMBINING_QUESTIONS, RUNTIMES, TESTS
-from fedpc.errors import InputError
+from fedpc.base.choices import COMBINERS, COMBINING_QUESTIONS, RUNTIMES, TESTS
+from fedpc.base.errors import InputError
 from fedpc_coordinator.cli.study import STUDY_ONLY, open_study, study_options
 from fedpc_sites.commandline import Decorator, dictionary_option, options, reading_options
 

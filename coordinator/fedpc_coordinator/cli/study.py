@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from fedpc.errors import InputError
-from fedpc.files import read_bytes
+from fedpc.base.errors import InputError
+from fedpc.base.files import read_bytes
 from fedpc_sites.commandline import dictionary_option, options, warn
 
 if TYPE_CHECKING:

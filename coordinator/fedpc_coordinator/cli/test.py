@@ -19,7 +19,7 @@ def test(x: str, y: str, given: tuple[str, ...], as_json: bool, **sites: Any) ->
     """Test whether X and Y are independent given other variables, at each site and combined."""
     import msgspec
 
-    from fedpc.names import counted, locate
+    from fedpc.base.names import counted, locate
 
     with open_sites(
         lambda names: locate([x, y, *given], names, where="The test"), **sites

@@ -32,7 +32,7 @@ def validate(graph: str, alpha: float, as_json: bool, **sites: Any) -> None:
     import msgspec
 
     import fedpc
-    from fedpc.graph_files import read_graph
+    from fedpc.results.reading import read_graph
 
     drawn = read_graph(graph)
     with open_sites(lambda names: None, **sites) as asked:
@@ -44,7 +44,7 @@ def validate(graph: str, alpha: float, as_json: bool, **sites: Any) -> None:
 
 
 def _in_words(found: "Validation") -> str:
-    from fedpc.names import counted, listed
+    from fedpc.base.names import counted, listed
 
     lines = []
     for test in found.tests[: min(found.violations, _VIOLATIONS_SHOWN)]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats
-from fedpc.names import listed
-from fedpc.queries import Queries
+from fedpc.base.arrays import Bools, Floats
+from fedpc.base.names import listed
+from fedpc.queries.batches import Queries
 from fedpc.questions import Respondent
 from fedpc.questions.signed import Signed, common_z
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from fedpc.names import listed
+from fedpc.base.names import listed
 from fedpc.questions import question_type
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_sites.boundary.messages import Traits

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from fedpc.choices import COMBINERS, COMBINING_QUESTIONS, require_choice
-from fedpc.errors import InputError
+from fedpc.base.choices import COMBINERS, COMBINING_QUESTIONS, require_choice
+from fedpc.base.errors import InputError
 from fedpc.questions import Question, question_type
 from fedpc.questions.test import Independence
 

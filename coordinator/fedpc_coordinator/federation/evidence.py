@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Replies
 from fedpc.questions import Question
 from fedpc.questions.score import Score
-from fedpc.reasons import Reason
-from fedpc.replies import Replies
-from fedpc.result import SiteEvidence
+from fedpc.results.result import SiteEvidence
 from fedpc_coordinator.federation.roster import Roster
 
 

@@ -15,18 +15,18 @@ import numpy as np
 from msgspec import Struct
 
 import fedpc_sites
-from fedpc.arrays import Bools, Floats
-from fedpc.dictionary import Dictionary
-from fedpc.errors import InputError, RunError
-from fedpc.files import StrPath
-from fedpc.names import listed, locate
-from fedpc.queries import Answers, Provenance, Queries
+from fedpc.base.arrays import Bools, Floats
+from fedpc.base.errors import InputError, RunError
+from fedpc.base.files import StrPath
+from fedpc.base.names import listed, locate
+from fedpc.knowledge.dictionary import Dictionary
+from fedpc.queries.batches import Answers, Provenance, Queries
+from fedpc.queries.reasons import FIRST_REFUSAL
+from fedpc.queries.replies import Replies
 from fedpc.questions import Question, question_type
 from fedpc.questions.score import Score
 from fedpc.questions.signed import Signed
-from fedpc.reasons import FIRST_REFUSAL
-from fedpc.replies import Replies
-from fedpc.result import SiteEvidence, SiteSummary
+from fedpc.results.result import SiteEvidence, SiteSummary
 from fedpc_coordinator.federation import scoring
 from fedpc_coordinator.federation.backwards import coded_backwards
 from fedpc_coordinator.federation.cautions import cautions
@@ -242,7 +242,7 @@ class Federation:
         else:
             self.close()
 
-    # What follows is the seam that searches use: see `fedpc.queries.Tester` and `Scorer`.
+    # What follows is the seam that searches use: see `fedpc.queries.batches.Tester` and `Scorer`.
 
     @property
     def tabulated(self) -> Bools:

@@ -1,7 +1,7 @@
 """Sites that drop out of a run: gone, revoked, faulty, or at the end of their budget or term."""
 
-from fedpc.errors import InputError, RunError
-from fedpc.reasons import Reason
+from fedpc.base.errors import InputError, RunError
+from fedpc.queries.reasons import Reason
 
 
 class Losses:

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from fedpc.dictionary import Dictionary
-from fedpc.errors import InputError
-from fedpc.files import StrPath
-from fedpc.names import listed, locate, match_key, natural_key
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath
+from fedpc.base.names import listed, locate, match_key, natural_key
+from fedpc.knowledge.dictionary import Dictionary
 from fedpc_sites import SiteSettings
 from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.policy import Policy

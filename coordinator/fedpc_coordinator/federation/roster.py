@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
-from fedpc.arrays import Bools
-from fedpc.errors import InputError
-from fedpc.names import listed, match_key, natural_key
-from fedpc.queries import Queries
+from fedpc.base.arrays import Bools
+from fedpc.base.errors import InputError
+from fedpc.base.names import listed, match_key, natural_key
+from fedpc.queries.batches import Queries
 from fedpc.questions import Question
 from fedpc_sites.boundary.messages import Description, Traits, Variable
 from fedpc_sites.boundary.notes import in_words

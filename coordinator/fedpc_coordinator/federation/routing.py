@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Ints
-from fedpc.errors import InputError
-from fedpc.queries import Queries
+from fedpc.base.arrays import Ints
+from fedpc.base.errors import InputError
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import FIRST_REFUSAL, Reason
+from fedpc.queries.replies import Replies, Reply, merged
 from fedpc.questions import Question
-from fedpc.reasons import FIRST_REFUSAL, Reason
-from fedpc.replies import Replies, Reply, merged
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.runtimes import Runtime
 from fedpc_coordinator.federation.tally import Tally

@@ -6,10 +6,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
-from fedpc.choices import RUNTIMES, TESTS, installed_tests, require_choice
-from fedpc.dictionary import Dictionary
-from fedpc.errors import InputError
-from fedpc.replies import Replies, Reply
+from fedpc.base.choices import RUNTIMES, TESTS, installed_tests, require_choice
+from fedpc.base.errors import InputError
+from fedpc.knowledge.dictionary import Dictionary
+from fedpc.queries.replies import Replies, Reply
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.federation.plans import (
     preview_columns,

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fedpc.names import counted, listed
-from fedpc.queries import NEAR_COPY_EVIDENCE, Queries
-from fedpc.reasons import Reason
-from fedpc.replies import Replies
+from fedpc.base.names import counted, listed
+from fedpc.queries.batches import NEAR_COPY_EVIDENCE, Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Replies
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.federation.roster import Roster
 

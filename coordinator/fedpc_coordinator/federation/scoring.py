@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.errors import InputError
-from fedpc.names import listed
+from fedpc.base.arrays import Floats
+from fedpc.base.errors import InputError
+from fedpc.base.names import listed
+from fedpc.queries.replies import Replies
 from fedpc.questions.score import Score
-from fedpc.replies import Replies
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_sites.boundary import released
 

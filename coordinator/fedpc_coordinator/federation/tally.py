@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fedpc.names import counted, listed
-from fedpc.queries import Queries
-from fedpc.reasons import Reason
-from fedpc.replies import Reply
+from fedpc.base.names import counted, listed
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Reply
 
 
 class Tally:

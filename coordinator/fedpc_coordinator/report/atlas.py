@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from fedpc.names import match_key
+from fedpc.base.names import match_key
 from fedpc_sites.atlas import Region, read_atlas
 
 __all__ = ["Region", "read_atlas", "regions_of"]

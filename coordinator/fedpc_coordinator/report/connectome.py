@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath
+from fedpc.base.names import counted, listed
 from fedpc.drawing.looks import PENS, Looks
 from fedpc.drawing.networks import networks_of
-from fedpc.errors import InputError
-from fedpc.files import StrPath
-from fedpc.names import counted, listed
 from fedpc.records.support import strength
-from fedpc.result import Result
+from fedpc.results.result import Result
 
 if TYPE_CHECKING:
     from fedpc_coordinator.report.atlas import Region

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fedpc.result import Result
+from fedpc.results.result import Result
 
 
 def settings_rows(result: Result) -> Iterator[tuple[str, str]]:

@@ -11,7 +11,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc_sites.study.invitation import trusting
 
 VALID_FOR = timedelta(days=5 * 365)

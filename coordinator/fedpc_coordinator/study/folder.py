@@ -13,10 +13,10 @@ from urllib.parse import urlsplit
 import filelock
 import msgspec
 
-from fedpc.dictionary import Dictionary
-from fedpc.errors import InputError
-from fedpc.files import StrPath, read_text, write_atomically
-from fedpc.names import listed, match_key, natural_key
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath, read_text, write_atomically
+from fedpc.base.names import listed, match_key, natural_key
+from fedpc.knowledge.dictionary import Dictionary
 from fedpc_coordinator.study import certificates
 from fedpc_sites.study.invitation import Identifier, Invitation, SiteName, host_and_port
 from fedpc_sites.study.storage import Versioned, read_document, write_document

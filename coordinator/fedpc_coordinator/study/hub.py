@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
-from fedpc.errors import RunError
-from fedpc.names import listed
+from fedpc.base.errors import RunError
+from fedpc.base.names import listed
 from fedpc_coordinator.study.connections import Answered, Assignment, SiteConnection
 from fedpc_coordinator.study.folder import Listening, Study
 from fedpc_coordinator.study.stopwatch import TICK_SECONDS, Stopwatch

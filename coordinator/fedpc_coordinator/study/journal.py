@@ -10,8 +10,8 @@ from typing import Any, Self
 
 from msgspec import json, msgpack
 
-from fedpc.errors import InputError
-from fedpc.names import listed
+from fedpc.base.errors import InputError
+from fedpc.base.names import listed
 from fedpc_sites.boundary.wire import AnyAnswer, AnyBatch
 from fedpc_sites.study.storage import database, faults_of, mark_as_current
 

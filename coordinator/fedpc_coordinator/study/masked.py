@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints
-from fedpc.errors import InputError, RunError
-from fedpc.names import listed, match_key
-from fedpc.queries import Queries
+from fedpc.base.arrays import Bools, Ints
+from fedpc.base.errors import InputError, RunError
+from fedpc.base.names import listed, match_key
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Replies, Reply
 from fedpc.questions import Question
-from fedpc.reasons import Reason
-from fedpc.replies import Replies, Reply
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.study.connections import Assignment
 from fedpc_coordinator.study.rounds import Rounds

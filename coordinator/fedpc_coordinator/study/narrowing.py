@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fedpc.arrays import Ints
-from fedpc.names import locate, match_key
+from fedpc.base.arrays import Ints
+from fedpc.base.names import locate, match_key
 from fedpc_sites.boundary.messages import Description
 
 

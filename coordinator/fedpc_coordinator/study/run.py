@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from fedpc.errors import InputError
-from fedpc.files import StrPath
-from fedpc.names import listed
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath
+from fedpc.base.names import listed
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Reply
 from fedpc.questions import Question
-from fedpc.reasons import Reason
-from fedpc.replies import Reply
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.runtimes import Runtime

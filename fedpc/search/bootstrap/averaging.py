@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from fedpc.errors import InputError
-from fedpc.names import counted, listed
-from fedpc.queries import Queries, Tester
-from fedpc.result import Edge, Result
+from fedpc.base.errors import InputError
+from fedpc.base.names import counted, listed
+from fedpc.queries.batches import Queries, Tester
+from fedpc.results.result import Edge, Result
 from fedpc.search.bootstrap.consensus import Pair, Votes, consensus
 from fedpc.search.bootstrap.runs import SharedTester, run_on_halves
 from fedpc.search.findings import MarkedEdge

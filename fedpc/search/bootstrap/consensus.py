@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from fedpc.graphs.pag import PAG, End
 from fedpc.graphs.pdag import PDAG
-from fedpc.knowledge import EdgeRules
+from fedpc.knowledge.background import EdgeRules
 from fedpc.records.support import strength
-from fedpc.result import MARKS_OF_SYMBOL, Confidence, Edge, Mark, Result
+from fedpc.results.result import MARKS_OF_SYMBOL, Confidence, Edge, Mark, Result
 from fedpc.search.fci.marks import follow_knowledge
 from fedpc.search.findings import MarkedEdge
 

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.queries import DRAWS_AT_ONCE, Answers, Provenance, Queries, Scorer, Tester
-from fedpc.result import Result, SiteEvidence
+from fedpc.base.arrays import Floats
+from fedpc.queries.batches import DRAWS_AT_ONCE, Answers, Provenance, Queries, Scorer, Tester
+from fedpc.results.result import Result, SiteEvidence
 from fedpc.search.run import SearchRun
 
 

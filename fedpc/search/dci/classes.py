@@ -8,7 +8,7 @@ import numpy as np
 from fedpc.graphs.ancestral import AncestralGraph
 from fedpc.graphs.pag import PAG, collider
 from fedpc.graphs.zhang import Triple, apply_rules, zhang_rules
-from fedpc.knowledge import EdgeRules
+from fedpc.knowledge.background import EdgeRules
 from fedpc.search.dci.structures import Structures
 from fedpc.search.fci.marks import follow_knowledge
 

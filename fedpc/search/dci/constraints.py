@@ -11,9 +11,9 @@ from typing import Literal, Self
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints
+from fedpc.base.arrays import Bools, Ints
 from fedpc.graphs.ancestral import ancestral_graph, inseparable
-from fedpc.knowledge import EdgeRules
+from fedpc.knowledge.background import EdgeRules
 from fedpc.search.dci.views import View
 from fedpc.search.fci.marks import Marking
 from fedpc.search.pc.colliders import unshielded_triples

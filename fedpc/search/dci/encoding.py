@@ -6,7 +6,7 @@ ancestral, and the methods here add the clause that a given solution is found to
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints
+from fedpc.base.arrays import Bools, Ints
 from fedpc.graphs.ancestral import UNREACHED, AncestralGraph, inducing_tree
 from fedpc.search.dci.constraints import Problem
 from fedpc.search.dci.formula import FALSE, TRUE, Formula

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pysat.solvers import MinisatGH
 
-from fedpc.arrays import Bools, Ints
+from fedpc.base.arrays import Bools, Ints
 from fedpc.search.run import CutShort, SearchRun
 
 TRUE, FALSE = 1, -1

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec.structs import replace
 
-from fedpc.arrays import Bools
+from fedpc.base.arrays import Bools
+from fedpc.base.names import listed
 from fedpc.graphs.pag import PAG, pointing_right
-from fedpc.names import listed
-from fedpc.queries import Queries
-from fedpc.result import DroppedConstraint, Edge, Mark, Separation
+from fedpc.queries.batches import Queries
+from fedpc.results.result import DroppedConstraint, Edge, Mark, Separation
 from fedpc.search.dci.constraints import Constraint, Problem
 from fedpc.search.dci.summary import Summary
 from fedpc.search.dci.views import View

@@ -14,10 +14,10 @@ structures, which explode in number. Here a SAT solver answers questions about t
 from itertools import islice
 from typing import Unpack
 
-from fedpc.errors import InputError
-from fedpc.names import counted, listed
-from fedpc.queries import Tester
-from fedpc.result import Overlap, Result
+from fedpc.base.errors import InputError
+from fedpc.base.names import counted, listed
+from fedpc.queries.batches import Tester
+from fedpc.results.result import Overlap, Result
 from fedpc.search.dci.classes import equivalence_classes
 from fedpc.search.dci.constraints import Problem, findings
 from fedpc.search.dci.report import Report

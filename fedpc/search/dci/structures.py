@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints
+from fedpc.base.arrays import Bools, Ints
 from fedpc.graphs.ancestral import AncestralGraph, ancestral_graph, inseparable
 from fedpc.search.dci.constraints import Constraint, Problem
 from fedpc.search.dci.encoding import Encoding

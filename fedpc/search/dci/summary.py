@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from fedpc.graphs.ancestral import AncestralGraph
-from fedpc.result import Mark, Status
+from fedpc.results.result import Mark, Status
 from fedpc.search.dci.constraints import Problem
 from fedpc.search.dci.structures import Structures, TooHard
 from fedpc.search.run import SearchRun

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from fedpc.arrays import Bools
-from fedpc.errors import InputError
-from fedpc.names import listed
-from fedpc.queries import Queries
+from fedpc.base.arrays import Bools
+from fedpc.base.errors import InputError
+from fedpc.base.names import listed
+from fedpc.queries.batches import Queries
 from fedpc.search.fci.possible_d_sep import seek_distant_separations
 from fedpc.search.pc.refinements.adjacencies import RefinedAdjacencySearch
 from fedpc.search.run import SearchRun

@@ -7,7 +7,7 @@ import numpy as np
 
 from fedpc.graphs.pag import PAG, Orientation, arrow, collider, directed
 from fedpc.graphs.zhang import Rule, Triple, apply_rules, zhang_rules
-from fedpc.knowledge import EdgeRules
+from fedpc.knowledge.background import EdgeRules
 from fedpc.search.pc.colliders import Triples
 from fedpc.search.pc.refinements.collider_votes import by_unanimity
 from fedpc.search.run import SearchRun

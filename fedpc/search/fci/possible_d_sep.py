@@ -14,7 +14,7 @@ there are to test, so all that the triples have shown is used to narrow it:
 
 import numpy as np
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc.graphs.pag import PAG
 from fedpc.graphs.zhang import avoid_new_collider
 from fedpc.search.fci.marks import Marking

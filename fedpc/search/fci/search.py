@@ -4,9 +4,9 @@ from typing import Unpack
 
 import numpy as np
 
-from fedpc.names import counted, listed
-from fedpc.queries import Tester
-from fedpc.result import Result
+from fedpc.base.names import counted, listed
+from fedpc.queries.batches import Tester
+from fedpc.results.result import Result
 from fedpc.search.fci.marks import Marking, follow_knowledge
 from fedpc.search.fci.possible_d_sep import limit_paths, seek_distant_separations
 from fedpc.search.findings import conclude

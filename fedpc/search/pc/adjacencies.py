@@ -10,8 +10,8 @@ from itertools import count
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints
-from fedpc.queries import Answers, Queries
+from fedpc.base.arrays import Bools, Ints
+from fedpc.queries.batches import Answers, Queries
 from fedpc.search.candidates import Pools, next_subsets, pools_of, subsets_at
 from fedpc.search.run import MAX_BATCH, SearchRun
 from fedpc.search.skeleton import Skeleton

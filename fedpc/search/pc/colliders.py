@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints, kernel
+from fedpc.base.arrays import Floats, Ints, kernel
 from fedpc.search.candidates import Pools, pools_of
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from fedpc.base.names import counted, listed
 from fedpc.graphs.meek import apply_meek_rules
 from fedpc.graphs.pdag import PDAG
-from fedpc.names import counted, listed
 from fedpc.search.pc.colliders import Triples
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton

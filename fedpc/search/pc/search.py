@@ -2,8 +2,8 @@
 
 from typing import Unpack
 
-from fedpc.queries import Tester
-from fedpc.result import Result
+from fedpc.queries.batches import Tester
+from fedpc.results.result import Result
 from fedpc.search.findings import conclude
 from fedpc.search.options import Options
 from fedpc.search.pc.adjacencies import AdjacencySearch

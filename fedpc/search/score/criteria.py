@@ -9,11 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from fedpc.arrays import Floats, Ints
-from fedpc.errors import InputError
-from fedpc.names import listed
-from fedpc.queries import PAD, Queries, Scorer
-from fedpc.result import SiteEvidence
+from fedpc.base.arrays import Floats, Ints
+from fedpc.base.errors import InputError
+from fedpc.base.names import listed
+from fedpc.queries.batches import PAD, Queries, Scorer
+from fedpc.results.result import SiteEvidence
 from fedpc.search.run import SearchRun
 
 # Before any data, a variable is expected to have this many neighbours.

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fedpc.arrays import Bools, Ints
-from fedpc.queries import Queries
+from fedpc.base.arrays import Bools, Ints
+from fedpc.queries.batches import Queries
 from fedpc.search.score.gains import Family, Gains, parent_flags
 
 # The end of a step that nobody has taken yet, and of one that cannot be taken.

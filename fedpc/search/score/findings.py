@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from fedpc.base.names import counted, listed
 from fedpc.graphs.equivalence import EquivalenceClass
-from fedpc.names import counted, listed
-from fedpc.result import Edge
+from fedpc.results.result import Edge
 from fedpc.search.run import SearchRun
 from fedpc.search.score.gains import Arc, Gains
 from fedpc.search.score.moves import arcs_of, families_of

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints
+from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.graphs.equivalence import Nodes
-from fedpc.queries import PAD, Queries
-from fedpc.result import SiteEvidence
+from fedpc.queries.batches import PAD, Queries
+from fedpc.results.result import SiteEvidence
 from fedpc.search.run import MAX_BATCH, CutShort, SearchRun
 from fedpc.search.score.criteria import SummedBic
 

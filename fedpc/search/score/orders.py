@@ -10,7 +10,7 @@ import math
 import networkx as nx
 import numpy as np
 
-from fedpc.arrays import Floats, Ints
+from fedpc.base.arrays import Floats, Ints
 from fedpc.search.run import SearchRun
 from fedpc.search.score.families import Families
 from fedpc.search.score.gains import Family, Gains

@@ -5,10 +5,10 @@ from itertools import cycle
 
 import numpy as np
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc.graphs.equivalence import EquivalenceClass
-from fedpc.queries import Scorer
-from fedpc.result import Result
+from fedpc.queries.batches import Scorer
+from fedpc.results.result import Result
 from fedpc.search.options import Options, require_valid_options
 from fedpc.search.run import SearchRun
 from fedpc.search.score import findings

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints, kernel, kernel_step
+from fedpc.base.arrays import Floats, Ints, kernel, kernel_step
 from fedpc.search.score.families import Map
 
 

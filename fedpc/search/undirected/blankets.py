@@ -12,8 +12,8 @@ from itertools import count
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints
-from fedpc.queries import PAD, Answers, Queries
+from fedpc.base.arrays import Bools, Floats, Ints
+from fedpc.queries.batches import PAD, Answers, Queries
 from fedpc.search.pc.refinements.weak_separations import are_weak
 from fedpc.search.run import MAX_BATCH, SearchRun
 from fedpc.search.skeleton import Skeleton

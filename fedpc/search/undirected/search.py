@@ -5,10 +5,10 @@ from typing import Unpack
 
 import numpy as np
 
-from fedpc.arrays import Bools
-from fedpc.names import counted, listed
-from fedpc.queries import Tester
-from fedpc.result import Edge, Result, Separation
+from fedpc.base.arrays import Bools
+from fedpc.base.names import counted, listed
+from fedpc.queries.batches import Tester
+from fedpc.results.result import Edge, Result, Separation
 from fedpc.search.findings import outright, untested_edges, warn_of_refusals
 from fedpc.search.options import Options
 from fedpc.search.run import SearchRun

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from fedpc.arrays import Floats, Ints
-from fedpc.queries import Queries
+from fedpc.base.arrays import Floats, Ints
+from fedpc.queries.batches import Queries
+from fedpc.queries.replies import Reply, merged
 from fedpc.questions import Question
-from fedpc.replies import Reply, merged
-from fedpc_sites.statistics.sample import Sample
+from fedpc_sites.design.sample import Sample
 
 Asked = TypeVar("Asked", bound=Question)
 

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.groups.between_sites import site_terms
-from fedpc.groups.regression import TOLERANCE, adjusted
-from fedpc.queries import Queries
+from fedpc.base.arrays import Floats
+from fedpc.pooling.between_sites import site_terms
+from fedpc.pooling.cross_products import TOLERANCE, adjusted
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Reply
 from fedpc.questions.contrast import Contrast
-from fedpc.reasons import Reason
-from fedpc.replies import Reply
 from fedpc_sites.answers import Answerer, Measured, Part, Pooled
 from fedpc_sites.answers.subjects import by_subject, mean_terms, summed, transformed_correlations
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.phenotypes import (
     Design,
     basis_of,
@@ -20,7 +21,6 @@ from fedpc_sites.statistics.phenotypes import (
     entries,
     mixes_numbers_and_words,
 )
-from fedpc_sites.statistics.sample import Sample
 
 
 class ContrastAnswerer(Answerer[Contrast]):

@@ -6,15 +6,15 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.queries import Queries
+from fedpc.base.arrays import Floats
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Field, Reply, merged
 from fedpc.questions.effect import EffectSize
-from fedpc.reasons import Reason
-from fedpc.replies import Field, Reply, merged
 from fedpc_sites.answers import Answerer, Measured, Part, Pooled
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.catalogue import site_test
 from fedpc_sites.statistics.regression import Fit, fit
-from fedpc_sites.statistics.sample import Sample
 
 _FITS_KEPT = 1024
 _TWO_VALUED = ("binary", "labelled")

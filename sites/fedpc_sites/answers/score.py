@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fedpc.queries import PAD, Queries
+from fedpc.queries.batches import PAD, Queries
+from fedpc.queries.reasons import Reason
 from fedpc.questions.score import Score
-from fedpc.reasons import Reason
 from fedpc_sites.answers import Answerer, Measured
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.catalogue import site_test
 from fedpc_sites.statistics.outcomes import Outcomes
-from fedpc_sites.statistics.sample import Sample
 
 # No gain can be computed on fewer. Columns would pass for constant, and so add nothing in silence.
 _FEWEST_ROWS = 4

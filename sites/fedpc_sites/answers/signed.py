@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
 from fedpc.questions.signed import Signed
 from fedpc_sites.answers import Answerer, Measured
 from fedpc_sites.boundary.messages import coarse
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.catalogue import site_test
-from fedpc_sites.statistics.sample import Sample
 from fedpc_sites.statistics.signs import Signs
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
 from fedpc.questions.skew import Skew
-from fedpc.reasons import Reason
 from fedpc_sites.answers import Answerer, Measured, Part, Pooled
 from fedpc_sites.answers.subjects import by_subject, mean_terms, summed
-from fedpc_sites.statistics.sample import Sample
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.skew import left_right
 
 _FEWEST_ROWS = 10

@@ -6,15 +6,15 @@ from itertools import chain
 import numpy as np
 from scipy import special
 
-from fedpc.arrays import Floats
-from fedpc.groups.between_sites import site_terms
-from fedpc.queries import Queries
+from fedpc.base.arrays import Floats
+from fedpc.pooling.between_sites import site_terms
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Field, Reply, merged
 from fedpc.questions.subjects import OWN_LEVEL, Subjects
-from fedpc.reasons import Reason
-from fedpc.replies import Field, Reply, merged
 from fedpc_sites.answers import Answerer, Measured, Part, Pooled
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.fisher_z import FisherZ
-from fedpc_sites.statistics.sample import Sample
 
 _SHOWS = -special.ndtri(OWN_LEVEL / 2)
 

@@ -1,11 +1,11 @@
 """A sample's p-values, as terms of the combiner's statistic."""
 
-from fedpc.combiners import COMBINERS
-from fedpc.queries import Queries
+from fedpc.pooling.combiners import COMBINERS
+from fedpc.queries.batches import Queries
 from fedpc.questions.test import Independence
 from fedpc_sites.answers import Answerer, Measured
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.catalogue import site_test
-from fedpc_sites.statistics.sample import Sample
 
 
 class IndependenceAnswerer(Answerer[Independence]):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fedpc.reasons import Reason
+from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.policy import Policy
 
 

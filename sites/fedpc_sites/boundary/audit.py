@@ -12,9 +12,9 @@ from typing import NamedTuple, Self
 
 from msgspec import Struct, json, msgpack
 
-from fedpc.names import match_key
-from fedpc.reasons import Reason
-from fedpc.replies import Reply
+from fedpc.base.names import match_key
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Reply
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.policy import Policy

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from fedpc.names import counted, listed, printable
-from fedpc.queries import PAD
-from fedpc.reasons import Reason
+from fedpc.base.names import counted, listed, printable
+from fedpc.queries.batches import PAD
+from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.audit import AuditLog, Entry
 from fedpc_sites.boundary.messages import Request
 from fedpc_sites.boundary.wire import Roster

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from msgspec import structs
 
-from fedpc.reasons import Reason
-from fedpc.replies import Reply
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Reply
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.allowance import Allowance
 from fedpc_sites.boundary.audit import AuditLog

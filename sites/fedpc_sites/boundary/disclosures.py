@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from fedpc.names import counted
+from fedpc.base.names import counted
 from fedpc.questions import question_type
 from fedpc_sites.boundary.notes import TOPICS
 from fedpc_sites.boundary.policy import Policy

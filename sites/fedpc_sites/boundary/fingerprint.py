@@ -13,7 +13,7 @@ from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.policy import Policy
 
 if TYPE_CHECKING:
-    from fedpc_sites.statistics.sample import Sample
+    from fedpc_sites.design.sample import Sample
 
 
 def fingerprint(

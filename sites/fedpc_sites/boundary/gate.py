@@ -10,15 +10,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fedpc.arrays import Bools
-from fedpc.queries import PAD, Queries
-from fedpc.reasons import FIRST_REFUSAL, Reason
-from fedpc.replies import Field, Fields, Reply
+from fedpc.base.arrays import Bools
+from fedpc.queries.batches import PAD, Queries
+from fedpc.queries.reasons import FIRST_REFUSAL, Reason
+from fedpc.queries.replies import Field, Fields, Reply
 from fedpc_sites.answers import Measured, Part, answerer_of
 from fedpc_sites.boundary.messages import Request, coarse
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.boundary.support import complete_rows, most_levels, smallest_cells
-from fedpc_sites.statistics.sample import Sample
+from fedpc_sites.design.sample import Sample
 
 
 class Gate:

@@ -1,6 +1,6 @@
 """Everything that crosses a site's boundary, on every runtime.
 
-A site sends one `Description`, then a `fedpc.replies.Reply` to each `Request`. No field can hold
+A site sends one `Description`, then a `Reply` to each `Request`. No field can hold
 a row, a cell or a category's label.
 """
 
@@ -10,11 +10,11 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from fedpc.arrays import Floats, Ints
-from fedpc.queries import Queries
+from fedpc.base.arrays import Floats, Ints
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Reply
 from fedpc.questions import Question
-from fedpc.reasons import Reason
-from fedpc.replies import Reply
 from fedpc_sites.boundary.notes import Note
 
 Kind = Literal["continuous", "discrete"]

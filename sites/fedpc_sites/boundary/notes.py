@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from fedpc.names import counted, listed, match_key
+from fedpc.base.names import counted, listed, match_key
 
 
 class Note(Struct, frozen=True):

@@ -8,15 +8,15 @@ from typing import Annotated, Any, Self
 import msgspec
 from msgspec import Meta, Struct
 
-from fedpc.choices import installed_tests, require_choice
-from fedpc.combiners import COMBINERS
-from fedpc.errors import InputError, errors_at
-from fedpc.files import StrPath, read_text
-from fedpc.names import loose_key
+from fedpc.base.choices import installed_tests, require_choice
+from fedpc.base.errors import InputError, errors_at
+from fedpc.base.files import StrPath, read_text
+from fedpc.base.names import loose_key
+from fedpc.pooling.combiners import COMBINERS
+from fedpc.queries.reasons import Reason
 from fedpc.questions import Question, question_names, question_type
 from fedpc.questions.score import Score
 from fedpc.questions.test import Independence
-from fedpc.reasons import Reason
 from fedpc_sites.boundary import released
 
 _NO_LIMIT = 10**18

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints, kernel
-from fedpc.queries import PAD, Queries
-from fedpc_sites.statistics.bits import popcount
-from fedpc_sites.statistics.sample import MISSING, Sample
+from fedpc.base.arrays import Bools, Ints, kernel
+from fedpc.queries.batches import PAD, Queries
+from fedpc_sites.design.bits import popcount
+from fedpc_sites.design.sample import MISSING, Sample
 
 
 def complete_rows(sample: Sample, queries: Queries) -> Ints:

@@ -7,8 +7,8 @@ from itertools import compress, takewhile
 import numpy as np
 import pyarrow as pa
 
-from fedpc.arrays import Floats
-from fedpc.names import match_key, numeral
+from fedpc.base.arrays import Floats
+from fedpc.base.names import match_key, numeral
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
 from fedpc_sites.reading.tables.cells import FEW_LABELS
 from fedpc_sites.reading.tables.spelling import ANY_MISSING, looks_numeric

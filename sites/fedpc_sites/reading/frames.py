@@ -6,9 +6,9 @@ from itertools import compress
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints
-from fedpc.errors import InputError
-from fedpc.names import locate, match_key, natural_key
+from fedpc.base.arrays import Floats, Ints
+from fedpc.base.errors import InputError
+from fedpc.base.names import locate, match_key, natural_key
 from fedpc_sites.reading.dictionary.findings import Finding, Mapped
 from fedpc_sites.reading.doubts import repeats_people
 from fedpc_sites.reading.selection import Selection

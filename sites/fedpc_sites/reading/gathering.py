@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.errors import InputError, errors_at
+from fedpc.base.errors import InputError, errors_at
 from fedpc_sites.reading.frames import Frame, samples_in
 from fedpc_sites.reading.imaging.cleaning import Cleaner
 from fedpc_sites.reading.imaging.progress import with_progress

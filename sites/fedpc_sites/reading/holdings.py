@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from fedpc.arrays import Floats
-from fedpc.dictionary import Dictionary
-from fedpc.errors import InputError, errors_at
-from fedpc.names import counted, listed, match_key, natural_key
+from fedpc.base.arrays import Floats
+from fedpc.base.errors import InputError, errors_at
+from fedpc.base.names import counted, listed, match_key, natural_key
+from fedpc.knowledge.dictionary import Dictionary
 from fedpc_sites.boundary.messages import Description, coarse
 from fedpc_sites.boundary.notes import Note
+from fedpc_sites.design.sample import Sample, varies
 from fedpc_sites.reading.cohort import cohort_of
 from fedpc_sites.reading.dictionary.findings import Finding
 from fedpc_sites.reading.frames import Frame
@@ -25,7 +26,6 @@ from fedpc_sites.reading.sources import Source
 from fedpc_sites.reading.tables.cells import Meaning
 from fedpc_sites.reading.tables.table import require_few_columns
 from fedpc_sites.settings import ColumnChoices, SiteSettings
-from fedpc_sites.statistics.sample import Sample, varies
 from fedpc_sites.statistics.shapes import odd_shapes
 
 

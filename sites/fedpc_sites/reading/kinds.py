@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.errors import InputError
-from fedpc.names import match_key
+from fedpc.base.arrays import Floats
+from fedpc.base.errors import InputError
+from fedpc.base.names import match_key
 from fedpc_sites.boundary.messages import Kind, Variable
 from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.selection import Selection

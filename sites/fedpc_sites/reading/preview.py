@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from fedpc.dictionary import Dictionary
-from fedpc.errors import errors_at
+from fedpc.base.errors import errors_at
+from fedpc.knowledge.dictionary import Dictionary
 from fedpc_sites.reading.frames import samples_in
 from fedpc_sites.reading.gathering import errors_in_file, file_label
 from fedpc_sites.reading.imaging.participants import participants_of

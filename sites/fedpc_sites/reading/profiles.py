@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.names import natural_key, numeral
+from fedpc.base.arrays import Floats
+from fedpc.base.names import natural_key, numeral
 from fedpc_sites.boundary.messages import Variable
 from fedpc_sites.reading.doubts import likely_missing_codes, says_missing
 from fedpc_sites.reading.holdings import Holdings

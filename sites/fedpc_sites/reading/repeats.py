@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints
-from fedpc.names import match_key
+from fedpc.base.arrays import Bools, Ints
+from fedpc.base.names import match_key
 from fedpc_sites.reading.frames import Frame
 
 # A stretch of rows is marked by doubling, so it has 1 + 2 ** _DOUBLINGS rows.

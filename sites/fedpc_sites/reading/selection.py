@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from fedpc.dictionary import Dictionary, Entry
-from fedpc.errors import InputError
-from fedpc.names import locate, loose_key, match_key, printable
+from fedpc.base.errors import InputError
+from fedpc.base.names import locate, loose_key, match_key, printable
+from fedpc.knowledge.dictionary import Dictionary, Entry
 from fedpc_sites.boundary.messages import Kind
 from fedpc_sites.reading.doubts import IDENTIFIER
 from fedpc_sites.reading.tables.margins import names_rows

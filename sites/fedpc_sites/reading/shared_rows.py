@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc_sites.reading.gathering import frames_as_stored
 from fedpc_sites.reading.repeats import repeated_rows
 from fedpc_sites.reading.selection import Selection

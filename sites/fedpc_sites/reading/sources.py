@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from fedpc.errors import InputError
-from fedpc.names import natural_key
+from fedpc.base.errors import InputError
+from fedpc.base.names import natural_key
 from fedpc_sites.reading.imaging.bids import (
     fits_space,
     is_in_native_space,

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from fedpc.arrays import Bools
-from fedpc.choices import added_tests
-from fedpc.errors import InputError
+from fedpc.base.arrays import Bools
+from fedpc.base.choices import added_tests
+from fedpc.base.errors import InputError
 from fedpc_sites.boundary.messages import Takes, Traits
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.chi_square import ChiSquare, Statistic
 from fedpc_sites.statistics.custom import CustomTest, QueryByQuery
 from fedpc_sites.statistics.dispatch import Choice, SiteTest
 from fedpc_sites.statistics.fisher_z import FisherZ
 from fedpc_sites.statistics.mixed import Mixed
 from fedpc_sites.statistics.residuals.test import ResidualTest
-from fedpc_sites.statistics.sample import Sample
 
 _SCORING = ("test", "score")
 _ALL = (*_SCORING, "signed")
@@ -65,7 +65,7 @@ _BUILT_IN = {
 
 @cache
 def site_test(name: str) -> SiteTest:
-    """Return the test with one of the names in `fedpc.choices.installed_tests`."""
+    """Return the test with one of the names in `fedpc.base.choices.installed_tests`."""
     if name in _BUILT_IN:
         return _BUILT_IN[name]
     added = added_tests()[name].load()

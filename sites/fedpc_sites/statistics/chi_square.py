@@ -8,10 +8,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints, kernel, kernel_part
-from fedpc.queries import PAD, Queries
-from fedpc.reasons import Reason
-from fedpc.tails import log_chi2_sf
+from fedpc.base.arrays import Floats, Ints, kernel, kernel_part
+from fedpc.base.tails import log_chi2_sf
+from fedpc.queries.batches import PAD, Queries
+from fedpc.queries.reasons import Reason
+from fedpc_sites.design.sample import MISSING, Sample
 from fedpc_sites.statistics.counting import (
     MOST_CELLS_BY_BITS,
     ROW_BLOCK,
@@ -22,7 +23,6 @@ from fedpc_sites.statistics.counting import (
 )
 from fedpc_sites.statistics.margins import add_up, adjusted_pearson, trend
 from fedpc_sites.statistics.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
-from fedpc_sites.statistics.sample import MISSING, Sample
 from fedpc_sites.statistics.signs import Signs
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Bools, Ints, kernel_part
-from fedpc_sites.statistics.bits import packed, popcount, unsigned
-from fedpc_sites.statistics.sample import MISSING, Sample
+from fedpc.base.arrays import Bools, Ints, kernel_part
+from fedpc_sites.design.bits import packed, popcount, unsigned
+from fedpc_sites.design.sample import MISSING, Sample
 
 # Counting a cell by bits costs about 1/200 of a pass over the rows.
 MOST_CELLS_BY_BITS = 200

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.queries import Queries
-from fedpc.reasons import Reason
+from fedpc.base.arrays import Floats
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.messages import Takes
+from fedpc_sites.design.sample import Sample, varies
 from fedpc_sites.statistics.outcomes import Outcomes
-from fedpc_sites.statistics.sample import Sample, varies
 
 _LEAST_P = np.finfo(float).smallest_subnormal
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fedpc.arrays import Bools
-from fedpc.queries import PAD, Queries
-from fedpc.reasons import Reason
+from fedpc.base.arrays import Bools
+from fedpc.queries.batches import PAD, Queries
+from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.messages import Traits
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.outcomes import Outcomes
-from fedpc_sites.statistics.sample import Sample
 
 # A named tuple of arrays, one of them `reason`, such as `Outcomes`.
 Found = TypeVar("Found", bound=tuple[Any, ...])

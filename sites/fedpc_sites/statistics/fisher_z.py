@@ -9,10 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_step
-from fedpc.queries import PAD, Queries
-from fedpc.reasons import Reason
-from fedpc.tails import log_normal_two_sided
+from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_step
+from fedpc.base.tails import log_normal_two_sided
+from fedpc.queries.batches import PAD, Queries
+from fedpc.queries.reasons import Reason
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.lags import inflation, lagged_covariances, mean_inflation
 from fedpc_sites.statistics.moments import (
     TOLERANCE,
@@ -24,7 +25,6 @@ from fedpc_sites.statistics.moments import (
     standardised,
 )
 from fedpc_sites.statistics.outcomes import Outcomes, bic_gain
-from fedpc_sites.statistics.sample import Sample
 from fedpc_sites.statistics.signs import Signs
 
 # A correlation of exactly 1 has no finite transform.

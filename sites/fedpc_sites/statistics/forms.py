@@ -10,7 +10,7 @@ Results are a chi-square statistic and its degrees of freedom. With two, -log p 
 
 import math
 
-from fedpc.arrays import kernel_part
+from fedpc.base.arrays import kernel_part
 
 # A count that is expected to be smaller takes too few values to pass for a normal one.
 SMOOTH_COUNT = 5.0

@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints, kernel_step
-from fedpc_sites.statistics.bits import unsigned
+from fedpc.base.arrays import Bools, Floats, Ints, kernel_step
+from fedpc_sites.design.bits import unsigned
 
 # Rows of lags are padded with zeros to whole vector registers.
 _LANES = 8

@@ -7,7 +7,7 @@ et al. (1995); without weights they are Haldane's (1940).
 
 import math
 
-from fedpc.arrays import Floats, Ints, kernel_part
+from fedpc.base.arrays import Floats, Ints, kernel_part
 from fedpc_sites.statistics.forms import SMOOTH_COUNT, by_coincidences, matched
 
 FEWEST_ROWS = 4

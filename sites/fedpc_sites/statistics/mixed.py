@@ -12,10 +12,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_part
-from fedpc.queries import PAD, Queries
-from fedpc.reasons import Reason
-from fedpc.tails import log_beta_cdf
+from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_part
+from fedpc.base.tails import log_beta_cdf
+from fedpc.queries.batches import PAD, Queries
+from fedpc.queries.reasons import Reason
+from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.margins import FEWEST_ROWS
 from fedpc_sites.statistics.moments import (
     TOLERANCE,
@@ -27,7 +28,6 @@ from fedpc_sites.statistics.moments import (
 )
 from fedpc_sites.statistics.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
 from fedpc_sites.statistics.residuals.test import ResidualTest
-from fedpc_sites.statistics.sample import Sample
 from fedpc_sites.statistics.signs import Signs
 
 Found = TypeVar("Found", Outcomes, Signs)

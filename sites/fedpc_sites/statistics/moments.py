@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints, kernel, kernel_part, kernel_step
-from fedpc_sites.statistics.bits import packed, popcount, unsigned
-from fedpc_sites.statistics.sample import Sample
+from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_part, kernel_step
+from fedpc_sites.design.bits import packed, popcount, unsigned
+from fedpc_sites.design.sample import Sample
 
 # A column whose variance falls below this share of what it was is constant or determined.
 TOLERANCE = 1e-10

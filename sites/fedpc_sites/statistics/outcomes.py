@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints
-from fedpc.reasons import Reason
+from fedpc.base.arrays import Floats, Ints
+from fedpc.queries.reasons import Reason
 
 # On fewer rows, categories determine each other by chance, and the table is merely sparse.
 AMPLE_ROWS_PER_PARAMETER = 5

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.groups.regression import TOLERANCE
-from fedpc.names import loose_key, match_key
+from fedpc.base.arrays import Floats
+from fedpc.base.names import loose_key, match_key
+from fedpc.pooling.cross_products import TOLERANCE
 from fedpc.questions.contrast import CODING, Contrast
-from fedpc_sites.statistics.sample import Sample
+from fedpc_sites.design.sample import Sample
 
 Value = float | str
 

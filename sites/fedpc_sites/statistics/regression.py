@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fedpc.arrays import Bools, Floats, Ints
-from fedpc.reasons import Reason
+from fedpc.base.arrays import Bools, Floats, Ints
+from fedpc.queries.reasons import Reason
+from fedpc_sites.design.sample import Sample, varies
 from fedpc_sites.statistics.lags import lagged_covariances
 from fedpc_sites.statistics.moments import TOLERANCE, standardised
 from fedpc_sites.statistics.residuals.splines import natural_spline
-from fedpc_sites.statistics.sample import Sample, varies
 
 # With fewer spare rows, a variance is too uncertain to weigh a sample by.
 _FEWEST_SPARE_ROWS = 8

@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from fedpc.arrays import Bools, Floats
+from fedpc.base.arrays import Bools, Floats
+from fedpc_sites.design.sample import Sample, varies
 from fedpc_sites.statistics.regression import fit
-from fedpc_sites.statistics.sample import Sample, varies
 
 PLAIN_SKEWNESS = 1.0
 # The partial correlation of one variable with the square or the cube of another.

@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints
-from fedpc.reasons import Reason
+from fedpc.base.arrays import Bools, Floats, Ints
+from fedpc.queries.reasons import Reason
 from fedpc_sites.statistics.outcomes import Outcomes
 
 

@@ -6,7 +6,7 @@ cause is above its mean than while the effect is.
 
 import numpy as np
 
-from fedpc.arrays import Floats
+from fedpc.base.arrays import Floats
 from fedpc_sites.statistics.moments import standardised
 
 

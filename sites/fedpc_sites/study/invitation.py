@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta
 
-from fedpc.errors import InputError
-from fedpc.files import StrPath
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath
 from fedpc_sites.study.storage import Versioned, read_document
 from fedpc_sites.study.terms import NO_TERMS, Terms
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc_sites.boundary.audit import AuditLog
 from fedpc_sites.boundary.audited import AuditedSite
 from fedpc_sites.boundary.masks.member import Identity

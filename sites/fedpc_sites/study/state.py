@@ -8,7 +8,7 @@ from typing import Annotated
 import filelock
 from msgspec import Meta
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc_sites.study.invitation import Invitation
 from fedpc_sites.study.storage import Versioned, read_document, write_document
 

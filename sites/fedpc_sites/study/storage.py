@@ -11,8 +11,8 @@ import filelock
 import msgspec
 from msgspec import Struct
 
-from fedpc.errors import InputError, RunError
-from fedpc.files import StrPath, read_text, write_atomically
+from fedpc.base.errors import InputError, RunError
+from fedpc.base.files import StrPath, read_text, write_atomically
 
 # The newest. A document is written in the oldest format that can hold it.
 FORMAT = 2

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from fedpc.dictionary import Dictionary
-from fedpc.names import counted
+from fedpc.base.names import counted
+from fedpc.knowledge.dictionary import Dictionary
 
 # Control characters would reach the data holder's terminal.
 Line = Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00-\x1f\x7f-\x9f]*\Z")]

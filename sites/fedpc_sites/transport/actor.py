@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from fedpc.errors import InputError, RunError
-from fedpc.replies import Reply
+from fedpc.base.errors import InputError, RunError
+from fedpc.queries.replies import Reply
 from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.embedded_ray import require_living_ray
 from fedpc_sites.plan import SitePlan

@@ -5,8 +5,8 @@ import ssl
 from collections.abc import Callable
 from contextlib import suppress
 
-from fedpc.errors import InputError, RunError
-from fedpc.reasons import Reason
+from fedpc.base.errors import InputError, RunError
+from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.audit_report import roster_lines
 from fedpc_sites.boundary.audited import AuditedSite

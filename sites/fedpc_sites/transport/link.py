@@ -11,7 +11,7 @@ from http.client import responses
 
 import aiohttp
 
-from fedpc.errors import InputError, RunError
+from fedpc.base.errors import InputError, RunError
 from fedpc_sites.boundary import wire
 from fedpc_sites.study.invitation import Invitation, host_and_port
 

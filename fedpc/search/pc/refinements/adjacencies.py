@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from fedpc.arrays import Bools, Ints
-from fedpc.queries import Answers, Queries
+from fedpc.base.arrays import Bools, Ints
+from fedpc.queries.batches import Answers, Queries
 from fedpc.search.candidates import NO_BYSTANDERS, Pools, pools_of
 from fedpc.search.pc.adjacencies import AdjacencySearch
 from fedpc.search.pc.refinements.bystanders import (

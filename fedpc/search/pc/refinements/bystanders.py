@@ -14,8 +14,8 @@ and further tests, with or without bystanders, are what removes it.
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints
-from fedpc.queries import Answers, Queries
+from fedpc.base.arrays import Floats, Ints
+from fedpc.queries.batches import Answers, Queries
 from fedpc.search.candidates import Pools, ask_if_allowed, next_subsets, pool_sizes
 from fedpc.search.run import MAX_BATCH, SearchRun
 from fedpc.search.skeleton import Skeleton

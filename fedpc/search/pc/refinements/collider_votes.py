@@ -20,8 +20,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints
-from fedpc.queries import PAD, Queries, widened
+from fedpc.base.arrays import Bools, Floats, Ints
+from fedpc.queries.batches import PAD, Queries, widened
 from fedpc.search.candidates import ask_if_allowed, conditions_on_later, pools_of
 from fedpc.search.pc.colliders import Triples, by_separating_sets
 from fedpc.search.pc.refinements.weak_separations import ENOUGH_SHARE

@@ -8,7 +8,7 @@ determines the other, the edge stays.
 
 import numpy as np
 
-from fedpc.queries import Answers, Queries
+from fedpc.queries.batches import Answers, Queries
 from fedpc.search.pc.refinements.bystanders import FIRM, ask_rivals
 from fedpc.search.run import SearchRun
 

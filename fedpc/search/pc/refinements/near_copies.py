@@ -7,9 +7,9 @@ which keeps its own. A copy that adds anything about a third variable is left al
 
 import numpy as np
 
-from fedpc.arrays import Bools
-from fedpc.names import listed
-from fedpc.queries import NEAR_COPY_EVIDENCE, Queries
+from fedpc.base.arrays import Bools
+from fedpc.base.names import listed
+from fedpc.queries.batches import NEAR_COPY_EVIDENCE, Queries
 from fedpc.search.candidates import ask_if_allowed
 from fedpc.search.pc.refinements.bystanders import FIRM
 from fedpc.search.run import SearchRun

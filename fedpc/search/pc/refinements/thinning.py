@@ -9,7 +9,7 @@ from itertools import count
 
 import numpy as np
 
-from fedpc.queries import PAD
+from fedpc.queries.batches import PAD
 from fedpc.search.candidates import Pools, extensions, pool_sizes, subsets_at
 from fedpc.search.pc.refinements.weak_separations import record_unless_weak
 from fedpc.search.run import MAX_BATCH, SearchRun

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints
-from fedpc.queries import Answers, Queries
+from fedpc.base.arrays import Bools, Floats, Ints
+from fedpc.queries.batches import Answers, Queries
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 

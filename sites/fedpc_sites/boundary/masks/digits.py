@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints
-from fedpc.reasons import FIRST_REFUSAL, Reason
-from fedpc.replies import Field, Fields, Reply
+from fedpc.base.arrays import Floats, Ints
+from fedpc.queries.reasons import FIRST_REFUSAL, Reason
+from fedpc.queries.replies import Field, Fields, Reply
 from fedpc_sites.boundary.wire.masked import MAX_SITES
 from fedpc_sites.boundary.wire.packing import array_of, require
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Bools
-from fedpc.queries import Queries
-from fedpc.reasons import Reason
-from fedpc.replies import Reply
+from fedpc.base.arrays import Bools
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Reply
 from fedpc_sites.boundary.masks.digits import Layout
 from fedpc_sites.boundary.masks.pads import Pads
 from fedpc_sites.boundary.messages import Request

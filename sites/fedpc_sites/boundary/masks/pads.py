@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF, HKDFExpand
 from msgspec import msgpack
 
-from fedpc.arrays import Ints
+from fedpc.base.arrays import Ints
 from fedpc_sites.boundary.wire.masked import MaskedAsk, Roster
 
 _KEY_BYTES = 32

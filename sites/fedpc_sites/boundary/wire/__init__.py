@@ -13,7 +13,7 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta
 
-from fedpc.replies import Reply
+from fedpc.queries.replies import Reply
 from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.wire.checks import check_description, check_reply
 from fedpc_sites.boundary.wire.format1 import Answer, Batch, Hello

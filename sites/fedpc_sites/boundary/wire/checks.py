@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from fedpc.names import match_key
-from fedpc.reasons import Reason
-from fedpc.replies import Fields, Reply
+from fedpc.base.names import match_key
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Fields, Reply
 from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.wire.packing import MAX_VARIABLES, require
 

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import FIRST_REFUSAL, Reason
+from fedpc.queries.replies import Reply
 from fedpc.questions import Question
 from fedpc.questions.score import Score
 from fedpc.questions.test import Independence
-from fedpc.reasons import FIRST_REFUSAL, Reason
-from fedpc.replies import Reply
 from fedpc_sites.boundary import released
 from fedpc_sites.boundary.messages import Description, Kind, Request, Variable
 from fedpc_sites.boundary.notes import Note

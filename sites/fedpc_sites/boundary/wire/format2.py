@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from fedpc.queries import Queries
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
+from fedpc.queries.replies import Reply
 from fedpc.questions import question_names, question_type
-from fedpc.reasons import Reason
-from fedpc.replies import Reply
 from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.wire import packing
 from fedpc_sites.boundary.wire.packing import Body, Width, require

@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from fedpc.arrays import Ints
-from fedpc.names import match_key
-from fedpc.queries import Queries
-from fedpc.reasons import Reason
+from fedpc.base.arrays import Ints
+from fedpc.base.names import match_key
+from fedpc.queries.batches import Queries
+from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.wire.format2 import Ask, Declined
 from fedpc_sites.boundary.wire.packing import Body

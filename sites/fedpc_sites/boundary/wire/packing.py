@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct
 
-from fedpc.queries import PAD, Queries
+from fedpc.queries.batches import PAD, Queries
 from fedpc.questions import Question
 from fedpc_sites.boundary.messages import most_queries
 

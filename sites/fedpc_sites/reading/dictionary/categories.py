@@ -5,10 +5,10 @@ from itertools import compress
 
 import numpy as np
 
-from fedpc.arrays import Bools
-from fedpc.dictionary import Entry
-from fedpc.errors import InputError
-from fedpc.names import counted, listed, match_key, numeral
+from fedpc.base.arrays import Bools
+from fedpc.base.errors import InputError
+from fedpc.base.names import counted, listed, match_key, numeral
+from fedpc.knowledge.dictionary import Entry
 from fedpc_sites.reading.dictionary.findings import Finding, Mapped, blanked, toml_key
 from fedpc_sites.reading.doubts import says_missing
 from fedpc_sites.reading.tables import spelling

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fedpc.export.tables import delimited
-from fedpc.names import numeral
+from fedpc.base.names import numeral
+from fedpc.formats.writers.tables import delimited
 from fedpc_sites.reading.dictionary.table import HEADINGS
 from fedpc_sites.reading.dictionary.units import unit
 from fedpc_sites.reading.holdings import load

@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from fedpc.dictionary import Entry
+from fedpc.knowledge.dictionary import Entry
 from fedpc_sites.settings import Code
 
 

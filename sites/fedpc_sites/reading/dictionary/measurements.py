@@ -6,10 +6,10 @@ from itertools import compress
 import numpy as np
 import pyarrow as pa
 
-from fedpc.arrays import Bools, Floats
-from fedpc.dictionary import Entry
-from fedpc.errors import InputError
-from fedpc.names import counted, listed, match_key, numeral
+from fedpc.base.arrays import Bools, Floats
+from fedpc.base.errors import InputError
+from fedpc.base.names import counted, listed, match_key, numeral
+from fedpc.knowledge.dictionary import Entry
 from fedpc_sites.reading.dictionary.findings import Finding, Mapped, blanked, toml_key
 from fedpc_sites.reading.dictionary.units import alternatives, unit
 from fedpc_sites.reading.doubts import likely_missing_codes, says_missing

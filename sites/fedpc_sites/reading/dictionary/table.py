@@ -13,10 +13,10 @@ from typing import Any, get_args
 
 import msgspec
 
-from fedpc.dictionary import Dictionary, Entry, Scale
-from fedpc.errors import InputError, errors_at
-from fedpc.files import StrPath, decode
-from fedpc.names import loose_key, match_key, printable
+from fedpc.base.errors import InputError, errors_at
+from fedpc.base.files import StrPath, decode
+from fedpc.base.names import loose_key, match_key, printable
+from fedpc.knowledge.dictionary import Dictionary, Entry, Scale
 from fedpc_sites.reading.sources import suffix_of
 from fedpc_sites.reading.tables.formats import WORKBOOKS, opened, sheets, unless_damaged
 from fedpc_sites.reading.tables.layout import Record

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, TypeVar
 
-from fedpc.arrays import Floats
-from fedpc.names import match_key
+from fedpc.base.arrays import Floats
+from fedpc.base.names import match_key
 
 Amount = TypeVar("Amount", float, Floats)
 

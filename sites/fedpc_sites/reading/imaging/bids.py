@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from fedpc.errors import InputError
-from fedpc.names import listed
+from fedpc.base.errors import InputError
+from fedpc.base.names import listed
 
 _ENTITY = re.compile(r"(?:^|_)([a-z]+)-([^_.]+)")
 _OF_THE_RUN = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")

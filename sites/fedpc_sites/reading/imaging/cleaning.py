@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats
-from fedpc.errors import InputError
+from fedpc.base.arrays import Bools, Floats
+from fedpc.base.errors import InputError
 from fedpc.groups.cleaning import CONFOUNDS_LEFT_IN
 from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.imaging.libraries import require_fmri_extra

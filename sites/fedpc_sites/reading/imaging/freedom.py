@@ -9,7 +9,7 @@ confounds and series are both slow, as they are in fMRI.
 import numpy as np
 from scipy import fft, linalg
 
-from fedpc.arrays import Bools, Floats
+from fedpc.base.arrays import Bools, Floats
 
 _STEPS = 30
 _TINY = 1e-12

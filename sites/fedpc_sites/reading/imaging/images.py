@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, Ints
-from fedpc.errors import InputError, errors_at
-from fedpc.files import write_atomically
+from fedpc.base.arrays import Bools, Floats, Ints
+from fedpc.base.errors import InputError, errors_at
+from fedpc.base.files import write_atomically
 from fedpc_sites.reading.imaging.bids import fits_space, is_in_native_space
 from fedpc_sites.reading.imaging.libraries import is_cifti, opened_image
 from fedpc_sites.reading.imaging.parcellation import Parcellation

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 
 
 def require_fmri_extra(purpose: str) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fedpc.arrays import Ints
-from fedpc.errors import InputError, errors_at
-from fedpc.names import match_key
+from fedpc.base.arrays import Ints
+from fedpc.base.errors import InputError, errors_at
+from fedpc.base.names import match_key
 from fedpc_sites.reading.imaging.bids import entities
 from fedpc_sites.reading.imaging.libraries import is_cifti, opened_image
 from fedpc_sites.reading.imaging.regions import Place, Region, read_regions

@@ -8,8 +8,8 @@ from math import isnan
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from fedpc.errors import InputError, errors_at
-from fedpc.names import listed, match_key, numeral
+from fedpc.base.errors import InputError, errors_at
+from fedpc.base.names import listed, match_key, numeral
 from fedpc_sites.reading.doubts import has_missing_codes, likely_missing_codes
 from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.selection import Selection

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.errors import InputError
-from fedpc.names import listed, match_key, printable
+from fedpc.base.errors import InputError
+from fedpc.base.names import listed, match_key, printable
 from fedpc_sites.reading.tables.arrow import texts
 from fedpc_sites.reading.tables.cells import read_cells
 from fedpc_sites.reading.tables.formats import read_file

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats
-from fedpc.errors import InputError, errors_at
-from fedpc.files import read_text
+from fedpc.base.arrays import Bools, Floats
+from fedpc.base.errors import InputError, errors_at
+from fedpc.base.files import read_text
 from fedpc_sites.reading.imaging.bids import entities, run_of
 from fedpc_sites.reading.tables.cells import read_cells
 from fedpc_sites.reading.tables.formats import read_file

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc_sites.statistics.sample import Sample
+from fedpc_sites.design.sample import Sample
 
 # In standard deviations, estimated from the median absolute deviation.
 _FAR = 8

@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 import pyarrow as pa
 
-from fedpc.arrays import Floats, Ints
+from fedpc.base.arrays import Floats, Ints
 from fedpc_sites.reading.tables.spelling import MISSING, trimmed
 
 

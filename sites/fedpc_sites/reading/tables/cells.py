@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fedpc.arrays import Bools, Floats
-from fedpc.errors import InputError
+from fedpc.base.arrays import Bools, Floats
+from fedpc.base.errors import InputError
 from fedpc_sites.boundary.messages import Kind
 from fedpc_sites.reading.tables import spelling
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers

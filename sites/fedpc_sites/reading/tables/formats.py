@@ -12,9 +12,9 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from fedpc.errors import InputError
-from fedpc.files import decode
-from fedpc.names import listed
+from fedpc.base.errors import InputError
+from fedpc.base.files import decode
+from fedpc.base.names import listed
 from fedpc_sites.reading.sources import suffix_of
 from fedpc_sites.reading.tables.lines import LONG_LINE, as_tsv
 from fedpc_sites.reading.tables.memory import from_array, from_arrow

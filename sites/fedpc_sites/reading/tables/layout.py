@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import zip_longest
 from typing import NamedTuple
 
-from fedpc.errors import InputError
-from fedpc.names import match_key
+from fedpc.base.errors import InputError
+from fedpc.base.names import match_key
 from fedpc_sites.reading.tables.spelling import ANY_MISSING, DATE, looks_numeric
 from fedpc_sites.reading.tables.table import given_names, require_few_columns
 from fedpc_sites.settings import SiteSettings

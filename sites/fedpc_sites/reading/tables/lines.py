@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc_sites.reading.tables.layout import Record
 from fedpc_sites.reading.tables.table import MAX_LINE_BYTES
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fedpc.arrays import Floats
-from fedpc.names import match_key
+from fedpc.base.arrays import Floats
+from fedpc.base.names import match_key
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
 from fedpc_sites.reading.tables.spelling import ANY_MISSING, looks_numeric, trimmed
 from fedpc_sites.reading.tables.table import Table

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc_sites.reading.tables.arrow import from_numbers, holds_numbers
 from fedpc_sites.reading.tables.spelling import trimmed
 from fedpc_sites.reading.tables.table import (

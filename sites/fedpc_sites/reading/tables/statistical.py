@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc_sites.reading.tables.arrow import from_numbers
 from fedpc_sites.reading.tables.spelling import trimmed
 from fedpc_sites.reading.tables.table import Declared, Table, given_names

@@ -6,9 +6,9 @@ from itertools import permutations
 import numpy as np
 import pyarrow as pa
 
-from fedpc.arrays import Floats
-from fedpc.errors import InputError
-from fedpc.names import match_key
+from fedpc.base.arrays import Floats
+from fedpc.base.errors import InputError
+from fedpc.base.names import match_key
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
 from fedpc_sites.reading.tables.margins import names_rows
 from fedpc_sites.reading.tables.spelling import number, trimmed

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, Self
 
 import pyarrow as pa
 
-from fedpc.errors import InputError
-from fedpc.names import match_key
+from fedpc.base.errors import InputError
+from fedpc.base.names import match_key
 
 MAX_VARIABLES = 10_000
 MAX_LEVELS = 250

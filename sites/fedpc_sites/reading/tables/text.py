@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from fedpc.errors import InputError
+from fedpc.base.errors import InputError
 from fedpc_sites.reading.tables.layout import Layout, Record, find_layout
 from fedpc_sites.reading.tables.lines import (
     Text,

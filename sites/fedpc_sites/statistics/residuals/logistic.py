@@ -6,8 +6,8 @@ event, and keeps the fit finite where Z separates the levels perfectly.
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints, kernel
-from fedpc_sites.statistics.bits import unsigned
+from fedpc.base.arrays import Floats, Ints, kernel
+from fedpc_sites.design.bits import unsigned
 from fedpc_sites.statistics.residuals.projection import add, dot
 
 _MOST_STEPS = 30

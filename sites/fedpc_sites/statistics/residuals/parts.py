@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints, kernel, kernel_part
-from fedpc_sites.statistics.bits import unsigned
+from fedpc.base.arrays import Floats, Ints, kernel, kernel_part
+from fedpc_sites.design.bits import unsigned
 from fedpc_sites.statistics.residuals.logistic import fit_levels
 from fedpc_sites.statistics.residuals.projection import SPANNED, add, dot, remove
 

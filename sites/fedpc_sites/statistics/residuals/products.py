@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fedpc.arrays import Bools, Floats, kernel
-from fedpc.tails import log_chi2_sf
-from fedpc_sites.statistics.bits import unsigned
+from fedpc.base.arrays import Bools, Floats, kernel
+from fedpc.base.tails import log_chi2_sf
+from fedpc_sites.design.bits import unsigned
 from fedpc_sites.statistics.forms import SMOOTH_COUNT, by_coincidences, matched
 from fedpc_sites.statistics.residuals.parts import FOURTH, RESIDUAL, SECOND, THIRD
 

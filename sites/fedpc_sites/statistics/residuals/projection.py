@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fedpc.arrays import Floats, Ints, kernel, kernel_part
-from fedpc_sites.statistics.bits import unsigned
+from fedpc.base.arrays import Floats, Ints, kernel, kernel_part
+from fedpc_sites.design.bits import unsigned
 
 # A column that keeps less of its sum of squares than this is one of those before it.
 SPANNED = 1e-10

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from fedpc.arrays import Floats
+from fedpc.base.arrays import Floats
 from fedpc_sites.statistics.moments import standardised
 
 # The quantiles at which knots are set. A fit takes the first few, and one knot at the median

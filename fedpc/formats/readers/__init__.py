@@ -1,0 +1,1 @@
+"""Graphs as other tools write them, or as people type them."""

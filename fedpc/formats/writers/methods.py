@@ -1,0 +1,220 @@
+"""A run's settings as a paragraph for the methods section of a paper."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from fedpc.base.names import counted
+from fedpc.records.record import Record
+from fedpc.records.support import effects_of, level
+
+_SEARCHES = {
+    "pc": "the order-independent PC algorithm (Spirtes et al. 2000; Colombo and Maathuis 2014)",
+    "fci": "the FCI algorithm (Spirtes et al. 2000; Zhang 2008)",
+    "dci": "the DCI algorithm for overlapping variables (Tillman et al. 2008)",
+    "undirected": "a search for each variable's Markov blanket",
+    "ges": "greedy equivalence search (Chickering 2002)",
+    "boss": "best order score search (Andrews et al. 2023)",
+}
+_ASSUMPTIONS = {
+    "cpdag": "The graph stands for a class of causal structures, assuming that there are no hidden "
+    "common causes and no cycles.",
+    "pag": "The graph is a partial ancestral graph, which allows hidden common causes.",
+    "pag summary": "The graph shows what all structures that fit every site have in common. Hidden "
+    "common causes are allowed, selection bias is not.",
+    "undirected": "The graph is a Markov network, which shows direct dependence and claims nothing "
+    "of causes.",
+    "cyclic": "The graph may hold cycles.",
+    "dag": "The graph was drawn, not learned.",
+}
+_TESTS = {
+    "auto": "a test chosen by the kinds of the variables",
+    "fisher-z": "Fisher's z test of partial correlation",
+    "chi2": "Pearson's chi-square test",
+    "chi2-adjusted": "a chi-square test adjusted for sparse tables",
+    "g2": "the G-square test",
+    "mixed": "a regression test for continuous and discrete variables",
+    "timeseries": "a test of partial correlation corrected for autocorrelation",
+    "flexible": "a spline regression test that allows curvature, skew and unequal noise",
+}
+_COMBINATIONS = {
+    "fisher": "p-values were combined by Fisher's method",
+    "tippett": "p-values were combined by Tippett's method",
+    "worsley-friston": "p-values were combined by the method of Worsley and Friston",
+    "stouffer": "p-values were combined by Stouffer's method",
+    "mudholkar-george": "p-values were combined by the method of Mudholkar and George",
+    "average": "p-values were averaged",
+    "signed": "signed statistics were split into a common effect and the spread around it, whose "
+    "p-values were combined by Fisher's method",
+}
+_LIMITS = {
+    "max_depth": "Conditioning sets were limited to a size of {}.",
+    "max_parents": "The number of a variable's parents was limited to {}.",
+    "max_path_length": "Paths were followed up to a length of {}.",
+}
+
+
+def headline(result: Record) -> str:
+    """Say in two sentences how the graph was found and how to read it."""
+    if "contrast" in result.settings:
+        opening = f"How each edge differs by {result.settings['contrast']}."
+        return " ".join([opening, *(effect.meaning for effect in effects_of(result)[:1])])
+    search = _search(result).partition(" (")[0]
+    unit = ", with subjects as the unit" * (result.settings.get("combine") == "subjects")
+    arrows = ", and skew as the rule for arrows" * (result.settings.get("orient") == "skew")
+    return f"Learned with {search}{unit}{arrows}. {_ASSUMPTIONS[result.kind]}"
+
+
+def methods_paragraph(result: Record) -> str:
+    analysis = _contrast(result) if "contrast" in result.settings else _learning(result)
+    return " ".join([_data(result), *_cleaning(result), *analysis, *_privacy(result)])
+
+
+def _search(result: Record) -> str:
+    return _SEARCHES.get(result.method, f"the method {result.method}")
+
+
+def _data(result: Record) -> str:
+    text = f"We analysed {counted(len(result.variables), 'variable')}"
+    if result.sites:
+        text += f" from {counted(len(result.sites), 'site')}"
+    if sizes := ", ".join(_sizes(result)):
+        text += f" ({sizes})"
+    return f"{text} with fedpc {result.versions.get('fedpc', '')}".rstrip() + "."
+
+
+def _sizes(result: Record) -> Iterator[str]:
+    samples = sum(site.samples for site in result.sites)
+    if result.settings.get("combine") == "subjects" and (effects := effects_of(result)):
+        # A subject's runs are several samples, but count once in an estimate.
+        yield counted(max(effect.samples for effect in effects), "subject")
+        return
+    if samples > len(result.sites):
+        yield counted(samples, "sample")
+    # Sites round their counts down, by up to a third.
+    if rows := sum(site.rows for site in result.sites):
+        yield f"at least {rows:,} rows"
+
+
+def _cleaning(result: Record) -> Iterator[str]:
+    sites_by_steps = defaultdict(list)
+    for site, steps in result.settings.get("cleaning", {}).items():
+        sites_by_steps["; ".join(steps)].append(site)
+    for steps, sites in sites_by_steps.items():
+        if steps:
+            where = "each site" if len(sites_by_steps) == 1 else ", ".join(sites)
+            yield f"The series were cleaned at {where} ({steps})."
+
+
+def _learning(result: Record) -> Iterator[str]:
+    settings = result.settings
+    refined = result.method == "pc" and not settings.get("textbook")
+    yield (
+        f"We learned the graph with {_search(result)}"
+        + ", with fedpc's refinements" * refined
+        + "."
+    )
+    yield from _scores(result) if result.scored else _tests(result)
+    yield from (
+        text.format(settings[name])
+        for name, text in _LIMITS.items()
+        if settings.get(name) is not None
+    )
+    if knowledge := settings.get("knowledge"):
+        nouns = {"tiers": "tier", "forbidden": "forbidden edge", "required": "required edge"}
+        parts = [
+            counted(sum(map(bool, knowledge[it])), noun)
+            for it, noun in nouns.items()
+            if knowledge.get(it)
+        ]
+        if parts:
+            yield f"Background knowledge consisted of {', '.join(parts)}."
+    if settings.get("orient") == "skew":
+        yield (
+            "Edges were oriented by the skew of the series (Sanchez-Romero et al. 2019), where the "
+            "evidence survived control of the false discovery rate over edges. That assumes that "
+            "what drives a series is skewed to the right. Of "
+            f"{counted(len(result.present), 'edge')}, "
+            f"{sum(edge.symbol != '---' for edge in result.present) or 'none'} got an arrow."
+        )
+    if result.confidence is not None and "bootstrap" in settings:
+        yield (
+            f"We repeated the search on {settings['bootstrap']} random halves of the data, and "
+            f"kept the edges that a share of at least {settings.get('threshold')} of the runs had."
+        )
+    yield _ASSUMPTIONS[result.kind]
+    if settings.get("effects"):
+        yield from _effects(result)
+    elif any(effect.prevalence is not None for effect in effects_of(result)):
+        yield (
+            "An edge's strength is the subjects' mean partial correlation in the test that came "
+            "closest to removing it, and its prevalence follows Ince et al. (2021)."
+        )
+    if not result.complete:
+        yield "The graph is incomplete: a limit, a site's policy or a lost site left work undone."
+
+
+def _tests(result: Record) -> Iterator[str]:
+    test, combine = result.settings.get("test"), result.settings.get("combine")
+    if combine == "subjects":
+        least = result.settings.get("min_effect")
+        yield (
+            "Subjects were the unit: for each test of conditional independence, a t test asked "
+            "whether the subjects' mean Fisher-transformed partial correlation "
+            + (f"exceeded {least} in size" if least else "differed from 0")
+            + f", at a level of {level(result):g}."
+        )
+    elif test and combine:
+        combined = _COMBINATIONS.get(combine, f"answers were combined by {combine}")
+        yield (
+            "Each site tested conditional independence on its own rows, with "
+            f"{_TESTS.get(test, f'the test {test}')}, leaving out rows with a missing value in the "
+            f"tested variables. The sites' {combined}, "
+            f"and judged at a level of {level(result):g}."
+        )
+
+
+def _scores(result: Record) -> Iterator[str]:
+    penalty = result.settings.get("penalty")
+    yield (
+        "Each sample was fitted with its own coefficients, and the samples' gains in likelihood "
+        "were added up and penalised for complexity"
+        + (f" (penalty {penalty})." if penalty is not None else ".")
+    )
+
+
+def _effects(result: Record) -> Iterator[str]:
+    scales = {effect.scale for effect in effects_of(result)}
+    yield (
+        "For each edge, every sample regressed one end on the other and on the covariates that the "
+        "graph implies, by least squares"
+        + ", or by logistic regression for a binary outcome" * ("log odds" in scales)
+        + ", on a standardised scale" * ("standardised" in scales)
+        + ". Estimates were pooled by DerSimonian and Laird's random-effects method, with "
+        "Hartung-Knapp 95% intervals kept no narrower than the normal ones, and I² for "
+        "heterogeneity. The intervals ignore that the same data chose the edges."
+    )
+
+
+def _contrast(result: Record) -> Iterator[str]:
+    adjusted = ", ".join(result.settings.get("covariates") or ())
+    by, groups = result.settings["contrast"], result.settings.get("groups")
+    yield (
+        f"For each of {counted(len(result.present), 'edge')}, we took each subject's "
+        "Fisher-transformed partial correlation given the other neighbours of both ends, but not "
+        "those that the graph made their effects. We "
+        f"regressed it on {by}{' ({} minus {})'.format(*groups) if groups else ''}, adjusting for "
+        f"{adjusted and f'{adjusted} and '}site. The false discovery rate over edges was "
+        f"controlled at {level(result):g} (Benjamini and Hochberg 1995)."
+    )
+    if not groups:
+        yield from (f"Estimates: {effect.meaning}" for effect in effects_of(result)[:1])
+
+
+def _privacy(result: Record) -> Iterator[str]:
+    if result.settings.get("masked"):
+        yield (
+            "No individual's data left a site, and the sites' answers were masked (Bonawitz et al. "
+            "2017), so that only their sums were seen."
+        )
+    elif result.settings.get("runtime") == "study":
+        yield "No individual's data left a site."

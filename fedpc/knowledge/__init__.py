@@ -1,0 +1,1 @@
+"""What is known, or agreed, before a search."""

@@ -1,0 +1,1 @@
+"""The seam between searches and data: batches of queries, their replies, and an oracle."""

@@ -1,0 +1,40 @@
+"""Random halves of a site's data, for model averaging.
+
+Halves are drawn without replacement: repeated rows make null p-values too small, and combining
+multiplies that. The draw comes from the site's own secret, because a coordinator that knew
+which rows were drawn could single one out.
+"""
+
+import hmac
+from collections.abc import Sequence
+
+import numpy as np
+
+from fedpc_sites.design.sample import Sample
+
+# With this many subjects, a site leaves out whole subjects: they are its independent units.
+MANY_SUBJECTS = 5
+
+
+def half_of(samples: Sequence[Sample], secret: bytes, draw: int, *, in_time: bool) -> list[Sample]:
+    """Return half of the subjects, or else half of each sample's rows: a stretch, if `in_time`."""
+    rng = np.random.default_rng(list(hmac.digest(secret, str(draw).encode(), "sha256")))
+    subjects = [at if it.subject is None else it.subject for at, it in enumerate(samples)]
+    distinct = list(dict.fromkeys(subjects))
+    if len(distinct) >= MANY_SUBJECTS:
+        drawn = {distinct[at] for at in _half(len(distinct), rng)}
+        return [it for it, subject in zip(samples, subjects, strict=True) if subject in drawn]
+    halves = []
+    for sample in samples:
+        rows = sample.rows
+        stretch = np.arange(_half_size(rows)) + rng.integers(rows - _half_size(rows) + 1)
+        halves.append(sample.subset(stretch if in_time else _half(rows, rng)))
+    return halves
+
+
+def _half(size: int, rng: np.random.Generator) -> np.ndarray:
+    return np.sort(rng.permutation(size)[: _half_size(size)])
+
+
+def _half_size(size: int) -> int:
+    return (size + 1) // 2
