@@ -31,11 +31,17 @@ def fingerprint(
     outline: list[object] = [variables, rules | {"budget": 0, "expires": None}, shapes]
     if additions := policy.additions:
         outline += [additions, [(it.subject, it.regressors, dict(it.phenotypes)) for it in samples]]
+    randomised = [it.name for it in description.variables if it.randomised]
+    if description.design or description.serial or randomised:
+        timed = [list(sample.follow_up) for sample in samples]
+        outline.append([description.design, description.serial, randomised, timed])
     if policy.masked:
         # No mask may cover two different values, and another version may compute others.
         outline.append(version("fedpc"))
     digest = hmac.new(secret, json.encode(outline), "sha256")
     for sample in samples:
         digest.update(np.ascontiguousarray(sample.values).data)
-        digest.update(sample.times.tobytes())
+        of_rows = sample.times, sample.units, sample.weights, *sample.follow_up.values()
+        for array in (*of_rows, *sample.imputations):
+            digest.update(b"" if array is None else array.tobytes())
     return digest.hexdigest()[:32]

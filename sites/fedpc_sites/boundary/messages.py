@@ -18,6 +18,7 @@ from fedpc.questions import Question
 from fedpc_sites.boundary.notes import Note
 
 Kind = Literal["continuous", "discrete"]
+Design = Literal["cluster", "weights", "imputation", "follow-up"]
 Takes = Literal["anything", "numbers", "categories"]
 
 # The most that one request holds: numbers asked for, and variables over all its queries.
@@ -26,11 +27,19 @@ MAX_POSITIONS = 1 << 24
 
 
 class Variable(Struct, frozen=True):
-    """A column that the site can test. A discrete one is `numeric` if its levels have an order."""
+    """A column that the site can test.
+
+    Attributes:
+        numeric: It holds numbers, or levels that have an order.
+        randomised: It was assigned by chance, so nothing causes it.
+        timed: It is an event, and each row has a follow-up time.
+    """
 
     name: str
     kind: Kind
     numeric: bool
+    randomised: bool = False
+    timed: bool = False
 
 
 class Traits(Struct, frozen=True, kw_only=True):
@@ -64,6 +73,8 @@ class Description(Struct, frozen=True):
         tests: Likewise.
         cleaning: The steps applied to its time series, in words.
         public_key: In a masked study, its X25519 key in hexadecimal.
+        design: What its answers allow for in how the rows were collected.
+        serial: Whether its rows are time series.
     """
 
     variables: tuple[Variable, ...]
@@ -75,6 +86,8 @@ class Description(Struct, frozen=True):
     tests: dict[str, Traits] = {}
     cleaning: tuple[str, ...] = ()
     public_key: str = ""
+    design: tuple[Design, ...] = ()
+    serial: bool = False
 
     def knows(self, question: Question) -> bool:
         """Tell whether the site's software could answer."""
