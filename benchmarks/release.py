@@ -1,10 +1,11 @@
-"""Each search side by side with the release: the ratio of times, and whether the graph is the same.
+"""Each search beside release 0.2 (commit 24c3775): the ratio of times, and how the graphs differ.
 
 In this process, times are the CPU seconds of the search, on one thread. On Ray and in a study they
 are wall seconds. The versions take turns, and each keeps its best run after one that warms it.
 """
 
 import json
+import socket
 import sys
 import tempfile
 import time
@@ -21,14 +22,10 @@ from pyarrow import parquet
 from threadpoolctl import threadpool_limits
 
 import fedpc
+from benchmarks.programs import ROOT, Version
 from benchmarks.support import print_table, public, run_parts
 from fedpc.simulate import random_dag, simulate_sites
 from fedpc_coordinator import Federation
-from fedpc_coordinator.study import Study
-from tests.release.graphs import lines
-from tests.release.programs import ROOT, Version
-from tests.release.studies import free_url
-from tests.support import HEART_NAMES
 
 _scratch = cache(tempfile.TemporaryDirectory)
 
@@ -65,6 +62,9 @@ def overlap(options: Namespace) -> None:
 
 def heart(options: Namespace) -> None:
     """The four hospitals of docs/hospitals.md and docs/overlap.md."""
+    # Not at the top: the release imports this module too, and lacks what the tests import.
+    from tests.support import HEART_NAMES
+
     if not (folder := public("heart")):
         return
     sources = {path.suffixes[0][1:]: str(path) for path in sorted(folder.glob("processed.*.data"))}
@@ -95,7 +95,13 @@ def measure(request: str) -> None:
         for _ in sys.stdin:
             started = clock()
             result = search(sites)
-            print(json.dumps([clock() - started, lines(result)]), flush=True)
+            print(json.dumps([clock() - started, _lines(result)]), flush=True)
+
+
+def _lines(result: fedpc.Result) -> list[str]:
+    """Return a graph's edges, whatever their order and whichever way round they are stored."""
+    edges = (edge if edge.a < edge.b else edge.reversed() for edge in result.edges)
+    return sorted(f"{edge} {edge.status}" for edge in edges)
 
 
 def _opened(case: Case, runtime: str) -> Federation:
@@ -166,9 +172,11 @@ def _prepared(version: Version, case: Case, runtime: str) -> Iterator[Path]:
         for site in case.sources:
             (folder / f"{site}.toml").write_text(case.settings.get(site, ""))
         if runtime == "study":
-            study = Study.create(folder / "study", free_url())
+            with socket.create_server(("127.0.0.1", 0)) as probe:
+                url = f"https://127.0.0.1:{probe.getsockname()[1]}"
+            version.run(folder, "fedpc", "study", "init", "study", "--url", url)
             for site, source in case.sources.items():
-                study.invite(site, folder / f"{site}.invitation")
+                version.run(folder, "fedpc", "study", "invite", "study", site)
                 words = (
                     *("serve", source, "--invitation", f"{site}.invitation", "--state", site),
                     *("--settings", f"{site}.toml", "--runtime", "inprocess", "--threads", 1),

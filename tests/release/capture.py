@@ -1,112 +1,130 @@
-"""How stored/ and surface.json were made: by the released code, from simulated data.
+"""Store one of each kind of file that users keep, as the installed fedpc writes it.
 
-    python -m tests.release.capture FOLDER
+    RELEASE/.venv/bin/python tests/release/capture.py tests/release/stored/formatN
 
-They stand for what users hold, so never renew them to make a test pass. The study is a throwaway,
-and its TLS key is not kept.
+Run it once for a release, with that release's Python. The files stand for what users hold, so
+never renew them to make a test pass. The data is simulated, and the studies' TLS keys are not kept.
 """
 
-import http.client
-import json
+import os
 import shutil
-import ssl
+import socket
+import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 
-from tests.release.programs import Version
-from tests.release.studies import (
-    SITES,
-    free_url,
-    kind_of,
-    learn_words,
-    serving,
-    standing_in,
-)
+import numpy as np
 
-RESULTS = {
-    "pc": "site1.csv site2.csv",
-    "fci": "site1.csv site2.csv --method fci",
-    "undirected": "site1.csv site2.csv --method undirected",
-    "ges": "site1.csv site2.csv --method ges",
-    "bootstrap": "site1.csv site2.csv --bootstrap 5",
-    "dci": "overlap/site1.csv overlap/site2.csv --method dci --classes 10",
+SITES = ("site1", "site2", "site3")
+SUBJECTS, ROWS = 12, 30
+READING = "--sample-column subject --participants participants.tsv --runtime inprocess"
+CONTRAST = "contrast --graph pc/result.json --by group --groups patient,control --covariates age"
+LOCAL_RUNS = {
+    "pc": "learn",
+    "fci": "learn --method fci",
+    "dci": "learn --method dci --classes 3",
+    "undirected": "learn --method undirected",
+    "ges": "learn --method ges",
 }
-# Each run stops where the sites' budget ends: PC after its first round, GES some rounds in.
-BUDGETS = {"pc": 20, "ges": 80}
-RECORDED_RUNS = """
-import fedpc
-from fedpc_coordinator import Federation
-
-with Federation.of_study("study", wait=200) as sites:
-    fedpc.pc(sites)
-    fedpc.ges(sites)
-    fedpc.bootstrap(fedpc.pc, sites, runs=2, max_depth=1)
-    for combine in ("stouffer", "tippett"):
-        sites.using(test="fisher-z", combine=combine).test("X1", "X2", ["X3", "X4"])
-"""
-
-
-def results(release, work, stored):
-    for words in ("--rows 150 --out .", "--rows 2000 --hide 0.2 --seed 1 --out overlap"):
-        release.run(work, "fedpc", "simulate", "--variables=6", "--sites=2", *words.split())
-    (stored / "results").mkdir(parents=True)
-    for name, words in RESULTS.items():
-        release.run(work, "fedpc", "learn", *words.split(), "--runtime=inprocess", "--out", name)
-        shutil.copy(work / name / "result.json", stored / "results" / f"{name}.json")
+STUDY_RUNS = {
+    "plain": {
+        "effects": "learn --combine signed --effects",
+        "boss": "learn --method boss",
+        "bootstrap": "learn --bootstrap 2 --max-depth 0",
+        "subjects": "learn --combine subjects --min-effect 0.05 --orient skew",
+        "contrast": CONTRAST,
+    },
+    "masked": {"masked": "learn --effects"},
+}
+QUESTIONS = 'questions = ["test", "score", "signed", "effect", "subjects", "skew", "contrast"]'
+TERMS = "--purpose Testing --contact analyst@example.org --approval EC-1 --dictionary variables.csv"
 
 
-def unfinished_runs(release, work, stored):
-    release.run(work, "fedpc", "study", "init", "study", "--url", free_url())
+def command(line):
+    program, *words = line.split()
+    return [Path(sys.executable).with_name(program), *words]
+
+
+def run(line, status=0):
+    done = subprocess.run(command(line), capture_output=True, text=True, timeout=300)
+    assert done.returncode == status, done.stderr
+    return done.stdout
+
+
+def simulate():
+    random, people = np.random.default_rng(0), ["participant_id\tgroup\tage"]
     for site in SITES:
-        release.run(work, "fedpc", "study", "invite", "study", site)
-    for folder in ("study", "journals", *SITES):
-        (stored / folder).mkdir()
-    for method, budget in BUDGETS.items():
-        (work / "policy.toml").write_text(f"budget = {budget}\n")
-        with serving(release, work, "--policy", "policy.toml"):
-            release.run(work, "fedpc", *learn_words(work, method), status=1)
-        shutil.move(work / "study" / "journal.sqlite", stored / "journals" / f"{method}.sqlite")
-    shutil.copy(work / "study" / "study.json", stored / "study")
+        lines = ["subject,A,B,C,D"]
+        for at in range(SUBJECTS):
+            a, b, c, d = random.gamma(4, 0.5, (4, ROWS))
+            c += 0.8 * a + 0.7 * b
+            d += (0.5 + 0.4 * (at % 2)) * c
+            rows = np.column_stack([a, b, c, d]).round(2)
+            lines += [",".join([f"{site}s{at}", *map(str, row)]) for row in rows]
+            group = "patient" if at % 2 else "control"
+            people.append(f"{site}s{at}\t{group}\t{random.integers(20, 70)}")
+        Path(f"{site}.csv").write_text("\n".join(lines) + "\n")
+    Path("participants.tsv").write_text("\n".join(people) + "\n")
+    rows = (f"{name},continuous,Marker {name},mg" for name in "ABCD")
+    Path("variables.csv").write_text("\n".join(["name,kind,label,unit", *rows]) + "\n")
+
+
+@contextmanager
+def serving(kind, policy):
+    Path("policy.toml").write_text(policy + "\n")
+    with ExitStack() as stack:
+        for site in SITES:
+            line = (
+                f"fedpc-site serve {site}.csv {READING} --policy policy.toml --threads 1 "
+                f"--invitation {kind}/{site}.invitation --state {kind}/{site}"
+            )
+            stack.callback(stack.enter_context(subprocess.Popen(command(line))).terminate)
+        yield
+
+
+def keep(out, path, name=None):
+    target = out / (name or path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(path, target)
+
+
+def keep_results(out, runs, sites):
+    for name, words in runs.items():
+        run(f"fedpc {words} {sites} --out {name}")
+        keep(out, f"{name}/result.json", f"results/{name}.json")
+
+
+def keep_study(out, kind):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        url = f"https://127.0.0.1:{probe.getsockname()[1]}"
+    run(f"fedpc study init {kind}/study --url {url} {TERMS}" + " --masked" * (kind == "masked"))
     for site in SITES:
-        for name, flags in (("audit.txt", []), ("questions.jsonl", ["--questions"])):
-            shown = release.run(work, "fedpc-site", "audit", "--state", site, *flags)
-            (stored / site / name).write_text(shown)
-        for name in ("{}.csv", "{}.invitation", "{}/state.json", "{}/audit.sqlite"):
-            shutil.copy(work / name.format(site), stored / name.format(site))
-
-
-def exchange(release, work, stored):
-    """Relay site1's messages, and keep all but those that only pass the time."""
-    invitation, turns = json.loads((work / "site1.invitation").read_text()), []
-    tls = ssl.create_default_context(cadata=invitation["authority"])
-
-    def relay(path, headers, post):
-        address = invitation["url"].removeprefix("https://")
-        connection = http.client.HTTPSConnection(address, context=tls)
-        try:
-            connection.request("POST", path, post, dict(headers))
-            order = connection.getresponse().read()
-        except OSError:
-            return 503, b""
-        if kind_of(post) != "working":
-            turns.append({"site": post.hex(), "coordinator": order.hex()})
-        return 200, order
-
-    release.run(work, "fedpc", "study", "revoke", "study", "site2")
-    with standing_in(work, relay), serving(release, work, "--once", sites=["site1"]):
-        release.python(work, "-c", RECORDED_RUNS)
-    (stored / "exchange.json").write_text(json.dumps(turns, indent=1) + "\n")
+        run(f"fedpc study invite {kind}/study {site} --out {kind}/{site}.invitation")
+    study = f"--study {kind}/study --wait 200 --fresh"
+    # The budget ends after the first round, which leaves a journal.
+    with serving(kind, "budget = 8"):
+        run(f"fedpc learn {study} --out unfinished", status=1)
+    keep(out, f"{kind}/study/journal.sqlite")
+    with serving(kind, QUESTIONS):
+        keep_results(out, STUDY_RUNS[kind], study)
+    for name, flag in (("audit.txt", ""), ("questions.jsonl", "--questions")):
+        Path(kind, "site1", name).write_text(run(f"fedpc-site audit --state {kind}/site1 {flag}"))
+        keep(out, f"{kind}/site1/{name}")
+    for name in ("study/study.json", "site1.invitation", "site1/state.json", "site1/audit.sqlite"):
+        keep(out, f"{kind}/{name}")
 
 
 def main(out):
-    with tempfile.TemporaryDirectory() as code, tempfile.TemporaryDirectory() as folder:
-        release, work = Version.released(Path(code)), Path(folder)
-        for step in (results, unfinished_runs, exchange):
-            step(release, work, out / "stored")
-        surface = release.python(work, Path(__file__).with_name("surface.py"))
-        (out / "surface.json").write_text(surface)
+    os.environ["no_proxy"] = "127.0.0.1"
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        simulate()
+        keep(out, "site1.csv")
+        keep_results(out, LOCAL_RUNS, " ".join([*(f"{site}.csv" for site in SITES), READING]))
+        for kind in STUDY_RUNS:
+            keep_study(out, kind)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]).absolute())
