@@ -81,9 +81,7 @@ class SitePlan:
         description, policy = holdings.description, self.policy or Policy.unrestricted()
         samples = holdings.in_label_order()
         if self.secret:
-            # Format 1 numbered labels as they came, and no answer of it depends on their order.
-            digested = samples if policy.additions else holdings.samples
-            keyed = fingerprint(self.secret, description, digested, policy)
+            keyed = fingerprint(self.secret, description, samples, policy)
             description = structs.replace(description, fingerprint=keyed)
         site = Site(description, samples, policy, threads=self.threads, secret=self.secret)
         if description.variables:

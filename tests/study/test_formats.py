@@ -67,10 +67,10 @@ def test_a_newer_format_is_refused(stored, name):
     path = stored / name
     if path.suffix == ".sqlite":
         with closing(sqlite3.connect(path)) as database:
-            database.execute("PRAGMA user_version = 3")
+            database.execute("PRAGMA user_version = 4")
     else:
-        path.write_text(path.read_text().replace('"format": 1', '"format": 3, "new": 0'))
-    with pytest.raises(InputError, match=f"{name}' has format 3"):
+        path.write_text(path.read_text().replace('"format": 1', '"format": 4, "new": 0'))
+    with pytest.raises(InputError, match=f"{name}' has format 4"):
         OPENERS[name](stored)
 
 

@@ -174,7 +174,6 @@ def test_the_commands_show_the_terms_and_the_key(tmp_path):
     terms = "--masked", "--purpose", "Smoking and\nbirth weight", "--approval", "EC 12/345"
     assert run("study", "init", study, "--url", "https://localhost:1", *terms).status == 0
     assert run("study", "invite", study, "a", "--out", invitation).status == 0
-    assert run("study", "invite", study, "b", "--without-terms").status == 2
     shown = run("invitation", invitation, program="fedpc-site").out
     assert all(it in shown for it in ("Smoking and birth weight", "EC 12/345", "Masked: "))
     first, again = (run("key", "--state", state, program="fedpc-site").out for _ in range(2))

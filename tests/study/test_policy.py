@@ -15,7 +15,6 @@ from fedpc.questions.score import Score
 from fedpc.questions.test import Independence
 from fedpc_sites.boundary.messages import Request
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.boundary.released import TESTS
 from fedpc_sites.plan import SitePlan
 from tests.study.harness import in_process
 
@@ -61,7 +60,7 @@ def test_a_rule_refuses_exactly_its_queries(rules, refused, reason):
 
 
 @pytest.mark.parametrize("penalty", [None, 1.0])
-@pytest.mark.parametrize("test", TESTS)
+@pytest.mark.parametrize("test", Policy().tests)
 def test_every_test_and_score_refuses_a_small_cell(test, penalty):
     """Both variables have 60 rows at each level, and 2 rows have both."""
     x, y = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [2, 58, 58, 2], axis=1)

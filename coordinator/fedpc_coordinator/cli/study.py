@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 STUDY_ONLY = ("listen", "wait", "patience", "fresh")
 _PASSED_ON = (*STUDY_ONLY, "test", "combine", "min_effect", "use", "exclude", "allow_lost")
 # A resumed run may differ from the first in these: they change no question.
-_FREE_ON_RESUMING = ("study", "out", "time_limit", "atlas", "site_evidence")
+_FREE_ON_RESUMING = ("study", "out", "time_limit", "max_tests", "atlas", "site_evidence")
 
 _folder = click.argument("folder", type=Path, metavar="DIR")
 _listen = click.option(
@@ -76,19 +76,12 @@ def init(folder: Path, url: str, dictionary_file: str | None, **others: Any) -> 
 @_folder
 @click.argument("name")
 @click.option("--out", type=Path, metavar="FILE", help="[default: NAME.invitation]")
-@click.option(
-    "--without-terms",
-    is_flag=True,
-    help="For a site on fedpc 0.1, which reads no dictionary, purpose, contact or approval.",
-)
-def invite(folder: Path, name: str, out: Path | None, without_terms: bool) -> None:
+def invite(folder: Path, name: str, out: Path | None) -> None:
     """Write the invitation with which the site NAME joins."""
     from fedpc_coordinator.study import Study
 
     out = out or Path(f"{name}.invitation")
-    Study(folder).invite(name, out, without_terms=without_terms)
-    if without_terms and Study(folder).terms.dictionary:
-        warn(f"Nothing will check the data of {name!r} against the dictionary.")
+    Study(folder).invite(name, out)
     click.echo(
         f"Wrote {out}. Send it as you would a password. The site then runs: "
         f"fedpc-site serve SOURCE --invitation {out.name}"
@@ -136,18 +129,19 @@ def open_study(folder: str, given: dict[str, Any]) -> "Federation":
                 "`fedpc-site serve`. You can narrow your questions with --use and --exclude."
             )
         warn(f"{flag} has no effect with --study: each site chooses its own.")
+    # Only a search has a journal. Other commands leave that of an unfinished search alone.
+    journal = context.command.name == "learn"
     search = {
         name: hashlib.sha256(read_bytes(value)).hexdigest()[:8]
         if isinstance(value, Path)
         else value
         for name, value in context.params.items()
-        if name not in (*given, *_FREE_ON_RESUMING)
+        if journal and name not in (*given, *_FREE_ON_RESUMING)
     }
     return Federation.of_study(
         folder,
         **{name: given[name] for name in _PASSED_ON},
-        # A single test has nothing to resume, and leaves an unfinished search's journal alone.
-        journal=context.command.name == "learn",
+        journal=journal,
         settings=search,
         report=partial(click.echo, err=True),
     )

@@ -19,7 +19,7 @@ from fedpc.base.names import listed, match_key, natural_key
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc_coordinator.study import certificates
 from fedpc_sites.study.invitation import Identifier, Invitation, SiteName, host_and_port
-from fedpc_sites.study.storage import Versioned, read_document, write_document
+from fedpc_sites.study.storage import FORMAT, Versioned, read_document, write_document
 from fedpc_sites.study.terms import NO_TERMS, Terms
 
 
@@ -106,7 +106,7 @@ class Study:
             write_atomically(folder / certificate, issued.certificate, private=True)
             write_atomically(folder / key, issued.key, private=True)
         record = _Record(
-            format=terms.format,
+            format=FORMAT,
             id=secrets.token_hex(8),
             url=url,
             listen=listen,
@@ -119,17 +119,8 @@ class Study:
         write_document(folder / "study.json", record)
         return cls(folder)
 
-    def invite(self, name: str, out: StrPath, *, without_terms: bool = False) -> None:
-        """Write a site's invitation. The study keeps only a digest of its credential.
-
-        `without_terms` leaves out what a fedpc of format 1 cannot read: the dictionary, the
-        purpose, the contact and the approval.
-        """
-        if without_terms and self.terms.masked:
-            raise InputError(
-                f"--without-terms is not for a masked study. Ask {name!r} to upgrade fedpc."
-            )
-        terms = NO_TERMS if without_terms else self.terms
+    def invite(self, name: str, out: StrPath) -> None:
+        """Write a site's invitation. The study keeps only a digest of its credential."""
         try:
             msgspec.convert(name, SiteName)
         except msgspec.ValidationError:
@@ -146,13 +137,13 @@ class Study:
                 raise InputError(f"--out: {str(out)!r} exists. Name a new file.")
             credential = secrets.token_urlsafe(32)
             invitation = Invitation(
-                format=terms.format,
+                format=FORMAT,
                 study=record.id,
                 site=name,
                 url=record.url,
                 credential=credential,
                 authority=record.authority,
-                terms=terms,
+                terms=self.terms,
             )
             write_document(out, invitation)
             record.sites[name] = _digest(credential)
@@ -193,6 +184,7 @@ class Study:
         with filelock.FileLock(self.folder / "editing.lock", mode=0o600):
             record = read_document(self._path, _Record, "a study")
             yield record
+            record.format = FORMAT
             write_document(self._path, record)
 
 

@@ -43,7 +43,7 @@ def roster_of(sites: Mapping[str, Description]) -> wire.Roster:
     if unable := [repr(name) for name, site in sites.items() if not site.public_key]:
         raise InputError(
             f"This study is masked, and these sites cannot mask: {listed(unable)}. Ask their data "
-            "holders to upgrade fedpc, and to serve with the invitation as it was sent."
+            "holders to serve with the invitation as it was sent."
         )
     return wire.Roster(tuple(Member.of(name, site) for name, site in sites.items()))
 

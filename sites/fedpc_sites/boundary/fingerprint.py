@@ -2,13 +2,12 @@
 
 import hmac
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 import numpy as np
-from msgspec import json
+from msgspec import json, structs
 
-from fedpc_sites.boundary import released
+from fedpc.base.version import VERSION
 from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.policy import Policy
 
@@ -19,25 +18,18 @@ if TYPE_CHECKING:
 def fingerprint(
     secret: bytes, description: Description, samples: Sequence["Sample"], policy: Policy
 ) -> str:
-    """Digest the data and the rules. A new budget or term changes no answer.
+    """Digest the data, the rules and the software. A new budget or term changes no answer.
 
-    Under a policy of format 1 this is the digest of format 1, so that an upgraded site can resume.
+    The audit log repeats an answer, a journal resumes and a mask is used again only under the same
+    fingerprint. So none of them outlasts an upgrade, which may compute other values.
     """
-    variables = [
-        {"name": it.name, "kind": it.kind, "numeric": it.numeric} for it in description.variables
+    rules = structs.replace(policy, budget=0, expires=None)
+    layouts = [
+        (it.values.shape, it.subject, it.regressors, dict(it.phenotypes), list(it.follow_up))
+        for it in samples
     ]
-    rules = {key: getattr(policy, key) for key in released.POLICY_KEYS}
-    shapes = [sample.values.shape for sample in samples]
-    outline: list[object] = [variables, rules | {"budget": 0, "expires": None}, shapes]
-    if additions := policy.additions:
-        outline += [additions, [(it.subject, it.regressors, dict(it.phenotypes)) for it in samples]]
-    randomised = [it.name for it in description.variables if it.randomised]
-    if description.design or description.serial or randomised:
-        timed = [list(sample.follow_up) for sample in samples]
-        outline.append([description.design, description.serial, randomised, timed])
-    if policy.masked:
-        # No mask may cover two different values, and another version may compute others.
-        outline.append(version("fedpc"))
+    design = description.design, description.serial
+    outline = [VERSION, description.variables, design, rules, layouts]
     digest = hmac.new(secret, json.encode(outline), "sha256")
     for sample in samples:
         digest.update(np.ascontiguousarray(sample.values).data)

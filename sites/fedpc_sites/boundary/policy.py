@@ -3,7 +3,7 @@
 import os
 import re
 from datetime import date
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import msgspec
 from msgspec import Meta, Struct
@@ -17,16 +17,19 @@ from fedpc.queries.reasons import Reason
 from fedpc.questions import Question, question_names, question_type
 from fedpc.questions.score import Score
 from fedpc.questions.test import Independence
-from fedpc_sites.boundary import released
 
 _NO_LIMIT = 10**18
 Count = Annotated[int, Meta(ge=0, le=_NO_LIMIT)]
+
+# Spelt out, so that a test or combiner that a later release adds stays off until a site lists it.
+DEFAULT_TESTS = ("auto", "fisher-z", "chi2", "chi2-adjusted", "g2", "mixed", "timeseries")
+_COMBINERS = ("fisher", "tippett", "worsley-friston", "stouffer", "mudholkar-george", "average")
 
 
 class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """The keys of a policy file, with the defaults that `fedpc-site serve` applies.
 
-    The defaults never grow: whatever came after format 1 has to be listed.
+    The defaults never grow: an upgrade makes a site disclose no new kind of number.
 
     Attributes:
         variables: The only columns to offer. The names of the others stay at the site.
@@ -53,9 +56,9 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     variables: tuple[str, ...] | None = None
     phenotypes: tuple[str, ...] | None = None
-    questions: tuple[str, ...] = released.QUESTIONS
-    tests: tuple[str, ...] = tuple(released.TESTS)
-    combiners: tuple[str, ...] = released.COMBINERS
+    questions: tuple[str, ...] = ("test", "score")
+    tests: tuple[str, ...] = DEFAULT_TESTS
+    combiners: tuple[str, ...] = _COMBINERS
     scores: bool = True
     subsamples: bool = True
     min_rows: Count = 10
@@ -79,7 +82,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         for question in self.questions:
             require_choice("Each of questions", question, question_names())
         for test in self.tests:
-            if test not in released.TESTS:
+            if test not in DEFAULT_TESTS:
                 require_choice("Each of tests", test, installed_tests())
         for combiner in self.combiners:
             if combiner in question_names():
@@ -116,7 +119,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         if question.name not in self.questions:
             return Reason.NOT_OPTED_IN
         if question.test not in self.tests:
-            return Reason.POLICY_TEST if question.test in released.TESTS else Reason.NOT_OPTED_IN
+            return Reason.POLICY_TEST if question.test in DEFAULT_TESTS else Reason.NOT_OPTED_IN
         if isinstance(question, Independence) and question.combine not in self.combiners:
             return Reason.POLICY_COMBINER
         offered = question.phenotypes if self.phenotypes is None else self.phenotypes
@@ -135,13 +138,6 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             for name, kind in kinds.items()
             if (kind.roundable or not self.rounding) and (kind is not Score or self.scores)
         ]
-
-    @property
-    def additions(self) -> dict[str, Any]:
-        """The keys that format 1 lacks, where they are set."""
-        later = (key for key in self.__struct_fields__ if key not in released.POLICY_KEYS)
-        usual = Policy()
-        return {key: value for key in later if (value := getattr(self, key)) != getattr(usual, key)}
 
     @property
     def gives_scores(self) -> bool:

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from fedpc.base.errors import InputError
 from fedpc_sites.study.invitation import Invitation
-from fedpc_sites.study.storage import Versioned, read_document, write_document
+from fedpc_sites.study.storage import FORMAT, Versioned, read_document, write_document
 
 _NEEDS_A_FOLDER = "A site needs a lasting folder for its secret and audit log: give --state DIR."
 
@@ -35,7 +35,7 @@ def secret_in(folder: Path) -> bytes:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         with filelock.FileLock(folder / "state.lock", mode=0o600):
             if not path.exists():
-                write_document(path, _State(format=1, secret=secrets.token_bytes(32)))
+                write_document(path, _State(format=FORMAT, secret=secrets.token_bytes(32)))
     except OSError as error:
         raise InputError(
             f"Cannot write to {str(folder)!r}: {error.strerror}. {_NEEDS_A_FOLDER}"

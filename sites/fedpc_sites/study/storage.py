@@ -14,8 +14,8 @@ from msgspec import Struct
 from fedpc.base.errors import InputError, RunError
 from fedpc.base.files import StrPath, read_text, write_atomically
 
-# The newest. A document is written in the oldest format that can hold it.
-FORMAT = 2
+# Everything is written in this format. Every earlier one is still read.
+FORMAT = 3
 
 
 class Versioned(Struct, kw_only=True):

@@ -13,18 +13,13 @@ Line = Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00-\x1f\x7f-\x9f]*\Z
 
 
 class Terms(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """What a data holder agrees to by serving. Files that hold terms are of format 2."""
+    """What a data holder agrees to by serving."""
 
     purpose: Line = ""
     contact: Line = ""
     approval: Line = ""
     masked: bool = False
     dictionary: Dictionary | None = None
-
-    @property
-    def format(self) -> int:
-        """The oldest format of a file that can hold these terms."""
-        return 1 if self == NO_TERMS else 2
 
     def lines(self) -> Iterator[str]:
         for key in ("purpose", "contact", "approval"):

@@ -1,0 +1,3 @@
+"""This release. It stands in the source because installed metadata outlives a `git pull`."""
+
+VERSION = "0.3.0"
