@@ -60,7 +60,7 @@ for run in range(int(sys.argv[1])):
 def logged(network: Network) -> list[int]:
     """Return the size of each batch that the first site was charged for."""
     with AuditLog.open(network.folder / "site1") as log:
-        return [len(entry.request.queries) for entry in log.entries()]
+        return [len(entry.queries) for entry in log.entries()]
 
 
 def paused_midway(network: Network, arguments: str) -> "subprocess.Popen[str]":

@@ -32,7 +32,7 @@ class Queries:
         draw: For each query, the random subsample to answer it from. None means all data.
         argument: For each query, one number whose meaning is the question's.
         selecting: Z is not conditioned on. It only selects the samples and rows that would answer
-            if it were. A site of format 1 cannot do that, and answers from all its rows.
+            if it were.
     """
 
     x: Ints

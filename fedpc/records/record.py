@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from fedpc.base.errors import InputError
 from fedpc.base.names import locate
+from fedpc.base.version import FORMAT
 from fedpc.records.edges import Confidence, Edge, Separation
 from fedpc.records.outright import outright_log_p
 from fedpc.records.run import Overlap, SiteSummary, Stats
@@ -45,7 +46,7 @@ class Record(Struct, kw_only=True):
     A `scored` search has gains in score for evidence, and no tests.
     """
 
-    format: int = 1
+    format: int = FORMAT
     method: str
     kind: Kind = _UNSTATED
     scored: bool = _UNSTATED

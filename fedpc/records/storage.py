@@ -1,8 +1,4 @@
-"""result.json: writing it, and reading back a file that a person or a script may have edited.
-
-A file has the oldest format whose readers describe it truthfully. They skip fields that they do
-not know, so format 2 is only for a result that they would take for something else.
-"""
+"""result.json: writing it, and reading back a file that a person or a script may have edited."""
 
 import json
 from pathlib import Path
@@ -14,12 +10,11 @@ from msgspec import Struct
 from fedpc.base.errors import InputError
 from fedpc.base.files import StrPath, read_bytes
 from fedpc.base.names import listed
+from fedpc.base.version import FORMAT
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Separation
 from fedpc.records.outright import packed_size
-from fedpc.records.record import Record, implied_by
-from fedpc.records.support import can_recombine, effects_of
+from fedpc.records.record import Record
 
-FORMAT = 2
 FILE_NAME = "result.json"
 
 R = TypeVar("R", bound=Record)
@@ -41,7 +36,7 @@ class _SettingsInUse(Struct):
 
 def json_text(record: Record) -> str:
     """Set a record's `format`, and return it as JSON."""
-    record.format = 1 if _fits_format_1(record) else FORMAT
+    record.format = FORMAT
     # An option may have been given as one of NumPy's numbers.
     encoded = msgspec.json.encode(record, enc_hook=lambda number: number.item())
     return msgspec.json.format(encoded, indent=1).decode() + "\n"
@@ -66,16 +61,6 @@ def load(path: StrPath, cls: type[R]) -> R:
     raise InputError(
         f"{str(file)!r} has format {version}, and this fedpc reads up to format {FORMAT}. "
         "Upgrade fedpc."
-    )
-
-
-def _fits_format_1(record: Record) -> bool:
-    """Its readers go by the method's name, and say that sites sent p-values or gains alone."""
-    return (
-        (record.kind, record.scored) == implied_by(record.method)
-        and can_recombine(record)
-        and not effects_of(record)
-        and not (record.settings.get("masked") or record.latent or record.selected)
     )
 
 

@@ -32,7 +32,7 @@ def test_learn_writes_the_documented_fields_in_a_stable_order(files, tmp_path):
         assert stored[-1]["stats"].pop("seconds").keys() == {"start", "load", "search"}
     result = stored[0]
     assert stored[1] == result
-    assert (status, result["format"], result["method"], result["complete"]) == (0, 1, "pc", True)
+    assert (status, result["format"], result["method"], result["complete"]) == (0, 3, "pc", True)
     assert result["stats"]["tests"] > result["stats"]["rounds"] > 0
     assert [site["name"] for site in result["sites"]] == ["site1", "site2", "site3"]
     for edge in result["edges"]:

@@ -4,7 +4,6 @@ import networkx as nx
 import numpy as np
 import pyarrow as pa
 import pytest
-from msgspec.structs import replace
 from scipy.stats import chi2
 
 from fedpc import InputError, Knowledge, Oracle, boss, compare, ges
@@ -13,7 +12,6 @@ from fedpc.search.bootstrap.runs import SharedTester
 from fedpc.search.run import SearchRun
 from fedpc.search.score.criteria import ChiSquareCharge
 from fedpc.simulate import LinearGaussian, random_dag
-from fedpc_sites.boundary import released
 from tests.methods.helpers import cut, exact_table, federation, gaussian_bic, study
 
 KINDS = {"gaussian": (), "mixed": ("X1", "X2", "X4"), "multinomial": ("X1", "X2", "X3", "X4", "X5")}
@@ -134,20 +132,6 @@ def test_the_sites_parts_add_up_to_an_edges_gain():
         charge = (sum(ratios) - edge.gain) / 3
         parts = [site.gain for site in edge.evidence]
         assert parts == pytest.approx(np.subtract(ratios, charge), abs=1e-3)
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_parameters_of_sites_that_cannot_count_them_are_estimated_on_the_safe_side(kind):
-    sites, queries = federation(five_variables(kind)), Queries.of([(0, 1, ()), (4, 2, (0,))])
-    gains, parameters = sites.likelihood_gains(queries)
-    described = sites._roster.descriptions
-    name = next(iter(described))
-    described[name] = replace(described[name], tests=released.TESTS)
-    same_gains, estimated = sites.likelihood_gains(queries)
-    assert same_gains == pytest.approx(gains)
-    assert estimated == pytest.approx(
-        parameters * (np.log(400) / np.log(384) if KINDS[kind] else 1)
-    )
 
 
 def test_penalty_and_the_bound_on_parents_thin_the_graph():

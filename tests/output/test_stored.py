@@ -48,20 +48,18 @@ def test_a_result_of_format_1_opens_with_nothing_lost():
 
 
 @pytest.mark.parametrize(
-    ("fields", "kind", "scored", "format"),
+    ("fields", "kind", "scored"),
     [
-        ({"method": "dci"}, "pag summary", False, 1),
-        ({"method": "ges"}, "cpdag", True, 1),
-        ({"method": "mine"}, "cpdag", False, 1),
-        ({"method": "boss", "scored": True}, "cpdag", True, 2),
-        ({"kind": "cyclic"}, "cyclic", False, 2),
-        ({"settings": {"masked": True}}, "cpdag", False, 2),
-        ({"settings": {"combine": "signed"}}, "cpdag", False, 2),
+        ({"method": "dci"}, "pag summary", False),
+        ({"method": "ges"}, "cpdag", True),
+        ({"method": "mine"}, "cpdag", False),
+        ({"method": "boss", "scored": True}, "cpdag", True),
+        ({"kind": "cyclic"}, "cyclic", False),
     ],
 )
-def test_a_file_has_format_1_unless_its_readers_would_misread_it(fields, kind, scored, format):
+def test_a_file_says_how_to_read_its_marks(fields, kind, scored):
     stored = json.loads(graph("a --> b", **fields).to_json())
-    assert (stored["kind"], stored["scored"], stored["format"]) == (kind, scored, format)
+    assert (stored["kind"], stored["scored"], stored["format"]) == (kind, scored, 3)
 
 
 def test_pairs_that_are_independent_outright_keep_their_p_values(tmp_path):
@@ -81,7 +79,7 @@ def test_a_result_that_windows_saved_again_loads(encoding, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 3, "edges": "anything"}, "format 3.*Upgrade fedpc"),
+        ({"format": 4, "edges": "anything"}, "format 4.*Upgrade fedpc"),
         ({"format": 0}, r"not a fedpc result.*\$.format"),
         ({"edges": [{"a": "a", "b": "b", "marks": ["tail", "head"]}]}, r"edges\[0\].marks"),
         ({"variables": ["a", "b", "c"]}, "variables lack 'd'"),

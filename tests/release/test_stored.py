@@ -8,11 +8,11 @@ import pytest
 from click.testing import CliRunner
 
 from fedpc import Result, compare
+from fedpc.base.version import FORMAT
 from fedpc_coordinator.report import report_html
 from fedpc_coordinator.study import Study
 from fedpc_sites.cli import program
 from fedpc_sites.study.invitation import Invitation
-from fedpc_sites.study.storage import FORMAT
 from tests.support import run
 
 STORED = Path(__file__).with_name("stored")

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from fedpc import InputError, pc
+from fedpc import pc
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.questions import question_names
 from fedpc.questions.test import Independence
-from fedpc_sites import Policy
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.disclosures import disclosures
 from fedpc_sites.boundary.messages import Request
@@ -57,17 +56,3 @@ def test_a_site_says_that_it_does_not_know_a_question_and_goes_on(consortium):
     for later in ({"question": "os.system"}, {"parameters": b'{"novel": 1}'}):
         assert site.answer(structs.replace(ask, **later))[1] is Reason.UNKNOWN_QUESTION
     assert site.answer(ask)[1] is None
-
-
-def test_a_site_of_format_1_is_named_and_never_asked_a_newer_question(consortium, monkeypatch):
-    policy = Policy(questions=("test", "signed"))
-    hello = wire.hello_of
-    monkeypatch.setattr(wire, "hello_of", lambda site, _: hello(site, 1 if site.rows < 200 else 2))
-    consortium.serve("old", chain(100) | {"flag": np.arange(100) % 2}, policy)
-    with pytest.raises(InputError, match="does not know this question"):
-        consortium.run(pc, combine="signed")
-    consortium.serve("new", chain(300, seed=1), policy)
-    result = consortium.run(pc, combine="signed")
-    assert any("'old'" in it and "does not know" in it for it in result.warnings)
-    assert any("0.1's version of the test auto" in it and "'old'" in it for it in result.warnings)
-    assert not result.complete and consortium.spent("old") == 0

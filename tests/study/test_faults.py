@@ -155,7 +155,7 @@ def test_a_site_that_comes_back_with_other_data_is_lost(consortium, tables):
 )
 def test_a_bad_answer_is_rejected_and_names_the_site(consortium, tables, statistic, cause):
     def tamper(answer, batch):
-        return structs.replace(answer, arrays=(statistic(answer.arrays[0]), *answer.arrays[1:]))
+        return structs.replace(answer, fields={"statistic": statistic(answer.fields["statistic"])})
 
     consortium.serve("north", tables["site1"])
     consortium.serve("south", tables["site2"], tamper=tamper)
@@ -164,10 +164,8 @@ def test_a_bad_answer_is_rejected_and_names_the_site(consortium, tables, statist
 
 
 def test_a_site_stops_at_a_batch_that_reaches_past_its_variables(consortium, tables, monkeypatch):
-    honest, beyond = wire.batch_of, np.array([0, 10], "<i2").tobytes()
-    monkeypatch.setattr(
-        wire, "batch_of", lambda *of: structs.replace(honest(*of), positions=beyond)
-    )
+    honest, beyond = wire.Ask.of, np.array([0, 10], "<i2").tobytes()
+    monkeypatch.setattr(wire.Ask, "of", lambda *of: structs.replace(honest(*of), positions=beyond))
     site = consortium.serve("north", tables["site1"])
     with pytest.raises(RunError, match="'north' was lost"):
         consortium.run(pc)

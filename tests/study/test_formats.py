@@ -8,13 +8,10 @@ from pathlib import Path
 import pytest
 
 from fedpc import InputError, RunError
-from fedpc.queries.batches import Queries
-from fedpc.questions.test import Independence
 from fedpc_coordinator.study import Study
 from fedpc_coordinator.study.journal import Journal
-from fedpc_sites.boundary import audit_report, wire
+from fedpc_sites.boundary import audit_report
 from fedpc_sites.boundary.audit import AuditLog
-from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.study.invitation import Invitation, trusting
 from fedpc_sites.study.state import secret_in
 
@@ -53,13 +50,6 @@ def test_an_audit_log(stored):
         (asked,) = audit_report.questions(log)
         assert "Spent: 1 of a budget of 50,000,000." in list(audit_report.summary(log))[-1]
     assert [asked[key] for key in ("x", "y", "given", "statistic")] == ["X1", "X2", ["X3"], LOG_P]
-
-
-def test_a_journal(stored):
-    with Journal.open(stored, SETTINGS, fresh=False) as journal:
-        request = Request(Independence(), Queries.of([(0, 1, [2])]))
-        answer = journal.answer_to("north", wire.batch_of(request, journal.run, 1))
-    assert wire.reply_of(answer, request, Description((), 1, 256)).values["statistic"] == [LOG_P]
 
 
 @pytest.mark.parametrize("name", OPENERS)

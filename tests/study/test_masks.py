@@ -193,10 +193,9 @@ def test_a_peer_that_is_not_pinned_is_refused(mock):
     assert looks_uniform(mock.ask())
 
 
-@pytest.mark.parametrize("kind", [wire.Batch, wire.Ask])
-def test_a_request_for_an_unmasked_answer_is_refused(mock, kind):
+def test_a_request_for_an_unmasked_answer_is_refused(mock):
     mock.ask()
-    answer, refusal = mock.sites["site1"].answer(kind.of(REQUEST, RUN, 1))
+    answer, refusal = mock.sites["site1"].answer(wire.Ask.of(REQUEST, RUN, 1))
     assert refusal is Reason.MASKS_REQUIRED and not answer.reply(REQUEST).samples.any()
 
 

@@ -98,7 +98,7 @@ def proxied(consortium):
 
 def test_a_proxys_size_limit_is_named_on_both_sides(consortium, proxied, tables, expected):
     consortium.serve_all(tables)
-    proxied.refusal = lambda content: 413 if b"arrays" in content else None
+    proxied.refusal = lambda content: 413 if b"counts" in content else None
     with pytest.raises(RunError, match=r"a proxy.*too large.*client_max_body_size 8m.*resume"):
         proxied.run(pc)
     assert any("HTTP 413" in line for site in consortium.served.values() for line in site.lines)

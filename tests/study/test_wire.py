@@ -21,34 +21,31 @@ from fedpc.questions.test import Independence
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.messages import Description, Request, Variable
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.boundary.wire.format2 import UnknownQuestion
+from fedpc_sites.boundary.wire.batches import UnknownQuestion
 from fedpc_sites.plan import SitePlan
 
 RUN = "0123456789abcdef"
 SITE = Description(tuple(Variable(name, "continuous", True) for name in "abcd"), 2, 96)
 QUERIES = Queries.of([(0, 1, ()), (3, 1, (2, 0))])
 REQUEST = Request(Independence(), QUERIES)
-BATCH, ASK = wire.batch_of(REQUEST, RUN, 7), wire.Ask.of(REQUEST, RUN, 7)
+BATCH = wire.Ask.of(REQUEST, RUN, 7)
 REPLY = Reply({"statistic": np.array([-1.5, 0])}, *np.array([[2, 0], [96, 0], [0, 3]]))
 ANSWER = BATCH.answered(REPLY)
 MESSAGES = [
     wire.encode_order(BATCH),
-    wire.encode_order(structs.replace(BATCH, penalty=1.0, draws=bytes(16))),
+    wire.encode_order(structs.replace(BATCH, draws=bytes(16), arguments=bytes(16))),
     wire.encode_post("north", "f", ANSWER),
-    wire.encode_post("north", "f", wire.hello_of(SITE, 1)),
-    wire.encode_order(structs.replace(ASK, arguments=bytes(16))),
-    wire.encode_post("north", "f", ASK.answered(REPLY)),
-    wire.encode_post("north", "f", wire.hello_of(SITE, 2)),
+    wire.encode_post("north", "f", wire.Greeting(SITE)),
 ]
 
 
 def receive(content):
     """Decode as a site, then as a coordinator, and check what each lets through."""
-    with suppress(wire.Malformed, UnknownQuestion):
+    with suppress(wire.OtherVersion, wire.Malformed, UnknownQuestion):
         if isinstance(order := wire.decode_order(content), wire.AnyBatch):
             for x, y, others in order.request(4).queries.triples():
                 assert len({x, y, *others} & {0, 1, 2, 3}) == 2 + len(others)
-    with suppress(wire.Malformed):
+    with suppress(wire.OtherVersion, wire.Malformed):
         if isinstance(body := wire.decode_post(content).body, wire.AnyAnswer):
             reply = wire.reply_of(body, REQUEST, SITE)
             answered = reply.values["statistic"][reply.samples > 0]
@@ -85,7 +82,7 @@ def test_a_message_with_any_one_bit_flipped_is_refused_or_sound():
         b"\x81\xa1x" + b"\x91" * 100_000,
         b"\x81\xa4body\xdd\xff\xff\xff\xff",
         b"\x81\xa4body\xc6\xff\xff\xff\xff",
-        b"\x82\xa6format\x01\xa2\xff\xff\x01",
+        b"\x82\xa6format\x03\xa7version\xa2\xff\xff",
     ],
     ids=["deep", "vast array", "vast bytes", "bad text"],
 )
@@ -95,44 +92,45 @@ def test_hostile_shapes_are_refused(content):
             decode(content)
 
 
-def test_another_version_is_named():
-    with pytest.raises(wire.Malformed, match="another version"):
-        wire.decode_order(msgspec.msgpack.encode({"format": 3, "anything": "new"}))
+@pytest.mark.parametrize(
+    ("envelope", "version"),
+    [
+        ({"format": 1}, "0.2 or earlier"),
+        ({"format": 3, "version": "0.3.99"}, "0.3.99"),
+        ({"format": 4, "version": "7.0"}, "7.0"),
+    ],
+)
+def test_another_version_is_named(envelope, version):
+    for decode in (wire.decode_order, wire.decode_post):
+        with pytest.raises(wire.OtherVersion) as other:
+            decode(msgspec.msgpack.encode(envelope | {"anything": "new"}))
+        assert other.value.version == version
 
 
-def test_version_1_keeps_its_bytes():
-    assert wire.encode_order(wire.Wait()) == b"\x82\xa6format\x01\xa4body\x81\xa4type\xa4wait"
-    assert BATCH.positions.hex(" ", -4) == "00000300 01000100 ffff0200 ffff0000"
+def test_a_version_cannot_write_to_the_terminal():
+    with pytest.raises(wire.Malformed):
+        wire.decode_post(msgspec.msgpack.encode({"format": 3, "version": "1\x1b[2J"}))
 
 
 @pytest.mark.parametrize(
-    ("question", "version"),
-    [
-        (Independence(test="g2", combine="tippett"), 1),
-        (Score(penalty=2.5), 1),
-        (Score(), 2),
-        (Independence(test="added"), 2),
-    ],
+    "question", [Independence(test="g2", combine="tippett"), Score(), Independence(test="added")]
 )
-def test_a_request_comes_through_in_the_oldest_format_that_carries_it(question, version):
+def test_a_request_comes_through_unchanged(question):
     asked = Request(question, Queries(QUERIES.x, QUERIES.y, QUERIES.given, np.array([0, 2**62])))
-    content = wire.encode_order(wire.batch_of(asked, RUN, 1))
+    content = wire.encode_order(wire.Ask.of(asked, RUN, 1))
     got = wire.decode_order(content).request(4)
     assert (got.queries.triples(), got.queries.draw.tolist()) == (QUERIES.triples(), [0, 2**62])
-    assert (got.question, msgspec.msgpack.decode(content)["format"]) == (question, version)
+    assert got.question == question
 
 
-@pytest.mark.parametrize("batch", [BATCH, ASK])
-def test_a_reply_comes_through_unchanged(batch):
-    answer = wire.decode_post(wire.encode_post("north", "f", batch.answered(REPLY))).body
+def test_a_reply_comes_through_unchanged():
+    answer = wire.decode_post(wire.encode_post("north", "f", ANSWER)).body
     np.testing.assert_equal(wire.reply_of(answer, REQUEST, SITE), REPLY)
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"test": "os.system"}, "unknown test"),
-        ({"penalty": float("nan")}, "penalty"),
         ({"positions": b""}, "wrong size"),
         ({"positions": BATCH.positions + b"\0"}, "wrong length"),
         ({"draws": bytes(8)}, "wrong length"),
@@ -166,7 +164,7 @@ def test_an_impossible_answer_is_refused(change, cause):
     arrays = {field: np.array(values) for field, values in change.items()}
     reply = REPLY._replace(**{"values": arrays} if "statistic" in arrays else arrays)
     with pytest.raises(wire.Malformed, match=cause):
-        wire.reply_of(ASK.answered(reply), REQUEST, SITE)
+        wire.reply_of(BATCH.answered(reply), REQUEST, SITE)
 
 
 @pytest.mark.parametrize("combine", COMBINERS)
@@ -183,7 +181,7 @@ def test_p_of_1_is_the_most_that_passes(combine):
 def test_an_impossible_description_is_refused(names):
     site = structs.replace(SITE, variables=tuple(Variable(n, "discrete", True) for n in names))
     with pytest.raises(wire.Malformed, match="name"):
-        wire.decode_post(wire.encode_post("north", "f", wire.hello_of(site, 1)))
+        wire.decode_post(wire.encode_post("north", "f", wire.Greeting(site)))
 
 
 def test_padding_cannot_make_a_kernel_take_room():
@@ -209,7 +207,7 @@ def test_no_honest_answer_is_taken_for_impossible(test, gaps):
     triples = [(x, y, z) for size in (2, 3) for x, y, *z in permutations(range(6), size)]
     scores = Score(test=test), Score(test=test, penalty=1.0)
     for question in [*(Independence(test=test, combine=each) for each in COMBINERS), *scores]:
-        batch = wire.batch_of(request := Request(question, Queries.of(triples)), RUN, 1)
+        batch = wire.Ask.of(request := Request(question, Queries.of(triples)), RUN, 1)
         reply = site.answer(batch.request(6))
         checked = wire.reply_of(batch.answered(reply), request, site.description)
         np.testing.assert_equal(checked, reply)

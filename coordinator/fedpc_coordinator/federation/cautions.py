@@ -28,17 +28,6 @@ def cautions(roster: Roster, test: str, asked: Collection[str], *, in_study: boo
                 f"Site {site!r} shares no variable with the others, so nothing is combined "
                 "with it. If only its names differ, `rename` them in its settings."
             )
-    outdated = [
-        repr(name)
-        for name, site in roster.descriptions.items()
-        if site.tests.get(test, Traits()).outdated and "discrete" in roster.kinds_at(name).values()
-    ]
-    if outdated:
-        yield (
-            f"These sites run fedpc 0.1's version of the test {test}, which finds false edges "
-            f"among rare levels, and among discrete variables given continuous ones: "
-            f"{listed(outdated)}. Ask their data holders to upgrade fedpc."
-        )
 
 
 def _beside_the_point(roster: Roster, traits: Traits, by_subject: bool) -> set[str]:

@@ -8,7 +8,6 @@ import math
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -262,7 +261,8 @@ class Federation:
         return Score.finish(self._scores(queries, penalty).total)
 
     def likelihood_gains(self, queries: Queries) -> tuple[Floats, Floats]:
-        return scoring.likelihood_gains(self._roster, partial(self._scores, queries))
+        total = self._scores(queries, None).total
+        return Score.finish(total), total.values["parameters"]
 
     def gains_by_site(self, queries: Queries, penalty: float) -> list[list[SiteEvidence]]:
         question = Score(test=self.test_name, penalty=penalty)

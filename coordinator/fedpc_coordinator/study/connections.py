@@ -30,7 +30,6 @@ class SiteConnection:
     """Lives on the hub's event loop.
 
     Attributes:
-        version: The newest format that the site speaks.
         taken: The run has begun with this site, whose description is now fixed.
         fault: Why the site is lost to this run.
         outcome: Of the batch that is out: its answer, or the fault.
@@ -40,7 +39,6 @@ class SiteConnection:
 
     def __init__(self) -> None:
         self.description: Description | None = None
-        self.version = 1
         self.taken = self.told_finished = self.called = False
         self.fault: str | None = None
         self.silence = Stopwatch()
@@ -72,8 +70,8 @@ class SiteConnection:
         """Take in a message, or raise `Malformed`. One that is repeated or late does nothing."""
         self.silence, self.called, self._last_fingerprint = Stopwatch(), False, post.fingerprint
         body = post.body
-        if isinstance(body, wire.AnyHello) and not self.taken:
-            self.description, self.version = body.site, wire.format_of(body)
+        if isinstance(body, wire.Greeting) and not self.taken:
+            self.description = body.site
         if self.description is None:
             return
         if post.fingerprint != self.description.fingerprint:

@@ -16,10 +16,11 @@ import msgspec
 from fedpc.base.errors import InputError
 from fedpc.base.files import StrPath, read_text, write_atomically
 from fedpc.base.names import listed, match_key, natural_key
+from fedpc.base.version import FORMAT
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc_coordinator.study import certificates
 from fedpc_sites.study.invitation import Identifier, Invitation, SiteName, host_and_port
-from fedpc_sites.study.storage import FORMAT, Versioned, read_document, write_document
+from fedpc_sites.study.storage import Versioned, read_document, write_document
 from fedpc_sites.study.terms import NO_TERMS, Terms
 
 

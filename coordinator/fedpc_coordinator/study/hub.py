@@ -13,6 +13,7 @@ from aiohttp import web
 
 from fedpc.base.errors import RunError
 from fedpc.base.names import listed
+from fedpc.base.version import VERSION
 from fedpc_coordinator.study.connections import Answered, Assignment, SiteConnection
 from fedpc_coordinator.study.folder import Listening, Study
 from fedpc_coordinator.study.stopwatch import TICK_SECONDS, Stopwatch
@@ -36,6 +37,7 @@ class Hub:
 
     Attributes:
         roster: In a masked run, what a site gets when it asks for it.
+        mismatches: In words, the sites that called with another version.
     """
 
     def __init__(self, study: Study, report: Report, loop: asyncio.AbstractEventLoop) -> None:
@@ -44,6 +46,7 @@ class Hub:
         self._reported: set[str] = set()
         self._finished = False
         self.roster: wire.Roster | None = None
+        self.mismatches: dict[str, str] = {}
 
     def gather(self, wait: float) -> dict[str, Description | None]:
         """Wait for the invited sites. Those that have not joined in time get None."""
@@ -52,10 +55,6 @@ class Hub:
     def ask(self, work: Mapping[str, Assignment], patience: float) -> dict[str, Answered | str]:
         """Hand out batches, and return each site's checked answer or why it is lost."""
         return self._call(self._ask(work, patience))
-
-    def version_of(self, site: str) -> int:
-        """Return the newest format that a site which has joined speaks."""
-        return self._connections[site].version
 
     def finish(self) -> None:
         """Tell the sites that the run has its result."""
@@ -137,6 +136,14 @@ class Hub:
                 site.lose(f"a proxy on the way refused its answer as too large. {PROXY_LIMIT}")
             stranger = site.description is None
             site.hear(post)
+        except wire.OtherVersion as other:
+            self.mismatches[name] = f"runs fedpc {other.version}, and this coordinator {VERSION}"
+            self._report_once(
+                f"Refused: site {name!r} {self.mismatches[name]}. It can join once both run the "
+                "same version."
+            )
+            # Any order tells the site this version, and stops it.
+            return _response(wire.Wait())
         except wire.Malformed as error:
             self._report_once(f"Rejected: site {name!r} sent {error}.")
             site.lose(f"it sent {error}")
@@ -153,11 +160,7 @@ class Hub:
             order = wire.Wait() if idle else await self._next_order(site)
         # It may have been revoked while it was held.
         self._caller(request)
-        return web.Response(
-            body=wire.encode_order(order),
-            content_type=wire.MEDIA_TYPE,
-            headers={wire.VERSION_HEADER: str(wire.VERSION)},
-        )
+        return _response(order)
 
     async def _next_order(self, site: SiteConnection) -> wire.CoordinatorSays:
         with suppress(TimeoutError):
@@ -225,6 +228,10 @@ class Hub:
             loop.call_soon_threadsafe(loop.stop)
             thread.join()
             loop.close()
+
+
+def _response(order: wire.CoordinatorSays) -> web.Response:
+    return web.Response(body=wire.encode_order(order), content_type=wire.MEDIA_TYPE)
 
 
 async def _content(request: web.Request) -> bytes:

@@ -63,8 +63,6 @@ def open_run(
         report(f"Listening on {where.host}, port {where.port}, for {listed(study.sites())}.")
         if where.caution:
             report(f"Warning: {where.caution}")
-        if masked:
-            report("The study is masked. A site on fedpc 0.1 cannot mask, and will not join.")
 
         joined = hub.gather(math.inf if wait is None else wait)
         sites = {name: description for name, description in joined.items() if description}
@@ -72,8 +70,8 @@ def open_run(
         if absent := [name for name in joined if name not in sites]:
             report(f"Did not join: {listed(absent)}.")
         for name in absent:
-            cause = f"it did not join within {wait:g} s"
-            losses.record(name, cause + " (fedpc 0.1 cannot mask, and never joins)" * masked)
+            cause = hub.mismatches.get(name, f"did not join within {wait:g} s")
+            losses.record(name, f"it {cause}")
         hub.roster = roster_of(sites) if masked else None
         if journal:
             journal.admit({name: site.fingerprint for name, site in sites.items()})
@@ -86,9 +84,8 @@ def open_run(
             work, round = {}, rounds.begin()
             for name, asked in requests.items():
                 request = replace(asked, queries=asked.queries.renumbered(views[name].positions))
-                batch = wire.batch_of(request, *round, hub.version_of(name))
                 read = partial(wire.reply_of, request=request, site=sites[name])
-                work[name] = Assignment(batch, read)
+                work[name] = Assignment(wire.Ask.of(request, *round), read)
             # A site may raise its budget, and is then asked again.
             return rounds.carry(work, lambda reply: not Reason(reply.reason[0]).ends_participation)
 

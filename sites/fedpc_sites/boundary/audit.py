@@ -8,16 +8,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from msgspec import Struct, json, msgpack
 
 from fedpc.base.names import match_key
+from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Reply
 from fedpc_sites.boundary import wire
-from fedpc_sites.boundary.messages import Description, Request
+from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.boundary.wire.stored import decode_exchange
 from fedpc_sites.study.storage import database, mark_as_current
 
 FILE_NAME = "audit.sqlite"
@@ -34,12 +36,17 @@ _ROSTERS = "CREATE TABLE IF NOT EXISTS rosters (time TEXT, digest BLOB UNIQUE, r
 
 
 class Entry(NamedTuple):
-    """One batch and its answers. `variables` are the names behind the request's positions."""
+    """One batch and its answers, as logged: the release that asked may have had other questions.
+
+    `variables` are the names behind the positions in `queries`.
+    """
 
     time: str
     run: str
     variables: list[str]
-    request: Request
+    question: str
+    parameters: dict[str, Any]
+    queries: Queries
     reply: Reply
 
 
@@ -108,7 +115,7 @@ class AuditLog:
             )
 
     def earlier_answer(self, batch: wire.AnyBatch) -> wire.PlainAnswer | None:
-        """Return the answer that this very batch got from the same data under the same rules."""
+        """Return the answer that this very batch got from the same data, rules and version."""
         query = "SELECT answer FROM batches WHERE key = ?"
         row = self._db.execute(query, (self._key(batch),)).fetchone()
         return row and msgpack.decode(zlib.decompress(row[0]), type=wire.PlainAnswer)
@@ -129,17 +136,17 @@ class AuditLog:
             "SELECT batches.time, description, batch, answer FROM batches "
             "JOIN starts ON start = starts.id ORDER BY batches.rowid"
         )
-        rosters = {roster.digest(): roster.variables() for _, roster in self.rosters()}
+        rosters = dict(self._db.execute("SELECT digest, roster FROM rosters"))
         for time, described, asked, answered in rows:
-            site = json.decode(described, type=Description)
-            batch = msgpack.decode(zlib.decompress(asked), type=wire.AnyBatch)
-            answer = msgpack.decode(zlib.decompress(answered), type=wire.PlainAnswer)
-            names = [variable.name for variable in site.variables]
+            batch, answer = decode_exchange(zlib.decompress(asked), zlib.decompress(answered))
+            names = [variable["name"] for variable in json.decode(described)["variables"]]
             if isinstance(batch, wire.MaskedAsk):
                 own = {match_key(name): name for name in names}
-                names, batch = [own.get(key, key) for key in rosters[batch.roster]], batch.ask
-            request = batch.request(len(names))
-            yield Entry(time, batch.run, names, request, answer.reply(request))
+                roster = json.decode(rosters[batch.roster], type=wire.Roster)
+                names, batch = [own.get(key, key) for key in roster.variables()], batch.ask
+            question = batch.question, json.decode(batch.parameters)
+            reply = answer.unpacked(batch.size, answer.fields)
+            yield Entry(time, batch.run, names, *question, batch.queries(len(names)), reply)
 
     def _key(self, batch: wire.AnyBatch) -> bytes:
         return hashlib.sha256(msgpack.encode([self._fingerprint, batch])).digest()

@@ -7,13 +7,11 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 
 from fedpc.base.names import counted, listed, printable
 from fedpc.queries.batches import PAD
 from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.audit import AuditLog, Entry
-from fedpc_sites.boundary.messages import Request
 from fedpc_sites.boundary.wire import Roster
 
 
@@ -37,11 +35,9 @@ def roster_lines(roster: Roster) -> list[str]:
 
 def questions(log: AuditLog) -> Iterator[dict[str, Any]]:
     """Yield each question with all that was sent in answer. `statistic` is its first field."""
-    for time, run, names, request, reply in log.entries():
-        question, queries = request.question, request.queries
-        # Every line has the keys of format 1, whatever its question.
-        asked = {"question": question.name, "combine": "fisher", "penalty": None}
-        asked |= structs.asdict(question)
+    for time, run, names, question, parameters, queries, reply in log.entries():
+        # Scripts may count on these keys in every line, whatever its question.
+        asked = {"question": question, "combine": "fisher", "penalty": None} | parameters
         answers = zip(*(array.tolist() for array in reply.arrays), strict=True)
         for at, ((x, y, given), (*values, samples, rows, reason)) in enumerate(
             zip(queries.triples(), answers, strict=True)
@@ -64,11 +60,11 @@ def questions(log: AuditLog) -> Iterator[dict[str, Any]]:
             }
 
 
-def _in_words(request: Request) -> str:
-    parameters = structs.asdict(request.question)
+def _in_words(entry: Entry) -> str:
+    parameters = entry.parameters
     shown = ", ".join(f"{key} {value}" for key, value in parameters.items() if value is not None)
-    halves = " of subsamples" * (request.queries.draw is not None)
-    return f"{request.question.name} [{printable(shown)}]{halves}"
+    halves = " of subsamples" * (entry.queries.draw is not None)
+    return f"{entry.question} [{printable(shown)}]{halves}"
 
 
 def _run_summary(run: str, entries: Iterator[Entry]) -> Iterator[str]:
@@ -77,10 +73,10 @@ def _run_summary(run: str, entries: Iterator[Entry]) -> Iterator[str]:
     reasons: Counter[int] = Counter()
     variables: Counter[str] = Counter()
     depth, fewest_rows = 0, math.inf
-    for time, _, names, request, reply in entries:
-        queries = request.queries
-        times.append(time)
-        kinds[_in_words(request)] += len(queries)
+    for entry in entries:
+        names, queries, reply = entry.variables, entry.queries, entry.reply
+        times.append(entry.time)
+        kinds[_in_words(entry)] += len(queries)
         reasons.update(dict(enumerate(np.bincount(reply.reason).tolist())))
         named = np.concatenate([queries.x, queries.y, queries.given[queries.given != PAD]])
         variables.update(dict(zip(names, np.bincount(named).tolist(), strict=False)))

@@ -15,7 +15,7 @@ from fedpc_sites.boundary.masks.pads import public_key
 from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.notes import for_a_study
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.boundary.wire.format2 import UnknownQuestion
+from fedpc_sites.boundary.wire.batches import UnknownQuestion
 from fedpc_sites.boundary.wire.masked import Member
 
 

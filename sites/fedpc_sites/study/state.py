@@ -9,8 +9,9 @@ import filelock
 from msgspec import Meta
 
 from fedpc.base.errors import InputError
+from fedpc.base.version import FORMAT
 from fedpc_sites.study.invitation import Invitation
-from fedpc_sites.study.storage import FORMAT, Versioned, read_document, write_document
+from fedpc_sites.study.storage import Versioned, read_document, write_document
 
 _NEEDS_A_FOLDER = "A site needs a lasting folder for its secret and audit log: give --state DIR."
 

@@ -13,9 +13,7 @@ from msgspec import Struct
 
 from fedpc.base.errors import InputError, RunError
 from fedpc.base.files import StrPath, read_text, write_atomically
-
-# Everything is written in this format. Every earlier one is still read.
-FORMAT = 3
+from fedpc.base.version import FORMAT
 
 
 class Versioned(Struct, kw_only=True):

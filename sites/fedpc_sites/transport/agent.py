@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from fedpc.base.errors import InputError, RunError
+from fedpc.base.version import VERSION
 from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.audit_report import roster_lines
@@ -28,7 +29,8 @@ async def take_part(
     """Answer one run after another until cancelled, or `once`, until a run has finished.
 
     Raises:
-        InputError: The credential was refused, or the certificate is not trusted.
+        InputError: The credential was refused, the certificate is not trusted, or the coordinator
+            runs another version.
         RunError: The site failed, or the coordinator broke the protocol.
     """
     async with open_link(invitation, tls, site.description.fingerprint, report) as link:
@@ -38,9 +40,11 @@ async def take_part(
                 await asyncio.sleep(FIRST_PAUSE)
                 await _answer_a_run(link, site, report)
         except wire.Malformed as error:
-            raise RunError(
-                f"The coordinator sent {error}, so this site stopped. Check that both sides run "
-                "the same version of fedpc."
+            raise RunError(f"The coordinator sent {error}, so this site stopped.") from None
+        except wire.OtherVersion as other:
+            raise InputError(
+                f"The coordinator runs fedpc {other.version} and this site runs {VERSION}, so "
+                "nothing was answered. Both need the same version: agree on one with the analyst."
             ) from None
 
 
@@ -50,13 +54,13 @@ async def _answer_a_run(link: Link, site: AuditedSite, report: Callable[[str], N
         match await link.deliver(body):
             case wire.Introduce():
                 report("Connected to the coordinator.")
-                body = wire.hello_of(site.description, link.version)
+                body = wire.Greeting(site.description)
             case wire.Wait():
                 body = wire.Poll()
             case wire.Roster() as roster:
                 site.take_roster(roster)
                 body = wire.Poll()
-            case wire.Batch() | wire.Ask() | wire.MaskedAsk() as batch:
+            case wire.Ask() | wire.MaskedAsk() as batch:
                 lacking = site.lacks_roster(batch)
                 body = wire.WantRoster() if lacking else await _answer(link, site, batch, report)
             case wire.Finished():
@@ -85,10 +89,7 @@ async def _answer(
             "Sums over two sets of sites can give away the answers of those that differ. If all "
             f"agree to that, serve again with --accept-roster {site.roster.keys()}"
         )
-    # Format 1 has no words for the newer reasons.
-    return (
-        wire.Declined(batch.run, batch.number, refusal) if refusal and link.version > 1 else answer
-    )
+    return answer
 
 
 async def _keep_saying_busy(link: Link) -> None:
@@ -99,5 +100,5 @@ async def _keep_saying_busy(link: Link) -> None:
 
 async def _mention(link: Link, body: wire.SiteSays) -> None:
     """Send what need not arrive. A lasting fault will show with the next message that must."""
-    with suppress(Unreachable, InputError, RunError, wire.Malformed):
+    with suppress(Unreachable, InputError, RunError, wire.Malformed, wire.OtherVersion):
         await link.send(body)

@@ -35,7 +35,7 @@ class TooLarge(Unreachable):
 
 
 class Link:
-    """Sends a site's messages, and returns the coordinator's, whose newest format is `version`."""
+    """Sends a site's messages, and returns the coordinator's."""
 
     def __init__(
         self,
@@ -46,7 +46,6 @@ class Link:
     ) -> None:
         self._session, self._invitation, self._fingerprint = session, invitation, fingerprint
         self._report = report
-        self.version = 1
 
     async def deliver(self, body: wire.SiteSays) -> wire.CoordinatorSays:
         """Send until the coordinator responds, pausing longer each time."""
@@ -78,8 +77,7 @@ class Link:
                 url.rstrip("/") + wire.PATH, data=content, headers=headers, allow_redirects=False
             ) as response:
                 content = await _read_within_limit(response)
-                self._check_status(response.status, content)
-                self.version = wire.VERSION if wire.VERSION_HEADER in response.headers else 1
+                self._check_status(response.status, content, body)
                 return wire.decode_order(content)
         except aiohttp.ClientConnectorCertificateError as error:
             cause = getattr(error.certificate_error, "verify_message", "not valid")
@@ -96,7 +94,7 @@ class Link:
         except (aiohttp.ClientError, OSError):
             raise Unreachable("no connection") from None
 
-    def _check_status(self, status: int, content: bytes) -> None:
+    def _check_status(self, status: int, content: bytes, sent: wire.SiteSays) -> None:
         """Tell the coordinator's refusals, whose whole text is their status, from a proxy's."""
         if status == HTTPStatus.OK:
             return
@@ -118,10 +116,10 @@ class Link:
                 "to revoke the invitation."
             )
         if status == HTTPStatus.BAD_REQUEST:
-            raise RunError(
-                f"The coordinator rejected a message (HTTP {status}), and its log says why. Check "
-                "that both sides run the same version of fedpc."
-            )
+            if isinstance(sent, wire.Poll):
+                # A poll holds nothing to reject but its format.
+                raise wire.OtherVersion(wire.UNNAMED_VERSION)
+            raise RunError("The coordinator rejected a message, and its log says why.")
         raise Unreachable(f"HTTP {status}")
 
 

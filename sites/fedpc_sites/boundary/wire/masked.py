@@ -1,4 +1,4 @@
-"""The messages of a masked study, which are of format 2."""
+"""The messages of a masked study."""
 
 import hashlib
 from collections import Counter
@@ -14,7 +14,7 @@ from fedpc.base.names import match_key
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.messages import Description
-from fedpc_sites.boundary.wire.format2 import Ask, Declined
+from fedpc_sites.boundary.wire.batches import Ask, Declined
 from fedpc_sites.boundary.wire.packing import Body
 from fedpc_sites.study.invitation import Identifier, SiteName
 

@@ -6,8 +6,6 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from fedpc.queries.batches import PAD, Queries
-from fedpc.questions import Question
-from fedpc_sites.boundary.messages import most_queries
 
 MAX_VARIABLES = np.iinfo(np.int16).max
 Width = Annotated[int, Meta(ge=2, le=MAX_VARIABLES)]
@@ -39,12 +37,9 @@ def packed_queries(queries: Queries) -> tuple[int, bytes, bytes | None]:
     return len(table), table.tobytes(), draws
 
 
-def unpacked_queries(
-    width: int, positions: bytes, draws: bytes | None, question: Question, variables: int
-) -> Queries:
+def unpacked_queries(width: int, positions: bytes, draws: bytes | None, variables: int) -> Queries:
     """Unpack queries about so many variables. Kernels trust what passes here."""
     size = len(positions) // (2 * width)
-    require(0 < size <= most_queries(question, width), "a batch of a wrong size")
     table = array_of(positions, "<i2", width * size).reshape(width, size)
     known = table[:2].min() >= 0 and table.min() >= PAD and table.max() < variables
     require(known, "a variable that is not offered")

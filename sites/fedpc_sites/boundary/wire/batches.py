@@ -1,5 +1,6 @@
-"""The messages that format 2 adds. They carry any question, by its name and its fields' names."""
+"""The messages that carry any question and its answer. Audit logs hold them: only add to them."""
 
+from collections.abc import Iterable
 from typing import Annotated, Self
 
 import msgspec
@@ -10,18 +11,18 @@ from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Reply
 from fedpc.questions import question_names, question_type
-from fedpc_sites.boundary.messages import Description, Request
+from fedpc_sites.boundary.messages import Description, Request, most_queries
 from fedpc_sites.boundary.wire import packing
 from fedpc_sites.boundary.wire.packing import Body, Width, require
 from fedpc_sites.study.invitation import Identifier
 
 
 class UnknownQuestion(Exception):
-    """A later version asked something, or gave a parameter, that this one does not know."""
+    """The coordinator asked something, or gave a parameter, that this site does not know."""
 
 
 class Greeting(Body, frozen=True):
-    """Site: this is what I hold, and what I can be asked. A reader skips keys that it lacks."""
+    """Site: this is what I hold, and what I can be asked."""
 
     site: Description
 
@@ -35,8 +36,11 @@ class Values(Body, frozen=True):
     counts: tuple[bytes, bytes, bytes]
 
     def reply(self, request: Request) -> Reply:
-        names, size = request.question.fields.keys(), len(request.queries)
-        require(self.fields.keys() == names, "an answer with other fields than were asked for")
+        asked = request.question.fields.keys()
+        require(self.fields.keys() == asked, "an answer with other fields than were asked for")
+        return self.unpacked(len(request.queries), asked)
+
+    def unpacked(self, size: int, names: Iterable[str]) -> Reply:
         values = {name: packing.array_of(self.fields[name], "<f8", size) for name in names}
         return Reply(values, *packing.unpacked_counts(self.counts, size))
 
@@ -89,14 +93,16 @@ class Ask(Body, frozen=True):
             question = msgspec.json.decode(self.parameters, type=question_type(self.question))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             raise UnknownQuestion from None
-        packed = self.width, self.positions, self.draws
-        asked = packing.unpacked_queries(*packed, question, variables)
+        require(0 < self.size <= most_queries(question, self.width), "a batch of a wrong size")
+        return Request(question, self.queries(variables))
+
+    def queries(self, variables: int) -> Queries:
+        asked = packing.unpacked_queries(self.width, self.positions, self.draws, variables)
         argument = None
         if self.arguments is not None:
             argument = packing.array_of(self.arguments, "<f8", len(asked))
             require(np.isfinite(argument).all(), "an argument that is no number")
-        queries = Queries(asked.x, asked.y, asked.given, asked.draw, argument, self.selecting)
-        return Request(question, queries)
+        return Queries(asked.x, asked.y, asked.given, asked.draw, argument, self.selecting)
 
     def answered(self, reply: Reply) -> Values:
         fields = {name: values.astype("<f8").tobytes() for name, values in reply.values.items()}
