@@ -86,7 +86,7 @@ def warning(options: Namespace) -> None:
         warned = 0
         for tables in studies:
             with open_here(tables) as sites:
-                warned += any("--test flexible" in it for it in sites.take_provenance().warnings)
+                warned += any("flexible" in it.remedy for it in sites.take_provenance().diagnostics)
         return f"{warned} of {runs}"
 
     def rows() -> Iterator[list[str]]:

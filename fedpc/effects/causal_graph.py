@@ -1,12 +1,15 @@
 """What it takes to read a graph as a DAG, or a class of DAGs, over what the sites measure."""
 
+from collections.abc import Iterator
 from typing import Protocol
 
-from fedpc.base.names import counted, listed
+from fedpc.base.names import listed
 from fedpc.effects.separators import Coverage
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc.queries.batches import Tester
 from fedpc.questions import Respondent
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.result import Result
 
 
@@ -27,22 +30,14 @@ def why_no_dag(graph: Result) -> str | None:
     return {"undirected": "has no directions", "cyclic": "allows feedback loops"}.get(graph.kind)
 
 
-def doubts(graph: Result, coverage: Coverage) -> list[str]:
+def assumptions(graph: Result, coverage: Coverage) -> Iterator[Diagnostic]:
     """Warn of what is taken for granted about a graph."""
-    warnings = []
     accounted_for = coverage.measured.union(graph.latent)
     if hidden := [name for name in graph.variables if name not in accounted_for]:
-        warnings.append(f"No site measures these nodes, so they count as hidden: {listed(hidden)}.")
-    if unsure := [f"{edge.a} - {edge.b}" for edge in graph.edges if edge.status != "present"]:
-        warnings.append(
-            f"The graph does not settle {counted(len(unsure), 'pair')}, taken here as not "
-            f"joined: {listed(unsure)}."
-        )
+        yield Code.HIDDEN_NODES(variables=hidden)
+    if unsure := [(edge.a, edge.b) for edge in graph.edges if edge.status != "present"]:
+        yield Code.UNSETTLED_PAIRS(pairs=unsure)
     if not graph.complete:
-        warnings.append("The graph comes from a search that is incomplete.")
+        yield Code.INCOMPLETE_GRAPH()
     if graph.settings:
-        warnings.append(
-            "The graph comes from a search. If that used these data, tests of the graph are too "
-            "lenient, and intervals too narrow."
-        )
-    return warnings
+        yield Code.LEARNED_GRAPH()

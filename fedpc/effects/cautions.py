@@ -1,11 +1,12 @@
 """What a reader must know before trusting a batch of estimates."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fedpc.base.names import listed
-from fedpc.effects.codings import Coding, Codings
+from fedpc.effects.codings import Codings
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnostic
 from fedpc.records.effects import Effect
 
 # Shares of I² from which opposite signs are no accident, and from which a mean says little.
@@ -28,58 +29,37 @@ class Outcome(NamedTuple):
     few_events: bool = False
 
     @property
-    def pair(self) -> str:
-        return f"{self.codings.x.name} - {self.codings.y.name}"
+    def pair(self) -> tuple[str, str]:
+        return self.codings.x.name, self.codings.y.name
 
 
-# A dictionary settles all of these.
-_ABOUT_VARIABLES: dict[str, Callable[[Coding], bool]] = {
-    "Taken as evenly spaced numbers, which is wrong for categories with no order: {}. A dictionary "
-    "can declare those nominal.": lambda it: it.stepped,
-    "Two values in some samples and more in others, so only slopes are pooled, and a unit may "
-    "not mean the same everywhere: {}.": lambda it: it.mixed,
-    "Labels count in alphabetical order, as no = 0 and yes = 1, and sites cannot compare theirs: "
-    "{}. Unless all use the same labels, fix the order in a dictionary.": lambda it: it.labelled,
-}
-
-
-def cautions(outcomes: Sequence[Outcome]) -> list[str]:
-    """Return one warning for each kind of doubt, naming the variables or pairs that it concerns."""
-    concerned: dict[str, dict[str, None]] = defaultdict(dict)
-    opposed: dict[str, dict[str, None]] = defaultdict(dict)
-    for outcome in outcomes:
-        if (effect := outcome.effect) is None:
-            continue
-        undeclared = [it for it in outcome.codings if not it.entry]
-        for warning, applies in _ABOUT_VARIABLES.items():
-            concerned[warning] |= {it.name: None for it in undeclared if applies(it)}
-        for warning, holds in _about_a_pair(effect, outcome).items():
-            concerned[warning] |= {outcome.pair: None} if holds else {}
+def cautions(outcomes: Sequence[Outcome]) -> Iterator[Diagnostic]:
+    """Yield one diagnostic for each kind of doubt, with the variables or pairs that it concerns."""
+    found = [(outcome, outcome.effect) for outcome in outcomes if outcome.effect]
+    undeclared = [it for outcome, _ in found for it in outcome.codings if not it.entry]
+    for code, names in (
+        (Code.EVENLY_SPACED, [it.name for it in undeclared if it.stepped]),
+        (Code.PARTLY_BINARY, [it.name for it in undeclared if it.mixed]),
+        (Code.ALPHABETICAL_LABELS, [it.name for it in undeclared if it.labelled]),
+    ):
+        if names:
+            yield code(variables=names)
+    for code, pairs in (
+        (Code.SEPARATION, [it.pair for it, _ in found if it.penalised]),
+        (Code.FEW_EVENTS, [it.pair for it, _ in found if it.few_events]),
+        (Code.ONE_STAGE, [it.pair for it, effect in found if effect.one_stage]),
+        (Code.UNEQUAL_INTERVALS, [it.pair for it, effect in found if _widths_differ(effect)]),
+        (Code.ONE_SAMPLE, [it.pair for it, effect in found if effect.samples == 1]),
+        (Code.HETEROGENEITY, [it.pair for it, effect in found if effect.i2 > _VAST_SPREAD]),
+    ):
+        if pairs:
+            yield code(pairs=dict.fromkeys(pairs))
+    opposed = defaultdict(list)
+    for outcome, effect in found:
         for site in _against_the_rest(effect):
-            opposed[site][outcome.pair] = None
-    return [warning.format(listed(names)) for warning, names in concerned.items() if names] + [
-        f"Site {site!r} points clearly the other way from the rest on: {listed(pairs)}. Its "
-        "people may differ, or it may code one of these variables backwards."
-        for site, pairs in opposed.items()
-    ]
-
-
-def _about_a_pair(effect: Effect, outcome: Outcome) -> dict[str, bool]:
-    return {
-        "Some sample's outcome is perfectly predicted in part of its rows (separation), so it used "
-        "Firth's penalised fit: {}.": outcome.penalised,
-        "Most samples have only a few events, which biases their mean if the exposure is skewed: "
-        "{}. A 0/1 exposure would be fitted to all samples at once.": outcome.few_events,
-        "The samples have too few events for estimates of their own, so one odds ratio was fitted "
-        "to all, and is no mean of theirs: {}.": effect.one_stage,
-        "Some sites' intervals are vastly wider than others': {}. Unless their sizes explain "
-        "that, check that they use the same units.": _widths_differ(effect),
-        "Only one sample answered, so the interval allows for no difference between sites: {}.": (
-            effect.samples == 1
-        ),
-        "Samples differ far more than by chance (I² above 90%), so their mean says little: {}. "
-        "Check units and coding.": effect.i2 > _VAST_SPREAD,
-    }
+            opposed[site].append(outcome.pair)
+    for site, pairs in opposed.items():
+        yield Code.OPPOSITE_EFFECT(sites=[site], pairs=dict.fromkeys(pairs))
 
 
 def _widths_differ(effect: Effect) -> bool:

@@ -11,14 +11,10 @@ from fedpc.effects.causal_graph import Sites
 from fedpc.effects.cautions import cautions
 from fedpc.effects.meta_analysis import Wanted, meta_analyse
 from fedpc.questions.effect import AskedScale
+from fedpc.records.codes import Code
 from fedpc.records.effects import Effect
 from fedpc.results.provenance import amended
 from fedpc.results.result import Edge, Result
-
-_SELECTED = (
-    "The same data chose the edges and estimated their effects, so weak effects look stronger, "
-    "and intervals narrower, than new data would make them."
-)
 
 
 def with_effects(result: Result, sites: Sites, *, standardised: bool = False) -> Result:
@@ -42,21 +38,23 @@ def with_effects(result: Result, sites: Sites, *, standardised: bool = False) ->
         outcomes = meta_analyse(sites, [around.regression(edge) for edge in edges], scale)
     except InputError as refusal:
         # The search has spent the sites' time and budget, so its graph is kept.
-        warnings = [*result.warnings, f"The edges have no effects. {refusal}"]
-        return replace(result, complete=False, warnings=warnings)
+        refused = Code.EFFECTS_REFUSED(refusal=refusal)
+        return replace(result, complete=False, diagnostics=[*result.diagnostics, refused])
     effects = {frozenset((e.a, e.b)): it.effect for e, it in zip(edges, outcomes, strict=True)}
 
     lacking = defaultdict(list)
     for outcome in outcomes:
         if outcome.obstacle:
             lacking[outcome.obstacle].append(outcome.pair)
-    warnings = [f"No effect for {listed(pairs)}: {why}." for why, pairs in lacking.items()]
-    warnings += cautions(outcomes) + [_SELECTED] * any(effects.values())
+    diagnostics = [Code.NO_EFFECT(pairs=pairs, reason=why) for why, pairs in lacking.items()]
+    diagnostics += cautions(outcomes)
+    if any(effects.values()):
+        diagnostics.append(Code.SELECTED_EFFECTS())
     seconds = result.stats.seconds | {"effects": time.perf_counter() - started}
     return amended(
         result,
         sites.take_provenance(),
-        warnings,
+        diagnostics,
         edges=[_with(it, effects.get(frozenset((it.a, it.b)))) for it in result.edges],
         settings=result.settings | {"effects": scale},
         stats=replace(result.stats, seconds=seconds),

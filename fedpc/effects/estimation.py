@@ -3,27 +3,28 @@
 from collections.abc import Sequence
 
 import networkx as nx
-from msgspec import Struct
+from msgspec.structs import replace
 
 from fedpc.base.errors import InputError
 from fedpc.base.files import StrPath
 from fedpc.base.names import listed, locate
 from fedpc.effects.adjustment import Adjustment, adjustments
-from fedpc.effects.causal_graph import Sites, doubts, why_no_dag
+from fedpc.effects.causal_graph import Sites, assumptions, why_no_dag
 from fedpc.effects.cautions import cautions
 from fedpc.effects.meta_analysis import Wanted, meta_analyse
 from fedpc.effects.separators import Coverage
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnosed
 from fedpc.records.effects import Effect
 from fedpc.results.reading import read_graph
 from fedpc.results.result import Result
 
 
-class Estimates(Struct):
+class Estimates(Diagnosed):
     """An effect for each possibility that has a number, and a sentence for each that has none."""
 
     estimates: list[Effect]
     unanswered: list[str]
-    warnings: list[str]
 
 
 def estimate(
@@ -68,7 +69,7 @@ def _total_effects(sites: Sites, x: str, y: str, graph: Result, standardised: bo
     locate([x, y], graph.variables, where="The graph")
     if reason := why_no_dag(graph):
         advice = "Give a DAG, or name the variables to adjust for."
-        return Estimates([], [f"No total effect is identified: the graph {reason}. {advice}"], [])
+        return Estimates([], [f"No total effect is identified: the graph {reason}. {advice}"])
     coverage = Coverage(sites.variables, sites.coverage, hidden=graph.latent)
     cases = adjustments(graph, x, y, coverage)
     wanted = [
@@ -98,12 +99,10 @@ def _total_effects(sites: Sites, x: str, y: str, graph: Result, standardised: bo
                 f"The total effect of {x} on {y} is not identified: no set of measured variables "
                 f"closes the paths through their common causes. {_proviso(case)}"
             )
-    found.warnings[:0] = doubts(graph, coverage)
+    diagnostics = [*assumptions(graph, coverage), *found.diagnostics]
     if len(cases) > 1:
-        found.warnings.append(
-            f"The graph allows {len(cases)} answers, and the data cannot tell which holds."
-        )
-    return found
+        diagnostics.append(Code.SEVERAL_ANSWERS(answers=len(cases), variables=(x, y)))
+    return replace(found, diagnostics=diagnostics)
 
 
 def _estimates(sites: Sites, wanted: list[Wanted], standardised: bool) -> Estimates:
@@ -115,7 +114,7 @@ def _estimates(sites: Sites, wanted: list[Wanted], standardised: bool) -> Estima
         if outcome.obstacle
     ]
     effects = [outcome.effect for outcome in outcomes if outcome.effect]
-    return Estimates(effects, unanswered, cautions(outcomes))
+    return Estimates(effects, unanswered, diagnostics=list(cautions(outcomes)))
 
 
 def _proviso(case: Adjustment) -> str:

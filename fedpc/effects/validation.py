@@ -15,10 +15,12 @@ from msgspec.structs import replace
 from fedpc.base.arrays import Floats
 from fedpc.base.errors import InputError
 from fedpc.base.files import StrPath
-from fedpc.base.names import counted, listed, natural_key
-from fedpc.effects.causal_graph import doubts, why_no_dag
+from fedpc.base.names import listed, natural_key
+from fedpc.effects.causal_graph import assumptions, why_no_dag
 from fedpc.effects.separators import Coverage
 from fedpc.queries.batches import Queries, Tester
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnosed
 from fedpc.results.reading import read_graph
 from fedpc.results.result import Result
 from fedpc.search.options import require_valid_options
@@ -41,7 +43,7 @@ class ImpliedTest(Struct):
     violated: bool
 
 
-class Validation(Struct):
+class Validation(Diagnosed):
     """The tests of a graph, the most violated first.
 
     `missing_edges` holds the violated pairs that no nearby set separates either. The other
@@ -52,7 +54,6 @@ class Validation(Struct):
     violations: int
     missing_edges: list[tuple[str, str]]
     alpha: float
-    warnings: list[str]
 
 
 def validate(
@@ -88,16 +89,13 @@ def validate(
         tests.append(ImpliedTest(x, y, list(given), own, corrected, bool(adjusted[at] <= alpha)))
     violated = [test for test in tests if test.violated]
 
-    warnings = doubts(read, coverage)
-    if untested := [f"{test.x} - {test.y}" for test in tests if test.p is None]:
-        warnings.append(
-            f"No site could answer {counted(len(untested), 'test')} of {len(tests):,}, so these "
-            f"pairs are unchecked: {listed(untested)}."
-        )
+    diagnostics = list(assumptions(read, coverage))
+    if untested := [(test.x, test.y) for test in tests if test.p is None]:
+        diagnostics.append(Code.UNCHECKED(pairs=untested, tests=len(tests)))
     if not tests:
-        warnings.append("The graph implies no independence among the measured variables.")
+        diagnostics.append(Code.NOTHING_IMPLIED())
     missing = _missing_edges(sites, dag, violated, coverage, alpha)
-    return Validation(tests, len(violated), missing, alpha, warnings)
+    return Validation(tests, len(violated), missing, alpha, diagnostics=diagnostics)
 
 
 def holm(p: Floats) -> Floats:

@@ -1,19 +1,21 @@
 """Arrows from skew. Each edge is judged by itself, so the graph may have cycles."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
 
 from fedpc.base.arrays import Bools
 from fedpc.base.errors import InputError
-from fedpc.base.names import counted
 from fedpc.effects.causal_graph import Sites
 from fedpc.groups.asking import pairs, q_values, queries_of, why_silent
 from fedpc.knowledge.background import Knowledge
 from fedpc.pooling.means import Studentised
 from fedpc.queries.replies import Reply
 from fedpc.questions.skew import Skew
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.provenance import amended
 from fedpc.results.result import MARKS_OF_SYMBOL, Edge, Result
 from fedpc.search.options import require_valid_options
@@ -38,7 +40,7 @@ def orient_by_skew(result: Result, sites: Sites, *, alpha: float = 0.05) -> Resu
     require_valid_options(alpha=alpha)
     if result.is_ancestral or result.kind == "undirected":
         raise InputError(f"Skew cannot orient a result of {result.method}. Learn with PC.")
-    edges, warnings = result.present, list[str]()
+    edges, diagnostics = result.present, list[Diagnostic]()
     symbols = arrows_from_knowledge(result)
     if free := [replace(edge, given=[]) for edge in edges if (edge.a, edge.b) not in symbols]:
         question = Skew(test=sites.test_name)
@@ -47,7 +49,7 @@ def orient_by_skew(result: Result, sites: Sites, *, alpha: float = 0.05) -> Resu
         found, doubted = q_values(direction.log_p()) <= alpha, _skewed_left(skewness)
         for at in np.flatnonzero(found & ~doubted):
             symbols[free[at].a, free[at].b] = "-->" if direction.value[at] > 0 else "<--"
-        warnings += _warnings(free, total, found, doubted)
+        diagnostics += _diagnostics(free, total, found, doubted)
 
     def oriented(edge: Edge) -> Edge:
         marks = MARKS_OF_SYMBOL[symbols.get((edge.a, edge.b), "---")]
@@ -56,7 +58,7 @@ def orient_by_skew(result: Result, sites: Sites, *, alpha: float = 0.05) -> Resu
     return amended(
         result,
         sites.take_provenance(),
-        warnings,
+        diagnostics,
         kind="cyclic",
         edges=list(map(oriented, result.edges)),
         # A bootstrap's shares of each orientation are those of the colliders.
@@ -84,16 +86,13 @@ def _skewed_left(skewness: Studentised) -> Bools:
     return (t < -_PLAIN) | (np.sum(t < -_PLAIN) > np.sum(t > _PLAIN))
 
 
-def _warnings(edges: list[Edge], total: Reply, found: Bools, doubted: Bools) -> Iterator[str]:
+def _diagnostics(
+    edges: list[Edge], total: Reply, found: Bools, doubted: Bools
+) -> Iterator[Diagnostic]:
     if len(silent := np.flatnonzero(total.samples < 2)):
-        yield (
-            f"Skew could not be compared among subjects for {pairs(edges[at] for at in silent)}: "
-            f"{why_silent(total, silent[0])}."
-        )
-    if withheld := int((found & doubted).sum()):
-        yield (
-            f"Withheld {counted(withheld, 'arrow')}: the series are skewed to the left, which "
-            "turns the rule round. If the signal's sign is inverted, restore it."
-        )
+        reason = why_silent(total, silent[0])
+        yield Code.SKEW_UNTESTED(pairs=pairs(edges[at] for at in silent), reason=reason)
+    if withheld := pairs(compress(edges, found & doubted)):
+        yield Code.LEFT_SKEW(pairs=withheld)
     elif not found.any() and len(silent) < len(edges):
-        yield "Skew oriented no edge. Real BOLD series often have too little."
+        yield Code.TOO_LITTLE_SKEW()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from fedpc.base.arrays import Floats
-from fedpc.base.names import listed, locate
+from fedpc.base.names import locate
 from fedpc.pooling.means import Studentised
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
@@ -54,5 +54,5 @@ def why_silent(reply: Reply, at: int) -> str:
     return Reason(reply.reason[at] or Reason.TOO_FEW_SUBJECTS).explanation
 
 
-def pairs(edges: Iterable[Edge]) -> str:
-    return listed((f"{edge.a} - {edge.b}" for edge in edges), most=5)
+def pairs(edges: Iterable[Edge]) -> list[tuple[str, str]]:
+    return [(edge.a, edge.b) for edge in edges]

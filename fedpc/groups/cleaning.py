@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fedpc.base.names import listed
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnostic
 
 # A step that a site records: fMRIPrep estimates confounds, but leaves them in its images.
 CONFOUNDS_LEFT_IN = "fMRIPrep's confounds left in"
 
 
-def cleaning_warnings(settings: Mapping[str, Any]) -> Iterator[str]:
+def cleaning_diagnostics(settings: Mapping[str, Any]) -> Iterator[Diagnostic]:
     recorded = settings.get("cleaning", {})
-    if sites := [repr(site) for site, steps in recorded.items() if CONFOUNDS_LEFT_IN in steps]:
-        yield (
-            f"No confounds were regressed out of fMRIPrep's images at {listed(sites)}, so motion "
-            "and drift can make and hide edges. Try --confounds motion,wm_csf,high_pass there."
-        )
+    if sites := [site for site, steps in recorded.items() if CONFOUNDS_LEFT_IN in steps]:
+        yield Code.CONFOUNDS_LEFT_IN(sites=sites)

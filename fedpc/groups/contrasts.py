@@ -15,10 +15,11 @@ from fedpc.base.names import listed, loose_key, natural_key
 from fedpc.effects.causal_graph import Sites
 from fedpc.groups import phenotypes
 from fedpc.groups.asking import q_values, queries_of, site_effects
-from fedpc.groups.cleaning import cleaning_warnings
+from fedpc.groups.cleaning import cleaning_diagnostics
 from fedpc.pooling.between_sites import between_sites
 from fedpc.queries.replies import Replies
 from fedpc.questions.contrast import Contrast
+from fedpc.records.codes import leave_complete
 from fedpc.records.effects import Effect
 from fedpc.results.reading import read_graph
 from fedpc.results.result import Edge, Result, Stats
@@ -79,12 +80,11 @@ def contrast(
         kind="undirected",
         variables=list(sites.variables),
         edges=edges,
-        complete=not record.shortfalls,
-        warnings=[
-            *record.shortfalls,
-            *record.warnings,
-            *cleaning_warnings(record.settings),
-            *phenotypes.warnings(question, replies, edges),
+        complete=leave_complete(record.diagnostics),
+        diagnostics=[
+            *record.diagnostics,
+            *cleaning_diagnostics(record.settings),
+            *phenotypes.diagnostics(question, replies, edges),
         ],
         stats=Stats(
             len(edges) * rounds, rounds, record.seconds | {"search": time.perf_counter() - started}

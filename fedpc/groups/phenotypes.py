@@ -6,12 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from fedpc.base.errors import InputError
-from fedpc.base.names import counted, listed
+from fedpc.base.names import listed
 from fedpc.groups.asking import pairs, why_silent
 from fedpc.pooling.between_sites import site_count
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Replies, Reply
 from fedpc.questions.contrast import CODING, Contrast
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.result import Edge
 
 _REMEDIES = {
@@ -59,7 +61,7 @@ def require_some_estimate(question: Contrast, replies: Replies, edges: list[Edge
         return
     total = replies.total
     if not total.samples.any():
-        reasons = list(_absences(question, replies)) or [_explained(question, total)]
+        reasons = list(map(str, _absences(question, replies))) or [_explained(question, total)]
     elif site_count(total).any():
         reasons = ["There are too few subjects for so many sites and covariates."]
     else:
@@ -68,50 +70,39 @@ def require_some_estimate(question: Contrast, replies: Replies, edges: list[Edge
         reasons = [
             f"No site has subjects who differ in {question.by!r}, apart from what {cause} can "
             f"explain. Groups are compared within sites.{spelling}",
-            *_absences(question, replies),
+            *map(str, _absences(question, replies)),
         ]
     raise InputError(" ".join(["No edge can be compared.", *reasons]))
 
 
-def warnings(question: Contrast, replies: Replies, edges: list[Edge]) -> Iterator[str]:
+def diagnostics(question: Contrast, replies: Replies, edges: list[Edge]) -> Iterator[Diagnostic]:
     total = replies.total
     yield from _absences(question, replies)
     answering = {name: reply for name, reply in replies.by_site.items() if reply.samples.any()}
-    if alike := [repr(name) for name, reply in answering.items() if not site_count(reply).any()]:
-        yield (
-            f"These sites have one group only, or subjects who do not differ in {question.by!r} "
-            f"beyond the covariates, so they tell nothing of the difference: {listed(alike)}."
-        )
+    if alike := [name for name, reply in answering.items() if not site_count(reply).any()]:
+        yield Code.ONE_GROUP(sites=alike, by=question.by)
     if left_out := round(total.values["left_out"].max()):
         outside = ", or are in neither group" if question.groups else ""
-        yield f"Left out {counted(left_out, 'subject')} who lack a phenotype{outside}."
+        yield Code.SUBJECTS_LEFT_OUT(subjects=left_out, or_group=outside)
     if question.local:
-        yield (
-            f"Each site adjusted for {listed(question.local)} with coefficients of its own, "
-            "because there are more than two labels, or sites spell them differently."
-        )
+        yield Code.LOCAL_COVARIATES(covariates=list(question.local))
     yield from _unequal_spread(question, total)
     untested = defaultdict(list)
     for at, edge in enumerate(edges):
         if not edge.effect:
             untested[why_silent(total, at)].append(edge)
     for why, some in untested.items():
-        yield f"Could not compare {pairs(some)}: {why}."
+        yield Code.NOT_COMPARED(pairs=pairs(some), reason=why)
 
 
-def _unequal_spread(question: Contrast, total: Reply) -> Iterator[str]:
+def _unequal_spread(question: Contrast, total: Reply) -> Iterator[Diagnostic]:
     """Compare the robust variance with the regression's own, on average over edges."""
     slope, variance = question.finish(total)
     assumed = variance * total.values["weight"]
     known = ~np.isnan(slope.value) & (assumed > 0)
     ratios = total.values["sandwich"][known] / assumed[known]
     if len(ratios) and ratios.mean() > 1 + max(_HARMLESS, _BY_CHANCE / np.sqrt(len(ratios))):
-        yield (
-            f"The subjects who weigh most in the contrast by {question.by!r} also vary most, as "
-            "when the smaller group has shorter or noisier scans. So p-values are too small, and "
-            f"intervals should be about {np.sqrt(ratios.mean()):.1f} times as wide. Compare "
-            "groups of equal size, or scans of equal length."
-        )
+        yield Code.UNEQUAL_SPREAD(by=question.by, ratio=f"{np.sqrt(ratios.mean()):.1f}")
 
 
 def _trouble(total: Reply, column: int) -> str | None:
@@ -127,13 +118,13 @@ def _trouble(total: Reply, column: int) -> str | None:
     return None
 
 
-def _absences(question: Contrast, replies: Replies) -> Iterator[str]:
+def _absences(question: Contrast, replies: Replies) -> Iterator[Diagnostic]:
     absent = defaultdict(list)
     for name, reply in replies.by_site.items():
         if not reply.samples.any():
-            absent[_explained(question, reply)].append(repr(name))
+            absent[_explained(question, reply)].append(name)
     for why, names in absent.items():
-        yield f"Nothing from {listed(names)}. {why}"
+        yield Code.NO_SUBJECTS(sites=names, explanation=why)
 
 
 def _explained(question: Contrast, reply: Reply) -> str:

@@ -11,11 +11,13 @@ from fedpc.base.names import counted, listed
 from fedpc.effects.causal_graph import Sites
 from fedpc.groups.arrows import arrows_from_knowledge
 from fedpc.groups.asking import queries_of, site_effects
-from fedpc.groups.cleaning import cleaning_warnings
+from fedpc.groups.cleaning import cleaning_diagnostics
 from fedpc.pooling.between_sites import between_sites, site_count
 from fedpc.pooling.means import mean_of
 from fedpc.queries.replies import Reply
 from fedpc.questions.subjects import OWN_LEVEL, Subjects
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnostic
 from fedpc.records.effects import Effect
 from fedpc.results.provenance import amended
 from fedpc.results.result import Edge, Result
@@ -75,22 +77,16 @@ def with_strengths(result: Result, sites: Sites) -> Result:
     known = np.flatnonzero(~np.isnan(intervals[: len(result.present), 0])).tolist()
     effects = {(edges[at].a, edges[at].b): effect(at, edges[at]) for at in known}
     described = [replace(edge, effect=effects.get((edge.a, edge.b))) for edge in result.edges]
-    return amended(result, sites.take_provenance(), [*_warnings(result, subjects)], edges=described)
+    return amended(result, sites.take_provenance(), _diagnostics(result, subjects), edges=described)
 
 
-def _warnings(result: Result, subjects: int) -> Iterator[str]:
+def _diagnostics(result: Result, subjects: int) -> Iterator[Diagnostic]:
     if 0 < subjects < _FEW_SUBJECTS:
-        yield (
-            f"There are only {subjects} subjects, so real edges are easily missed. A table counts "
-            "as one subject, unless --sample-column or --sample-length splits it."
-        )
-    yield from cleaning_warnings(result.settings)
+        yield Code.FEW_SUBJECTS(subjects=subjects)
+    yield from cleaning_diagnostics(result.settings)
     arrows = {(edge.a, edge.b) for edge in result.present if "arrow" in edge.marks}
     if result.kind != "cyclic" and arrows - arrows_from_knowledge(result).keys():
-        yield (
-            "Arrows come from colliders. In BOLD series those replicate little better than chance, "
-            "so read the edges as undirected, or use --orient skew."
-        )
+        yield Code.ARROWS_IN_BOLD()
 
 
 def _variance_within_sites(total: Reply) -> Floats:

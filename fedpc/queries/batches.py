@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints
+from fedpc.records.diagnostics import Diagnostic
 from fedpc.records.edges import SiteEvidence
 from fedpc.records.run import SiteSummary
 
@@ -21,7 +22,7 @@ DRAWS_AT_ONCE = 16
 # The one reason for abstaining that a search can learn from.
 DETERMINED = "the conditioning set is singular or determines a tested variable"
 # What a row adds to -log p, or to a gain, where a correlation is above 0.99 or so.
-NEAR_COPY_EVIDENCE = 2.3
+_NEAR_COPY_EVIDENCE = 2.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +94,14 @@ class Queries:
             inside &= chosen_or_pad[column]
         return inside
 
+    def near_copies(self, evidence: Floats, rows: Floats, tabulated: Bools) -> Self:
+        """Keep the pairs that are near copies, by their -log p or their gain given nothing.
+
+        A table of categories gives that much evidence far sooner, so it does not count.
+        """
+        close = self[evidence > _NEAR_COPY_EVIDENCE * rows]
+        return close[~close.within(tabulated)]
+
     def renumbered(self, new_number: Ints) -> Self:
         """Return the batch with each variable v replaced by ``new_number[v]``."""
         lookup = np.append(new_number, PAD).astype(np.int32)
@@ -157,13 +166,12 @@ class Answers(_Pair):
 
 @dataclass
 class Provenance:
-    """What a tester adds to a result. Each of `shortfalls` makes the result incomplete."""
+    """What a tester adds to a result."""
 
     settings: dict[str, Any] = field(default_factory=dict)
     sites: list[SiteSummary] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    shortfalls: list[str] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
 
@@ -201,8 +209,8 @@ class Tester(Protocol):
 class Reviewer(Protocol):
     """What a tester may also be: one that looks over the edges of a complete search."""
 
-    def review(self, edges: Queries) -> list[str]:
-        """Return warnings about these pairs, for the result."""
+    def review(self, edges: Queries) -> list[Diagnostic]:
+        """Return diagnostics about these pairs, for the result."""
 
 
 class Scorer(Tester, Protocol):

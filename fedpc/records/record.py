@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from fedpc.base.errors import InputError
 from fedpc.base.names import locate
 from fedpc.base.version import FORMAT
+from fedpc.records.diagnostics import Diagnostic, reconciled
 from fedpc.records.edges import Confidence, Edge, Separation
 from fedpc.records.outright import outright_log_p
 from fedpc.records.run import Overlap, SiteSummary, Stats
@@ -53,6 +54,8 @@ class Record(Struct, kw_only=True):
     variables: list[str]
     edges: list[Edge]
     complete: bool = True
+    diagnostics: list[Diagnostic] = []
+    # The diagnostics as sentences.
     warnings: list[str] = []
     stats: Stats = msgspec.field(default_factory=Stats)
     settings: dict[str, Any] = {}
@@ -80,6 +83,7 @@ class Record(Struct, kw_only=True):
         kind, scored = implied_by(self.method)
         self.kind = self.kind or kind
         self.scored = scored if self.scored is _UNSTATED else self.scored
+        self.diagnostics, self.warnings = reconciled(self.diagnostics, self.warnings)
 
     @property
     def present(self) -> list[Edge]:

@@ -1,22 +1,29 @@
 """Add to a finished result what a further question found, disclosed and cost."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import replace
 
 from fedpc.queries.batches import Provenance
+from fedpc.records.codes import leave_complete
+from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.result import Result, SiteSummary
 
 
-def amended(result: Result, record: Provenance, warnings: list[str], **changes: Any) -> Result:
-    """Return a copy of a result with these changes and warnings, and with the sites' `record`."""
+def amended(
+    result: Result, record: Provenance, found: Iterable[Diagnostic], **changes: Any
+) -> Result:
+    """Return a copy of a result with these changes and diagnostics, and the sites' `record`."""
     result = replace(result, **changes)
     disclosed = [*result.settings.get("disclosed", ()), *record.settings.get("disclosed", ())]
+    # What the sites say of their data is in the result already.
+    added = [*(it for it in record.diagnostics if not leave_complete([it])), *found]
     return replace(
         result,
-        complete=result.complete and not record.shortfalls,
-        warnings=list(dict.fromkeys([*result.warnings, *record.shortfalls, *warnings])),
+        complete=result.complete and leave_complete(added),
+        diagnostics=[*result.diagnostics, *added],
         settings=result.settings | {"disclosed": list(dict.fromkeys(disclosed))},
         sites=_with_more_traffic(result.sites, record.sites),
     )

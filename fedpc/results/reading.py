@@ -93,7 +93,7 @@ def _respelled(graph: Result, spellings: dict[str, str]) -> Result:
         variables=list(name.values()),
         edges=[Edge(name[it.a], name[it.b], it.marks, it.status) for it in graph.edges],
         complete=graph.complete,
-        warnings=graph.warnings,
+        diagnostics=graph.diagnostics,
         settings=graph.settings,
         latent=[name[node] for node in graph.latent],
         selected=[name[node] for node in graph.selected],

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from fedpc.base.arrays import Bools, Ints
-from fedpc.base.names import counted, listed
 from fedpc.queries.batches import PAD, Queries
+from fedpc.records.codes import Code
 from fedpc.records.outright import pack_outright
 from fedpc.records.record import Kind
 from fedpc.results.result import Edge, Mark, Result, Separation
@@ -17,7 +17,6 @@ from fedpc.search.skeleton import Skeleton
 
 MarkedEdge = tuple[int, int, tuple[Mark, Mark]]
 
-MOST_IN_DOUBT = 30
 # So many edges that barely passed, and this share of all, look like the work of chance.
 MANY_NARROW, SHARE_NARROW = 25, 1 / 3
 
@@ -128,13 +127,10 @@ def untested_edges(run: SearchRun, skeleton: Skeleton) -> list[Edge]:
     pairs = np.argwhere(np.triu(skeleton.untested))
     together = (coverage[:, pairs[:, 0]] & coverage[:, pairs[:, 1]]).any(axis=0)
     measured = (coverage.sum(axis=0)[pairs] > 0).all(axis=1)
-    for chosen, cause in (
-        (~together & measured, "no site measured both. --method dci can reason about such pairs"),
-        (together | ~measured, "no site had enough usable rows, or was allowed to answer"),
-    ):
+    apart = ~together & measured
+    for code, chosen in ((Code.NEVER_TOGETHER, apart), (Code.UNTESTED, ~apart)):
         if chosen.any():
-            examples = listed((f"{names[a]} - {names[b]}" for a, b in pairs[chosen]), most=5)
-            run.warn(f"{counted(chosen.sum(), 'pair')} untested ({examples}): {cause}.")
+            run.warn(code(pairs=((names[a], names[b]) for a, b in pairs[chosen].tolist())))
     return [
         Edge(names[a], names[b], ("circle", "circle"), "untested", unanswered=1)
         for a, b in pairs.tolist()
@@ -156,12 +152,9 @@ def warn_of_refusals(run: SearchRun, skeleton: Skeleton, partial: Queries, joine
         names = run.variables
         ends = np.sort([pairs.x, pairs.y], axis=0).T
         strongest = ends[np.argsort(-skeleton.strength[pairs.x, pairs.y], kind="stable")].tolist()
-        run.in_doubt += [(names[a], names[b]) for a, b in strongest]
-        run.fall_short(
-            f"The absence of {counted(len(pairs), 'edge')} is in doubt, because a site withheld "
-            "its part of the deciding test. The most strongly associated come first: "
-            f"{listed((f'{names[a]} - {names[b]}' for a, b in strongest), most=MOST_IN_DOUBT)}."
-        )
+        in_doubt = [(names[a], names[b]) for a, b in strongest]
+        run.in_doubt += in_doubt
+        run.warn(Code.ABSENCE_IN_DOUBT(pairs=in_doubt))
 
 
 def _warn_of_chance(run: SearchRun, skeleton: Skeleton) -> None:
@@ -169,10 +162,7 @@ def _warn_of_chance(run: SearchRun, skeleton: Skeleton) -> None:
     largest = skeleton.ledger.log_p[skeleton.edges()]
     narrow = int(np.sum(largest > run.log_alpha - math.log(10)))
     if narrow >= max(MANY_NARROW, SHARE_NARROW * len(largest)):
-        run.warn(
-            f"{narrow:,} of the {len(largest):,} edges have a p-value above a tenth of alpha. "
-            "Among so many pairs, many of them may be there by chance. Consider a lower --alpha."
-        )
+        run.warn(Code.CHANCE_EDGES(narrow=narrow, edges=len(largest)))
 
 
 def _warn_of_weak_separations(run: SearchRun, skeleton: Skeleton) -> None:
@@ -187,8 +177,5 @@ def _warn_of_weak_separations(run: SearchRun, skeleton: Skeleton) -> None:
             + " + ".join(names[z] for z in sorted(given))
             for x, y, given in weak.triples()
         )
-        run.warn(
-            f"Kept {counted(len(cases), 'edge')} that only a test on far fewer rows would remove, "
-            "because its conditioning variables are rarely recorded or a site withheld its part: "
-            f"{listed(cases, most=5)}."
-        )
+        ends = (names[at] for at in np.union1d(weak.x, weak.y))
+        run.warn(Code.WEAK_SEPARATION(cases=cases, variables=ends))

@@ -14,6 +14,8 @@ import numpy as np
 
 from fedpc.knowledge.background import Knowledge
 from fedpc.queries.batches import Answers, Queries, Reviewer, Tester
+from fedpc.records.codes import Code, leave_complete
+from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.result import Edge, Result, SiteEvidence, Stats
 from fedpc.search.options import Progress, require_valid_options
 
@@ -27,7 +29,11 @@ SMALLEST_BATCH = 16
 
 
 class CutShort(Exception):
-    """A limit was reached. The message says which, where, and how to go further."""
+    """A limit was reached. The diagnostic says which, where, and how to go further."""
+
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        super().__init__(diagnostic)
+        self.diagnostic = diagnostic
 
 
 def default_budget(variables: int, samples: int) -> int:
@@ -62,9 +68,8 @@ class SearchRun:
         self.settings: dict[str, Any] = {"alpha": alpha, **limits, "max_tests": max_tests}
         self.settings["knowledge"] = knowledge and knowledge.as_settings()
         self.tests = self.rounds = 0
-        self.warnings: list[str] = []
+        self.diagnostics: list[Diagnostic] = []
         self.in_doubt: list[tuple[str, str]] = []
-        self.complete = True
         self._budget_left = max_tests
         self._batch = max(1, min(MAX_BATCH, MAX_SAMPLE_TESTS_PER_BATCH // tester.samples))
         self._seconds_per_query = 0.0
@@ -74,6 +79,10 @@ class SearchRun:
         tester.take_provenance()
         self._started = time.perf_counter()
         self._deadline = self._started + (math.inf if time_limit is None else time_limit)
+
+    @property
+    def complete(self) -> bool:
+        return leave_complete(self.diagnostics)
 
     def announce(self, stage: str, *, edges: int, tests_left: float) -> None:
         """Report progress, and remember the stage in case the search is cut short in it."""
@@ -102,11 +111,8 @@ class SearchRun:
     def spend(self, tests: int) -> None:
         """Take tests from the budget, or raise `CutShort` and take none."""
         if tests > self._budget_left:
-            raise CutShort(
-                f"The budget of {self.settings['max_tests']:,} tests ran out at "
-                f"{self._first_reached('tests')}, so some edges or marks may be false. Raise "
-                "--max-tests to go further, or lower --alpha."
-            )
+            stage = self._first_reached("tests")
+            raise CutShort(Code.TEST_BUDGET(budget=self.settings["max_tests"], stage=stage))
         self._budget_left -= tests
 
     def batches(self, queries: Queries, *, timed: bool = True) -> Iterator[Queries]:
@@ -126,24 +132,15 @@ class SearchRun:
     def check_time(self) -> None:
         """Raise `CutShort` if time is up or the user asked to stop."""
         if self._stop and self._stop.is_set():
-            raise CutShort(
-                f"Interrupted at {self._first_reached('stop')}: this is a partial result. Run "
-                "again to go further."
-            )
+            raise CutShort(Code.INTERRUPTED(stage=self._first_reached("stop")))
         if time.perf_counter() > self._deadline:
-            raise CutShort(
-                f"The time limit of {self.settings['time_limit']:g} s was reached at "
-                f"{self._first_reached('time')}: this is a partial result. Raise --time-limit to "
-                "go further."
-            )
+            seconds = f"{self.settings['time_limit']:g}"
+            raise CutShort(Code.TIME_LIMIT(seconds=seconds, stage=self._first_reached("time")))
 
     def allows_depth(self, depth: int) -> bool:
         """Tell whether a search that needs sets of this size may go on, and record it if not."""
         if depth > self.max_depth:
-            self.fall_short(
-                f"Conditioning sets were limited to size {self.max_depth}, and larger ones might "
-                "remove more edges. Raise --max-depth to go further."
-            )
+            self.warn(Code.DEPTH_LIMIT(size=self.max_depth))
         return depth <= self.max_depth
 
     @contextmanager
@@ -152,23 +149,19 @@ class SearchRun:
         try:
             yield
         except CutShort as cut:
-            self.fall_short(str(cut))
+            self.warn(cut.diagnostic)
 
-    def fall_short(self, warning: str) -> None:
-        """Mark the result as incomplete, and say why."""
-        self.complete = False
-        self.warn(warning)
-
-    def warn(self, warning: str) -> None:
-        if warning not in self.warnings:
-            self.warnings.append(warning)
+    def warn(self, diagnostic: Diagnostic) -> None:
+        """Put a diagnostic on record. Its code says whether the result is then incomplete."""
+        if diagnostic not in self.diagnostics:
+            self.diagnostics.append(diagnostic)
 
     def result(self, method: str, edges: Iterable[Edge], **more: Any) -> Result:
         """Close the run. `more` holds further fields of the result."""
         edges, position = list(edges), {name: at for at, name in enumerate(self.variables)}
         if self.complete and isinstance(self.tester, Reviewer):
             found = ((position[e.a], position[e.b], ()) for e in edges if e.status == "present")
-            self.warnings += self.tester.review(Queries.of(found))
+            self.diagnostics += self.tester.review(Queries.of(found))
         provenance = self.tester.take_provenance()
         seconds = {"start": 0.0, "load": 0.0, **provenance.seconds}
         seconds["search"] = time.perf_counter() - self._started
@@ -176,8 +169,8 @@ class SearchRun:
             method=method,
             variables=list(self.variables),
             edges=sorted(edges, key=lambda edge: (position[edge.a], position[edge.b])),
-            complete=self.complete and not provenance.shortfalls,
-            warnings=[*provenance.shortfalls, *provenance.warnings, *self.warnings],
+            complete=self.complete and leave_complete(provenance.diagnostics),
+            diagnostics=[*provenance.diagnostics, *self.diagnostics],
             in_doubt=self.in_doubt,
             stats=Stats(self.tests, self.rounds, seconds),
             settings=provenance.settings | self.settings,

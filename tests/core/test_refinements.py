@@ -78,7 +78,9 @@ def test_one_of_two_near_copies_keeps_all_the_edges(search, seed):
         all(result.edge(weight, other) for other in ("height", "pressure", "sugar"))
         for weight in ("kg", "lb")
     )
-    assert any("kg of lb" in warning or "lb of kg" in warning for warning in result.warnings)
+    assert {"kg", "lb"} == {
+        *next(it for it in result.diagnostics if it.code == "near-copies").variables
+    }
 
 
 def test_a_near_copy_with_an_effect_of_its_own_is_left_alone():

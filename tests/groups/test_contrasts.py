@@ -120,7 +120,7 @@ def test_subjects_and_sites_without_a_phenotype_are_left_out(compared):
     people = PEOPLE.assign(age=PEOPLE.age.mask(NORTH | (PEOPLE.index == 20)))
     result = compared(people, covariates=["age"])
     assert_pooled(result, people.dropna(), "group + age")
-    assert "Nothing from 'north'" in result.warnings[0]
+    assert "'north' gave nothing" in result.warnings[0]
     assert "Left out 1 subject" in result.warnings[1]
 
 

@@ -29,4 +29,4 @@ def test_a_column_that_others_determine_leaves_the_result_incomplete(search, der
 
 def test_near_copies_are_named(search):
     result = learned(search, pounds=np.round(2.2 * chain()["x"], 1))
-    assert any("near copies: pounds and x" in warning for warning in result.warnings)
+    assert any("near copies: pounds - x" in warning for warning in result.warnings)

@@ -170,7 +170,7 @@ def test_a_real_run_shows_its_dictionary_its_effects_and_why_a_pair_is_apart(sho
 def test_hostile_names_stay_text(show):
     page = show(hostile_chain())
     assert page.locator("#graph .node title").all_text_contents() == HOSTILE
-    assert page.locator("#warnings li").all_text_contents() == HOSTILE
+    assert page.locator("#warnings .message").all_text_contents() == HOSTILE
     click_edge(page, 2, 3)
     assert f"{HOSTILE[2]} is a direct cause of {HOSTILE[3]}" in words(page)
     page.click("[data-view=matrix]")

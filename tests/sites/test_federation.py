@@ -69,7 +69,7 @@ def test_a_site_that_shares_nothing_and_a_disputed_kind_are_warned_of():
     stranger = {"u": TABLES[1]["x"], "v": TABLES[1]["y"]}
     rounded = TABLES[2] | {"x": np.sign(TABLES[2]["x"])}
     warnings = " ".join(learn({"a": TABLES[0], "b": stranger, "c": rounded}).warnings)
-    assert "'b' shares no variable" in warnings
+    assert "'b': no variable is shared" in warnings
     assert "disagree on the kind of 'x'" in warnings
 
 

@@ -62,7 +62,7 @@ def test_overlapping_variables_and_the_floor_on_who_holds_them(masked):
     masked.serve_all(tables)
     with masked.open() as sites:
         assert sites.test("X1", "X2").p is None and sites.test("X2", "X3").p is not None
-        assert "fewer sites hold these variables" in sites.take_provenance().shortfalls[0]
+        assert "fewer sites hold these variables" in sites.take_provenance().diagnostics[0].message
 
 
 def test_a_total_that_one_site_made_alone_is_discarded(masked, tables):
@@ -73,7 +73,7 @@ def test_a_total_that_one_site_made_alone_is_discarded(masked, tables):
         masked.serve(name, table.set_column(table.column_names.index("X1"), "X1", pa.array(values)))
     with masked.open() as sites:
         assert sites.test("X1", "X2").p is None and sites.test("X2", "X3").p is not None
-        assert sites.take_provenance().shortfalls
+        assert sites.take_provenance().diagnostics[0].code == "refused"
 
 
 def test_sites_that_have_not_opted_in_are_named_and_the_one_that_has_stays_hidden(masked, tables):

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 import click
 
 from fedpc.base.errors import InputError
-from fedpc.base.names import counted
+from fedpc.base.names import counted, printable
 from fedpc_sites.commandline import exit_if_terminated, warn
 
 if TYPE_CHECKING:
+    from fedpc.records.diagnostics import Diagnostic
     from fedpc.results.result import Edge, Result
     from fedpc.search.options import Progress
 
@@ -89,14 +90,21 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.0f} h"
 
 
+def print_diagnostics(diagnostics: "list[Diagnostic]") -> None:
+    """Print each on a line of standard error, with the code that the docs list it under."""
+    from fedpc.records.diagnostics import merged
+
+    for diagnostic in merged(diagnostics):
+        warn(printable(f"{diagnostic} [{diagnostic.code}]"))
+
+
 def publish(
     result: "Result", folder: Path, *, atlas: Path | None = None, site_evidence: bool = True
 ) -> None:
     """Write the result and its report, and pass on its warnings."""
     from fedpc_coordinator.report import write_outputs
 
-    for warning in result.warnings:
-        warn(warning)
+    print_diagnostics(result.diagnostics)
     result.save(folder)
     write_outputs(result, folder, atlas=atlas, site_evidence=site_evidence)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fedpc.base.errors import InputError
+from fedpc_coordinator.cli.console import print_diagnostics
 from fedpc_coordinator.cli.sites import open_sites, site_options
 from fedpc_sites.commandline import names_option, warn
 
@@ -51,9 +52,9 @@ def estimate(
         lambda names: locate([x, y, *given], names, where="The estimate"), **sites
     ) as asked:
         found = fedpc.estimate(asked, x, y, given, graph=drawn, standardised=standardised)
-        provenance = asked.take_provenance()
-    for warning in (*provenance.shortfalls, *provenance.warnings, *found.warnings):
-        warn(warning)
+        diagnostics = [*asked.take_provenance().diagnostics, *found.diagnostics]
+    found = msgspec.structs.replace(found, diagnostics=diagnostics)
+    print_diagnostics(diagnostics)
     if as_json:
         for sentence in found.unanswered:
             warn(sentence)

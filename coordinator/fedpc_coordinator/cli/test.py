@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
+from fedpc_coordinator.cli.console import print_diagnostics
 from fedpc_coordinator.cli.sites import open_sites, site_options
-from fedpc_sites.commandline import names_option, warn
+from fedpc_sites.commandline import names_option
 
 
 @click.command()
@@ -25,9 +26,7 @@ def test(x: str, y: str, given: tuple[str, ...], as_json: bool, **sites: Any) ->
         lambda names: locate([x, y, *given], names, where="The test"), **sites
     ) as asked:
         verdict = asked.test(x, y, given)
-        provenance = asked.take_provenance()
-    for warning in (*provenance.shortfalls, *provenance.warnings):
-        warn(warning)
+        print_diagnostics(asked.take_provenance().diagnostics)
     if as_json:
         click.echo(msgspec.json.encode(verdict).decode())
         return

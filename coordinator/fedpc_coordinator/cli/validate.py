@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fedpc_coordinator.cli.console import print_diagnostics
 from fedpc_coordinator.cli.sites import open_sites, site_options
-from fedpc_sites.commandline import warn
 
 if TYPE_CHECKING:
     from fedpc.effects.validation import Validation
@@ -37,9 +37,9 @@ def validate(graph: str, alpha: float, as_json: bool, **sites: Any) -> None:
     drawn = read_graph(graph)
     with open_sites(lambda names: None, **sites) as asked:
         found = fedpc.validate(asked, drawn, alpha=alpha)
-        provenance = asked.take_provenance()
-    for warning in (*provenance.shortfalls, *provenance.warnings, *found.warnings):
-        warn(warning)
+        diagnostics = [*asked.take_provenance().diagnostics, *found.diagnostics]
+    found = msgspec.structs.replace(found, diagnostics=diagnostics)
+    print_diagnostics(diagnostics)
     click.echo(msgspec.json.encode(found).decode() if as_json else _in_words(found))
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from fedpc.base.arrays import Bools, Floats
-from fedpc.base.names import listed
 from fedpc.queries.batches import Queries
 from fedpc.questions import Respondent
 from fedpc.questions.signed import Signed, common_z
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnostic
 
 # An edge has a sign if this share of the other sites agree, and together pass this z.
 _AGREEING, _CLEAR = 0.75, 3.0
@@ -16,7 +17,7 @@ _AGREEING, _CLEAR = 0.75, 3.0
 _CONTRARY = 3.3
 
 
-def coded_backwards(sites: Respondent, pairs: Queries) -> Iterator[str]:
+def coded_backwards(sites: Respondent, pairs: Queries) -> Iterator[Diagnostic]:
     """Warn of each site that opposes the others on all the edges (`pairs`) of some variable.
 
     Masks hide each site's own signs, so a masked study gets no such warning.
@@ -26,13 +27,8 @@ def coded_backwards(sites: Respondent, pairs: Queries) -> Iterator[str]:
     for site, own in z.items() if len(z) > 1 else ():
         usual = _usual_signs(np.array([z[other] for other in z if other != site]))
         if (suspects := _opposed(own * usual, pairs, len(sites.variables))).any():
-            names = [repr(sites.variables[at]) for at in np.flatnonzero(suspects)]
-            yield (
-                f"Site {site!r} disagrees in sign with the rest on all the edges of "
-                f"{listed(names)}. Check whether it codes that backwards, or spells its two labels "
-                "in another alphabetical order. That makes no false edge, but it costs power and "
-                "spoils the pooled effects."
-            )
+            names = (sites.variables[at] for at in np.flatnonzero(suspects))
+            yield Code.CODED_BACKWARDS(sites=[site], variables=names)
 
 
 def _usual_signs(z: Floats) -> Floats:

@@ -1,33 +1,33 @@
 """What the analyst should know about the sites, and about how they fit together."""
 
 from collections.abc import Collection, Iterator
+from itertools import chain
 
 from fedpc.base.names import listed
 from fedpc.questions import question_type
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnostic
 from fedpc_coordinator.federation.roster import Roster
+from fedpc_coordinator.federation.site_notes import from_notes
 from fedpc_sites.boundary.messages import Traits
 
 
-def cautions(roster: Roster, test: str, asked: Collection[str], *, in_study: bool) -> Iterator[str]:
-    """Yield the cautions for a run that has `asked` the questions of these names."""
+def cautions(roster: Roster, test: str, asked: Collection[str]) -> Iterator[Diagnostic]:
+    """Yield the diagnostics for a run that has `asked` the questions of these names."""
     traits = roster.traits(test)
     by_subject = any(question_type(name).by_subject for name in asked)
-    yield from roster.remarks(_beside_the_point(roster, traits, by_subject))
+    yield from from_notes(roster.descriptions, _beside_the_point(roster, traits, by_subject))
     if traits.serial and "test" in asked and roster.samples > 1:
-        yield (
-            "With p-values combined, an edge says that some subject has it, so graphs grow with "
-            "the cohort. For the population's graph, use --combine subjects --min-effect 0.05."
-        )
-    if variants := [" = ".join(names) for names in roster.spellings.values() if len(names) > 1]:
-        yield f"Names that differ in case are one variable: {listed(variants)}."
-    yield from _disagreements(roster, in_study)
+        yield Code.ANY_SUBJECT()
+    if variants := [names for names in roster.spellings.values() if len(names) > 1]:
+        cases = list(map(" = ".join, variants))
+        yield Code.SPELLED_APART(cases=cases, variables=(names[0] for names in variants))
+    yield from _disagreements(roster)
     shared = roster.coverage.sum(axis=0) > 1
-    for site, covered in zip(roster.descriptions, roster.coverage, strict=True):
-        if len(roster.descriptions) > 1 and not (covered & shared).any():
-            yield (
-                f"Site {site!r} shares no variable with the others, so nothing is combined "
-                "with it. If only its names differ, `rename` them in its settings."
-            )
+    covered = zip(roster.descriptions, roster.coverage, strict=True)
+    apart = [site for site, held in covered if not held[shared].any()]
+    if apart and len(roster.descriptions) > 1:
+        yield Code.NO_SHARED_VARIABLE(sites=apart)
 
 
 def _beside_the_point(roster: Roster, traits: Traits, by_subject: bool) -> set[str]:
@@ -47,16 +47,12 @@ def _beside_the_point(roster: Roster, traits: Traits, by_subject: bool) -> set[s
     return quiet | {"unnamed"} if len(widths) == 1 else quiet
 
 
-def _disagreements(roster: Roster, in_study: bool) -> Iterator[str]:
-    remedy = (
-        "Ask the data holders to settle it with `discrete` or `continuous` in their settings."
-        if in_study
-        else "Settle it with --discrete or --continuous."
-    )
+def _disagreements(roster: Roster) -> Iterator[Diagnostic]:
+    disputed = {}
     for name, held in zip(roster.variables, roster.held, strict=True):
         discrete = [site for site, variable in held.items() if variable.kind == "discrete"]
         if 0 < len(discrete) < len(held):
-            yield (
-                f"Sites disagree on the kind of {name!r}: discrete at {listed(discrete)}, "
-                f"continuous elsewhere. {remedy}"
-            )
+            disputed[name] = discrete
+    if disputed:
+        cases = [f"{name!r} (discrete at {listed(sites)})" for name, sites in disputed.items()]
+        yield Code.KINDS_DIFFER(cases=cases, variables=disputed, sites=chain(*disputed.values()))

@@ -25,6 +25,7 @@ from fedpc.queries.replies import Replies
 from fedpc.questions import Question, question_type
 from fedpc.questions.score import Score
 from fedpc.questions.signed import Signed
+from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.result import SiteEvidence, SiteSummary
 from fedpc_coordinator.federation import scoring
 from fedpc_coordinator.federation.backwards import coded_backwards
@@ -36,6 +37,7 @@ from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.routing import Router
 from fedpc_coordinator.federation.runtimes import Runtime, start_sites
 from fedpc_coordinator.federation.score_cautions import ScoreCautions
+from fedpc_coordinator.federation.tally import abstentions
 from fedpc_sites.boundary.messages import Request
 
 
@@ -268,19 +270,23 @@ class Federation:
         question = Score(test=self.test_name, penalty=penalty)
         return evidence_by_site(self._roster, question, queries, self._scores(queries, penalty))
 
-    def review(self, edges: Queries) -> list[str]:
+    def review(self, edges: Queries) -> list[Diagnostic]:
         return list(coded_backwards(self, edges)) if isinstance(self.question, Signed) else []
 
     def take_provenance(self) -> Provenance:
         runtime, asked = self._runtime, self._asked
         chosen = {"test": self.test_name, "combine": self._combine, "runtime": runtime.name}
         cleaning = {name: list(it.cleaning) for name, it in runtime.descriptions.items()}
-        in_study = runtime.name == "study"
+        tallies, pooled = self._router.tallies, self._router.pooled
         record = Provenance(
             settings=chosen | self._options | {"disclosed": list(asked.values())},
             seconds=runtime.seconds,
-            warnings=list(cautions(self._roster, self.test_name, asked, in_study=in_study)),
-            shortfalls=list(runtime.losses.shortfalls),
+            diagnostics=[
+                *runtime.losses.diagnostics,
+                *abstentions(tallies, pooled, self.variables, scored="score" in asked),
+                *cautions(self._roster, self.test_name, asked),
+                *self._of_scores.diagnostics(runtime.losses),
+            ],
         )
         if self.dictionary:
             record.labels = self._roster.by_variable(self.dictionary.labels)
@@ -289,16 +295,10 @@ class Federation:
             record.settings["cleaning"] = cleaning
         if runtime.masked_sum:
             record.settings["masked"] = True
-        tallies, pooled = self._router.tallies, self._router.pooled
         for name, tally in tallies.items():
             site, kinds = runtime.descriptions[name], self._roster.kinds_at(name)
             traffic = tally.queries, tally.bytes_sent, tally.abstentions()
             record.sites.append(SiteSummary(name, site.samples, site.rows, kinds, *traffic))
-        for tally in (*tallies.values(), pooled):
-            record.warnings += tally.warnings()
-            record.shortfalls += tally.shortfalls()
-        record.warnings += self._of_scores.warnings()
-        record.shortfalls += self._of_scores.shortfalls(runtime.losses)
         self._start_counting()
         return record
 

@@ -2,6 +2,8 @@
 
 from fedpc.base.errors import InputError, RunError
 from fedpc.queries.reasons import Reason
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnostic
 
 
 class Losses:
@@ -18,7 +20,7 @@ class Losses:
         self._sites, self._allowed, self._resumable = sites, allowed, resumable
         self._needs_all = needs_all
         self.reasons: dict[str, Reason] = {}
-        self.shortfalls: list[str] = []
+        self.diagnostics: list[Diagnostic] = []
         self.stopped_the_run = False
 
     def __contains__(self, site: str) -> bool:
@@ -26,12 +28,12 @@ class Losses:
 
     def record(self, site: str, cause: str, reason: Reason = Reason.LOST) -> None:
         """Go on without a site, or raise a `RunError` that says how to."""
-        lost, what = len(self.reasons) + 1, f"Site {site!r} was lost: {cause}."
+        lost, what = len(self.reasons) + 1, Code.SITE_LOST(sites=[site], cause=cause)
         if lost > self._allowed or lost == self._sites:
             self.stopped_the_run = True
             resume = " The answers so far are kept: run the same command again to resume."
             go_on = f" To go on without it, give --allow-lost {lost}."
             dispensable = lost < self._sites and not self._needs_all
-            raise RunError(what + resume * self._resumable + go_on * dispensable)
+            raise RunError(what.message + resume * self._resumable + go_on * dispensable)
         self.reasons[site] = reason
-        self.shortfalls.append(f"{what} From then on, tests rest on the other sites alone.")
+        self.diagnostics.append(what)

@@ -1,7 +1,7 @@
 """Who measures what: the sites' variables, matched by name."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from fedpc.base.errors import InputError
 from fedpc.base.names import listed, match_key, natural_key
 from fedpc.queries.batches import Queries
 from fedpc.questions import Question
+from fedpc_coordinator.federation.site_notes import from_notes
 from fedpc_sites.boundary.messages import Description, Traits, Variable
-from fedpc_sites.boundary.notes import in_words
 
 
 class Roster:
@@ -41,7 +41,8 @@ class Roster:
         if len(self.variables) < 2:
             raise InputError(
                 f"A graph needs two variables, and the sites offer {len(self.variables)}. "
-                "`fedpc-site check SOURCE` shows how a source is read. " + " ".join(self.remarks())
+                "`fedpc-site check SOURCE` shows how a source is read. "
+                + " ".join(map(str, from_notes(descriptions)))
             )
         self._number = {match_key(name): at for at, name in enumerate(self.variables)}
         self.positions = np.full((len(descriptions), len(self.variables)), -1, np.int32)
@@ -115,18 +116,6 @@ class Roster:
                 f"and these are not: {names}. Use --test auto, or --exclude them"
                 + ("." if needs_numbers else ", or declare them --discrete.")
             )
-
-    def remarks(self, quiet: Collection[str] = ("gaps", "unknown")) -> list[str]:
-        """Put the sites' notes in words, but for the quiet topics."""
-        sites_by_note: dict[str, list[str]] = {}
-        for site, description in self.descriptions.items():
-            for note in description.notes:
-                if note.topic not in quiet:
-                    sites_by_note.setdefault(in_words(note), []).append(repr(site))
-        return [
-            f"Site{'s' * (len(sites) > 1)} {listed(sites)}: {sentence}"
-            for sentence, sites in sites_by_note.items()
-        ]
 
     def _never(self, quality: Callable[[Variable], bool]) -> Bools:
         return np.array([bool(held) and not any(map(quality, held.values())) for held in self.held])

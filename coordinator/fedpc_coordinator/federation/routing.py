@@ -45,9 +45,9 @@ class Router:
             name: None if (numbering == np.arange(len(numbering))).all() else numbering
             for name, numbering in zip(runtime.descriptions, roster.positions, strict=True)
         }
-        variables = roster.variables
-        self.tallies = {name: Tally(f"Site {name!r}", variables) for name in runtime.descriptions}
-        self.pooled = Tally("Some site", variables)
+        variables = len(roster.variables)
+        self.tallies = {name: Tally(variables) for name in runtime.descriptions}
+        self.pooled = Tally(variables)
 
     def exchange(self, request: Request) -> Replies:
         """Return the replies to the whole batch. A site abstains where it was not asked."""

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from fedpc.base.names import counted, listed
-from fedpc.queries.batches import NEAR_COPY_EVIDENCE, Queries
+from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Replies
+from fedpc.records.codes import Code
+from fedpc.records.diagnostics import Diagnostic
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.federation.roster import Roster
 
@@ -17,42 +19,32 @@ class ScoreCautions:
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
-        self._rows, self._collinear = 0, False
-        self._near_copies: set[str] = set()
+        self._rows = 0
+        self._near_copies: set[tuple[str, str]] = set()
 
     def watch(self, queries: Queries, replies: Replies) -> None:
         total, names = replies.total, self._roster.variables
         self._rows = int(total.rows.max(initial=self._rows))
-        self._collinear |= bool(replies.collinear.any())
         if not queries.given.shape[1]:
-            close = total.values["gain"] > NEAR_COPY_EVIDENCE * total.rows
-            close &= (total.reason == Reason.ANSWERED) & ~queries.within(self._roster.discrete)
-            pairs = np.sort([queries.x[close], queries.y[close]], axis=0).T
-            self._near_copies |= {f"{names[x]} and {names[y]}" for x, y in pairs}
+            gains = np.where(total.reason == Reason.ANSWERED, total.values["gain"], 0)
+            close = queries.near_copies(gains, total.rows, self._roster.discrete)
+            pairs = np.sort([close.x, close.y], axis=0).T
+            self._near_copies |= {(names[x], names[y]) for x, y in pairs}
 
-    def shortfalls(self, losses: Losses) -> Iterator[str]:
-        if self._collinear:
-            yield (
-                "A score cannot judge a column that others determine exactly, so edges near it may "
-                "be false. Leave out copies and derived columns with --exclude, or use --method pc."
-            )
-        if self._rows and losses.reasons:
-            yield "A score needs every site, so the search stopped there. Run it again without."
-
-    def warnings(self) -> Iterator[str]:
+    def diagnostics(self, losses: Losses) -> Iterator[Diagnostic]:
         if not self._rows:
             return
+        if losses.reasons:
+            yield Code.SCORE_LOST_A_SITE(sites=losses.reasons)
         yield from self._rows_left_out()
         if self._near_copies:
-            yield (
-                f"Some variables are near copies: {listed(sorted(self._near_copies))}. Their edges "
-                "fall to one or the other by chance. Consider --exclude for one."
-            )
+            outcome = "their edges fall to one or the other by chance"
+            yield Code.NEAR_COPIES(pairs=sorted(self._near_copies), outcome=outcome)
         sites = self._roster.descriptions
         if any(self._roster.noted(site, it) for site in sites for it in ("skewed", "curved")):
-            yield "A score is linear, and has no flexible form. That test needs --method pc."
+            yield Code.LINEAR_SCORE()
 
-    def _rows_left_out(self) -> Iterator[str]:
+    def _rows_left_out(self) -> Iterator[Diagnostic]:
         """Say what scoring on complete rows has cost. A study knows only coarse counts."""
         sites = self._roster.descriptions.values()
         notes = [note for site in sites for note in site.notes if note.topic == "gaps"]
@@ -66,9 +58,5 @@ class ScoreCautions:
         else:
             cost = "leaves out up to a third: the sites' rounded counts tell no more"
         columns = sorted({name for note in notes for name in note.columns})
-        yield (
-            f"A score uses complete rows only, which {cost}. Values are missing in "
-            f"{listed(columns, most=8) or 'columns that this run does not use'}. To keep more "
-            "rows, --exclude such columns at the sites, or use --method pc, which drops rows test "
-            "by test."
-        )
+        named = listed(columns) or "columns that this run does not use"
+        yield Code.COMPLETE_ROWS(cost=cost, columns=named, variables=columns)

@@ -10,10 +10,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from fedpc.base.errors import InputError
-from fedpc.base.names import counted, listed
 from fedpc.queries.batches import Queries, Tester
+from fedpc.records.codes import Code
 from fedpc.results.result import Edge, Result
-from fedpc.search.bootstrap.consensus import Pair, Votes, consensus
+from fedpc.search.bootstrap.consensus import Votes, consensus
 from fedpc.search.bootstrap.runs import SharedTester, run_on_halves
 from fedpc.search.findings import MarkedEdge
 from fedpc.search.run import SearchRun
@@ -57,12 +57,15 @@ def bootstrap(
         raise InputError("Model averaging is for pc, fci, undirected, ges and boss, not dci.")
     run.tests, run.rounds = on_all_data.stats.tests, on_all_data.stats.rounds
     run.settings = on_all_data.settings | {"bootstrap": runs, "threshold": threshold, "seed": seed}
-    run.complete, run.in_doubt = on_all_data.complete, on_all_data.in_doubt
-    run.warnings += (f"On all the data: {warning}" for warning in on_all_data.warnings)
+    run.in_doubt = on_all_data.in_doubt
+    for found in on_all_data.diagnostics:
+        run.warn(replace(found, message=f"On all the data: {found.message}"))
 
     votes = _vote(run, partial(search, **options), on_all_data, runs, seed)
+    if votes.runs < runs:
+        outcome = "the shares rest on those" if votes.runs else "this graph is from all the data"
+        run.warn(Code.BOOTSTRAP_UNFINISHED(finished=votes.runs, runs=runs, outcome=outcome))
     if not votes.runs:
-        run.fall_short("No run on a half could be finished: this graph is from all the data.")
         return run.result(
             on_all_data.method,
             on_all_data.edges,
@@ -72,13 +75,8 @@ def bootstrap(
             ruled_out=on_all_data.ruled_out,
             outright=on_all_data.outright,
         )
-    if votes.runs < runs:
-        run.fall_short(f"The shares rest on only {votes.runs:,} of {runs:,} runs.")
     if votes.incomplete:
-        run.fall_short(
-            f"A limit on sets, parents or tests cut {counted(votes.incomplete, 'subsampled run')} "
-            "short. They count as they stood."
-        )
+        run.warn(Code.BOOTSTRAP_LIMITED(runs=votes.incomplete))
     return _conclude(run, votes, on_all_data, threshold)
 
 
@@ -119,17 +117,11 @@ def _conclude(run: SearchRun, votes: Votes, on_all_data: Result, threshold: floa
     found = _with_evidence(run, votes, on_all_data, marked)
     kept, on_all = votes.by_pair(found).keys(), votes.by_pair(on_all_data.edges)
     if removed := set(reaching) - kept:
-        run.warn(
-            f"Removed {counted(len(removed), 'edge')} ({_listed(removed, names)}): the knowledge "
-            "forbids one direction, and the other would close a cycle in the consensus."
-        )
+        run.warn(Code.KNOWLEDGE_CYCLE(pairs=((names[a], names[b]) for a, b in sorted(removed))))
     untested = {pair for pair, edge in on_all.items() if edge.status == "untested"} - kept
     halved = {pair for pair, runs in votes.untested.items() if 2 * runs >= votes.runs} - kept
     if only_halved := halved - untested:
-        run.warn(
-            f"{counted(len(only_halved), 'pair')} untested ({_listed(only_halved, names)}): half "
-            "of the data was mostly too little, for the test or for the sites' policy."
-        )
+        run.warn(Code.HALVES_UNTESTED(pairs=((names[a], names[b]) for a, b in sorted(only_halved))))
     untested |= halved
     listed_pairs = untested | kept
     unseparated = on_all.keys() | {votes.pair(a, b) for a, b in on_all_data.ruled_out}
@@ -171,7 +163,3 @@ def _with_evidence(
         replace(known[min(a, b), max(a, b)], a=names[a], b=names[b], marks=marks)
         for a, b, marks in marked
     ]
-
-
-def _listed(pairs: set[Pair], names: tuple[str, ...]) -> str:
-    return listed((f"{names[a]} - {names[b]}" for a, b in sorted(pairs)), most=5)

@@ -12,6 +12,7 @@ import numpy as np
 from pysat.solvers import MinisatGH
 
 from fedpc.base.arrays import Bools, Ints
+from fedpc.records.codes import Code
 from fedpc.search.run import CutShort, SearchRun
 
 TRUE, FALSE = 1, -1
@@ -43,10 +44,7 @@ class Formula:
         self._other_work += work
         self._run.check_time()
         if self.work > self._most_work:
-            raise CutShort(
-                "The solver's default budget ran out before every pair and mark was decided. "
-                "Give a --time-limit, which takes the place of that budget, to go further."
-            )
+            raise CutShort(Code.SOLVER_BUDGET())
 
     def variables(self, count: int, *, likely: bool = False) -> Ints:
         """Return fresh variables, for which the solver tries the `likely` value first."""

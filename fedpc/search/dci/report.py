@@ -7,9 +7,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from fedpc.base.arrays import Bools
-from fedpc.base.names import listed
 from fedpc.graphs.pag import PAG, pointing_right
 from fedpc.queries.batches import Queries
+from fedpc.records.codes import Code
 from fedpc.results.result import DroppedConstraint, Edge, Mark, Separation
 from fedpc.search.dci.constraints import Constraint, Problem
 from fedpc.search.dci.summary import Summary
@@ -59,17 +59,11 @@ class Report:
     def unusable_pairs(self) -> list[Edge]:
         """List the pairs of the variables that nobody could test at all, and warn of those."""
         unusable = sorted(set(range(len(self._names))) - set(self._variable))
-        if unusable:
-            self._run.warn(
-                f"Left untested: {listed(self._names[at] for at in unusable)}. No site had enough "
-                "usable rows, or was allowed to answer."
-            )
         pairs = np.zeros_like(self._together)
         pairs[unusable, :] = pairs[:, unusable] = True
-        return [
-            Edge(a, b, ("circle", "circle"), "untested", unanswered=1)
-            for a, b in self._named(pairs)
-        ]
+        if named := self._named(pairs):
+            self._run.warn(Code.UNTESTED(pairs=named))
+        return [Edge(a, b, ("circle", "circle"), "untested", unanswered=1) for a, b in named]
 
     def never_together(self) -> list[tuple[str, str]]:
         return self._named(~self._together)

@@ -15,8 +15,8 @@ from itertools import islice
 from typing import Unpack
 
 from fedpc.base.errors import InputError
-from fedpc.base.names import counted, listed
 from fedpc.queries.batches import Tester
+from fedpc.records.codes import Code
 from fedpc.results.result import Overlap, Result
 from fedpc.search.dci.classes import equivalence_classes
 from fedpc.search.dci.constraints import Problem, findings
@@ -96,9 +96,12 @@ def dci(
 
 
 def _warn_of_dropped(run: SearchRun, overlap: Overlap) -> None:
-    if overlap.dropped:
-        cases = (f"the {each.kind} {' - '.join(each.variables)}" for each in overlap.dropped)
+    if dropped := overlap.dropped:
         run.warn(
-            f"Dropped {len(overlap.dropped):,} of {counted(overlap.constraints, 'constraint')}, "
-            f"in conflict with surer ones or with the knowledge: {listed(cases, most=3)}."
+            Code.CONSTRAINTS_DROPPED(
+                dropped=len(dropped),
+                constraints=overlap.constraints,
+                cases=[f"the {each.kind} {' - '.join(each.variables)}" for each in dropped],
+                variables=(name for each in dropped for name in each.variables),
+            )
         )

@@ -8,6 +8,7 @@ import numpy as np
 from fedpc.graphs.pag import PAG, Orientation, arrow, collider, directed
 from fedpc.graphs.zhang import Rule, Triple, apply_rules, zhang_rules
 from fedpc.knowledge.background import EdgeRules
+from fedpc.records.codes import Code
 from fedpc.search.pc.colliders import Triples
 from fedpc.search.pc.refinements.collider_votes import by_unanimity
 from fedpc.search.run import SearchRun
@@ -63,10 +64,7 @@ class Marking:
     def _judge(self, triples: set[Triple]) -> dict[Triple, bool]:
         fresh = sorted(triples - self.discriminated.keys())
         if len(self.discriminated) + len(fresh) > MAX_PATHS:
-            self._run.fall_short(
-                "The graph is too dense to test every discriminating path, so some marks stay "
-                "circles. Lower --alpha for a sparser graph."
-            )
+            self._run.warn(Code.TOO_MANY_PATHS())
         elif fresh:
             paths = np.array(fresh, np.int32)
             separated = self._skeleton.separations(paths[:, 0], paths[:, 2])[1]

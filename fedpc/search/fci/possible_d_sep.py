@@ -17,6 +17,7 @@ import numpy as np
 from fedpc.base.errors import InputError
 from fedpc.graphs.pag import PAG
 from fedpc.graphs.zhang import avoid_new_collider
+from fedpc.records.codes import Code
 from fedpc.search.fci.marks import Marking
 from fedpc.search.pc.colliders import by_separating_sets, unshielded_triples
 from fedpc.search.pc.refinements.adjacencies import RefinedAdjacencySearch
@@ -52,10 +53,7 @@ def seek_distant_separations(run: SearchRun, skeleton: Skeleton, longest: int | 
         end, distances = _smaller_pool(marking.graph, x, y)
         near = [node for node, steps in distances.items() if longest is None or steps <= longest]
         if len(near) < len(distances):
-            run.fall_short(
-                f"Paths to possible separators were limited to length {longest}, and longer ones "
-                "might remove more edges. Raise --max-path-length to go further."
-            )
+            run.warn(Code.PATH_LIMIT(length=longest))
         if any(distances[node] > 1 for node in near):
             offered[end, near] = True
     RefinedAdjacencySearch(run, skeleton, lambda: offered).remove_edges(f"{STAGE} depth")

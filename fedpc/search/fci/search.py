@@ -4,8 +4,8 @@ from typing import Unpack
 
 import numpy as np
 
-from fedpc.base.names import counted, listed
 from fedpc.queries.batches import Tester
+from fedpc.records.codes import Code
 from fedpc.results.result import Result
 from fedpc.search.fci.marks import Marking, follow_knowledge
 from fedpc.search.fci.possible_d_sep import limit_paths, seek_distant_separations
@@ -48,25 +48,17 @@ def fci(
 
 def _warn_of_conflicts(run: SearchRun, skeleton: Skeleton, marking: Marking) -> None:
     names = run.variables
-    for a, b in np.argwhere(np.triu(skeleton.adjacency())).tolist():
-        if b not in marking.graph.marks[a]:
-            run.warn(
-                f"Removed the edge {names[a]} - {names[b]}: the knowledge forbids one direction, "
-                "and any other edge would close a cycle."
-            )
+    joined = np.argwhere(np.triu(skeleton.adjacency())).tolist()
+    if removed := [(names[a], names[b]) for a, b in joined if b not in marking.graph.marks[a]]:
+        run.warn(Code.KNOWLEDGE_CYCLE(pairs=removed))
     if marking.overruled:
-        cases = (
+        cases = [
             f"{names[b]} as a {'collider' if margin > 0 else 'non-collider'} between "
             f"{names[min(a, c)]} and {names[max(a, c)]}"
             for (a, b, c), margin in marking.overruled.items()
-        )
-        run.warn(
-            f"Set aside {counted(len(marking.overruled), 'triple')} in conflict with a surer one "
-            f"or with the knowledge: {listed(cases, most=3)}."
-        )
+        ]
+        concerned = (names[at] for at in np.unique(list(marking.overruled)))
+        run.warn(Code.COLLIDER_CONFLICT(cases=cases, variables=concerned))
     if disputed := {(min(a, b), max(a, b)) for (a, b, _), *_ in marking.refused}:
-        cases = (f"{names[a]} - {names[b]}" for a, b in sorted(disputed))
-        run.warn(
-            f"The orientation rules conflict on {counted(len(disputed), 'edge')}, so some of their "
-            f"marks were set aside: {listed(cases, most=5)}."
-        )
+        pairs = ((names[a], names[b]) for a, b in sorted(disputed))
+        run.warn(Code.ORIENTATION_CONFLICT(pairs=pairs))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fedpc.base.arrays import Floats, Ints, kernel
+from fedpc.records.codes import Code
 from fedpc.search.candidates import Pools, pools_of
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
@@ -65,10 +66,7 @@ def _among_the_strongest(run: SearchRun, pools: Pools) -> Ints:
     while len(nodes := _unshielded(pools, reach, MAX_TRIPLES + 1)) > MAX_TRIPLES:
         reach = reach * 3 // 4
     if reach < most:
-        run.fall_short(
-            f"The graph is too dense to test every collider: only the {reach} strongest "
-            "neighbours of each variable were tried. Lower --alpha for a sparser graph."
-        )
+        run.warn(Code.TOO_MANY_TRIPLES(reach=reach))
     return nodes
 
 

@@ -1,13 +1,14 @@
 """Step 3: turn the skeleton and its triples into a CPDAG."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from fedpc.base.names import counted, listed
 from fedpc.graphs.meek import apply_meek_rules
 from fedpc.graphs.pdag import PDAG
+from fedpc.records.codes import Code
 from fedpc.search.pc.colliders import Triples
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
@@ -29,10 +30,7 @@ def orient(run: SearchRun, skeleton: Skeleton, triples: Triples) -> PDAG:
     disputed = apply_meek_rules(graph, lambda *triple: triple in non_colliders, strongest_first)
     if disputed:
         names = run.variables
-        run.warn(
-            f"Left {counted(len(disputed), 'edge')} undirected because the orientation rules "
-            f"conflict: {listed((f'{names[a]} - {names[b]}' for a, b in disputed), most=5)}."
-        )
+        run.warn(Code.ORIENTATION_CONFLICT(pairs=((names[a], names[b]) for a, b in disputed)))
     return graph
 
 
@@ -43,13 +41,13 @@ def _follow_knowledge(
     for a, b in np.argwhere(rules.required).tolist():
         graph.orient(a, b)
     one_way = np.argwhere(skeleton.adjacency() & rules.forbidden.T).tolist()
+    removed = []
     for a, b in sorted(((a, b) for a, b in one_way), key=precedence):
         if not graph.orient(a, b):
             graph.disconnect(a, b)
-            run.warn(
-                f"Removed the edge {names[a]} - {names[b]}: the knowledge forbids one direction, "
-                "and the other would close a cycle."
-            )
+            removed.append((names[a], names[b]))
+    if removed:
+        run.warn(Code.KNOWLEDGE_CYCLE(pairs=removed))
 
 
 def _add_colliders(run: SearchRun, graph: PDAG, triples: Triples) -> None:
@@ -60,9 +58,7 @@ def _add_colliders(run: SearchRun, graph: PDAG, triples: Triples) -> None:
             graph.orient(a, b)
             graph.orient(c, b)
         else:
-            overruled.append(f"{names[min(a, c)]} -> {names[b]} <- {names[max(a, c)]}")
+            overruled.append((names[min(a, c)], names[b], names[max(a, c)]))
     if overruled:
-        run.warn(
-            f"Set aside {counted(len(overruled), 'collider')} in conflict with a surer one or with "
-            f"the knowledge: {listed(overruled, most=3)}."
-        )
+        cases = [f"{a} -> {b} <- {c}" for a, b, c in overruled]
+        run.warn(Code.COLLIDER_CONFLICT(cases=cases, variables=chain(*overruled)))

@@ -13,6 +13,7 @@ from fedpc.base.arrays import Floats, Ints
 from fedpc.base.errors import InputError
 from fedpc.base.names import listed
 from fedpc.queries.batches import PAD, Queries, Scorer
+from fedpc.records.codes import Code
 from fedpc.results.result import SiteEvidence
 from fedpc.search.run import SearchRun
 
@@ -46,8 +47,8 @@ class SummedBic:
         if np.isnan(self.marginal[pairs.x, pairs.y]).all():
             raise InputError(self._why_unscored())
         if constant.any():
-            names = listed(run.variables[at] for at in np.flatnonzero(constant))
-            run.warn(f"These are constant in the complete rows, and so get no edge: {names}.")
+            names = (run.variables[at] for at in np.flatnonzero(constant))
+            run.warn(Code.CONSTANT_IN_SCORE(variables=names))
 
     def gains(self, queries: Queries, *, timed: bool) -> Floats:
         """Return each gain, or NaN if it lacks any sample's part."""
@@ -75,7 +76,7 @@ class SummedBic:
             f"A score needs every sample's part of a gain, and no pair got that: {causes}. Use "
             "--method pc, or leave out the sites, samples or columns at fault."
         )
-        return " ".join([message, *self._scorer.take_provenance().warnings])
+        return " ".join([message, *map(str, self._scorer.take_provenance().diagnostics)])
 
 
 class ChiSquareCharge(SummedBic):

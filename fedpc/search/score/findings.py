@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fedpc.base.names import counted, listed
 from fedpc.graphs.equivalence import EquivalenceClass
+from fedpc.records.codes import Code
 from fedpc.results.result import Edge
 from fedpc.search.run import SearchRun
 from fedpc.search.score.gains import Arc, Gains
@@ -56,23 +56,13 @@ def warn_of_limits(run: SearchRun, graph: EquivalenceClass, names: list[str], bo
         if not whole:
             crowded.append(name)
     if full:
-        run.fall_short(
-            f"Variables were limited to {counted(bound, 'parent')}, and more might raise the score "
-            f"of {listed(sorted(full), most=5)}. Raise --max-parents to go further."
-        )
+        run.warn(Code.PARENT_LIMIT(bound=bound, variables=sorted(full)))
     if crowded:
-        run.fall_short(
-            f"The graph is so dense around {listed(sorted(crowded), most=5)} that only their "
-            "smallest and largest parent sets were tried. Raise --penalty for a sparser graph."
-        )
+        run.warn(Code.TOO_MANY_PARENT_SETS(variables=sorted(crowded)))
 
 
 def warn_of_missing_gains(run: SearchRun, gains: Gains, names: list[str]) -> None:
     counts = gains.unanswered.sum(axis=0) + gains.unanswered.sum(axis=1)
     if counts.any():
         most = sorted(names[at] for at in np.flatnonzero(2 * counts >= counts.max()))
-        run.warn(
-            f"Passed over {counted(gains.unanswered.sum(), 'change')} that some sample could not "
-            f"or may not score, mostly involving {listed(most, most=5)}. A gain needs every "
-            "sample's part, so edges there may be missing or false."
-        )
+        run.warn(Code.UNSCORED(changes=gains.unanswered.sum(), variables=most))

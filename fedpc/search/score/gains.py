@@ -7,6 +7,7 @@ import numpy as np
 from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.graphs.equivalence import Nodes
 from fedpc.queries.batches import PAD, Queries
+from fedpc.records.codes import Code
 from fedpc.results.result import SiteEvidence
 from fedpc.search.run import MAX_BATCH, CutShort, SearchRun
 from fedpc.search.score.criteria import SummedBic
@@ -107,10 +108,7 @@ class Gains:
         try:
             self._run.spend(len(queries) if limited else 0)
         except CutShort:
-            raise CutShort(
-                f"The budget of {self._run.settings['max_tests']:,} gains ran out: this is a "
-                "partial result. Raise --max-tests to go further, or raise --penalty."
-            ) from None
+            raise CutShort(Code.GAIN_BUDGET(budget=self._run.settings["max_tests"])) from None
         found = _rounded(self._criterion.gains(queries.renumbered(self.order), timed=limited))
         if (missing := np.isnan(found)).any():
             np.add.at(self.unanswered, (queries.x[missing], queries.y[missing]), 1)

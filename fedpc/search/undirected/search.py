@@ -6,8 +6,8 @@ from typing import Unpack
 import numpy as np
 
 from fedpc.base.arrays import Bools
-from fedpc.base.names import counted, listed
 from fedpc.queries.batches import Tester
+from fedpc.records.codes import Code
 from fedpc.results.result import Edge, Result, Separation
 from fedpc.search.findings import outright, untested_edges, warn_of_refusals
 from fedpc.search.options import Options
@@ -41,10 +41,7 @@ def _conclude(run: SearchRun, blankets: Blankets) -> Result:
     joined = blankets.joined()
     edges = (joined & ~(rules.forbidden & rules.forbidden.T)) | rules.required | rules.required.T
     if unsure := _named(joined & edges & ~blankets.current & ~blankets.current.T, names):
-        run.warn(
-            f"Kept {counted(len(unsure), 'edge')} that neither end could test on enough rows given "
-            f"its whole blanket: {listed(map(' - '.join, unsure), most=5)}."
-        )
+        run.warn(Code.BLANKET_UNTESTED(pairs=unsure))
     separating, log_p = blankets.deciding_tests((marginal.entry >= 0) & ~joined & ~edges)
     withheld = blankets.refused | blankets.refused.T
     warn_of_refusals(run, marginal, separating[withheld[separating.x, separating.y]], edges)

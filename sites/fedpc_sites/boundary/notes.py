@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from fedpc.base.names import counted, listed, match_key
+from fedpc.records.diagnostics import NONE_NEEDED
 
 
 class Note(Struct, frozen=True):
@@ -22,115 +23,142 @@ class Topic(NamedTuple):
 
     Attributes:
         sentence: It can follow "Site 'north': ".
+        remedy: What to do about it, or that nothing is needed.
         tells: What a study learns from it. None: it stays at the site.
     """
 
     sentence: str
+    remedy: str
     tells: str | None = None
 
 
 TOPICS = {
     "constant": Topic(
         "treated as unmeasured there, because constant or empty: {columns}.",
+        NONE_NEEDED,
         "which columns are constant or empty",
     ),
     "constant-in-some": Topic(
         "constant or empty in some samples, which abstain on them: {columns}.",
+        NONE_NEEDED,
         "which are so in some samples",
     ),
     "gaps": Topic(
-        "missing values, dropped test by test, in: {columns}.", "which have missing values"
+        "missing values, dropped test by test, in: {columns}.",
+        NONE_NEEDED,
+        "which have missing values",
     ),
     "mixed-case": Topic(
-        "labels that differ only in upper and lower case count as different levels in: {columns}. "
+        "labels that differ only in upper and lower case count as different levels in: {columns}.",
         "If they mean the same, respell them.",
         "which have labels that differ only in case",
     ),
     "skewed": Topic(
-        "plainly skewed, which can give false edges with this test: {columns}. "
+        "plainly skewed, which can give false edges with this test: {columns}.",
         "Use --test flexible.",
         "which are plainly skewed",
     ),
     "curved": Topic(
-        "plainly curved in other variables, which can give false edges with this test: {columns}. "
+        "plainly curved in other variables, which can give false edges with this test: {columns}.",
         "Use --test flexible.",
         "which are plainly curved",
     ),
     "spellings": Topic(
         "one number is spelled in several ways, as 7.1 and 7.10 are, in: {columns}. Those count as "
-        "one value. If they are codes, --discrete at the site keeps each spelling as a level.",
+        "one value.",
+        "If they are codes, --discrete at the site keeps each spelling as a level.",
         "which spell a number in several ways",
     ),
     "many-codes": Topic(
-        "taken as continuous, though they may be codes for categories: {columns}. Settle it with "
-        "--discrete or --continuous at the site.",
+        "taken as continuous, though they may be codes for categories: {columns}.",
+        "Settle it with --discrete or --continuous at the site.",
         "which may be codes",
     ),
     "repeats": Topic(
         "identifiers repeat{in_columns}. Tests take rows as independent, and find false edges if "
-        "one person has several. --one-row-per COLUMN at the site keeps the first row of each.",
+        "one person has several.",
+        "--one-row-per COLUMN at the site keeps the first row of each.",
         "whether identifiers repeat",
     ),
     "unmatched": Topic(
-        "{count} of its subjects have no row in its table of participants, so contrasts leave "
-        "them out. `fedpc-site check` names them.",
+        "{count} subjects have no row in the table of participants, so contrasts leave them out.",
+        "`fedpc-site check` names them.",
         "whether some subjects lack phenotypes",
     ),
     "unnamed": Topic(
         "the columns have no names, so they are matched to other sites' by position.",
+        "Give the columns names, or check that every site has them in one order.",
         "whether the columns have names",
     ),
     "autocorrelated": Topic(
-        "neighbouring rows are strongly correlated. If they are time points, use --test "
-        "timeseries: other tests take them as independent and find false edges.",
+        "neighbouring rows are strongly correlated, and a test that takes them as independent "
+        "finds false edges.",
+        "If they are time points, use --test timeseries.",
         "whether the rows look like a time series",
     ),
     "wide": Topic(
-        "more columns than rows{in_files}. If the matrix is transposed, with a row for each "
-        "variable, turn it round (for arrays, --transpose).",
+        "more columns than rows{in_files}.",
+        "If the matrix is transposed, with a row for each variable, turn it round (for arrays, "
+        "--transpose).",
         "how many files have more columns than rows",
     ),
     "skipped": Topic(
-        "not taken for samples: {files}. --pattern chooses the files.",
+        "not taken for samples: {files}.",
+        "--pattern chooses the files.",
         "how many were passed over",
     ),
-    "unreadable": Topic("skipped as unreadable: {files}.", "how many could not be read"),
+    "unreadable": Topic(
+        "skipped as unreadable: {files}.",
+        "`fedpc-site check` says what is wrong with each.",
+        "how many could not be read",
+    ),
     "repeated": Topic(
-        "rows that other samples hold too count once{in_files}.", "how many repeat others"
+        "rows that other samples hold too count once{in_files}.",
+        NONE_NEEDED,
+        "how many repeat others",
     ),
     "missing-codes": Topic(
-        "values such as -9 or 999 lie apart from the rest and count as data in: {columns}. "
+        "values such as -9 or 999 lie apart from the rest and count as data in: {columns}.",
         "`fedpc-site check` shows them. If they mean that nothing was recorded, list them under "
-        "[missing] in the site's settings."
+        "[missing] in the site's settings.",
     ),
     "spikes": Topic(
-        "{count} of its series have a frame far outside the rest, which alone can make an edge. "
-        "`fedpc-site check` names them, and --combine subjects withstands them."
+        "{count} series have a frame far outside the rest, which alone can make an edge.",
+        "`fedpc-site check` names them, and --combine subjects withstands them.",
     ),
-    "header-rows": Topic("further rows of headings, below the names, were passed over{in_files}."),
-    "unlisted": Topic("left out as not in the dictionary: {columns}."),
+    "header-rows": Topic(
+        "further rows of headings, below the names, were passed over{in_files}.", NONE_NEEDED
+    ),
+    "unlisted": Topic(
+        "left out as not in the dictionary: {columns}.", "To keep one, add it to the dictionary."
+    ),
     "identifier": Topic(
-        "left out as identifiers, row names or free text: {columns}. To keep one, name it in "
-        "--discrete or --continuous; to silence this, in --exclude."
+        "left out as identifiers, row names or free text: {columns}.",
+        "To keep one, name it in --discrete or --continuous; to silence this, in --exclude.",
     ),
     "date": Topic(
-        "left out as dates or times: {columns}. To silence this, name them in --exclude."
+        "left out as dates or times: {columns}.", "To silence this, name them in --exclude."
     ),
-    "unknown": Topic("no such columns: {columns}."),
+    "unknown": Topic("no such columns: {columns}.", "Check their spelling."),
 }
-_OF_A_LATER_VERSION = Topic("a remark that only a newer fedpc can show. Upgrade to see it.")
+_OF_A_LATER_VERSION = Topic("a remark that only a newer fedpc can show.", "Upgrade to see it.")
 
 
 def in_words(note: Note) -> str:
-    """Return a sentence that can follow "Site 'north': "."""
-    files = listed(note.files, most=5)
-    return TOPICS.get(note.topic, _OF_A_LATER_VERSION).sentence.format(
+    return " ".join(message_and_remedy(note))
+
+
+def message_and_remedy(note: Note) -> tuple[str, str]:
+    """Return a sentence that can follow "Site 'north': ", and what to do about it."""
+    topic, files = TOPICS.get(note.topic, _OF_A_LATER_VERSION), listed(note.files, most=5)
+    message = topic.sentence.format(
         columns=listed(note.columns),
         in_columns=f" in {listed(note.columns)}" * bool(note.columns),
         files=files,
         in_files=files and f" in {files}",
         count=note.count or "some",
     )
+    return message, topic.remedy
 
 
 def for_a_study(notes: tuple[Note, ...], variables: Collection[str]) -> tuple[Note, ...]:

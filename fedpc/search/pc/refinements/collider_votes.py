@@ -22,6 +22,7 @@ import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.queries.batches import PAD, Queries, widened
+from fedpc.records.codes import Code
 from fedpc.search.candidates import ask_if_allowed, conditions_on_later, pools_of
 from fedpc.search.pc.colliders import Triples, by_separating_sets
 from fedpc.search.pc.refinements.weak_separations import ENOUGH_SHARE
@@ -100,7 +101,7 @@ def _decide(
             columns = map(np.concatenate, zip(*counted, strict=True))
             votes = _Votes(*(column[np.argsort(by_ends)] for column in columns))
             return _surest_first(run, skeleton, nodes, lead(votes), votes.toggled)
-        run.warn("A limit left no room to test colliders, so they rest on one separating set each.")
+        run.warn(Code.COLLIDERS_UNTESTED())
     return by_separating_sets(run, skeleton, nodes)
 
 

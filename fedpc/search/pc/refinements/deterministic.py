@@ -9,6 +9,7 @@ determines the other, the edge stays.
 import numpy as np
 
 from fedpc.queries.batches import Answers, Queries
+from fedpc.records.codes import Code
 from fedpc.search.pc.refinements.bystanders import FIRM, ask_rivals
 from fedpc.search.run import SearchRun
 
@@ -23,8 +24,6 @@ def separate_determined(run: SearchRun, queries: Queries, answers: Answers) -> A
     separated = suspects[((rivals < FIRM * run.log_alpha) & np.isfinite(rivals)).all(axis=0)]
     if not len(separated):
         return answers
-    run.warn(
-        "Some variables are functions of others. Where the finer variable tells more about a "
-        "neighbour, it alone keeps that edge."
-    )
+    concerned = np.union1d(queries.x[separated], queries.y[separated])
+    run.warn(Code.DETERMINISTIC(variables=(run.variables[at] for at in concerned)))
     return answers.overruled(separated, 0.0)

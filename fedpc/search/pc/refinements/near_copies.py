@@ -8,8 +8,8 @@ which keeps its own. A copy that adds anything about a third variable is left al
 import numpy as np
 
 from fedpc.base.arrays import Bools
-from fedpc.base.names import listed
-from fedpc.queries.batches import NEAR_COPY_EVIDENCE, Queries
+from fedpc.queries.batches import Queries
+from fedpc.records.codes import Code
 from fedpc.search.candidates import ask_if_allowed
 from fedpc.search.pc.refinements.bystanders import FIRM
 from fedpc.search.run import SearchRun
@@ -37,18 +37,13 @@ def set_aside_near_copies(run: SearchRun, skeleton: Skeleton) -> None:
     cases = [case for case in cases if len(case[2]) and case[0] not in adding]
     skeleton.set_aside[[copy for copy, _, _ in cases]] = True
     if cases:
-        pairs = sorted(f"{names[copy]} of {names[keeper]}" for copy, keeper, _ in cases)
-        run.warn(
-            f"Some variables are near copies of others: {listed(pairs)}. No test can tell which of "
-            "a pair holds an edge, so the second named keeps them. Consider --exclude for one."
-        )
+        pairs = sorted((names[copy], names[keeper]) for copy, keeper, _ in cases)
+        run.warn(Code.NEAR_COPIES(pairs=pairs, outcome="the second named keeps them"))
 
 
 def _alike(run: SearchRun, skeleton: Skeleton) -> Bools:
-    """Return the table of near copies. A table of categories gives that evidence far sooner."""
-    ledger, tabulated = skeleton.ledger, run.tester.tabulated
-    close = np.flatnonzero(-ledger.marginal_log_p > NEAR_COPY_EVIDENCE * ledger.marginal_rows)
-    x, y = ledger.x[close], ledger.y[close]
-    alike = np.zeros_like(skeleton.untested)
-    alike[x, y] = alike[y, x] = ~(tabulated[x] & tabulated[y])
+    ledger, alike = skeleton.ledger, np.zeros_like(skeleton.untested)
+    pairs, evidence = Queries.marginal(ledger.x, ledger.y), -ledger.marginal_log_p
+    close = pairs.near_copies(evidence, ledger.marginal_rows, run.tester.tabulated)
+    alike[close.x, close.y] = alike[close.y, close.x] = True
     return alike
