@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fedpc import InputError
-from fedpc_sites.reading.doubts import likely_missing_codes
+from fedpc_sites.reading.missing_codes import likely_missing_codes
 from tests.reading.support import column, held, kinds, saved, topics
 from tests.support import learn, pairs
 

@@ -9,17 +9,17 @@ import numpy as np
 from fedpc.base.arrays import Floats, Ints
 from fedpc.base.errors import InputError
 from fedpc.base.names import locate, match_key, natural_key
-from fedpc_sites.reading.dictionary.findings import Finding, Mapped
-from fedpc_sites.reading.doubts import repeats_people
+from fedpc_sites.reading.dictionary.departures import Finding, Mapped
+from fedpc_sites.reading.missing_codes import repeats_people
 from fedpc_sites.reading.selection import Selection
+from fedpc_sites.reading.tables.aggregates import require_observations
 from fedpc_sites.reading.tables.cells import Cells, Meaning, group_numbers, read_cells, refuse
-from fedpc_sites.reading.tables.margins import (
+from fedpc_sites.reading.tables.headers_and_footers import (
     counts_rows,
     ends_in_totals,
     footnotes,
     further_headings,
 )
-from fedpc_sites.reading.tables.summaries import require_observations
 from fedpc_sites.reading.tables.table import Table
 from fedpc_sites.settings import SiteSettings
 

@@ -14,15 +14,15 @@ from fedpc.knowledge.dictionary import Dictionary
 from fedpc_sites.boundary.messages import Description, coarse
 from fedpc_sites.boundary.notes import Note
 from fedpc_sites.design.sample import Sample, varies
-from fedpc_sites.reading.cohort import cohort_of
-from fedpc_sites.reading.dictionary.findings import Finding
+from fedpc_sites.reading.dictionary.departures import Finding
 from fedpc_sites.reading.frames import Frame
-from fedpc_sites.reading.gathering import Frames, read_frames
 from fedpc_sites.reading.imaging.participants import participants_of
+from fedpc_sites.reading.ingestion import Frames, read_frames
 from fedpc_sites.reading.kinds import require_numbers_throughout, variable_of
 from fedpc_sites.reading.noting import doubtful_columns, gaps_note, shape_notes
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import Source
+from fedpc_sites.reading.subjects import cohort_of
 from fedpc_sites.reading.tables.cells import Meaning
 from fedpc_sites.reading.tables.table import require_few_columns
 from fedpc_sites.settings import ColumnChoices, SiteSettings

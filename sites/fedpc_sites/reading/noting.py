@@ -9,8 +9,8 @@ import numpy as np
 from fedpc_sites.boundary.messages import Kind, Variable
 from fedpc_sites.boundary.notes import Note
 from fedpc_sites.design.sample import Sample, varies
-from fedpc_sites.reading.doubts import has_missing_codes, may_be_codes
 from fedpc_sites.reading.frames import Frame
+from fedpc_sites.reading.missing_codes import has_missing_codes, may_be_codes
 
 # Rows are plainly a time series if neighbours correlate this much in most variables.
 PLAIN_AUTOCORRELATION = 0.22

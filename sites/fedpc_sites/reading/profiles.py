@@ -8,8 +8,8 @@ import numpy as np
 from fedpc.base.arrays import Floats
 from fedpc.base.names import natural_key, numeral
 from fedpc_sites.boundary.messages import Variable
-from fedpc_sites.reading.doubts import likely_missing_codes, says_missing
 from fedpc_sites.reading.holdings import Holdings
+from fedpc_sites.reading.missing_codes import likely_missing_codes, says_missing
 
 
 class Level(NamedTuple):

@@ -7,8 +7,8 @@ from fedpc.base.errors import InputError
 from fedpc.base.names import locate, loose_key, match_key, printable
 from fedpc.knowledge.dictionary import Dictionary, Entry
 from fedpc_sites.boundary.messages import Kind
-from fedpc_sites.reading.doubts import IDENTIFIER
-from fedpc_sites.reading.tables.margins import names_rows
+from fedpc_sites.reading.missing_codes import IDENTIFIER
+from fedpc_sites.reading.tables.headers_and_footers import names_rows
 from fedpc_sites.settings import Code, ColumnChoices, SiteSettings
 
 Value = TypeVar("Value")

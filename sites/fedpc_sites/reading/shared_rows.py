@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from fedpc.base.errors import InputError
-from fedpc_sites.reading.gathering import frames_as_stored
-from fedpc_sites.reading.repeats import repeated_rows
+from fedpc_sites.reading.duplicates import repeated_rows
+from fedpc_sites.reading.ingestion import frames_as_stored
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import sample_files
 from fedpc_sites.settings import ColumnChoices, SiteSettings

@@ -9,9 +9,9 @@ from fedpc.base.arrays import Bools
 from fedpc.base.errors import InputError
 from fedpc.base.names import counted, listed, match_key, numeral
 from fedpc.knowledge.dictionary import Entry
-from fedpc_sites.reading.dictionary.findings import Finding, Mapped, blanked, toml_key
-from fedpc_sites.reading.doubts import says_missing
-from fedpc_sites.reading.tables import spelling
+from fedpc_sites.reading.dictionary.departures import Finding, Mapped, blanked, toml_key
+from fedpc_sites.reading.missing_codes import says_missing
+from fedpc_sites.reading.tables import literals
 from fedpc_sites.reading.tables.arrow import distinct_cells
 from fedpc_sites.reading.tables.cells import Cells, Meaning
 from fedpc_sites.reading.tables.table import Declared, Table
@@ -22,7 +22,7 @@ class _Spellings:
     """Finds what a cell stands for: as it is written, or else whatever its case or numeral."""
 
     def __init__(self, pairs: Iterable[tuple[Code, float]]) -> None:
-        self._exact = {spelling.trimmed(text): meant for text, meant in pairs}
+        self._exact = {literals.trimmed(text): meant for text, meant in pairs}
         self._loose: dict[str, list[float]] = {}
         for text, meant in self._exact.items():
             self._loose.setdefault(self._key(text), []).append(meant)
@@ -35,9 +35,9 @@ class _Spellings:
 
     @staticmethod
     def _key(text: str) -> str:
-        key, number = match_key(text), spelling.number(text, ",", grouping=False)
+        key, number = match_key(text), literals.number(text, ",", grouping=False)
         # 1,000 may be one or a thousand.
-        if np.isnan(number) or spelling.GROUPED["."].match(text):
+        if np.isnan(number) or literals.GROUPED["."].match(text):
             return {"false": "0", "true": "1"}.get(key, key)
         return numeral(number)
 
@@ -64,9 +64,9 @@ def read_category(table: Table, at: int, entry: Entry, own: Mapped) -> tuple[Cel
                 f"It has: {listed(entry.levels)}."
             )
     mapped = _Spellings(mapping)
-    if any(map(spelling.looks_numeric, own.levels)):
+    if any(map(literals.looks_numeric, own.levels)):
         # The site numbers its levels in a way of its own, so that no other number is trusted.
-        worded = [pair for pair in by_level + by_code if not spelling.looks_numeric(pair[0])]
+        worded = [pair for pair in by_level + by_code if not literals.looks_numeric(pair[0])]
         anything = _Spellings(gaps + worded)
     declared = table.declared.get(at, Declared()).levels
     labels = list(declared.values())
@@ -77,7 +77,7 @@ def read_category(table: Table, at: int, entry: Entry, own: Mapped) -> tuple[Cel
 
     def judged(cell: str) -> tuple[float, str]:
         if (label := label_of(cell)) == cell:
-            blank = _GAP if cell in spelling.ANY_MISSING else None
+            blank = _GAP if cell in literals.ANY_MISSING else None
             return _first(mapped.find(cell), anything.find(cell), blank), _shown(cell)
         # Under another label, the dictionary's code may well mean something else.
         meant = _first(mapped.find(label), mapped.find(cell), levels.find(label), levels.find(cell))
@@ -113,4 +113,4 @@ def _first(*found: float | None) -> float:
 
 
 def _shown(cell: str) -> str:
-    return cell.removesuffix(".0") if spelling.looks_numeric(cell) else repr(cell)
+    return cell.removesuffix(".0") if literals.looks_numeric(cell) else repr(cell)

@@ -11,7 +11,7 @@ import numpy as np
 
 from fedpc.base.names import numeral
 from fedpc.formats.writers.tables import delimited
-from fedpc_sites.reading.dictionary.table import HEADINGS
+from fedpc_sites.reading.dictionary.parsing import HEADINGS
 from fedpc_sites.reading.dictionary.units import unit
 from fedpc_sites.reading.holdings import load
 from fedpc_sites.reading.profiles import Profile, profiles

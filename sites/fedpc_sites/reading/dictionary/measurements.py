@@ -10,10 +10,10 @@ from fedpc.base.arrays import Bools, Floats
 from fedpc.base.errors import InputError
 from fedpc.base.names import counted, listed, match_key, numeral
 from fedpc.knowledge.dictionary import Entry
-from fedpc_sites.reading.dictionary.findings import Finding, Mapped, blanked, toml_key
+from fedpc_sites.reading.dictionary.departures import Finding, Mapped, blanked, toml_key
 from fedpc_sites.reading.dictionary.units import alternatives, unit
-from fedpc_sites.reading.doubts import likely_missing_codes, says_missing
-from fedpc_sites.reading.tables import spelling
+from fedpc_sites.reading.missing_codes import likely_missing_codes, says_missing
+from fedpc_sites.reading.tables import literals
 from fedpc_sites.reading.tables.arrow import distinct_cells, holds_numbers
 from fedpc_sites.reading.tables.cells import FEW_LABELS, Cells, Meaning, has_code, read_cells
 from fedpc_sites.reading.tables.table import Table
@@ -66,7 +66,7 @@ def read_measurement(
 
 def _missing_words(table: Table, at: int, entry: Entry) -> tuple[list[str], str]:
     """Return the column's words that the dictionary calls missing, and a tally of them."""
-    wanted = {match_key(code) for code in entry.missing if np.isnan(spelling.number(code))}
+    wanted = {match_key(code) for code in entry.missing if np.isnan(literals.number(code))}
     if not wanted or holds_numbers(table.columns[at]):
         return [], ""
     cells, rows = distinct_cells(table.columns[at])

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from fedpc.base.errors import InputError, errors_at
 from fedpc.base.names import listed, match_key, numeral
-from fedpc_sites.reading.doubts import has_missing_codes, likely_missing_codes
 from fedpc_sites.reading.frames import Frame
+from fedpc_sites.reading.missing_codes import has_missing_codes, likely_missing_codes
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.tables.arrow import texts
 from fedpc_sites.reading.tables.cells import Cells, read_cells

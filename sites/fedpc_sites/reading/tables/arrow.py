@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fedpc.base.arrays import Floats, Ints
-from fedpc_sites.reading.tables.spelling import MISSING, trimmed
+from fedpc_sites.reading.tables.literals import MISSING, trimmed
 
 
 def holds_numbers(column: pa.ChunkedArray) -> bool:

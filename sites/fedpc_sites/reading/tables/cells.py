@@ -11,7 +11,7 @@ import pyarrow as pa
 from fedpc.base.arrays import Bools, Floats
 from fedpc.base.errors import InputError
 from fedpc_sites.boundary.messages import Kind
-from fedpc_sites.reading.tables import spelling
+from fedpc_sites.reading.tables import literals
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
 from fedpc_sites.reading.tables.table import LONGEST_CODE, MAX_LEVELS, Declared, Table
 from fedpc_sites.settings import Code
@@ -82,13 +82,13 @@ def read_cells(table: Table, at: int, declared: Kind | None, missing: Sequence[C
 
 def has_code(values: Floats, codes: Sequence[Code], stored_as: pa.DataType) -> Bools:
     precision = np.float32 if stored_as == pa.float32() else np.float64
-    return np.isin(values, np.array([spelling.number(str(code)) for code in codes], precision))
+    return np.isin(values, np.array([literals.number(str(code)) for code in codes], precision))
 
 
 def group_numbers(table: Table, at: int) -> Floats:
     """Number the distinct values of an identifier in order of appearance, with NaN for gaps."""
     labels, places = distinct_cells(table.columns[at])
-    return _label_numbers(labels, set(spelling.MISSING))[places]
+    return _label_numbers(labels, set(literals.MISSING))[places]
 
 
 def refuse(table: Table, at: int, wrong: Bools, complaint: str) -> None:
@@ -101,7 +101,7 @@ def _as_declared(cells: Cells, declared: Declared) -> Cells:
     """Make a category of a column that its file declares one, and labels throughout."""
     values, meaning = cells.values, cells.meaning._replace(label=declared.label)
     if meaning.numeric:
-        known = {spelling.number(str(value)): label for value, label in declared.levels.items()}
+        known = {literals.number(str(value)): label for value, label in declared.levels.items()}
     else:
         coded = {label: value for value, label in meaning.levels.items()}
         known = {coded.get(str(value), np.nan): label for value, label in declared.levels.items()}
@@ -129,12 +129,12 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
         return Cells(np.empty(0), left_out="identifier")
     labels, places = distinct_cells(table.columns[at])
     # Beside two stars, one is a rating.
-    marks = spelling.TOOLS_MISSING - ({"*"} if "**" in labels else set())
-    gaps = {*spelling.MISSING, *(code for code in missing if isinstance(code, str))}
+    marks = literals.TOOLS_MISSING - ({"*"} if "**" in labels else set())
+    gaps = {*literals.MISSING, *(code for code in missing if isinstance(code, str))}
     labels = ["" if label in marks or label in gaps else label for label in labels]
     numbers = _numbers_in(labels, table, at)
     is_number = ~np.isnan(numbers)
-    no_words = {"", *spelling.MISSING_AMONG_NUMBERS}
+    no_words = {"", *literals.MISSING_AMONG_NUMBERS}
     is_word = ~is_number & np.array([label not in no_words for label in labels])
     # Among many numbers, a word also turns a measurement into a category, as R's factors show.
     is_category = at in table.declared and table.declared[at].scale
@@ -149,7 +149,7 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
         declared is None
         and (is_number.sum() > is_word.sum() or is_number[places].sum() > is_word[places].sum())
     ):
-        other_mark = is_word & np.array(list(map(spelling.looks_numeric, labels)))
+        other_mark = is_word & np.array(list(map(literals.looks_numeric, labels)))
         if other_mark.sum() == is_word.sum():
             complaint = (
                 "has a comma or point that does not fit the rest. Correct it, or use --decimal, "
@@ -167,7 +167,7 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
     distinct = set(labels) - gaps
     if declared is None:
         filled = np.array([label in distinct for label in labels])[places].sum()
-        if all(re.match(spelling.DATE, label) for label in distinct):
+        if all(re.match(literals.DATE, label) for label in distinct):
             return Cells(np.empty(0), left_out="date")
         names_rows = len(distinct) > min(max(FEW_LABELS, filled / 2), MAX_LEVELS)
         if at not in table.declared and _share_a_unit(distinct, or_identify=names_rows):
@@ -189,7 +189,7 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
 
 def _numbers_in(labels: list[str], table: Table, at: int) -> Floats:
     """Read a column's cells with its own decimal mark, or with the file's if it shows none."""
-    own = spelling.decimal_marks(labels)
+    own = literals.decimal_marks(labels)
     decimal = table.decimal
     # A few cells such as 1,2 are as likely to be lists of ticked boxes.
     if len(own) == 1 and (len(labels) > FEW_LABELS or "." in own):
@@ -203,7 +203,7 @@ def _numbers_in(labels: list[str], table: Table, at: int) -> Floats:
             )
     # Beside 7.12, the point in 7.126 does not group thousands.
     grouping = decimal == "." or "." not in own
-    return np.array([spelling.number(label, decimal, grouping) for label in labels], float)
+    return np.array([literals.number(label, decimal, grouping) for label in labels], float)
 
 
 def _label_numbers(labels: list[str], gaps: set[str]) -> Floats:

@@ -18,7 +18,7 @@ from fedpc.base.names import listed
 from fedpc_sites.reading.sources import suffix_of
 from fedpc_sites.reading.tables.lines import LONG_LINE, as_tsv
 from fedpc_sites.reading.tables.memory import from_array, from_arrow
-from fedpc_sites.reading.tables.statistical import FORMS, read_statistical
+from fedpc_sites.reading.tables.stata_spss_sas import FORMS, read_statistical
 from fedpc_sites.reading.tables.table import MAX_LINE_BYTES, Table
 from fedpc_sites.reading.tables.text import read_text_table
 from fedpc_sites.settings import SiteSettings

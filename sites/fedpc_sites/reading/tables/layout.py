@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fedpc.base.errors import InputError
 from fedpc.base.names import match_key
-from fedpc_sites.reading.tables.spelling import ANY_MISSING, DATE, looks_numeric
+from fedpc_sites.reading.tables.literals import ANY_MISSING, DATE, looks_numeric
 from fedpc_sites.reading.tables.table import given_names, require_few_columns
 from fedpc_sites.settings import SiteSettings
 

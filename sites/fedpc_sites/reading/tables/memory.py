@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from fedpc.base.errors import InputError
 from fedpc_sites.reading.tables.arrow import from_numbers, holds_numbers
-from fedpc_sites.reading.tables.spelling import trimmed
+from fedpc_sites.reading.tables.literals import trimmed
 from fedpc_sites.reading.tables.table import (
     Declared,
     Table,

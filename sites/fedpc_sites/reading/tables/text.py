@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from fedpc.base.errors import InputError
+from fedpc_sites.reading.tables.aggregates import SUMMARY
 from fedpc_sites.reading.tables.layout import Layout, Record, find_layout
 from fedpc_sites.reading.tables.lines import (
     Text,
@@ -20,8 +21,7 @@ from fedpc_sites.reading.tables.lines import (
     records,
     split,
 )
-from fedpc_sites.reading.tables.spelling import ANY_MISSING, decimal_marks, looks_numeric
-from fedpc_sites.reading.tables.summaries import SUMMARY
+from fedpc_sites.reading.tables.literals import ANY_MISSING, decimal_marks, looks_numeric
 from fedpc_sites.reading.tables.table import LONGEST_CODE, MAX_LEVELS, MAX_LINE_BYTES, Table
 from fedpc_sites.settings import SiteSettings
 

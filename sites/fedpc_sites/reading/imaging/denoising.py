@@ -90,7 +90,7 @@ def _denoised(
     require_fmri_extra("cleaning")
     from nilearn.signal import clean
 
-    from fedpc_sites.reading.imaging.freedom import degrees_spent
+    from fedpc_sites.reading.imaging.degrees_of_freedom import degrees_spent
 
     filled = ~np.isnan(values).all(axis=1)
     kept = np.isnan(values[filled]).sum(axis=0) == 0

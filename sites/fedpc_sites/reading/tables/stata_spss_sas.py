@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from fedpc.base.errors import InputError
 from fedpc_sites.reading.tables.arrow import from_numbers
-from fedpc_sites.reading.tables.spelling import trimmed
+from fedpc_sites.reading.tables.literals import trimmed
 from fedpc_sites.reading.tables.table import Declared, Table, given_names
 from fedpc_sites.settings import SiteSettings
 

@@ -7,9 +7,9 @@ from fedpc.base.names import counted, listed
 from fedpc_sites.boundary.notes import Note
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.reading.frames import Frame
-from fedpc_sites.reading.gathering import Frames
 from fedpc_sites.reading.imaging.participants import Participants, people_of
 from fedpc_sites.reading.imaging.spikes import worst_spike
+from fedpc_sites.reading.ingestion import Frames
 
 _MOST_NAMED = 50
 

@@ -9,7 +9,7 @@ import numpy as np
 from fedpc.base.arrays import Floats
 from fedpc.base.names import match_key
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
-from fedpc_sites.reading.tables.spelling import ANY_MISSING, looks_numeric, trimmed
+from fedpc_sites.reading.tables.literals import ANY_MISSING, looks_numeric, trimmed
 from fedpc_sites.reading.tables.table import Table
 
 _MOST_HEADINGS, _MOST_FOOTNOTES, _ROWS_JUDGED = 4, 8, 200

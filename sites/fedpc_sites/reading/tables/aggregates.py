@@ -10,8 +10,8 @@ from fedpc.base.arrays import Floats
 from fedpc.base.errors import InputError
 from fedpc.base.names import match_key
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
-from fedpc_sites.reading.tables.margins import names_rows
-from fedpc_sites.reading.tables.spelling import number, trimmed
+from fedpc_sites.reading.tables.headers_and_footers import names_rows
+from fedpc_sites.reading.tables.literals import number, trimmed
 from fedpc_sites.reading.tables.table import Table
 
 SUMMARY = (

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fedpc.base.errors import InputError, errors_at
+from fedpc_sites.reading.duplicates import repeated_rows
 from fedpc_sites.reading.frames import Frame, samples_in
-from fedpc_sites.reading.imaging.cleaning import Cleaner
+from fedpc_sites.reading.imaging.denoising import Cleaner
 from fedpc_sites.reading.imaging.progress import with_progress
-from fedpc_sites.reading.repeats import repeated_rows
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import Source, is_path, sample_files
 from fedpc_sites.reading.tables.formats import read_file

@@ -21,7 +21,7 @@ from fedpc_sites.reading.sources import suffix_of
 from fedpc_sites.reading.tables.formats import WORKBOOKS, opened, sheets, unless_damaged
 from fedpc_sites.reading.tables.layout import Record
 from fedpc_sites.reading.tables.lines import DELIMITERS, Text, records
-from fedpc_sites.reading.tables.spelling import ANY_MISSING, decimal_marks, number, trimmed
+from fedpc_sites.reading.tables.literals import ANY_MISSING, decimal_marks, number, trimmed
 from fedpc_sites.reading.tables.table import MAX_LEVELS
 
 HEADINGS = ("name", "label", "kind", "unit", "range", "levels", "missing", "tier")

@@ -11,7 +11,7 @@ from fedpc.base.arrays import Floats
 from fedpc.base.names import match_key, numeral
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
 from fedpc_sites.reading.tables.cells import FEW_LABELS
-from fedpc_sites.reading.tables.spelling import ANY_MISSING, looks_numeric
+from fedpc_sites.reading.tables.literals import ANY_MISSING, looks_numeric
 
 # As in 0, -1 to -9, 7 to 9, 77, 88, 97 to 99, 999.9 and -9999.
 _USUAL_CODE = re.compile(r"-[1-9]|-?(9+[5-8]|(6{2,}|7+|8+|9+)(\.9+)?)|0")
