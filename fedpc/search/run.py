@@ -14,6 +14,7 @@ import numpy as np
 
 from fedpc.knowledge.background import Knowledge
 from fedpc.queries.batches import Answers, Queries, Reviewer, Tester
+from fedpc.queries.resumption import resumption_of
 from fedpc.records.codes import Code, leave_complete
 from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.result import Edge, Result, SiteEvidence, Stats
@@ -73,6 +74,7 @@ class SearchRun:
         self._budget_left = max_tests
         self._batch = max(1, min(MAX_BATCH, MAX_SAMPLE_TESTS_PER_BATCH // tester.samples))
         self._seconds_per_query = 0.0
+        self._resumption = resumption_of(tester)
         self._progress, self._stop = progress, stop
         self._stage = "the start"
         self._stage_of_limit: dict[str, str] = {}
@@ -121,7 +123,8 @@ class SearchRun:
         while start < len(queries):
             if timed:
                 self.check_time()
-            batch = queries[start : start + (self._fitting_the_time() if timed else self._batch)]
+            size = self._resumption.round_size(self._fitting_the_time()) if timed else self._batch
+            batch = queries[start : start + size]
             start += len(batch)
             self.tests += len(batch)
             self.rounds += 1
@@ -149,6 +152,7 @@ class SearchRun:
         try:
             yield
         except CutShort as cut:
+            self._resumption.keep()
             self.warn(cut.diagnostic)
 
     def warn(self, diagnostic: Diagnostic) -> None:

@@ -128,7 +128,9 @@ def test_resuming_refuses_other_settings_data_or_rules(consortium, tables, expec
             consortium.open()
     consortium.run(lambda sites: sites.test("X1", "X2"), journal=False)
     assert (consortium.study.folder / "journal.sqlite").exists()
+    answers = (consortium.study.folder / "journal.sqlite").read_bytes()
     assert consortium.run(pc, fresh=True).edges == expected.edges
+    assert (consortium.study.folder / "journal-1.sqlite").read_bytes() == answers
 
 
 def test_a_run_that_got_no_answer_binds_nobody(consortium, tables):

@@ -34,7 +34,7 @@ OPENERS = {
     "north.invitation": lambda folder: Invitation.read(folder / "north.invitation"),
     "state.json": secret_in,
     "audit.sqlite": lambda folder: entered(AuditLog.open(folder)),
-    "journal.sqlite": lambda folder: entered(Journal.open(folder, SETTINGS, fresh=False)),
+    "journal.sqlite": lambda folder: entered(Journal.open(folder, SETTINGS, print, False)),
 }
 
 

@@ -125,6 +125,9 @@ def learn(
         for sequel in () if stop.is_set() else sequels.values():
             result = sequel(result, sites)
         console.publish(result, out, atlas=atlas, site_evidence=site_evidence)
+        if stop.is_set() and others["study"]:
+            # Unwinding keeps the journal, and the sites wait for the run to resume.
+            raise click.Abort
     console.summarise(result, out)
 
 

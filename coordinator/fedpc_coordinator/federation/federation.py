@@ -74,6 +74,7 @@ class Federation:
         self.variables: tuple[str, ...] = self._roster.variables
         self.dictionary: Dictionary | None = self._runtime.dictionary
         self.coverage: Bools = self._roster.coverage
+        self.resumption = self._runtime.resumption
         self.samples: int = self._roster.samples
         self._start_counting()
 
@@ -153,8 +154,8 @@ class Federation:
             wait: Seconds to wait for the sites to join. By default there is no limit.
             patience: Seconds after which a silent site is lost; by default 120.
             allow_lost: How many sites may be lost before the run stops.
-            journal: Keep the answers until a clean close, and resume from those kept earlier.
-            fresh: Discard the answers that an unfinished run left.
+            journal: Keep the answers until a run has finished, and resume from those kept earlier.
+            fresh: Set aside the answers that an unfinished run left.
             settings: What else a resumed run must share with the first, as JSON values.
             report: Told who has joined, who is slow and who was refused.
 

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from fedpc.base.choices import RUNTIMES, TESTS, installed_tests, require_choice
 from fedpc.base.errors import InputError
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc.queries.replies import Replies, Reply
+from fedpc.queries.resumption import Resumption
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.federation.plans import (
     preview_columns,
@@ -38,6 +39,7 @@ class Runtime:
         masked_sum: In a masked study, it takes the place of `exchange`. It gets a request in
             the federation's numbering.
         dictionary: The variables that the sites have agreed on.
+        resumption: In a study, how a search deals with the journal.
     """
 
     name: str
@@ -48,6 +50,7 @@ class Runtime:
     finish: Callable[[], None] = lambda: None
     masked_sum: Callable[[Request], Replies] | None = None
     dictionary: Dictionary | None = None
+    resumption: Resumption = field(default_factory=Resumption)
 
 
 @contextmanager

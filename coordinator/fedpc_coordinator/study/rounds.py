@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from fedpc.queries.resumption import Resumption
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.study.connections import Answered, Assignment
 from fedpc_coordinator.study.hub import Hub, Report
@@ -20,6 +21,12 @@ class Rounds:
         self._losses, self._patience, self._report = losses, patience, report
         self._run = journal.run if journal else secrets.token_hex(8)
         self._number = 0
+
+    @property
+    def resumption(self) -> Resumption:
+        if not (journal := self._journal):
+            return Resumption()
+        return Resumption(lambda wanted: journal.size_of(self._number + 1, wanted), journal.keep)
 
     def begin(self) -> tuple[str, int]:
         """Return the run's name and the next round's number."""

@@ -58,7 +58,9 @@ def open_run(
         stack.enter_context(held_alone(study.folder, busy))
         journal, journal_open = None, stack.enter_context(ExitStack())
         if settings is not None:
-            journal = journal_open.enter_context(Journal.open(study.folder, settings, fresh=fresh))
+            journal = journal_open.enter_context(
+                Journal.open(study.folder, settings, report, fresh)
+            )
         hub = stack.enter_context(Hub.serving(study, where, report))
         report(f"Listening on {where.host}, port {where.port}, for {listed(study.sites())}.")
         if where.caution:
@@ -90,7 +92,7 @@ def open_run(
             return rounds.carry(work, lambda reply: not Reason(reply.reason[0]).ends_participation)
 
         def finish() -> None:
-            if journal:
+            if journal and not journal.kept:
                 journal_open.close()
                 discard(study.folder)
             hub.finish()
@@ -101,4 +103,14 @@ def open_run(
         if hub.roster:
             summed = MaskedSums(hub.roster, sites, Roster(descriptions).variables, rounds, losses)
         dictionary = study.terms.dictionary
-        yield Runtime("study", descriptions, exchange, seconds, losses, finish, summed, dictionary)
+        yield Runtime(
+            "study",
+            descriptions,
+            exchange,
+            seconds,
+            losses,
+            finish,
+            summed,
+            dictionary,
+            rounds.resumption,
+        )

@@ -15,6 +15,7 @@ import numpy as np
 
 from fedpc.base.arrays import Floats
 from fedpc.queries.batches import DRAWS_AT_ONCE, Answers, Provenance, Queries, Scorer, Tester
+from fedpc.queries.resumption import Resumption, resumption_of
 from fedpc.results.result import Result, SiteEvidence
 from fedpc.search.run import SearchRun
 
@@ -71,6 +72,8 @@ class _SubsampleTester(SharedTester):
     def __init__(self, tester: Tester, draw: int) -> None:
         super().__init__(tester)
         self._draw, self._answered = draw, False
+        # Its batches are no rounds: the caller's thread makes those.
+        self.resumption = Resumption(keep=resumption_of(tester).keep)
         self.news: SimpleQueue[_Batch | Future[Result]] = SimpleQueue()
         self.replies: SimpleQueue[Any] = SimpleQueue()
 
