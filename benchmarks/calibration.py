@@ -21,11 +21,11 @@ from fedpc.queries.batches import Queries
 from fedpc.queries.replies import merged
 from fedpc.questions.signed import Signed
 from fedpc.questions.test import Independence
-from fedpc_sites.boundary.gate import Gate
-from fedpc_sites.boundary.messages import Request
+from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.reading.kinds import variable_of
+from fedpc_sites.site import Site
 
 ALPHA, BAR = 0.05, 0.08
 SITES = (1, 8, 30)
@@ -71,9 +71,10 @@ def draw_cells(
     answers = defaultdict(list)
     for _ in range(max(sites)):
         samples = [_sample(design.draw(rows, given, PAIRS, effect, rng))]
-        gate = Gate(Policy(questions=("test", "signed"), tests=(test,)), samples)
+        policy = Policy(questions=("test", "signed"), tests=(test,), min_subjects=0)
+        site = Site(Description((), 1, rows), samples, policy)
         for combine, question in questions.items():
-            answers[combine].append(gate.answer(Request(question, queries), samples))
+            answers[combine].append(site.answer(Request(question, queries)))
     cells = {}
     for (combine, replies), size in product(answers.items(), sites):
         question = questions[combine]

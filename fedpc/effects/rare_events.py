@@ -23,7 +23,9 @@ _FEWEST_IN_A_CELL = 5
 _FEWEST_EVENTS = 8
 _MOST_STEPS = 12
 # In a sample's standard errors.
-_LONGEST_STEP, _SETTLED = 1.0, 1e-4
+_LONGEST_STEP, _NEAR, _SETTLED = 1.0, 0.1, 1e-4
+# The share of the first information at which a likelihood has no peak left.
+_FLAT = 0.01
 
 
 def has_small_cells(sums: Sums) -> Bools:
@@ -54,6 +56,7 @@ def common_fit(
     """Replace the `chosen` replies by the last step's. Also flag the fits that have no maximum."""
     question, replies = EffectSize(test=sites.test_name, one_step=True), deepcopy(before)
     estimate, moving = sums.mean, chosen.copy()
+    last_step = np.full(len(chosen), np.nan)
     for _ in range(_MOST_STEPS):
         if not len(at := np.flatnonzero(moving)):
             break
@@ -64,5 +67,9 @@ def common_fit(
         stepped, error = question.finish(latest.total), np.sqrt(sums.samples[at] / sums.weight[at])
         step = (stepped.mean - estimate[at]) / error * (stepped.weight > 0)
         estimate[at] += error * np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
-        moving[at] = np.abs(step) > _SETTLED
-    return replies, moving
+        # Sites that round take their steps from a grid, and the last ones can go to and fro.
+        rocking = (step * last_step[at] < 0) & (np.abs(step) < _NEAR)
+        moving[at], last_step[at] = (np.abs(step) > _SETTLED) & ~rocking, step
+    # Far out, a step is so small beside its own error that it rounds to nothing.
+    flat = replies.total.values["weight"] < _FLAT * sums.weight
+    return replies, moving | (chosen & flat & (replies.total.samples > 0))

@@ -20,6 +20,8 @@ class Reason(IntEnum):
     NO_PHENOTYPE = 9
     MIXED_PHENOTYPE = 10
     TOO_FEW_SUBJECTS = 11
+    TOO_MANY_PARAMETERS = 12
+    RARE_LEVEL = 13
     POLICY_ROWS = 16
     POLICY_CELL = 17
     POLICY_TEST = 18
@@ -42,6 +44,9 @@ class Reason(IntEnum):
     CHANGED_ROSTER = 35
     WRONG_ROSTER = 36
     POLICY_PHENOTYPE = 37
+    POLICY_RARE_LEVEL = 38
+    SINGLE_SUBJECTS = 39
+    SOLVABLE_SUMS = 40
 
     @property
     def is_refusal(self) -> bool:
@@ -67,7 +72,7 @@ _FINAL = {
 _EXPLANATIONS = {
     Reason.ANSWERED: "answered",
     Reason.NOT_MEASURED: "a variable is not measured there",
-    Reason.CONSTANT: "a variable is constant or empty in the usable rows",
+    Reason.CONSTANT: "a variable is empty, constant or nearly so in the usable rows",
     Reason.TOO_FEW_ROWS: "too few complete rows",
     Reason.COLLINEAR: DETERMINED,
     Reason.SPARSE: "the table is too sparse",
@@ -77,6 +82,14 @@ _EXPLANATIONS = {
     Reason.NO_PHENOTYPE: "no subject there has all the phenotypes that were asked for",
     Reason.MIXED_PHENOTYPE: "a phenotype there holds both numbers and words",
     Reason.TOO_FEW_SUBJECTS: "too few subjects",
+    Reason.TOO_MANY_PARAMETERS: "too few people for so many parameters or levels",
+    Reason.RARE_LEVEL: "a level has too few people in the usable rows",
+    Reason.POLICY_RARE_LEVEL: "the site's policy forbids a level with so few people",
+    Reason.SINGLE_SUBJECTS: (
+        "the site's `min_subjects` rules out --bootstrap, tippett and worsley-friston, which "
+        "single out subjects"
+    ),
+    Reason.SOLVABLE_SUMS: "with so few sites, the sums could be solved for one site's numbers",
     Reason.POLICY_ROWS: "the site's policy asks for more rows per test",
     Reason.POLICY_CELL: "the site's policy forbids a cell with so few rows",
     Reason.POLICY_TEST: "the site's policy does not allow this test",

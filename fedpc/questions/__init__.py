@@ -24,7 +24,6 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         discloses: What the fields tell of a site's data, in a sentence for a privacy officer.
         uses_test: The test computes the answer, and so must be able to.
         needs_every_sample: A total that lacks one sample's part is of no use.
-        roundable: No parameter can be varied to undo a policy's rounding.
         by_subject: The error comes from the spread between subjects, not from a law for the rows.
     """
 
@@ -33,7 +32,6 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     discloses: ClassVar[str]
     uses_test: ClassVar[bool] = False
     needs_every_sample: ClassVar[bool] = False
-    roundable: ClassVar[bool] = False
     by_subject: ClassVar[bool] = False
 
     @property

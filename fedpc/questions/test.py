@@ -25,7 +25,6 @@ class Independence(Question, frozen=True, kw_only=True):
         "the sizes of correlations, and can reveal the counts of a small table."
     )
     uses_test = True
-    roundable = True
 
     def __post_init__(self) -> None:
         require_choice("combine", self.combine, COMBINERS)

@@ -33,7 +33,7 @@ def review(plan: SitePlan, holdings: Holdings | None = None) -> RenderableType:
     description = holdings.description
     rows = sum(sample.rows for sample in holdings.samples)
     notes = [f"Note: {in_words(note)}" for note in description.notes if note.topic != "gaps"]
-    ruled = list(rules(policy))
+    ruled = list(rules(policy, description))
     if not any(finding.departs for finding in holdings.findings):
         ruled += trial_refusals(plan.site_of(holdings), plan.test, policy)
     disclosed = [f"{when}: {what}" for when, what in disclosures(policy.answered)]

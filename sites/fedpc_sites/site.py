@@ -51,7 +51,7 @@ class Site:
         known = (name for name in installed_tests() if name in TESTS or name in policy.tests)
         tests = {name: site_test(name).traits for name in known}
         self.description = structs.replace(description, questions=question_names(), tests=tests)
-        self._samples, self._gate = samples, Gate(policy, samples)
+        self._samples, self._gate = samples, Gate(policy, self.description, samples, secret)
         self._threads, self._pool = threads, ThreadPoolExecutor(threads)
         self._half = lru_cache(DRAWS_AT_ONCE)(
             lambda draw, in_time: half_of(samples, secret, draw, in_time=in_time)

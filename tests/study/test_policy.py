@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pytest
+from msgspec import structs
 
 from fedpc import InputError, RunError, pc
 from fedpc.base.choices import COMBINERS
@@ -18,6 +19,7 @@ from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.plan import SitePlan
 from tests.study.harness import in_process
 
+LOOSE = Policy(min_level=0, min_subjects=0, rounding=0)
 RNG = np.random.default_rng(0)
 # In the order of a description: a, b, few (12 rows), many (6 levels), rare (2 rows), two.
 TABLE = pa.table(
@@ -43,6 +45,9 @@ def answer(policy, request):
         ({"min_rows": 12}, [], None),
         ({"min_rows": 13}, [1], Reason.POLICY_ROWS),
         ({"min_cell": 3}, [3], Reason.POLICY_CELL),
+        ({"min_level": 3}, [3], Reason.CONSTANT),
+        ({"rows_per_parameter": 6.5}, [1], Reason.POLICY_ROWS),
+        ({"rows_per_level": 21}, [2, 4], Reason.POLICY_ROWS),
         ({"max_depth": 2, "max_levels": 6}, [], None),
         ({"max_depth": 1}, [4], Reason.POLICY_DEPTH),
         ({"max_levels": 5}, [2, 4], Reason.POLICY_LEVELS),
@@ -52,7 +57,7 @@ def answer(policy, request):
 )
 def test_a_rule_refuses_exactly_its_queries(rules, refused, reason):
     request = Request(Independence(), QUERIES)
-    free, ruled = answer(None, request), answer(Policy(**rules), request)
+    free, ruled = answer(None, request), answer(structs.replace(LOOSE, **rules), request)
     assert not free.reason.any()
     assert ruled.reason.tolist() == [reason if at in refused else 0 for at in range(5)]
     expected = np.where(ruled.reason, 0, free.values["statistic"])
@@ -69,34 +74,39 @@ def test_every_test_and_score_refuses_a_small_cell(test, penalty):
     request = Request(question, Queries.of([(0, 1, ()), (0, 1, (2,))]))
     free, ruled = (
         SitePlan("north", {"x": x, "y": y, "z": z}, policy=policy).open().answer(request)
-        for policy in (Policy(), Policy(min_cell=5))
+        for policy in (LOOSE, Policy(min_cell=5, min_subjects=0))
     )
     assert not free.reason.any()
     assert set(ruled.reason) == {Reason.POLICY_CELL} and not np.any(list(ruled.values.values()))
 
 
-@pytest.mark.parametrize("rules", [{"scores": False}, {"rounding": 0.1}])
-def test_scores_can_be_refused(rules):
-    reasons = answer(Policy(**rules), Request(Score(penalty=1.0), QUERIES)).reason
-    assert set(reasons) == {Reason.POLICY_SCORE}
+@pytest.mark.parametrize(
+    ("text", "refused"),
+    [("scores = false", True), ("rounding = 0.1", True), ("rounding = 0.1\nscores = true", False)],
+)
+def test_a_policy_file_that_ruled_out_scores_still_does(tmp_path, text, refused):
+    (file := tmp_path / "policy.toml").write_text(text)
+    reasons = answer(Policy.read(file), Request(Score(penalty=1.0), QUERIES)).reason
+    assert (set(reasons) == {Reason.POLICY_SCORE}) == refused
 
 
 def test_subsamples_can_be_refused():
     halves = Request(Independence(), Queries(QUERIES.x, QUERIES.y, QUERIES.given, np.ones(5, int)))
     assert set(answer(Policy(subsamples=False), halves).reason) == {Reason.POLICY_SUBSAMPLE}
-    assert answer(Policy(), halves).reason[:2].tolist() == [Reason.ANSWERED, Reason.POLICY_ROWS]
+    assert answer(Policy(), halves).reason[:2].tolist() == [Reason.ANSWERED, Reason.TOO_FEW_ROWS]
 
 
 @pytest.mark.parametrize("combine", COMBINERS)
-def test_rounding_keeps_a_statistic_near_and_possible(combine):
-    request = Request(Independence(combine=combine), QUERIES)
-    exact, rounded = (
-        answer(it, request).values["statistic"] for it in (None, Policy(rounding=0.5))
-    )
-    assert np.abs(exact - rounded).max() <= 0.25
-    ceiling = request.question.fields["statistic"].high
-    assert (rounded <= ceiling).all()
-    assert not (rounded[rounded < ceiling] % 0.5).any()
+def test_every_combiner_gets_the_same_rounded_p_value(combine):
+    def log_p(policy, combine):
+        question = Independence(combine=combine)
+        return question.finish(answer(policy, Request(question, QUERIES)))
+
+    rounding = structs.replace(LOOSE, rounding=0.5)
+    steps = log_p(rounding, "fisher")
+    assert (steps % 0.5 == 0.25).all() and np.abs(steps - log_p(None, "fisher")).max() <= 0.25
+    # Mudholkar and George's law is approximate.
+    assert log_p(rounding, combine) == pytest.approx(steps, abs=0.03)
 
 
 def test_a_refusal_is_explained_and_makes_the_result_incomplete(consortium, tables):

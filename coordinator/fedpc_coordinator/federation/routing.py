@@ -126,7 +126,6 @@ def _require_some_offer(question: Question, total: Reply) -> None:
 _NOT_ON_OFFER = {
     Reason.NOT_OPTED_IN: "It is opt-in: ask the data holders to list it there.",
     Reason.UNKNOWN_QUESTION: "Ask the data holders to upgrade, or choose other options.",
-    Reason.POLICY_ROUNDING: "Ask the data holders to drop `rounding`, or choose other options.",
 }
 
 

@@ -1,17 +1,19 @@
 """How a site computes each question: one module for each of `fedpc.questions`, of the same name.
 
-Nothing here knows the policy. The gate calls an `Answerer`, and decides what may leave.
+Nothing here knows the policy. The gate has an `Answerer` measure each sample, applies the floors,
+rounds what is left, and hands that back to be made into terms and pooled.
 """
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from fedpc.base.arrays import Floats, Ints
 from fedpc.queries.batches import Queries
 from fedpc.queries.replies import Reply, merged
 from fedpc.questions import Question
+from fedpc_sites.boundary.rounding import Scale
 from fedpc_sites.design.sample import Sample
 
 Asked = TypeVar("Asked", bound=Question)
@@ -35,31 +37,56 @@ class Part(NamedTuple):
     reply: Reply
 
 
-class Pooled(NamedTuple):
-    """A site's total. If it compares groups of subjects, the gate must know the smallest.
+class Groups(NamedTuple):
+    """What the gate must know of a regression over subjects, for each query.
 
     Attributes:
-        smallest_cell: The fewest subjects in a cell of two groupings, whose size the total shows.
+        smallest: The fewest subjects in a group.
+        smallest_cell: The fewest in a cell of two groupings, whose size the total shows.
     """
 
+    smallest: Ints
+    smallest_cell: Ints
+    parameters: Ints
+
+
+class Pooled(NamedTuple):
+    """A site's total, and its `groups` if it compares subjects."""
+
     reply: Reply
-    smallest_group: Ints | None = None
-    smallest_cell: Ints | None = None
+    groups: Groups | None = None
 
 
 class Answerer(Generic[Asked]):
-    """Computes one request. What should outlast it goes through `Sample.derived`."""
+    """Computes one request. What should outlast it goes through `Sample.derived`.
+
+    Attributes:
+        scales: How the gate rounds the measured numbers that are no plain statistics.
+        uses_tables: If the run's test tabulates discrete variables, so does this answer.
+    """
+
+    scales: ClassVar[Mapping[str, Scale]] = {}
+    uses_tables: ClassVar[bool] = False
 
     def __init__(self, question: Asked) -> None:
         self.question = question
+
+    @property
+    def stays_on_the_grid(self) -> bool:
+        """Whether the terms are sums and differences of the rounded numbers."""
+        return False
 
     def rows_of(self, sample: Sample) -> Sample:
         """Return the rows to answer from. The gate counts its floors in these."""
         return sample
 
     def measure(self, sample: Sample, queries: Queries) -> Measured:
-        """Compute one sample's part."""
+        """Compute one sample's own numbers, on which no free parameter has a bearing."""
         raise NotImplementedError
+
+    def terms(self, numbers: dict[str, Floats], queries: Queries) -> dict[str, Floats]:
+        """Make a sample's part of its rounded numbers. Penalties and weights come in here."""
+        return numbers
 
     def pool(self, parts: Iterable[Part]) -> Pooled:
         """Make the question's fields of the samples' parts: by default, by their reductions."""

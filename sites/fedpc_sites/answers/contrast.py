@@ -11,8 +11,14 @@ from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Reply
 from fedpc.questions.contrast import Contrast
-from fedpc_sites.answers import Answerer, Measured, Part, Pooled
-from fedpc_sites.answers.subjects import by_subject, mean_terms, summed, transformed_correlations
+from fedpc_sites.answers import Answerer, Groups, Measured, Part, Pooled
+from fedpc_sites.answers.subjects import (
+    CORRELATION_SCALES,
+    by_subject,
+    mean_terms,
+    summed,
+    transformed_correlations,
+)
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.phenotypes import (
     Design,
@@ -24,6 +30,8 @@ from fedpc_sites.statistics.phenotypes import (
 
 
 class ContrastAnswerer(Answerer[Contrast]):
+    scales = CORRELATION_SCALES
+
     def measure(self, sample: Sample, queries: Queries) -> Measured:
         return transformed_correlations(sample, queries)
 
@@ -39,7 +47,7 @@ class ContrastAnswerer(Answerer[Contrast]):
 
         total = summed(subjects)._replace(values={name: np.zeros(size) for name in question.fields})
         total.values["left_out"] += (len(everyone) - len(subjects)) * (total.samples > 0)
-        smallest_group, smallest_cell = np.zeros((2, size), np.int64)
+        groups = Groups(*np.zeros((3, size), np.int64))
         z = np.column_stack([subject.values["z"] for subject in subjects])
         answered = np.column_stack([subject.samples > 0 for subject in subjects])
         # A region can be empty in some subjects, so each set of subjects has its own design.
@@ -47,11 +55,12 @@ class ContrastAnswerer(Answerer[Contrast]):
         for at in np.flatnonzero(sets.any(axis=1)):
             alike, present = set_of_query.ravel() == at, np.flatnonzero(sets[at])
             design = design_of([phenotypes[it] for it in present], len(question.columns))
-            smallest_group[alike] = design.smallest_group
-            smallest_cell[alike] = design.smallest_cell
+            groups.smallest[alike] = design.smallest_group
+            groups.smallest_cell[alike] = design.smallest_cell
+            groups.parameters[alike] = design.own.shape[1] + design.columns.shape[1]
             for name, values in self._sums(design, z[np.ix_(alike, present)]).items():
                 total.values[name][alike] = values
-        return Pooled(total, smallest_group, smallest_cell)
+        return Pooled(total, groups)
 
     def _sums(self, design: Design, z: Floats) -> dict[str, Floats | float]:
         """Return the fields for a query-by-subject table of z."""

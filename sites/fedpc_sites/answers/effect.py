@@ -10,37 +10,47 @@ from fedpc.base.arrays import Floats
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Field, Reply, merged
-from fedpc.questions.effect import EffectSize
+from fedpc.questions.effect import CODINGS, EffectSize
 from fedpc_sites.answers import Answerer, Measured, Part, Pooled
+from fedpc_sites.boundary.rounding import ERROR, ESTIMATE, EXACT
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.catalogue import site_test
 from fedpc_sites.statistics.regression import Fit, fit
 
 _FITS_KEPT = 1024
 _TWO_VALUED = ("binary", "labelled")
+_FLAGS = ("penalised", *(f"{role}_{coding}" for role in "xy" for coding in CODINGS))
 
 
 class EffectAnswerer(Answerer[EffectSize]):
+    scales = dict.fromkeys((*_FLAGS, "start"), EXACT) | {"error": ERROR, "step": ESTIMATE}
+
     def measure(self, sample: Sample, queries: Queries) -> Measured:
-        """Give each sample the weight 1 / v. `pool` brings in tau²."""
+        """Find each coefficient, as a `step` from its `start`, and its standard `error`."""
         size = len(queries)
-        names = (*self.question.fields, "tau2")
-        values: dict[str, Floats] = {name: np.zeros(size) for name in names}
+        numbers: dict[str, Floats] = {name: np.zeros(size) for name in self.scales}
         rows, reason = np.zeros(size, np.int64), np.zeros(size, np.uint8)
-        arguments = np.zeros(size) if queries.argument is None else queries.argument
-        if not self.question.one_step:
-            values["tau2"][:] = np.maximum(arguments, 0)
+        if self.question.one_step and queries.argument is not None:
+            numbers["start"][:] = queries.argument
         for at, (x, y, given) in enumerate(queries.triples()):
-            codings = {"x": _coding(sample, x), "y": _coding(sample, y)}
-            found = self._fit(sample, x, y, tuple(given), arguments[at])
+            found = self._fit(sample, x, y, tuple(given), numbers["start"][at])
             reason[at], rows[at] = found.reason, found.rows or sample.rows
-            values["weight"][at] = 1 / found.variance
-            values["weighted"][at] = found.coefficient / found.variance
-            values["penalised"][at] = found.penalised
-            for role, coding in codings.items():
+            numbers["error"][at] = np.sqrt(found.variance)
+            numbers["step"][at] = found.coefficient - numbers["start"][at]
+            numbers["penalised"][at] = found.penalised
+            for role, coding in (("x", _coding(sample, x)), ("y", _coding(sample, y))):
                 if coding:
-                    values[f"{role}_{coding}"][at] = 1
-        return Measured(values, rows, reason)
+                    numbers[f"{role}_{coding}"][at] = 1
+        return Measured(numbers, rows, reason)
+
+    def terms(self, numbers: dict[str, Floats], queries: Queries) -> dict[str, Floats]:
+        """Give each sample the weight 1 / v. `pool` brings in tau²."""
+        weight, tau2 = numbers["error"] ** -2.0, np.zeros(len(queries))
+        if not self.question.one_step and queries.argument is not None:
+            tau2 = np.maximum(queries.argument, 0)
+        weighted = weight * np.where(weight > 0, numbers["start"] + numbers["step"], 0)
+        flags = {name: numbers[name] for name in _FLAGS}
+        return {"weight": weight, "weighted": weighted, "tau2": tau2, **flags}
 
     def pool(self, parts: Iterable[Part]) -> Pooled:
         """The runs of one subject are no independent samples, so they count as one."""

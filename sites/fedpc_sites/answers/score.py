@@ -2,41 +2,50 @@
 
 import numpy as np
 
+from fedpc.base.arrays import Floats
 from fedpc.queries.batches import PAD, Queries
-from fedpc.queries.reasons import Reason
 from fedpc.questions.score import Score
 from fedpc_sites.answers import Answerer, Measured
+from fedpc_sites.boundary.rounding import EXACT, LIKELIHOOD
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.catalogue import site_test
-from fedpc_sites.statistics.outcomes import Outcomes
-
-# No gain can be computed on fewer. Columns would pass for constant, and so add nothing in silence.
-_FEWEST_ROWS = 4
+from fedpc_sites.statistics.likelihoods import likelihoods
 
 
 class ScoreAnswerer(Answerer[Score]):
+    """A gain is the difference of two families' likelihoods, so rounding leaves it one score."""
+
+    scales = dict.fromkeys(("with_x", "without_x", "log_size"), LIKELIHOOD) | {"parameters": EXACT}
+    uses_tables = True
+
+    @property
+    def stays_on_the_grid(self) -> bool:
+        return True
+
     def rows_of(self, sample: Sample) -> Sample:
         return sample.derived(_without_gaps) or sample
 
     def measure(self, sample: Sample, queries: Queries) -> Measured:
-        found = self._gains(sample, queries)
-        return Measured({"gain": found.value, "parameters": found.dof}, found.rows, found.reason)
-
-    def _gains(self, sample: Sample, queries: Queries) -> Outcomes:
-        if sample.rows < _FEWEST_ROWS:
-            return Outcomes.abstaining(len(queries), Reason.TOO_FEW_ROWS)
-        widest = site_test(self.question.test).choices(sample)[-1]
-        if not widest.variables.all():
-            return Outcomes.abstaining(len(queries), Reason.WRONG_KIND)
         # A variable that is constant here adds nothing to this sample's score, in any role.
-        usable = sample.usable
-        given = np.where(usable[queries.given], queries.given, PAD)
-        kernel = sample.derived(widest.build)
-        found = kernel.gain(Queries(queries.x, queries.y, given), self.question.penalty or 0.0)
-        idle = ~(usable[queries.x] & usable[queries.y])
-        found.value[idle], found.dof[idle], found.reason[idle] = 0.0, 0.0, Reason.ANSWERED
-        found.rows[idle] = sample.rows
-        return found
+        varies = np.append(sample.usable, False)
+        active = varies[queries.x] & varies[queries.y]
+        parents = np.column_stack([queries.given, queries.x])
+        parents[~(varies[parents] & active[:, None])] = PAD
+        larger, smaller = (
+            likelihoods(sample, self.question.test, queries.y, family)
+            for family in (parents, parents[:, :-1])
+        )
+        numbers = {
+            "with_x": larger.ratio,
+            "without_x": smaller.ratio,
+            "parameters": larger.parameters - smaller.parameters,
+            "log_size": np.full(len(queries), np.log(max(larger.size, 1))),
+        }
+        return Measured(numbers, sample.rows * active, np.maximum(larger.reason, smaller.reason))
+
+    def terms(self, numbers: dict[str, Floats], queries: Queries) -> dict[str, Floats]:
+        charge = (self.question.penalty or 0.0) * numbers["parameters"] * numbers["log_size"] / 2
+        gain = numbers["with_x"] - numbers["without_x"] - charge
+        return {"gain": gain, "parameters": numbers["parameters"]}
 
 
 def _without_gaps(sample: Sample) -> Sample | None:

@@ -8,7 +8,8 @@ from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.questions.skew import Skew
 from fedpc_sites.answers import Answerer, Measured, Part, Pooled
-from fedpc_sites.answers.subjects import by_subject, mean_terms, summed
+from fedpc_sites.answers.subjects import by_subject, mean_terms, nominal_error, summed
+from fedpc_sites.boundary.rounding import ESTIMATE, EXACT
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.skew import left_right
 
@@ -17,6 +18,8 @@ _CELLS_AT_ONCE = 1 << 20
 
 
 class SkewAnswerer(Answerer[Skew]):
+    scales = {"error": EXACT} | dict.fromkeys(("direction", "skewness"), ESTIMATE)
+
     def measure(self, sample: Sample, queries: Queries) -> Measured:
         direction, skewness = np.empty((2, len(queries)))
         rows, step = np.empty(len(queries), np.int64), 1 + _CELLS_AT_ONCE // (sample.rows + 1)
@@ -35,9 +38,8 @@ class SkewAnswerer(Answerer[Skew]):
             ],
             [Reason.WRONG_KIND, Reason.TOO_FEW_ROWS, Reason.CONSTANT],
         )
-        return Measured(
-            {"direction": direction, "skewness": skewness}, rows, reason.astype(np.uint8)
-        )
+        numbers = {"error": nominal_error(rows), "direction": direction, "skewness": skewness}
+        return Measured(numbers, rows, reason.astype(np.uint8))
 
     def pool(self, parts: Iterable[Part]) -> Pooled:
         subjects = (mean_terms(runs, "direction", "skewness") for _, runs in by_subject(parts))

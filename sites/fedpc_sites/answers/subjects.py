@@ -6,20 +6,25 @@ from itertools import chain
 import numpy as np
 from scipy import special
 
-from fedpc.base.arrays import Floats
+from fedpc.base.arrays import Floats, Ints
 from fedpc.pooling.between_sites import site_terms
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Field, Reply, merged
 from fedpc.questions.subjects import OWN_LEVEL, Subjects
 from fedpc_sites.answers import Answerer, Measured, Part, Pooled
+from fedpc_sites.boundary.messages import coarse
+from fedpc_sites.boundary.rounding import ESTIMATE, EXACT
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.statistics.fisher_z import FisherZ
 
 _SHOWS = -special.ndtri(OWN_LEVEL / 2)
+CORRELATION_SCALES = {"error": EXACT, "z": ESTIMATE}
 
 
 class SubjectsAnswerer(Answerer[Subjects]):
+    scales = CORRELATION_SCALES
+
     def measure(self, sample: Sample, queries: Queries) -> Measured:
         found = transformed_correlations(sample, queries)
         if self.question.in_detail:
@@ -48,7 +53,13 @@ def transformed_correlations(sample: Sample, queries: Queries) -> Measured:
     found = sample.derived(FisherZ).correlations(queries)
     if not sample.numeric.all():
         found.reason[~queries.within(sample.numeric)] = Reason.WRONG_KIND
-    return Measured({"z": np.arctanh(found.value)}, found.rows, found.reason)
+    numbers = {"error": nominal_error(found.rows), "z": np.arctanh(found.value)}
+    return Measured(numbers, found.rows, found.reason)
+
+
+def nominal_error(rows: Ints) -> Floats:
+    """Return about the standard error of a correlation. The gate rounds in these units."""
+    return np.maximum(coarse(rows), 1.0).astype(float) ** -0.5
 
 
 def by_subject(parts: Iterable[Part]) -> Iterator[Part]:

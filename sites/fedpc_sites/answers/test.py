@@ -1,5 +1,8 @@
 """A sample's p-values, as terms of the combiner's statistic."""
 
+import numpy as np
+
+from fedpc.base.arrays import Floats
 from fedpc.pooling.combiners import COMBINERS
 from fedpc.queries.batches import Queries
 from fedpc.questions.test import Independence
@@ -9,7 +12,15 @@ from fedpc_sites.statistics.catalogue import site_test
 
 
 class IndependenceAnswerer(Answerer[Independence]):
+    uses_tables = True
+
+    @property
+    def stays_on_the_grid(self) -> bool:
+        return self.question.combine == "fisher"
+
     def measure(self, sample: Sample, queries: Queries) -> Measured:
         found = site_test(self.question.test).log_p(sample, queries)
-        statistic = COMBINERS[self.question.combine].transform(found.value)
-        return Measured({"statistic": statistic}, found.rows, found.reason)
+        return Measured({"evidence": np.abs(found.value)}, found.rows, found.reason)
+
+    def terms(self, numbers: dict[str, Floats], queries: Queries) -> dict[str, Floats]:
+        return {"statistic": COMBINERS[self.question.combine].transform(-numbers["evidence"])}

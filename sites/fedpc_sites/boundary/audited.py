@@ -109,8 +109,7 @@ class AuditedSite:
         """
         if not self.description.knows(request.question):
             raise UnknownQuestion
-        of_halves = request.queries.draw is not None
-        if refusal := self.allowance.policy.refusal(request.question, of_halves=of_halves):
+        if refusal := self.allowance.policy.refusal(request, self.description):
             raise _TurnedAway(refusal)
 
     def _join(self) -> Membership:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from fedpc.base.names import counted
 from fedpc.questions import question_type
+from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.notes import TOPICS
 from fedpc_sites.boundary.policy import Policy
 
@@ -28,18 +29,26 @@ def disclosures(questions: Iterable[str]) -> Iterator[tuple[str, str]]:
     yield "In all", "Many answers together tell more than each. This is not differential privacy."
 
 
-def rules(policy: Policy) -> list[str]:
+def rules(policy: Policy, site: Description) -> list[str]:
     """Return a policy in words."""
     ended = "ended" if policy.has_expired else "ends"
-    cells = f", and {policy.min_cell:,} in each non-empty cell" * bool(policy.min_cell)
-    subjects = f" It needs {counted(policy.min_subjects, 'subject')}." * bool(policy.min_subjects)
+    floors = {
+        "in all": policy.min_rows,
+        "in each level and apart from a column's commonest value": policy.min_level,
+        "in each non-empty cell": policy.min_cell,
+        "for each parameter": policy.rows_per_parameter,
+        "for each level": policy.rows_per_level,
+    }
+    needs = ", ".join(f"{floor:,g} {where}" for where, floor in floors.items() if floor)
+    fewest = policy.fewest_subjects(site.has_subjects())
+    subjects = f" An answer needs {counted(fewest, 'subject')}." * bool(fewest)
     phenotypes = "all" if policy.phenotypes is None else _names(policy.phenotypes)
     contrasts = f" Phenotypes: {phenotypes}." * ("contrast" in policy.answered)
     return [
         f"Questions: {_names(policy.answered)}. Tests: {_names(policy.tests)}. "
         f"Combiners: {_names(policy.combiners)}. "
-        f"Subsamples: {'yes' if policy.gives_subsamples else 'no'}.{contrasts}",
-        f"An answer needs {counted(policy.min_rows, 'row')}{cells}.{subjects} It may condition on "
+        f"Subsamples: {'yes' if policy.subsamples and fewest < 2 else 'no'}.{contrasts}",
+        f"The fewest people behind an answer: {needs or 'no floor'}.{subjects} It may condition on "
         f"{counted(policy.max_depth, 'variable')}. A variable may have {policy.max_levels} levels.",
         f"Statistics are {f'rounded to {policy.rounding:g}' if policy.rounding else 'exact'}. "
         f"The budget is {counted(policy.budget, 'question')}. "

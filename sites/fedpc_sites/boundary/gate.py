@@ -2,11 +2,14 @@
 
 `Gate.answer` calls the code that computes a question, never the other way round, so no question
 can skip it. It refuses what the policy rules out, voids each sample's part that rests on too few
-rows or too small a cell, and lets through only the fields that the question declares.
+people, rounds the rest, and lets through only the fields that the question declares.
 """
 
+import hmac
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,25 +17,37 @@ from fedpc.base.arrays import Bools
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import FIRST_REFUSAL, Reason
 from fedpc.queries.replies import Field, Fields, Reply
-from fedpc_sites.answers import Measured, Part, answerer_of
-from fedpc_sites.boundary.messages import Request, coarse
+from fedpc_sites.answers import Answerer, Part, Pooled, answerer_of
+from fedpc_sites.boundary.floors import Floors
+from fedpc_sites.boundary.messages import Description, Request, coarse
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.boundary.support import complete_rows, most_levels, smallest_cells
+from fedpc_sites.boundary.rounding import rounded
 from fedpc_sites.design.sample import Sample
 
 
 class Gate:
-    """A policy at work on a site's samples."""
+    """A policy at work on a site's samples.
 
-    def __init__(self, policy: Policy, samples: Sequence[Sample]) -> None:
-        self._policy = policy
-        self._few_levels = most_levels(samples) <= policy.max_levels
+    Attributes:
+        floored: For each sample and column, the `Reason` why a floor stops all its questions.
+    """
+
+    def __init__(
+        self, policy: Policy, site: Description, samples: Sequence[Sample], secret: bytes = b""
+    ) -> None:
+        self._policy, self._site, self._floors = policy, site, Floors(policy)
+        self._few_levels = np.ones(len(samples[0].discrete), bool)
+        for sample in samples if samples[0].discrete.any() else ():
+            self._few_levels &= sample.levels.counts <= policy.max_levels
         self._has_few_levels = bool(self._few_levels.all())
+        self._jitter = policy.masked * int.from_bytes(hmac.digest(secret, b"jitter", "sha256")[:8])
+        alone = [self._floors.of_columns(sample) for sample in samples]
+        self.floored = np.where(self._few_levels, alone, Reason.POLICY_LEVELS)
 
     def answer(self, request: Request, samples: Sequence[Sample]) -> Reply:
         """Answer what the policy allows, from all the site's samples or from a random half."""
         policy, queries = self._policy, request.queries
-        if refusal := policy.refusal(request.question, of_halves=queries.draw is not None):
+        if refusal := policy.refusal(request, self._site):
             return request.refused(refusal)
         if self._has_few_levels and queries.given.shape[1] <= policy.max_depth:
             return self._answer_allowed(request, samples)
@@ -45,61 +60,64 @@ class Gate:
         return reply
 
     def _answer_allowed(self, request: Request, samples: Sequence[Sample]) -> Reply:
-        queries, fields = request.queries, request.question.fields
-        answerer = answerer_of(request.question)
+        answerer, fields = answerer_of(request.question), request.question.fields
+        fewest = self._policy.fewest_subjects(self._site.has_subjects(request.question))
         answered_by: dict[object, Bools] = {}
 
         def parts() -> Iterator[Part]:
-            for at, sample in enumerate(map(answerer.rows_of, samples)):
-                part = self._screened(answerer.measure(sample, queries), sample, queries, fields)
-                if self._policy.min_subjects:
+            for at, sample in enumerate(map(self._floors.visible, map(answerer.rows_of, samples))):
+                part = self._part(answerer, sample, request.queries)
+                if fewest:
                     subject = at if sample.subject is None else sample.subject
-                    answered_by[subject] = answered_by.get(subject, False) | (part.samples > 0)
+                    answered_by[subject] = answered_by.get(subject, False) | (part.rows > 0)
                 yield Part(sample, part)
 
-        (values, *counts), smallest_group, smallest_cell = answerer.pool(parts())
+        pooled = answerer.pool(parts())
+        values, *counts = pooled.reply
         reply = Reply({name: values[name] for name in fields}, *counts)
-        if floor := self._policy.min_subjects:
+        if fewest:
             subjects = np.sum(list(answered_by.values()), axis=0)
-            too_few = (subjects > 0) & (subjects < floor)
-            _void(reply, fields, too_few, Reason.POLICY_SUBJECTS)
-        if smallest_group is not None:
-            # A group of subjects is a cell, too.
-            floor = max(self._policy.min_subjects, self._policy.min_cell)
-            too_few = (reply.samples > 0) & (smallest_group < floor)
-            _void(reply, fields, too_few, Reason.POLICY_SUBJECTS)
-        if smallest_cell is not None:
-            too_few = (reply.samples > 0) & (smallest_cell < self._policy.min_cell)
-            _void(reply, fields, too_few, Reason.POLICY_CELL)
+            _void(reply, fields, (subjects > 0) & (subjects < fewest), Reason.POLICY_SUBJECTS)
+        for too_few, reason in self._small_groups(pooled, fewest):
+            _void(reply, fields, (reply.samples > 0) & too_few, reason)
         for array in reply.values.values():
             if not math.isfinite(np.add.reduce(array)):
                 _void(reply, fields, (reply.samples > 0) & ~np.isfinite(array), Reason.UNSTABLE)
-        return self._blurred(reply, fields)
+        return reply._replace(rows=coarse(reply.rows))
 
-    def _screened(self, found: Measured, sample: Sample, queries: Queries, fields: Fields) -> Reply:
-        """Apply the floors to one sample's part. That columns are collinear tells of them too."""
-        policy, (values, rows, reason) = self._policy, found
-        if policy.min_cell or policy.min_rows:
-            answered = reason == Reason.ANSWERED
-            telling = answered | (reason == Reason.COLLINEAR)
-            if policy.min_cell and sample.discrete.any():
-                small = smallest_cells(sample, queries) < policy.min_cell
-                reason[telling & small] = Reason.POLICY_CELL
-            few = complete_rows(sample, queries) < max(policy.min_rows, policy.min_cell)
-            reason[(telling & few) | (answered & (rows < policy.min_rows))] = Reason.POLICY_ROWS
-        part = Reply(values, np.logical_not(reason).astype(np.int32), rows, reason)
+    def _part(self, answerer: Answerer[Any], sample: Sample, queries: Queries) -> Reply:
+        """Measure one sample, apply the floors, round, and only then bring in the parameters."""
+        tables = self._site.tests[answerer.question.test].conditioning_costs_power
+        asked, short = self._floors.screen(sample, queries, tables=tables and answerer.uses_tables)
+        if (step := self._policy.rounding) and queries.argument is not None:
+            # What is measured cannot follow an argument in steps that would undo the rounding.
+            asked = replace(asked, argument=np.rint(queries.argument / (2 * step)) * 2 * step)
+        numbers, rows, reason = answerer.measure(sample, asked)
+        if short is not None:
+            # A floor overrules the sample's own reason, which would tell of the same few people.
+            np.copyto(reason, short, where=short > 0)
+        if floor := self._policy.min_rows:
+            # A fit may leave out rows that are complete.
+            reason[(reason == Reason.ANSWERED) & (rows > 0) & (rows < floor)] = Reason.POLICY_ROWS
+        if step:
+            jitter = self._jitter * (not answerer.stays_on_the_grid)
+            numbers = rounded(numbers, answerer.scales, step, jitter)
+        answered = np.logical_not(reason)
+        part = Reply(answerer.terms(numbers, queries), answered.astype(np.int32), rows, reason)
         if np.count_nonzero(reason):
-            _void(part, fields, part.samples == 0)
+            _void(part, answerer.question.fields, ~answered)
         return part
 
-    def _blurred(self, reply: Reply, fields: Fields) -> Reply:
-        """Round the rows always, and the values if the policy asks."""
-        if step := self._policy.rounding:
-            answered = reply.samples > 0
-            for name, values in reply.values.items():
-                rounded = np.rint(values[answered] / step) * step
-                values[answered] = np.clip(rounded, *fields[name].bounds(reply.samples[answered]))
-        return Reply(reply.values, reply.samples, coarse(reply.rows), reply.reason)
+    def _small_groups(self, pooled: Pooled, fewest: int) -> Iterator[tuple[Bools, Reason]]:
+        """Apply the floors to a regression whose rows are subjects."""
+        if groups := pooled.groups:
+            policy = self._policy
+            yield (
+                (groups.smallest < max(fewest, policy.min_level, policy.min_cell))
+                | (pooled.reply.samples < groups.parameters * policy.rows_per_parameter),
+                Reason.POLICY_SUBJECTS,
+            )
+            yield groups.smallest_cell < policy.min_cell, Reason.POLICY_CELL
 
 
 def _void(reply: Reply, fields: Fields, where: Bools, reason: Reason | None = None) -> None:

@@ -95,6 +95,13 @@ class Description(Struct, frozen=True):
             return False
         return not question.uses_test or question.name in self.tests[question.test].questions
 
+    def has_subjects(self, question: Question | None = None) -> bool:
+        """Tell whether each sample is one person's: a time series, or taken for a subject."""
+        if question and (question.by_subject or self.tests[question.test].serial):
+            return True
+        noted = any(note.topic == "autocorrelated" for note in self.notes)
+        return self.serial or noted or bool(self.cleaning)
+
 
 @dataclass(frozen=True)
 class Request:

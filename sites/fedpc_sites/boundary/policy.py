@@ -6,6 +6,7 @@ from datetime import date
 from typing import Annotated, Self
 
 import msgspec
+import numpy as np
 from msgspec import Meta, Struct
 
 from fedpc.base.choices import installed_tests, require_choice
@@ -14,12 +15,15 @@ from fedpc.base.files import StrPath, read_text
 from fedpc.base.names import loose_key
 from fedpc.pooling.combiners import COMBINERS
 from fedpc.queries.reasons import Reason
-from fedpc.questions import Question, question_names, question_type
+from fedpc.questions import question_names
 from fedpc.questions.score import Score
 from fedpc.questions.test import Independence
+from fedpc_sites.boundary.messages import Description, Request
 
 _NO_LIMIT = 10**18
 Count = Annotated[int, Meta(ge=0, le=_NO_LIMIT)]
+Ratio = Annotated[float, Meta(ge=0, le=1e9)]
+_FEWEST_SUBJECTS = 3
 
 # Spelt out, so that a test or combiner that a later release adds stays off until a site lists it.
 DEFAULT_TESTS = ("auto", "fisher-z", "chi2", "chi2-adjusted", "g2", "mixed", "timeseries")
@@ -38,15 +42,17 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         tests: The tests that may be asked for. "auto" is a name like the others.
         combiners: How the site's samples may be combined.
         scores: Whether to return the gains that GES and BOSS need.
-        subsamples: Whether to answer from random halves, as --bootstrap needs. `min_subjects`
-            rules them out: the sums over many halves can be solved for each subject.
-        min_rows: The fewest complete rows of a sample that a test may rest on.
-        min_cell: The fewest rows that a non-empty cell of a table, or a level, may hold.
+        subsamples: Whether to answer from random halves, as --bootstrap needs.
+        min_rows: The fewest people with complete rows that an answer of a sample may rest on.
+        min_level: The fewest of them in a level, and apart from a column's commonest value.
+        min_cell: The fewest in a non-empty cell of the table of a query's discrete variables.
+        rows_per_parameter: The fewest for each parameter of a query's model.
+        rows_per_level: The fewest for each level of a variable.
         min_subjects: The fewest subjects behind an answer, and in each group that it compares.
+            None means 3 where samples are people. A number holds for samples of any kind.
         max_depth: The largest conditioning set.
         max_levels: The most levels that a discrete variable may have.
-        rounding: Round each statistic to a multiple of this. It rules out every question but
-            the test: their parameters could be varied to undo the rounding.
+        rounding: The step to which a sample's log p-values are rounded. Other steps follow from it.
         budget: How many questions to take in all.
         expires: The last day on which to answer, by the site's clock.
         masked: Answer only under masks. The invitation to a masked study sets this too.
@@ -62,11 +68,14 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     scores: bool = True
     subsamples: bool = True
     min_rows: Count = 10
+    min_level: Count = 3
     min_cell: Count = 0
-    min_subjects: Count = 0
+    rows_per_parameter: Ratio = 3.0
+    rows_per_level: Ratio = 3.0
+    min_subjects: Count | None = None
     max_depth: Count = 30
     max_levels: Count = 40
-    rounding: Annotated[float, Meta(ge=0, le=100)] = 0.0
+    rounding: Annotated[float, Meta(ge=0, le=100)] = 0.1
     budget: Count = 50_000_000
     expires: date | None = None
     masked: bool = False
@@ -94,10 +103,14 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         """Read a TOML file, or raise an `InputError` that names the line or the key."""
         with errors_at(f"Policy file {os.fspath(path)!r}"):
             try:
-                return msgspec.toml.decode(read_text(path), type=cls)
+                keys = msgspec.toml.decode(read_text(path))
+                # Such a file has always meant p-values only, and an upgrade must not widen it.
+                if keys.get("rounding") and not keys.keys() & {"questions", "scores"}:
+                    keys["scores"] = False
+                return msgspec.convert(keys, cls)
             except msgspec.DecodeError as error:
-                keys = ", ".join(cls.__struct_fields__)
-                hint = f" The keys are {keys}." if "unknown field" in str(error) else ""
+                known = ", ".join(cls.__struct_fields__)
+                hint = f" The keys are {known}." if "unknown field" in str(error) else ""
                 raise InputError(f"{str(error).rstrip('.')}.{hint}") from None
 
     @classmethod
@@ -108,13 +121,19 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             tests=installed_tests(),
             combiners=tuple(COMBINERS),
             min_rows=0,
+            min_level=0,
+            rows_per_parameter=0,
+            rows_per_level=0,
+            min_subjects=0,
+            rounding=0,
             max_depth=_NO_LIMIT,
             max_levels=_NO_LIMIT,
         )
 
-    def refusal(self, question: Question, *, of_halves: bool = False) -> Reason | None:
+    def refusal(self, request: Request, site: Description) -> Reason | None:
         """Tell why a question is not answered, whatever it is asked about."""
-        if isinstance(question, Score) and not self.gives_scores:
+        question = request.question
+        if isinstance(question, Score) and not self.scores:
             return Reason.POLICY_SCORE
         if question.name not in self.questions:
             return Reason.NOT_OPTED_IN
@@ -125,27 +144,24 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         offered = question.phenotypes if self.phenotypes is None else self.phenotypes
         if set(map(loose_key, question.phenotypes)) - set(map(loose_key, offered)):
             return Reason.POLICY_PHENOTYPE
-        if self.rounding and not question.roundable:
-            return Reason.POLICY_ROUNDING
-        return Reason.POLICY_SUBSAMPLE if of_halves and not self.gives_subsamples else None
+        of_halves = request.queries.draw is not None
+        if of_halves and not self.subsamples:
+            return Reason.POLICY_SUBSAMPLE
+        # An extreme is one subject's own value, and sums over many halves can be solved for each.
+        extreme = any(it.reduction in (np.minimum, np.maximum) for it in question.fields.values())
+        if (extreme or of_halves) and self.fewest_subjects(site.has_subjects(question)) > 1:
+            return Reason.SINGLE_SUBJECTS
+        return None
+
+    def fewest_subjects(self, samples_are_people: bool) -> int:
+        if self.min_subjects is None:
+            return _FEWEST_SUBJECTS * samples_are_people
+        return self.min_subjects
 
     @property
     def answered(self) -> list[str]:
         """The questions that are listed, and that no other key rules out."""
-        kinds = {name: question_type(name) for name in self.questions}
-        return [
-            name
-            for name, kind in kinds.items()
-            if (kind.roundable or not self.rounding) and (kind is not Score or self.scores)
-        ]
-
-    @property
-    def gives_scores(self) -> bool:
-        return self.scores and not self.rounding
-
-    @property
-    def gives_subsamples(self) -> bool:
-        return self.subsamples and self.min_subjects < 2
+        return [name for name in self.questions if name != "score" or self.scores]
 
     @property
     def has_expired(self) -> bool:

@@ -1,67 +1,165 @@
-"""What an answer rests on: its complete rows, and the smallest cell among its categories.
+"""What an answer rests on: the people with complete rows, and the fewest of them in any group.
 
-Both are counted from the data and the query alone, so no test or estimator can get them wrong.
+All is counted from the data and the query alone, so no test or estimator can get it wrong. Where
+a person or cluster has several rows, it counts once.
 """
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.base.arrays import Bools, Ints, kernel
-from fedpc.queries.batches import PAD, Queries
-from fedpc_sites.design.bits import popcount
+from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_part
+from fedpc.queries.batches import PAD
+from fedpc_sites.design.bits import packed, popcount
 from fedpc_sites.design.sample import MISSING, Sample
 
 
-def complete_rows(sample: Sample, queries: Queries) -> Ints:
-    """Count for each query the rows in which none of its variables is missing."""
-    rows = np.full(len(queries), sample.rows)
-    if sample.missing.size:
-        _subtract_incomplete(sample.missing, _variables(queries), rows)
-    return rows
+class Support(NamedTuple):
+    """Counts of people in each query's complete rows. Counting stops at what is enough.
 
-
-def smallest_cells(sample: Sample, queries: Queries) -> Ints:
-    """Find the smallest non-empty cell in the joint table of each query's discrete variables.
-
-    The table counts complete rows. A query with no discrete variable has them all in one cell.
+    Attributes:
+        people: All of them.
+        rarest: The fewest in a level of a discrete variable, leaving out empty levels.
+        apart: For each of its variables, those who differ from the commonest value, if any do.
     """
-    smallest = np.zeros(len(queries), np.int64)
-    _find_smallest(
-        sample.values, sample.discrete, sample.levels.codes, _variables(queries), smallest
+
+    people: Ints
+    rarest: Ints
+    apart: Ints
+
+
+class _Census(NamedTuple):
+    """A sample with each person's rows side by side, and a plane of bits for each set of rows."""
+
+    values: Floats
+    person: Ints
+    present: Ints
+    levels: Ints
+    first_level: Ints
+
+
+def support_of(sample: Sample, variables: Ints, people: Ints, group: int) -> Support:
+    """Count for each row of `variables`, up to so many `people` in all and a `group` in each."""
+    found = Support(
+        people.astype(np.int64), np.full(len(variables), group), np.full(variables.shape, group)
     )
+    _count(sample.derived(_census), variables, found)
+    return found
+
+
+def smallest_cells(sample: Sample, variables: Ints) -> Ints:
+    """Count the people in the smallest non-empty cell of the discrete `variables`' joint table."""
+    census, smallest = sample.derived(_census), np.zeros(len(variables), np.int64)
+    codes = sample.derived(_codes_by_person)
+    _find_smallest(census.values, census.person, sample.discrete, codes, variables, smallest)
     return smallest
 
 
-def most_levels(samples: Sequence[Sample]) -> Ints:
-    """Return how many levels each variable has at most in a sample; 0 if it is continuous."""
-    if not samples[0].discrete.any():
-        return np.zeros(len(samples[0].discrete), np.int64)
-    return np.max([sample.levels.counts for sample in samples], axis=0)
+def _by_person(sample: Sample, table: np.ndarray) -> np.ndarray:
+    return table if sample.units is None else table.take(np.argsort(sample.units), axis=1)
 
 
-def _variables(queries: Queries) -> Ints:
-    return np.column_stack([queries.x, queries.y, queries.given]).astype(np.int32)
+def _codes_by_person(sample: Sample) -> Ints:
+    return _by_person(sample, sample.levels.codes)
+
+
+def _census(sample: Sample) -> _Census:
+    values = _by_person(sample, sample.values)
+    person = np.arange(sample.rows) if sample.units is None else np.sort(sample.units)
+    present, counts = packed(~np.isnan(values)), np.zeros(len(values), np.int64)
+    levels = [present[:0]]
+    for variable in np.flatnonzero(sample.discrete):
+        counts[variable] = sample.levels.counts[variable]
+        codes = sample.derived(_codes_by_person)[variable]
+        levels.append(packed(codes == np.arange(counts[variable])[:, None]))
+    first_level = np.append(0, np.cumsum(counts))
+    return _Census(values, person.astype(np.int64), present, np.vstack(levels), first_level)
 
 
 @kernel
-def _subtract_incomplete(missing: Ints, queries: Ints, rows: Ints) -> None:
+def _count(census: _Census, queries: Ints, found: Support) -> None:
+    values, person, present, levels, first_level = census
+    complete = np.empty(present.shape[1], np.uint64)
     for query in range(len(queries)):
-        for word in range(missing.shape[1]):
-            lost = np.uint64(0)
-            for variable in queries[query]:
-                if variable != PAD:
-                    lost |= missing[variable, word]
-            rows[query] -= popcount(lost)
+        for word in range(len(complete)):
+            complete[word] = present[queries[query, 0], word]
+        for k in range(1, queries.shape[1]):
+            variable = queries[query, k]
+            for word in range(len(complete) if variable != PAD else 0):
+                complete[word] &= present[variable, word]
+        found.people[query] = _people(complete, complete, person, found.people[query])
+        enough = found.rarest[query]
+        for k in range(queries.shape[1]):
+            variable = queries[query, k]
+            if variable == PAD:
+                continue
+            rarest = enough
+            for level in range(first_level[variable], first_level[variable + 1]):
+                rarest = _people(complete, levels[level], person, rarest) or rarest
+            found.rarest[query] = min(found.rarest[query], rarest)
+            if rarest < enough or first_level[variable] == first_level[variable + 1]:
+                found.apart[query, k] = _apart(complete, values[variable], person, enough) or enough
+
+
+@kernel_part
+def _lowest(word: int, bits: np.uint64) -> int:
+    """Return the row of the lowest bit that is set."""
+    return 64 * word + popcount(~bits & (bits - np.uint64(1)))
+
+
+@kernel_part
+def _people(rows: Ints, among: Ints, person: Ints, enough: int) -> int:
+    count, last = 0, -1
+    for word in range(len(rows)):
+        bits = rows[word] & among[word]
+        while bits and count < enough:
+            current = person[_lowest(word, bits)]
+            count, last = count + (current != last), current
+            bits &= bits - np.uint64(1)
+        if count == enough:
+            break
+    return count
+
+
+@kernel_part
+def _apart(rows: Ints, values: Floats, person: Ints, enough: int) -> int:
+    """If fewer than `enough` people differ from some value, one of the first `enough` has it."""
+    fewest, tried, last = enough, 0, -1
+    for word in range(len(rows)):
+        bits = rows[word]
+        while bits:
+            row = _lowest(word, bits)
+            if person[row] != last:
+                if tried == enough:
+                    return fewest
+                fewest = _differing(rows, values, values[row], person, fewest)
+                tried, last = tried + 1, person[row]
+            bits &= bits - np.uint64(1)
+    return fewest
+
+
+@kernel_part
+def _differing(rows: Ints, values: Floats, value: float, person: Ints, enough: int) -> int:
+    count, last = 0, -1
+    for word in range(len(rows)):
+        bits = rows[word]
+        while bits:
+            if count == enough:
+                return count
+            row = _lowest(word, bits)
+            if values[row] != value and person[row] != last:
+                count, last = count + 1, person[row]
+            bits &= bits - np.uint64(1)
+    return count
 
 
 @kernel
 def _find_smallest(
-    values: np.ndarray, discrete: Bools, codes: Ints, queries: Ints, smallest: Ints
+    values: Floats, person: Ints, discrete: Bools, codes: Ints, queries: Ints, smallest: Ints
 ) -> None:
     """Split the rows by one variable after another. Only cells that hold a row get a number."""
     total = values.shape[1]
-    cell = np.empty(total, np.int32)
+    cell, last = np.empty(total, np.int32), np.empty(total + 1, np.int64)
     # For each cell, a chain of the parts that it splits into: their codes, sizes and successors.
     first, following = np.empty(total + 1, np.int32), np.empty(total + 1, np.int32)
     code_of, size = np.empty(total + 1, np.uint8), np.empty(total + 1, np.int64)
@@ -86,9 +184,10 @@ def _find_smallest(
                 if part < 0:
                     part, cells = cells, cells + 1
                     code_of[part], size[part], following[part] = code, 0, first[cell[row]]
-                    first[cell[row]] = part
+                    first[cell[row]], last[part] = part, -1
                 cell[row] = part
-                size[part] += 1
+                size[part] += last[part] != person[row]
+                last[part] = person[row]
         smallest[query] = size[0] if cells else 0
         for at in range(cells):
             smallest[query] = min(smallest[query], size[at])

@@ -1,0 +1,142 @@
+"""A policy's floors at work on one sample: which queries rest on too few people.
+
+What the default floors stop has too little data behind it to inform a search, so the sample merely
+abstains. Anything more is a refusal, which makes a result incomplete.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fedpc.base.arrays import Bools, Floats, Ints
+from fedpc.queries.batches import PAD, Queries
+from fedpc.queries.reasons import Reason
+from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.boundary.support import smallest_cells, support_of
+from fedpc_sites.design.sample import Sample
+
+_DEFAULT = Policy()
+
+
+class _Columns(NamedTuple):
+    """What holds for each column of a sample by itself.
+
+    Attributes:
+        people: Those of the whole sample.
+        reasons: Why each column alone falls short, if it does.
+        levels: How many each has, or 0. The last entries are for the padding of a query.
+        widths: The parameters that each adds to a regression.
+        whole: No column falls short, is constant or has gaps, so every query has the same people.
+    """
+
+    people: int
+    reasons: Ints
+    levels: Ints
+    widths: Ints
+    whole: bool
+
+
+class Screened(NamedTuple):
+    """Queries as they may be measured, and for each a floor's `Reason`, or None if all pass."""
+
+    queries: Queries
+    reasons: Ints | None
+
+
+class Floors:
+    """The floors of one policy."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        floors = policy.min_level, policy.min_cell, policy.rows_per_parameter, policy.rows_per_level
+        self._apply = bool(policy.min_rows or any(floors))
+
+    def visible(self, sample: Sample) -> Sample:
+        """Return the sample with its nearly constant columns made constant."""
+        return (self._policy.min_level > 1 and sample.derived(self._flattened)) or sample
+
+    def of_columns(self, sample: Sample) -> Ints:
+        """Return for each column the `Reason` why it falls short by itself."""
+        if not self._apply:
+            return np.zeros(len(sample.values), np.uint8)
+        return sample.derived(self._columns).reasons
+
+    def screen(self, sample: Sample, queries: Queries, *, tables: bool) -> Screened:
+        """Apply the floors. With `tables`, discrete variables have parameters in each stratum."""
+        if not self._apply:
+            return Screened(queries, None)
+        policy, columns = self._policy, sample.derived(self._columns)
+        widest, depth = float(columns.widths.max()), queries.given.shape[1]
+        ample = (1 + widest * (widest + depth)) * policy.rows_per_parameter <= columns.people
+        has_cells = (tables or policy.min_cell) and sample.discrete.any()
+        if columns.whole and ample and not has_cells:
+            return Screened(queries, None)
+        variables = np.column_stack([queries.x, queries.y, queries.given]).astype(np.int32)
+        joint = columns.widths[queries.x] * columns.widths[queries.y]
+        parameters = 1.0 + joint + columns.widths[queries.given].sum(axis=1)
+        if tables:
+            strata = np.prod(columns.widths[queries.given] + 1.0, axis=1)
+            parameters = np.fmax(parameters, strata * joint * queries.within(sample.discrete))
+        levels = columns.levels[variables].max(axis=1)
+        reasons, flat = self._reasons(sample, variables, parameters, levels)
+        withheld = ~queries.within(columns.reasons != Reason.POLICY_RARE_LEVEL)
+        reasons[withheld & (reasons == Reason.RARE_LEVEL)] = Reason.POLICY_RARE_LEVEL
+        # What hardly varies needs no adjusting for, so the question stands without it.
+        idle = (flat | np.append(~sample.usable, False)[variables])[:, 2:]
+        if len(at := np.flatnonzero(idle.any(axis=1))):
+            given = queries.given.copy()
+            kept = np.where(idle[at], PAD, given[at])
+            given[at] = np.take_along_axis(kept, np.argsort(kept == PAD, stable=True), axis=1)
+            shorter, again = self.screen(sample, replace(queries, given=given)[at], tables=tables)
+            given[at], reasons[at] = shorter.given, 0 if again is None else again
+            queries = replace(queries, given=given)
+        return Screened(queries, reasons)
+
+    def _reasons(
+        self, sample: Sample, variables: Ints, parameters: Floats, levels: Ints
+    ) -> tuple[Ints, Bools]:
+        """Return the `Reason` for each row of `variables`, and which of those hardly vary there."""
+
+        def needed(by: Policy) -> tuple[Floats, Floats]:
+            return parameters * by.rows_per_parameter, levels * by.rows_per_level
+
+        policy, usual = self._policy, _DEFAULT
+        rows = max(policy.min_rows, policy.min_level, policy.min_cell)
+        for_model, usual_for_model = np.maximum(*needed(policy)), np.maximum(*needed(usual))
+        enough = np.minimum(np.ceil(np.maximum(for_model, rows)), sample.rows)
+        people, rarest, apart = support_of(sample, variables, enough, policy.min_level)
+        small_cell = np.zeros(len(people), bool)
+        if policy.min_cell and sample.discrete.any():
+            small_cell = smallest_cells(sample, variables) < policy.min_cell
+        few = min(policy.min_level, usual.min_level)
+        rules: dict[Reason, Bools] = {
+            Reason.TOO_FEW_ROWS: people < min(rows, usual.min_rows),
+            Reason.CONSTANT: apart.min(axis=1) < few,
+            Reason.TOO_MANY_PARAMETERS: people < np.minimum(for_model, usual_for_model),
+            Reason.RARE_LEVEL: rarest < few,
+            Reason.POLICY_ROWS: people < np.maximum(for_model, rows),
+            Reason.POLICY_RARE_LEVEL: np.minimum(rarest, apart.min(axis=1)) < policy.min_level,
+            Reason.POLICY_CELL: small_cell,
+        }
+        return np.select(list(rules.values()), list(rules)).astype(np.uint8), apart < few
+
+    def _columns(self, sample: Sample) -> _Columns:
+        size = len(sample.values)
+        levels = sample.levels.counts if sample.discrete.any() else np.zeros(size, np.int64)
+        alone = np.arange(size, dtype=np.int32)[:, None]
+        reasons = self._reasons(sample, alone, np.zeros(size), levels)[0] * sample.usable
+        # A column that no question can use is a loss, however few people cause it.
+        reasons[reasons == Reason.RARE_LEVEL] = Reason.POLICY_RARE_LEVEL
+        widths = np.where(sample.discrete, levels - 1, 1) * sample.usable
+        people = sample.rows if sample.units is None else len(np.unique(sample.units))
+        whole = not reasons.any() and sample.usable.all() and not np.isnan(sample.values).any()
+        return _Columns(people, reasons, np.append(levels, 0), np.append(widths, 0), whole)
+
+    def _flattened(self, sample: Sample) -> Sample | None:
+        """No computation sees these columns, so not even a reason can tell of their few people."""
+        rare = self.of_columns(sample)[:, None] == Reason.CONSTANT
+        if not rare.any():
+            return None
+        values, *others = (np.where(rare, 0.0, it) for it in (sample.values, *sample.imputations))
+        return replace(sample, values=values, imputations=tuple(others))
