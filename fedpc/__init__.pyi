@@ -14,7 +14,7 @@ from .queries.oracle import Oracle as Oracle
 from .records.effects import Effect as Effect
 from .results.comparison import Comparison as Comparison
 from .results.comparison import compare as compare
-from .results.reading import read_graph as read_graph
+from .results.graph_files import read_graph as read_graph
 from .results.result import Edge as Edge
 from .results.result import Result as Result
 from .search.bootstrap import bootstrap as bootstrap

@@ -2,9 +2,9 @@
 
 import math
 
+from fedpc.records.edge_evidence import spread
 from fedpc.records.effects import Effect
 from fedpc.records.record import Record
-from fedpc.records.support import spread
 
 _MOST_DECIMALS = 15
 # Beyond this an odds ratio says only that a fit ran away.

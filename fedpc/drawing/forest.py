@@ -6,10 +6,10 @@ from xml.etree.ElementTree import Element
 
 from fedpc.drawing import svg
 from fedpc.drawing.captions import decimals, in_units, remarks
-from fedpc.drawing.looks import PENS
+from fedpc.drawing.edge_styles import PENS
+from fedpc.records.edge_evidence import shown_names
 from fedpc.records.effects import Effect, SiteEffect
 from fedpc.records.record import Record
-from fedpc.records.support import shown_names
 
 _ROW = 22
 _PLOT = 260

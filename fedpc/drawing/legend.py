@@ -5,11 +5,11 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from fedpc.drawing import svg
+from fedpc.drawing.edge_styles import HALO, PENS, Look, Looks, Pen
 from fedpc.drawing.layout import MARK_LENGTH, Point, Route
-from fedpc.drawing.looks import HALO, PENS, Look, Looks, Pen
+from fedpc.records.edge_evidence import can_recombine, effects_of, level
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Mark
 from fedpc.records.record import Record
-from fedpc.records.support import can_recombine, effects_of, level
 
 NOTE_WIDTH = 440
 

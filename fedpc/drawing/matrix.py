@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
 from fedpc.drawing import svg
+from fedpc.drawing.edge_styles import Look, Looks, shade
 from fedpc.drawing.layout import Point
 from fedpc.drawing.legend import NOTE_WIDTH, note_on, pen_meanings
-from fedpc.drawing.looks import Look, Looks, shade
 from fedpc.drawing.networks import Network, in_order, networks_of
+from fedpc.records.edge_evidence import shown_names
 from fedpc.records.record import Record
-from fedpc.records.support import shown_names
 
 _LINE = 14
 _SIDE = 700

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from fedpc.records.edge_evidence import shown_names, tiers_of
 from fedpc.records.record import Record
-from fedpc.records.support import shown_names, tiers_of
 
 # Paul Tol's muted and light schemes, which stay apart for colour-blind readers.
 _COLOURS = (

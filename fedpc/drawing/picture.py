@@ -5,12 +5,12 @@ from xml.etree.ElementTree import Element
 
 from fedpc.drawing import svg
 from fedpc.drawing.captions import signed_estimate
+from fedpc.drawing.edge_styles import Look, Looks
 from fedpc.drawing.layout import Layout, Link, Point, Route, layered, springy, stacked
 from fedpc.drawing.legend import legend, note_on, with_legend
-from fedpc.drawing.looks import Look, Looks
+from fedpc.records.edge_evidence import confidence_by_pair, effects_of, shown_names, tiers_of
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
-from fedpc.records.support import confidence_by_pair, effects_of, shown_names, tiers_of
 
 # Beyond these a picture is a hairball, and its layout takes seconds.
 MAX_VARIABLES = 250

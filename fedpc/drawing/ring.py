@@ -5,13 +5,13 @@ import math
 from xml.etree.ElementTree import Element
 
 from fedpc.drawing import svg
+from fedpc.drawing.edge_styles import Looks
 from fedpc.drawing.layout import MARK_LENGTH, Point, Route
 from fedpc.drawing.legend import legend, note_on, with_legend
-from fedpc.drawing.looks import Looks
 from fedpc.drawing.networks import Network, in_order, networks_of
+from fedpc.records.edge_evidence import shown_names
 from fedpc.records.edges import Mark
 from fedpc.records.record import Record
-from fedpc.records.support import shown_names
 
 _LINE = 14
 _MIN_RADIUS = 150

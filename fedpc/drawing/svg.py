@@ -6,8 +6,8 @@ import unicodedata
 from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
 from fedpc.base.escaping import NOT_XML
+from fedpc.drawing.edge_styles import Pen
 from fedpc.drawing.layout import Point, Route
-from fedpc.drawing.looks import Pen
 from fedpc.records.edges import Mark
 
 FONT_SIZE = 13

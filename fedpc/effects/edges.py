@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from fedpc.base.errors import InputError
 from fedpc.base.names import listed, natural_key
 from fedpc.effects.causal_graph import Sites
-from fedpc.effects.cautions import cautions
+from fedpc.effects.diagnostics import effect_diagnostics
 from fedpc.effects.meta_analysis import Wanted, meta_analyse
 from fedpc.questions.effect import AskedScale
 from fedpc.records.codes import Code
@@ -47,7 +47,7 @@ def with_effects(result: Result, sites: Sites, *, standardised: bool = False) ->
         if outcome.obstacle:
             lacking[outcome.obstacle].append(outcome.pair)
     diagnostics = [Code.NO_EFFECT(pairs=pairs, reason=why) for why, pairs in lacking.items()]
-    diagnostics += cautions(outcomes)
+    diagnostics += effect_diagnostics(outcomes)
     if any(effects.values()):
         diagnostics.append(Code.SELECTED_EFFECTS())
     seconds = result.stats.seconds | {"effects": time.perf_counter() - started}

@@ -10,13 +10,13 @@ from fedpc.base.files import StrPath
 from fedpc.base.names import listed, locate
 from fedpc.effects.adjustment import Adjustment, adjustments
 from fedpc.effects.causal_graph import Sites, assumptions, why_no_dag
-from fedpc.effects.cautions import cautions
+from fedpc.effects.diagnostics import effect_diagnostics
 from fedpc.effects.meta_analysis import Wanted, meta_analyse
 from fedpc.effects.separators import Coverage
 from fedpc.records.codes import Code
 from fedpc.records.diagnostics import Diagnosed
 from fedpc.records.effects import Effect
-from fedpc.results.reading import read_graph
+from fedpc.results.graph_files import read_graph
 from fedpc.results.result import Result
 
 
@@ -114,7 +114,7 @@ def _estimates(sites: Sites, wanted: list[Wanted], standardised: bool) -> Estima
         if outcome.obstacle
     ]
     effects = [outcome.effect for outcome in outcomes if outcome.effect]
-    return Estimates(effects, unanswered, diagnostics=list(cautions(outcomes)))
+    return Estimates(effects, unanswered, diagnostics=list(effect_diagnostics(outcomes)))
 
 
 def _proviso(case: Adjustment) -> str:

@@ -11,8 +11,8 @@ import numpy as np
 from fedpc.base.arrays import Bools, Floats
 from fedpc.base.names import listed, loose_key
 from fedpc.effects.causal_graph import Sites
-from fedpc.effects.cautions import Outcome
 from fedpc.effects.codings import Codings
+from fedpc.effects.diagnostics import Outcome
 from fedpc.effects.rare_events import common_fit, has_few_events, has_small_cells
 from fedpc.pooling.random_effects import heterogeneity, margin, margin_of_common, margin_within
 from fedpc.queries.batches import PAD, Queries

@@ -21,7 +21,7 @@ from fedpc.effects.separators import Coverage
 from fedpc.queries.batches import Queries, Tester
 from fedpc.records.codes import Code
 from fedpc.records.diagnostics import Diagnosed
-from fedpc.results.reading import read_graph
+from fedpc.results.graph_files import read_graph
 from fedpc.results.result import Result
 from fedpc.search.options import require_valid_options
 

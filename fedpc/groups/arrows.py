@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from fedpc.base.arrays import Bools
 from fedpc.base.errors import InputError
 from fedpc.effects.causal_graph import Sites
-from fedpc.groups.asking import pairs, q_values, queries_of, why_silent
+from fedpc.groups.edge_queries import pairs, q_values, queries_of, why_silent
 from fedpc.knowledge.background import Knowledge
 from fedpc.pooling.means import Studentised
 from fedpc.queries.replies import Reply

@@ -14,14 +14,14 @@ from fedpc.base.files import StrPath
 from fedpc.base.names import listed, loose_key, natural_key
 from fedpc.effects.causal_graph import Sites
 from fedpc.groups import phenotypes
-from fedpc.groups.asking import q_values, queries_of, site_effects
 from fedpc.groups.cleaning import cleaning_diagnostics
+from fedpc.groups.edge_queries import q_values, queries_of, site_effects
 from fedpc.pooling.between_sites import between_sites
 from fedpc.queries.replies import Replies
 from fedpc.questions.contrast import Contrast
 from fedpc.records.codes import leave_complete
 from fedpc.records.effects import Effect
-from fedpc.results.reading import read_graph
+from fedpc.results.graph_files import read_graph
 from fedpc.results.result import Edge, Result, Stats
 from fedpc.search.options import require_valid_options
 from fedpc.search.run import versions

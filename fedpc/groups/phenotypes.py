@@ -7,7 +7,7 @@ import numpy as np
 
 from fedpc.base.errors import InputError
 from fedpc.base.names import listed
-from fedpc.groups.asking import pairs, why_silent
+from fedpc.groups.edge_queries import pairs, why_silent
 from fedpc.pooling.between_sites import site_count
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Replies, Reply

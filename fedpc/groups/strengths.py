@@ -10,8 +10,8 @@ from fedpc.base.errors import InputError
 from fedpc.base.names import counted, listed
 from fedpc.effects.causal_graph import Sites
 from fedpc.groups.arrows import arrows_from_knowledge
-from fedpc.groups.asking import queries_of, site_effects
 from fedpc.groups.cleaning import cleaning_diagnostics
+from fedpc.groups.edge_queries import queries_of, site_effects
 from fedpc.pooling.between_sites import between_sites, site_count
 from fedpc.pooling.means import mean_of
 from fedpc.queries.replies import Reply

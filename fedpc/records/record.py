@@ -11,7 +11,7 @@ from fedpc.base.names import locate
 from fedpc.base.version import FORMAT
 from fedpc.records.diagnostics import Diagnostic, reconciled
 from fedpc.records.edges import Confidence, Edge, Separation
-from fedpc.records.outright import outright_log_p
+from fedpc.records.marginal_tests import outright_log_p
 from fedpc.records.run import Overlap, SiteSummary, Stats
 
 Kind = Literal["cpdag", "pag", "pag summary", "undirected", "cyclic", "dag"]
@@ -69,7 +69,7 @@ class Record(Struct, kw_only=True):
     in_doubt: list[tuple[str, str]] = []
     confidence: list[Confidence] | None = None
     overlap: Overlap | None = None
-    # The log p-values of the pairs that are independent outright: see `outright.py`.
+    # The log p-values of the pairs that are independent outright: see `marginal_tests.py`.
     outright: bytes = b""
     # What a dictionary or an atlas says of the variables, by name.
     labels: dict[str, str] = {}

@@ -12,7 +12,7 @@ from fedpc.base.files import StrPath, read_bytes
 from fedpc.base.names import listed
 from fedpc.base.version import FORMAT
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Separation
-from fedpc.records.outright import packed_size
+from fedpc.records.marginal_tests import packed_size
 from fedpc.records.record import Record
 
 FILE_NAME = "result.json"

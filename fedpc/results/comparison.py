@@ -24,7 +24,7 @@ from fedpc.graphs.meek import apply_meek_rules, cpdag_of
 from fedpc.knowledge.background import Knowledge
 from fedpc.queries.batches import Queries
 from fedpc.queries.oracle import Oracle
-from fedpc.results.reading import read_graph
+from fedpc.results.graph_files import read_graph
 from fedpc.results.result import Edge, Mark, Result
 
 Pair = tuple[str, str]

@@ -99,13 +99,13 @@ class Result(Record, kw_only=True):
         """Return what ``fedpc export --format`` writes: text, or bytes for Parquet, PDF and PNG.
 
         Args:
-            format: One of `fedpc.formats.writers.formats.FORMATS`.
+            format: One of `fedpc.formats.writers.registry.FORMATS`.
             uncertain: Let a graph format hold all listed pairs, and not the present edges only.
             figure: What SVG, PDF and PNG show: "graph", "matrix", "ring" or "forest". By default
                 the graph, or the matrix of a result that is too large to draw.
             edge: The one pair whose forest plot to draw.
         """
-        from fedpc.formats.writers.formats import exported
+        from fedpc.formats.writers.registry import exported
 
         return exported(self, format, uncertain=uncertain, figure=figure, edge=edge)
 

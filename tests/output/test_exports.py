@@ -17,8 +17,8 @@ from msgspec.structs import replace
 from pyarrow import parquet
 
 from fedpc import InputError
-from fedpc.formats.writers.formats import FORMATS
-from fedpc.results.reading import read_graph
+from fedpc.formats.writers.registry import FORMATS
+from fedpc.results.graph_files import read_graph
 from fedpc.results.result import Edge, SiteEvidence
 from tests.output.results import (
     HOSTILE,

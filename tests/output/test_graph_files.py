@@ -4,7 +4,7 @@ import networkx as nx
 import pytest
 
 from fedpc import InputError
-from fedpc.results.reading import read_graph
+from fedpc.results.graph_files import read_graph
 from tests.output.results import graph, hostile_chain, overlapping_study
 
 TETRAD = "Graph Nodes:\na;b;c;d\n\nGraph Edges:\n1. a --> c\n2. b --> c\n3. c --> d\n"

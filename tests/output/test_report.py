@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from fedpc import Dictionary, Entry, Result, bootstrap, ges, pc, undirected, with_effects
-from fedpc.records.outright import pack_outright
+from fedpc.records.marginal_tests import pack_outright
 from fedpc.results.result import Confidence, SiteEvidence
 from fedpc.simulate import simulate_sites
 from fedpc_coordinator import Federation

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from fedpc import InputError, Oracle, Result, fci
-from fedpc.formats.writers.formats import FORMATS
-from fedpc.records.outright import pack_outright
+from fedpc.formats.writers.registry import FORMATS
+from fedpc.records.marginal_tests import pack_outright
 from fedpc.simulate import random_dag
 from fedpc_coordinator.report import report_html
 from tests.output.results import graph, hostile_chain, overlapping_study, scored_study, study

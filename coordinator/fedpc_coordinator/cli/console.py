@@ -135,7 +135,7 @@ def summarise(result: "Result", folder: Path) -> None:
 
 
 def _remarks(edge: "Edge") -> str:
-    from fedpc.records.support import spread
+    from fedpc.records.edge_evidence import spread
 
     if edge.status != "present":
         return f"({edge.status})"

@@ -43,7 +43,7 @@ def estimate(
 
     import fedpc
     from fedpc.base.names import locate
-    from fedpc.results.reading import read_graph
+    from fedpc.results.graph_files import read_graph
 
     if graph and given:
         raise InputError("--graph says what to adjust for. Drop either it or --given.")

@@ -8,7 +8,7 @@ import click
 from fedpc.base.errors import InputError
 from fedpc.base.files import write_atomically
 from fedpc.formats.writers.figures import FIGURES, PICTURE_FORMATS
-from fedpc.formats.writers.formats import FORMATS, MATRICES, caveats
+from fedpc.formats.writers.registry import FORMATS, MATRICES, caveats
 
 if TYPE_CHECKING:
     from fedpc.results.result import Result

@@ -32,7 +32,7 @@ def validate(graph: str, alpha: float, as_json: bool, **sites: Any) -> None:
     import msgspec
 
     import fedpc
-    from fedpc.results.reading import read_graph
+    from fedpc.results.graph_files import read_graph
 
     drawn = read_graph(graph)
     with open_sites(lambda names: None, **sites) as asked:

@@ -27,16 +27,15 @@ from fedpc.questions.score import Score
 from fedpc.questions.signed import Signed
 from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.result import SiteEvidence, SiteSummary
-from fedpc_coordinator.federation import scoring
-from fedpc_coordinator.federation.backwards import coded_backwards
-from fedpc_coordinator.federation.cautions import cautions
 from fedpc_coordinator.federation.combining import combining_question
-from fedpc_coordinator.federation.evidence import evidence_by_site
 from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources, plan_sites
+from fedpc_coordinator.federation.reverse_coding import coded_backwards
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.routing import Router
 from fedpc_coordinator.federation.runtimes import Runtime, start_sites
-from fedpc_coordinator.federation.score_cautions import ScoreCautions
+from fedpc_coordinator.federation.score_checks import ScoreChecks
+from fedpc_coordinator.federation.site_diagnostics import site_diagnostics
+from fedpc_coordinator.federation.site_evidence import evidence_by_site
 from fedpc_coordinator.federation.tally import abstentions
 from fedpc_sites.boundary.messages import Request
 
@@ -285,7 +284,7 @@ class Federation:
             diagnostics=[
                 *runtime.losses.diagnostics,
                 *abstentions(tallies, pooled, self.variables, scored="score" in asked),
-                *cautions(self._roster, self.test_name, asked),
+                *site_diagnostics(self._roster, self.test_name, asked),
                 *self._of_scores.diagnostics(runtime.losses),
             ],
         )
@@ -310,7 +309,7 @@ class Federation:
 
     def _start_counting(self) -> None:
         self._router = Router(self._runtime, self._roster)
-        self._of_scores = ScoreCautions(self._roster)
+        self._of_scores = ScoreChecks(self._roster)
         self._asked: dict[str, str] = {}
 
     def _scores(self, queries: Queries, penalty: float | None) -> Replies:
@@ -319,7 +318,7 @@ class Federation:
                 "A search by scores makes no tests, so subjects cannot be its unit. Use --method "
                 "pc, or drop --combine subjects."
             )
-        scoring.require_every_variable(self._roster)
+        self._of_scores.require_every_variable()
         plain = None if penalty is None else float(penalty)  # NumPy's numbers cannot be sent.
         replies = self.inquire(Score(test=self.test_name, penalty=plain), queries)
         self._of_scores.watch(queries, replies)

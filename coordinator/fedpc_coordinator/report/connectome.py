@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from fedpc.base.errors import InputError
 from fedpc.base.files import StrPath
 from fedpc.base.names import counted, listed
-from fedpc.drawing.looks import PENS, Looks
+from fedpc.drawing.edge_styles import PENS, Looks
 from fedpc.drawing.networks import networks_of
-from fedpc.records.support import strength
+from fedpc.records.edge_evidence import strength
 from fedpc.results.result import Result
 
 if TYPE_CHECKING:

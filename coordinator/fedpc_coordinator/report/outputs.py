@@ -5,7 +5,7 @@ from pathlib import Path
 from fedpc.base.files import StrPath, write_atomically
 from fedpc.drawing.networks import networks_of
 from fedpc.drawing.ring import ring_svg
-from fedpc.records.support import effects_of
+from fedpc.records.edge_evidence import effects_of
 from fedpc.results.result import Result
 from fedpc_coordinator.report.connectome import glass_brain, usable_atlas, with_atlas
 from fedpc_coordinator.report.page import Connectome, render_page

@@ -17,13 +17,13 @@ from markupsafe import Markup
 
 from fedpc.base.names import counted, listed
 from fedpc.drawing.captions import has_i2
+from fedpc.drawing.edge_styles import PENS, Looks
 from fedpc.drawing.legend import note_on, swatch
-from fedpc.drawing.looks import PENS, Looks
 from fedpc.drawing.matrix import cell_meanings, matrix_svg
 from fedpc.drawing.networks import networks_of
 from fedpc.drawing.picture import Picture, can_draw
 from fedpc.formats.writers.methods import headline, methods_paragraph
-from fedpc.records.support import effects_of, shown_names, sign
+from fedpc.records.edge_evidence import effects_of, shown_names, sign
 from fedpc.results.result import Result, SiteSummary
 from fedpc_coordinator.report.script_data import script_data
 from fedpc_coordinator.report.settings import settings_rows

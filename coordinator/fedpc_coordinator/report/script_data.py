@@ -5,13 +5,13 @@ from typing import Any
 
 from fedpc.base.names import listed
 from fedpc.drawing.captions import decimals, has_i2, in_units, remarks
+from fedpc.drawing.edge_styles import Looks, shade
 from fedpc.drawing.forest import axis_ticks
 from fedpc.drawing.legend import meanings
-from fedpc.drawing.looks import Looks, shade
 from fedpc.drawing.networks import networks_of
 from fedpc.queries.reasons import Reason
+from fedpc.records.edge_evidence import effects_of, level, shown_names, sole_site
 from fedpc.records.effects import Effect, SiteEffect
-from fedpc.records.support import effects_of, level, shown_names, sole_site
 from fedpc.results.result import Edge, Result, SiteEvidence
 
 

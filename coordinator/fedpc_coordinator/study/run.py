@@ -22,8 +22,8 @@ from fedpc_coordinator.study.folder import Study
 from fedpc_coordinator.study.hub import Hub, Report
 from fedpc_coordinator.study.journal import Journal, discard
 from fedpc_coordinator.study.masked import MaskedSums, require_maskable, roster_of
-from fedpc_coordinator.study.narrowing import narrowed
 from fedpc_coordinator.study.rounds import Rounds
+from fedpc_coordinator.study.variable_selection import narrowed
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.messages import Request
 from fedpc_sites.study.storage import held_alone

@@ -13,7 +13,7 @@ from itertools import product
 from typing import NamedTuple
 
 from fedpc.base.errors import InputError
-from fedpc.formats.readers.sketch import Sketch
+from fedpc.formats.readers.edge_list import Sketch
 
 _SYMBOLS = {
     "<->": "<->",

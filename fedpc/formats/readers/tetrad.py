@@ -4,7 +4,7 @@ import re
 
 from fedpc.base.errors import InputError
 from fedpc.base.names import locate
-from fedpc.formats.readers.sketch import Sketch
+from fedpc.formats.readers.edge_list import Sketch
 
 # Tetrad may add properties after the second name.
 _EDGE = re.compile(r"(?:[0-9]+\.\s*)?(\S+)\s+([<o-]-[>o-])\s+(\S+)")

@@ -1,1 +1,1 @@
-"""Results in the formats of other tools. `formats` lists them; heavy libraries load on use."""
+"""Results in the formats of other tools. `registry` lists them; heavy libraries load on use."""

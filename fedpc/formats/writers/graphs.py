@@ -6,8 +6,8 @@ import json
 import networkx as nx
 
 from fedpc.base.escaping import NOT_XML, respelled
+from fedpc.records.edge_evidence import arrows_apart, confidence_by_pair
 from fedpc.records.record import Record
-from fedpc.records.support import arrows_apart, confidence_by_pair
 
 _OF_AN_EFFECT = ("estimate", "low", "high", "scale", "i2", "prevalence", "q")
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from fedpc.base.escaping import respelled
-from fedpc.drawing.looks import PENS, Looks
+from fedpc.drawing.edge_styles import PENS, Looks
+from fedpc.records.edge_evidence import arrows_apart, confidence_by_pair
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
-from fedpc.records.support import arrows_apart, confidence_by_pair
 
 _DOT_MARKS = {"tail": "none", "arrow": "normal", "circle": "odot"}
 _DOT_STYLES = {"possible": "dashed", "undecided": "dotted", "untested": "dotted"}

@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING
 
 from fedpc.base.choices import require_choice
 from fedpc.formats.writers.tables import delimited
+from fedpc.records.edge_evidence import require_effects, shown_names, strength
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
-from fedpc.records.support import require_effects, shown_names, strength
 
 if TYPE_CHECKING:
     from fedpc.base.arrays import Ints

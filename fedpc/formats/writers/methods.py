@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fedpc.base.names import counted
+from fedpc.records.edge_evidence import effects_of, level
 from fedpc.records.record import Record
-from fedpc.records.support import effects_of, level
 
 _SEARCHES = {
     "pc": "the order-independent PC algorithm (Spirtes et al. 2000; Colombo and Maathuis 2014)",

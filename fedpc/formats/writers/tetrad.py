@@ -14,9 +14,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from fedpc.base.escaping import respelled
+from fedpc.records.edge_evidence import arrows_apart
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
-from fedpc.records.support import arrows_apart
 
 if TYPE_CHECKING:
     import networkx as nx

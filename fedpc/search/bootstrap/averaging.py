@@ -15,8 +15,8 @@ from fedpc.records.codes import Code
 from fedpc.results.result import Edge, Result
 from fedpc.search.bootstrap.consensus import Votes, consensus
 from fedpc.search.bootstrap.runs import SharedTester, run_on_halves
-from fedpc.search.findings import MarkedEdge
 from fedpc.search.run import SearchRun
+from fedpc.search.skeleton_result import MarkedEdge
 
 MAX_RUNS = 100_000
 

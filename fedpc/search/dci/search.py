@@ -20,14 +20,14 @@ from fedpc.records.codes import Code
 from fedpc.results.result import Overlap, Result
 from fedpc.search.dci.classes import equivalence_classes
 from fedpc.search.dci.constraints import Problem, findings
-from fedpc.search.dci.report import Report
 from fedpc.search.dci.structures import Structures
 from fedpc.search.dci.summary import Summary
+from fedpc.search.dci.summary_result import Report
 from fedpc.search.dci.views import survey
 from fedpc.search.fci.possible_d_sep import limit_paths
-from fedpc.search.findings import outright, warn_of_doubts
 from fedpc.search.options import Options
 from fedpc.search.run import SearchRun
+from fedpc.search.skeleton_result import outright, warn_of_doubts
 
 
 def dci(

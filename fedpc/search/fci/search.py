@@ -9,13 +9,13 @@ from fedpc.records.codes import Code
 from fedpc.results.result import Result
 from fedpc.search.fci.marks import Marking, follow_knowledge
 from fedpc.search.fci.possible_d_sep import limit_paths, seek_distant_separations
-from fedpc.search.findings import conclude
 from fedpc.search.options import Options
 from fedpc.search.pc.colliders import unshielded_triples
 from fedpc.search.pc.refinements.adjacencies import RefinedAdjacencySearch
 from fedpc.search.pc.refinements.collider_votes import by_unanimity
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
+from fedpc.search.skeleton_result import conclude
 
 
 def fci(

@@ -4,7 +4,6 @@ from typing import Unpack
 
 from fedpc.queries.batches import Tester
 from fedpc.results.result import Result
-from fedpc.search.findings import conclude
 from fedpc.search.options import Options
 from fedpc.search.pc.adjacencies import AdjacencySearch
 from fedpc.search.pc.colliders import NO_TRIPLES, by_separating_sets, unshielded_triples
@@ -13,6 +12,7 @@ from fedpc.search.pc.refinements.adjacencies import RefinedAdjacencySearch
 from fedpc.search.pc.refinements.collider_votes import by_majority
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
+from fedpc.search.skeleton_result import conclude
 
 
 def pc(

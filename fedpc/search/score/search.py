@@ -11,7 +11,7 @@ from fedpc.queries.batches import Scorer
 from fedpc.results.result import Result
 from fedpc.search.options import Options, require_valid_options
 from fedpc.search.run import SearchRun
-from fedpc.search.score import findings
+from fedpc.search.score import cpdag_result
 from fedpc.search.score.criteria import SummedBic
 from fedpc.search.score.gains import Gains
 from fedpc.search.score.moves import Backward, Forward, Phase, Turning
@@ -62,10 +62,10 @@ class ScoreSearch:
     def result(self) -> Result:
         run, graph, gains = self.run, self.graph, self.gains
         names = [run.variables[at] for at in gains.order]
-        edges = findings.found_edges(graph, gains, names)
-        edges += findings.unscored_edges(graph, gains, names)
-        findings.warn_of_limits(run, graph, names, self.max_parents)
-        findings.warn_of_missing_gains(run, gains, names)
+        edges = cpdag_result.found_edges(graph, gains, names)
+        edges += cpdag_result.unscored_edges(graph, gains, names)
+        cpdag_result.warn_of_limits(run, graph, names, self.max_parents)
+        cpdag_result.warn_of_missing_gains(run, gains, names)
         position = {name: at for at, name in enumerate(run.variables)}
         in_order = (
             e.reversed() if e.symbol != "-->" and position[e.a] > position[e.b] else e

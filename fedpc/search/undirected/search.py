@@ -9,10 +9,10 @@ from fedpc.base.arrays import Bools
 from fedpc.queries.batches import Tester
 from fedpc.records.codes import Code
 from fedpc.results.result import Edge, Result, Separation
-from fedpc.search.findings import outright, untested_edges, warn_of_refusals
 from fedpc.search.options import Options
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
+from fedpc.search.skeleton_result import outright, untested_edges, warn_of_refusals
 from fedpc.search.undirected.blankets import Blankets
 
 

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
+from fedpc.records.edge_evidence import effects_of, sign, sole_site, strength
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
-from fedpc.records.support import effects_of, sign, sole_site, strength
 
 
 class Pen(NamedTuple):

@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
         return self.codings.x.name, self.codings.y.name
 
 
-def cautions(outcomes: Sequence[Outcome]) -> Iterator[Diagnostic]:
+def effect_diagnostics(outcomes: Sequence[Outcome]) -> Iterator[Diagnostic]:
     """Yield one diagnostic for each kind of doubt, with the variables or pairs that it concerns."""
     found = [(outcome, outcome.effect) for outcome in outcomes if outcome.effect]
     undeclared = [it for outcome, _ in found for it in outcome.codings if not it.entry]

@@ -1,9 +1,10 @@
-"""What the analyst should know of a search by scores, gathered from the sites' replies."""
+"""What a search by scores needs of the sites, and what their replies tell the analyst."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from fedpc.base.errors import InputError
 from fedpc.base.names import counted, listed
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
@@ -14,13 +15,24 @@ from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.federation.roster import Roster
 
 
-class ScoreCautions:
+class ScoreChecks:
     """Watches the scores of one search. It has nothing to say if there were none."""
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
         self._rows = 0
         self._near_copies: set[tuple[str, str]] = set()
+
+    def require_every_variable(self) -> None:
+        roster = self._roster
+        for site, covered in zip(roster.descriptions, roster.coverage, strict=True):
+            if not covered.all():
+                names = listed(roster.variables[at] for at in np.flatnonzero(~covered))
+                raise InputError(
+                    f"GES and BOSS need every variable at every site, and at {site!r} these are "
+                    f"absent or constant: {names}. Leave them out with --exclude, or use --method "
+                    "pc or dci."
+                )
 
     def watch(self, queries: Queries, replies: Replies) -> None:
         total, names = replies.total, self._roster.variables

@@ -14,8 +14,8 @@ from fedpc.results.result import DroppedConstraint, Edge, Mark, Separation
 from fedpc.search.dci.constraints import Constraint, Problem
 from fedpc.search.dci.summary import Summary
 from fedpc.search.dci.views import View
-from fedpc.search.findings import MarkedEdge, edges_with_evidence, separating_sets
 from fedpc.search.run import SearchRun
+from fedpc.search.skeleton_result import MarkedEdge, edges_with_evidence, separating_sets
 
 _CLAIMS = {
     "adjacency": "No set separated {0} and {1}; the test given {given} came closest",

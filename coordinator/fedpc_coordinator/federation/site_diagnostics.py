@@ -12,7 +12,7 @@ from fedpc_coordinator.federation.site_notes import from_notes
 from fedpc_sites.boundary.messages import Traits
 
 
-def cautions(roster: Roster, test: str, asked: Collection[str]) -> Iterator[Diagnostic]:
+def site_diagnostics(roster: Roster, test: str, asked: Collection[str]) -> Iterator[Diagnostic]:
     """Yield the diagnostics for a run that has `asked` the questions of these names."""
     traits = roster.traits(test)
     by_subject = any(question_type(name).by_subject for name in asked)

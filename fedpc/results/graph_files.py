@@ -12,7 +12,7 @@ from fedpc.base.errors import InputError
 from fedpc.base.files import StrPath, read_text
 from fedpc.base.names import match_key
 from fedpc.formats.readers.dagitty import parse_dagitty
-from fedpc.formats.readers.sketch import Sketch
+from fedpc.formats.readers.edge_list import Sketch
 from fedpc.formats.readers.tetrad import parse_tetrad
 from fedpc.formats.writers.languages import dagitty_names
 from fedpc.formats.writers.tetrad import tetrad_names

@@ -9,7 +9,7 @@ import numpy as np
 from fedpc.base.arrays import Bools, Ints
 from fedpc.queries.batches import PAD, Queries
 from fedpc.records.codes import Code
-from fedpc.records.outright import pack_outright
+from fedpc.records.marginal_tests import pack_outright
 from fedpc.records.record import Kind
 from fedpc.results.result import Edge, Mark, Result, Separation
 from fedpc.search.run import SearchRun
