@@ -29,6 +29,13 @@ class Code(Enum):
     or "Sites 'north', 'south'".
     """
 
+    # Options.
+    OPTION_IGNORED = ("{reason}, so {option} is ignored.{instead}", "Drop the option.")
+    NOT_IN_ATLAS = (
+        "The atlas has no row for {variables:variable} ({variables}).",
+        "Its index or name column must hold their names.",
+    )
+
     # Limits on a search.
     TEST_BUDGET = (
         "The budget of {budget:test} ran out at {stage}, so some edges or marks may be false.",

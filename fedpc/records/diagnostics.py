@@ -5,6 +5,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import reduce
 
 from msgspec import Struct
 
@@ -44,13 +45,17 @@ def merged(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     return [
         Diagnostic(
             code,
-            " ".join(dict.fromkeys(it.message for it in group)),
-            " ".join(dict.fromkeys(it.remedy for it in group)),
+            reduce(_joined, (it.message for it in group)),
+            reduce(_joined, (it.remedy for it in group)),
             list(dict.fromkeys(name for it in group for name in it.sites)),
             list(dict.fromkeys(name for it in group for name in it.variables)),
         )
         for (code, _), group in groups.items()
     ]
+
+
+def _joined(text: str, more: str) -> str:
+    return text if more in text else f"{text} {more}"
 
 
 def reconciled(

@@ -98,6 +98,13 @@ def print_diagnostics(diagnostics: "list[Diagnostic]") -> None:
         warn(printable(f"{diagnostic} [{diagnostic.code}]"))
 
 
+def warn_ignored(option: str, reason: str, instead: str = "") -> None:
+    from fedpc.records.codes import Code
+
+    advice = instead and f" See {instead}."
+    print_diagnostics([Code.OPTION_IGNORED(option=option, reason=reason, instead=advice)])
+
+
 def publish(
     result: "Result", folder: Path, *, atlas: Path | None = None, site_evidence: bool = True
 ) -> None:
@@ -130,8 +137,27 @@ def summarise(result: "Result", folder: Path) -> None:
         f"{counted(len(result.sites), 'site')}{'' if result.complete else ' (INCOMPLETE)'}: "
         f"{counted(result.stats.tests, 'test')} in {counted(result.stats.rounds, 'round')}.\n"
         f"Start {seconds['start']:.1f} s, load {seconds['load']:.1f} s, "
-        f"search {seconds['search']:.2f} s. See {folder / 'report.html'}"
+        f"search {seconds['search']:.2f} s. See {folder / 'report.html'}\n"
+        f"Next: {_next_step(result)}"
     )
+
+
+def _next_step(result: "Result") -> str:
+    """Name what would improve the result most: finishing it, and then checking and sizing it."""
+    from fedpc.records.codes import leave_complete
+
+    for diagnostic in result.diagnostics:
+        if not leave_complete([diagnostic]) or diagnostic.code == "never-together":
+            return f"{diagnostic.remedy} [{diagnostic.code}]"
+    if not result.present:
+        return "`fedpc test X Y` shows how close a pair came to having an edge."
+    if any(edge.effect for edge in result.present):
+        return "Open the report, and choose an edge to see its effect at each site."
+    if result.confidence is None:
+        return "Open the report. To see which edges are stable, run again with --bootstrap 100."
+    if result.kind == "cpdag":
+        return "Open the report. To give each edge a sign and a size, run again with --effects."
+    return "Open the report, and rely on the edges that most runs found."
 
 
 def _remarks(edge: "Edge") -> str:

@@ -12,7 +12,6 @@ from fedpc.base.errors import InputError
 from fedpc_coordinator.cli import console
 from fedpc_coordinator.cli.estimate import standardised_option
 from fedpc_coordinator.cli.sites import checked_atlas, choice_option, open_sites, site_options
-from fedpc_sites.commandline import warn
 
 if TYPE_CHECKING:
     from fedpc.results.result import Result
@@ -89,9 +88,9 @@ def learn(
     options = _checked(method, {name: others.pop(name) for name in _SEARCH_OPTIONS})
     skew, subjects = options.pop("orient", None) == "skew", others["combine"] == "subjects"
     if method in _SCORING and others["combine"] not in ("fisher", "subjects"):
-        warn(f"{method.upper()} adds up the sites' scores, so --combine is ignored.")
+        console.warn_ignored("--combine", f"{method.upper()} adds up the sites' scores")
     if effects and subjects:
-        warn("With subjects as the unit, each edge's size is its mean partial correlation.")
+        console.warn_ignored("--effects", "Each edge's size is its mean partial correlation")
     if standardised and not effects:
         raise InputError("--standardised is the scale of effects. Add --effects, or drop it.")
     console.require_writable(out)
@@ -149,5 +148,5 @@ def _checked(method: str, given: dict[str, Any]) -> dict[str, Any]:
     for name, instead in (("alpha", "--penalty"), ("max_depth", "--max-parents")):
         if method in _SCORING and options.pop(name, None) is not None:
             flag = f"--{name.replace('_', '-')}"
-            warn(f"{method.upper()} makes no tests, so {flag} is ignored. See {instead}.")
+            console.warn_ignored(flag, f"{method.upper()} makes no tests", instead)
     return options

@@ -10,6 +10,7 @@ from click.core import ParameterSource
 
 from fedpc.base.errors import InputError
 from fedpc.base.files import read_bytes
+from fedpc_coordinator.cli.console import warn_ignored
 from fedpc_sites.commandline import dictionary_option, options, warn
 
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ def open_study(folder: str, given: dict[str, Any]) -> "Federation":
                 "read, where it runs and what it answers. Ask the data holders to set this for "
                 "`fedpc-site serve`. You can narrow your questions with --use and --exclude."
             )
-        warn(f"{flag} has no effect with --study: each site chooses its own.")
+        warn_ignored(flag, "In a study each site chooses its own")
     # Only a search has a journal. Other commands leave that of an unfinished search alone.
     journal = context.command.name == "learn"
     search = {

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from fedpc.base.errors import InputError
 from fedpc.base.files import StrPath
-from fedpc.base.names import counted, listed
 from fedpc.drawing.edge_styles import PENS, Looks
 from fedpc.drawing.networks import networks_of
+from fedpc.records.codes import Code
 from fedpc.records.edge_evidence import strength
 from fedpc.results.result import Result
 
@@ -51,11 +51,9 @@ def with_atlas(result: Result, atlas: StrPath | None) -> tuple[Result, Places]:
 
     found = regions_of(result.variables, usable_atlas(atlas))
     if unknown := [it.name for it in found if it.key is None]:
-        logger.warning(
-            "The atlas has no row for %s (%s). Its index or name column must hold their names.",
-            counted(len(unknown), "variable"),
-            listed(unknown, most=5),
-        )
+        lacking = Code.NOT_IN_ATLAS(variables=unknown)
+        logger.warning("%s [%s]", lacking, lacking.code)
+        result = replace(result, diagnostics=[*result.diagnostics, lacking])
     regions = {v: it for v, it in zip(result.variables, found, strict=True) if it.key is not None}
     labelled = replace(
         result,
