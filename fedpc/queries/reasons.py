@@ -102,7 +102,7 @@ _EXPLANATIONS = {
     Reason.POLICY_SCORE: "the site's policy does not allow scores, which GES and BOSS need",
     Reason.POLICY_SUBSAMPLE: "the site's policy does not allow subsamples, which --bootstrap needs",
     Reason.NOT_OPTED_IN: "the site's policy does not list this under `questions` or `tests`",
-    Reason.UNKNOWN_QUESTION: "the site's version of fedpc does not know this question or test",
+    Reason.UNKNOWN_QUESTION: "this question or test is not installed at the site",
     Reason.POLICY_ROUNDING: "the site's policy rounds its answers, which this question rules out",
     Reason.POLICY_SUBJECTS: "the site's policy asks for more subjects behind an answer",
     Reason.POLICY_PHENOTYPE: "the site's policy does not list a column under `phenotypes`",

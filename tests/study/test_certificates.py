@@ -9,7 +9,7 @@ from fedpc_coordinator.study import Study, certificates
 
 
 def shake_hands_strictly(study, authority):
-    """As a site on fedpc 0.1 does under Python 3.13."""
+    """As the default context does from Python 3.13 on."""
     strict = ssl.create_default_context(cadata=authority)
     strict.verify_flags |= ssl.VERIFY_X509_STRICT
     certificates._rehearse(study.tls(), strict, "localhost")

@@ -16,6 +16,7 @@ from fedpc import InputError, RunError, pc
 from fedpc.base.version import VERSION
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
+from fedpc.questions.score import Score
 from fedpc.questions.test import Independence
 from fedpc_coordinator.study import journal
 from fedpc_sites import Policy
@@ -23,6 +24,8 @@ from fedpc_sites.boundary import fingerprint, wire
 from fedpc_sites.boundary.audit import AuditLog
 from fedpc_sites.boundary.messages import Request
 from fedpc_sites.boundary.wire import stored
+from fedpc_sites.plan import SitePlan
+from fedpc_sites.study.invitation import Invitation
 from tests.release.test_stored import STORED, each
 from tests.study.harness import WAIT
 
@@ -118,6 +121,17 @@ def test_a_released_log_keeps_its_budget_and_repeats_no_answer(consortium, table
     assert site.answer(wire.Ask.of(REQUEST, ask.run, 99))[1] is Reason.BUDGET_SPENT
     with AuditLog.open(consortium.folder / "site1") as log:
         assert len(list(log.entries())) == before + 1
+
+
+@each("**/site1.invitation")
+def test_a_released_invitation_discloses_no_new_kind_of_number(path):
+    """Never lengthen these lists: a site has to ask for anything more in its policy."""
+    plan = SitePlan.own(STORED / "format2" / "site1.csv", None, {}, None)
+    policy = plan.under(Invitation.read(path).terms).policy
+    assert policy.answered == ["test", "score"]
+    assert len(Independence().fields) == 1
+    # In 0.1 and 0.2, the gains under two penalties gave the number of parameters.
+    assert Score().fields.keys() == {"gain", "parameters"}
 
 
 def test_the_same_batch_is_computed_anew_after_an_upgrade(consortium, tables, monkeypatch):

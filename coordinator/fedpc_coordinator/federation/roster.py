@@ -83,8 +83,7 @@ class Roster:
         }
         if test not in offered:
             raise InputError(
-                f"No site has the test {test!r}. They have {listed(offered, most=20)}. A site with "
-                "an older fedpc lacks the newer tests."
+                f"No site has the test {test!r}. They have {listed(offered, most=20)}."
             )
         return offered[test]
 

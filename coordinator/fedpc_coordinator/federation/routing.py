@@ -125,7 +125,7 @@ def _require_some_offer(question: Question, total: Reply) -> None:
 
 _NOT_ON_OFFER = {
     Reason.NOT_OPTED_IN: "It is opt-in: ask the data holders to list it there.",
-    Reason.UNKNOWN_QUESTION: "Ask the data holders to upgrade, or choose other options.",
+    Reason.UNKNOWN_QUESTION: "Ask the data holders to install it, or choose other options.",
 }
 
 

@@ -153,6 +153,5 @@ def _require_same(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> None:
 
 
 def _shown(value: Any) -> str:
-    """An option that an earlier version lacked is the same as one that is not given."""
     text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
     return "not given" if value is None or value is False or not text else text

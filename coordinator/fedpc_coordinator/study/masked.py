@@ -70,7 +70,7 @@ class MaskedSums:
             raise InputError(
                 f"A masked sum needs every site, and these do not know the question "
                 f"{request.question.name!r} with the test {request.question.test!r}: "
-                f"{listed(map(repr, unable))}. Ask their data holders to upgrade."
+                f"{listed(map(repr, unable))}. Ask their data holders to install it."
             )
         total, collinear = (
             request.refused(Reason.NOT_MEASURED),

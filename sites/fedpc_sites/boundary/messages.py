@@ -51,7 +51,6 @@ class Traits(Struct, frozen=True, kw_only=True):
         conditioning_costs_power: Among discrete variables, so that a search should be sparing.
         serial: It takes rows for time points.
         linear: It assumes straight lines and even noise between continuous variables.
-        outdated: A later fedpc corrects its p-values for discrete variables.
     """
 
     takes: Takes = "anything"
@@ -59,7 +58,6 @@ class Traits(Struct, frozen=True, kw_only=True):
     conditioning_costs_power: bool = False
     serial: bool = False
     linear: bool = False
-    outdated: bool = False
 
 
 class Description(Struct, frozen=True):

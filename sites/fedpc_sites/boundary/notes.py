@@ -141,7 +141,6 @@ TOPICS = {
     ),
     "unknown": Topic("no such columns: {columns}.", "Check their spelling."),
 }
-_OF_A_LATER_VERSION = Topic("a remark that only a newer fedpc can show.", "Upgrade to see it.")
 
 
 def in_words(note: Note) -> str:
@@ -150,7 +149,7 @@ def in_words(note: Note) -> str:
 
 def message_and_remedy(note: Note) -> tuple[str, str]:
     """Return a sentence that can follow "Site 'north': ", and what to do about it."""
-    topic, files = TOPICS.get(note.topic, _OF_A_LATER_VERSION), listed(note.files, most=5)
+    topic, files = TOPICS[note.topic], listed(note.files, most=5)
     message = topic.sentence.format(
         columns=listed(note.columns),
         in_columns=f" in {listed(note.columns)}" * bool(note.columns),

@@ -8,6 +8,7 @@ from fedpc.base.names import match_key
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Fields, Reply
 from fedpc_sites.boundary.messages import Description
+from fedpc_sites.boundary.notes import TOPICS
 from fedpc_sites.boundary.wire.packing import MAX_VARIABLES, require
 
 _MAX_NAME_LENGTH = 1000
@@ -23,6 +24,7 @@ def check_description(site: Description) -> None:
     require(1 <= site.samples < 1 << 24 and 0 <= site.rows < 1 << 48, "an impossible size")
     require(max(len(names), len(words) // 8) <= MAX_VARIABLES, "too many variables")
     require(all(map(_is_plain, words)), "a name that is empty, too long or not text")
+    require(all(note.topic in TOPICS for note in site.notes), "a note on an unknown topic")
     require(re.fullmatch("([0-9a-f]{64})?", site.public_key), "a public key that is none")
     require(len(set(map(match_key, names))) == len(names), "two variables of one name")
 
