@@ -1,27 +1,45 @@
-"""Whether compiled kernels can be kept. A read-only install with no home has no place for them."""
+"""Where compiled kernels are kept. A read-only install with no home has no place for them."""
 
 import logging
 import os
 import tempfile
+import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+_MONTH = 30 * 24 * 3600
+
+
+def kernel_folders() -> list[Path]:
+    """Return the folders that may hold kernels: the chosen one, or the install's and the user's."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen, "fedpc")]
+    folders = [Path(__file__).with_name("__pycache__") / "kernels"]
+    with suppress(RuntimeError):
+        caches = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        folders.append(Path(caches, "fedpc", "kernels"))
+    return folders
+
 
 @cache
-def can_keep_kernels() -> bool:
-    """Try numba's own places. Left to itself it would raise, or make a folder named ``~``."""
-    from numba.misc.appdirs import user_cache_dir
-
-    chosen, users = os.environ.get("NUMBA_CACHE_DIR"), user_cache_dir("numba", appauthor=False)
-    for place in (chosen, str(Path(__file__).with_name("__pycache__")), users):
-        if place and not place.startswith("~"):
-            with suppress(OSError):
-                Path(place).mkdir(parents=True, exist_ok=True)
-                with tempfile.TemporaryFile(dir=place):
-                    return True
+def writable_kernel_folder() -> Path | None:
+    """Return the folder for new kernels, or warn that there is none."""
+    for folder in kernel_folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=folder):
+                return folder
     logging.getLogger(__name__).warning(
         "Warning: fedpc has no folder in which to keep its compiled kernels, so every run compiles "
         "them. Set NUMBA_CACHE_DIR to a folder that only you can write to."
     )
-    return False
+    return None
+
+
+def drop_outdated(kernel: str, digest: str, folder: Path) -> None:
+    """Delete a kernel's old versions. Recent ones may serve another install or another branch."""
+    for file in folder.glob(f"{kernel}-*"):
+        with suppress(OSError):
+            if digest not in file.name and time.time() - file.stat().st_mtime > _MONTH:
+                file.unlink()

@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from fedpc.base.kernel_cache import can_keep_kernels
+from fedpc.base.kernel_cache import writable_kernel_folder
 from fedpc_coordinator.study import Study
 from fedpc_sites.embedded_ray import ray_environment
 from tests.support import run
@@ -17,9 +17,9 @@ def homeless(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
     monkeypatch.chdir(tmp_path)
-    can_keep_kernels.cache_clear()
+    writable_kernel_folder.cache_clear()
     yield
-    can_keep_kernels.cache_clear()
+    writable_kernel_folder.cache_clear()
 
 
 def test_a_read_only_install_compiles_afresh_and_says_so(tmp_path, monkeypatch, caplog):
@@ -27,7 +27,7 @@ def test_a_read_only_install_compiles_afresh_and_says_so(tmp_path, monkeypatch, 
         raise PermissionError
 
     monkeypatch.setattr(tempfile, "TemporaryFile", read_only)
-    assert not can_keep_kernels()
+    assert not writable_kernel_folder()
     assert "NUMBA_CACHE_DIR" in caplog.text and not list(tmp_path.iterdir())
 
 
