@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Any, NoReturn
 
 import click
+from cloup import option_group
 
 from fedpc.base.errors import InputError, RunError
 
@@ -58,34 +59,65 @@ def names_option(flag: str, help: str) -> Decorator:
 
 # Each of these is the key of `SiteSettings` with the same name.
 reading_options = options(
-    names_option("--names", "Column names, for files with no header row."),
-    names_option("--use", "Use only these columns."),
-    names_option("--exclude", "Leave these columns out."),
-    names_option("--discrete", "Treat these columns as categories."),
-    names_option("--continuous", "Treat these columns as measurements."),
-    click.option("--sample-column", metavar="NAME", help="Split a table into samples by subject."),
-    click.option("--sample-length", type=click.IntRange(1), help="Split a table every N rows."),
-    click.option("--one-row-per", metavar="NAME", help="Keep the first row of each identifier."),
-    click.option("--pattern", metavar="GLOB", help="Which files of a folder are samples."),
-    click.option("--skip-unreadable", is_flag=True, help="Go on without unreadable samples."),
-    click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
-    click.option("--delimiter", metavar="CHAR", help="The delimiter: a character, tab or space."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--skip-rows", type=click.IntRange(0), help="Lines above the header."),
-    click.option("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
-    click.option("--sheet", metavar="NAME", help="The sheet of an Excel file."),
-    click.option("--array", metavar="NAME", help="The array of a .mat file."),
-    click.option("--transpose", is_flag=True, help="Arrays hold one row for each variable."),
-    click.option("--participants", metavar="FILE", help="Phenotypes, if not in participants.tsv."),
-    click.option("--parcellation", metavar="FILE", help="A label image, to read fMRI images with."),
-    click.option("--cache", metavar="DIR", help="Keep the series that were taken from images."),
-    names_option("--confounds", "fMRIPrep confounds to regress out, such as motion,wm_csf."),
-    click.option("--confounds-folder", metavar="DIR", help="Where the confounds tables are."),
-    click.option("--global-signal", is_flag=True, help="Regress out the global signal."),
-    click.option("--censor", type=float, metavar="MM", help="Drop frames that moved more."),
-    click.option("--detrend", is_flag=True, help="Regress out a linear trend."),
-    click.option("--band-pass", type=(float, float), metavar="LOW HIGH", help="Filter, in Hz."),
-    click.option("--repetition-time", type=float, metavar="S", help="Seconds between frames."),
+    option_group(
+        "Columns",
+        names_option("--use", "Use only these columns."),
+        names_option("--exclude", "Leave these columns out."),
+        names_option("--discrete", "Treat these columns as categories."),
+        names_option("--continuous", "Treat these columns as measurements."),
+    ),
+    option_group(
+        "How rows were collected",
+        click.option(
+            "--one-row-per", metavar="NAME", help="Keep the first row of each identifier."
+        ),
+        click.option(
+            "--sample-column", metavar="NAME", help="Split a table into samples by subject."
+        ),
+        click.option(
+            "--sample-length",
+            type=click.IntRange(1),
+            metavar="N",
+            help="Split a table every N rows.",
+        ),
+    ),
+    option_group(
+        "Reading files",
+        click.option(
+            "--header/--no-header", default=None, help="Whether the first row holds names."
+        ),
+        names_option("--names", "Column names, for files with no header row."),
+        click.option(
+            "--delimiter", metavar="CHAR", help="The delimiter: a character, tab or space."
+        ),
+        click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+        click.option(
+            "--skip-rows", type=click.IntRange(0), metavar="N", help="Lines above the header."
+        ),
+        click.option("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
+        click.option("--sheet", metavar="NAME", help="The sheet of an Excel file."),
+        click.option("--array", metavar="NAME", help="The array of a .mat file."),
+        click.option("--transpose", is_flag=True, help="Arrays hold one row for each variable."),
+        click.option("--pattern", metavar="GLOB", help="Which files of a folder are samples."),
+        click.option("--skip-unreadable", is_flag=True, help="Go on without unreadable samples."),
+    ),
+    option_group(
+        "Reading and cleaning fMRI",
+        click.option(
+            "--participants", metavar="FILE", help="Phenotypes, if not in participants.tsv."
+        ),
+        click.option(
+            "--parcellation", metavar="FILE", help="A label image, to read fMRI images with."
+        ),
+        click.option("--cache", metavar="DIR", help="Keep the series that were taken from images."),
+        names_option("--confounds", "fMRIPrep confounds to regress out, such as motion,wm_csf."),
+        click.option("--confounds-folder", metavar="DIR", help="Where the confounds tables are."),
+        click.option("--global-signal", is_flag=True, help="Regress out the global signal."),
+        click.option("--censor", type=float, metavar="MM", help="Drop frames that moved more."),
+        click.option("--detrend", is_flag=True, help="Regress out a linear trend."),
+        click.option("--band-pass", type=(float, float), metavar="LOW HIGH", help="Filter, in Hz."),
+        click.option("--repetition-time", type=float, metavar="S", help="Seconds between frames."),
+    ),
 )
 
 dictionary_option = click.option(

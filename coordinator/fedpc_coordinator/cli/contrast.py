@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import cloup
 
 from fedpc.base.errors import InputError
 from fedpc.base.names import counted
@@ -12,20 +13,29 @@ from fedpc_coordinator.cli.sites import checked_atlas, open_sites, site_options
 from fedpc_sites.commandline import names_option
 
 
-@click.command()
-@click.option("--graph", required=True, type=Path, metavar="FILE", help="The edges to compare.")
-@click.option("--by", required=True, metavar="COLUMN", help="A phenotype: two groups, or a score.")
-@names_option("--groups", "Two values of --by, for the first minus the second.")
-@names_option("--covariates", "Phenotypes to adjust for.")
-@click.option(
-    "--alpha",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.05,
-    show_default=True,
-    help="The false discovery rate.",
+@cloup.command()
+@cloup.option_group(
+    "The contrast",
+    click.option("--graph", required=True, type=Path, metavar="FILE", help="The edges to compare."),
+    click.option(
+        "--by", required=True, metavar="COLUMN", help="A phenotype: two groups, or a score."
+    ),
+    names_option("--groups", "Two values of --by, for the first minus the second."),
+    names_option("--covariates", "Phenotypes to adjust for."),
+    click.option(
+        "--alpha",
+        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        default=0.05,
+        show_default=True,
+        help="The false discovery rate.",
+    ),
+    click.option(
+        "--out", required=True, type=Path, metavar="DIR", help="The folder for the result."
+    ),
+    click.option(
+        "--atlas", type=Path, metavar="FILE", help="Names and coordinates of brain regions."
+    ),
 )
-@click.option("--out", required=True, type=Path, metavar="DIR", help="The folder for the result.")
-@click.option("--atlas", type=Path, metavar="FILE", help="Names and coordinates of brain regions.")
 @site_options
 def contrast(
     graph: Path,

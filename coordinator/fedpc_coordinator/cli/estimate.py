@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import click
+import cloup
 
 from fedpc.base.errors import InputError
 from fedpc_coordinator.cli.console import print_diagnostics
@@ -17,13 +18,16 @@ standardised_option = click.option(
 )
 
 
-@click.command()
-@click.option("--x", required=True, metavar="NAME", help="The exposure.")
-@click.option("--y", required=True, metavar="NAME", help="The outcome.")
-@names_option("--given", "The variables to adjust for.")
-@click.option("--graph", metavar="FILE", help="Adjust as this graph says, for the total.")
-@standardised_option
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@cloup.command()
+@cloup.option_group(
+    "The effect",
+    click.option("--x", required=True, metavar="NAME", help="The exposure."),
+    click.option("--y", required=True, metavar="NAME", help="The outcome."),
+    names_option("--given", "The variables to adjust for."),
+    click.option("--graph", metavar="FILE", help="Adjust as this graph says, for the total."),
+    standardised_option,
+    click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+)
 @site_options
 def estimate(
     x: str,

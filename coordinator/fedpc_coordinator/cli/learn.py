@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import cloup
+from cloup import option_group
 
 from fedpc.base.choices import METHODS
 from fedpc.base.errors import InputError
@@ -34,38 +36,81 @@ _ONLY_FOR = {
 _SEARCH_OPTIONS = (*_ONLY_FOR, "alpha", "max_depth", "time_limit", "max_tests", "threshold")
 
 
-@click.command()
-@click.option("--out", required=True, type=Path, metavar="DIR", help="The folder for the result.")
-@choice_option("--method", METHODS, "The search.")
-@click.option("--alpha", type=SHARE, help="The level of the tests.  [default: 0.05]")
-@click.option("--max-depth", type=COUNT, help="The largest conditioning set.")
-@click.option("--time-limit", type=click.FloatRange(0), metavar="SECONDS", help="Stop the search.")
-@click.option("--max-tests", type=COUNT, help="The budget of conditional tests.")
-@click.option("--knowledge", type=Path, metavar="FILE", help="Tiers and edges, as for Tetrad.")
-@click.option("--max-path-length", type=COUNT, help="FCI, DCI: the longest path to follow.")
-@click.option("--classes", type=COUNT, help="DCI: list up to this many equivalence classes.")
-@click.option("--textbook", is_flag=True, default=None, help="PC: PC-stable with no refinement.")
-@click.option("--penalty", type=POSITIVE, help="GES, BOSS: more is sparser.  [default: 1]")
-@click.option("--max-parents", type=COUNT, help="GES, BOSS: the most parents of a variable.")
-@click.option("--bootstrap", type=COUNT, metavar="N", help="Average over N random halves.")
-@click.option(
-    "--threshold",
-    type=click.FloatRange(0, 1, min_open=True),
-    help="Bootstrap: the share of runs that keeps an edge.  [default: 0.5]",
+@cloup.command()
+@option_group(
+    "A first run",
+    click.option(
+        "--out", required=True, type=Path, metavar="DIR", help="The folder for the result."
+    ),
+    choice_option(
+        "--method",
+        METHODS,
+        "The search. fci allows for hidden causes, dci for sites with different variables.",
+    ),
+    click.option("--knowledge", type=Path, metavar="FILE", help="Tiers and edges, as for Tetrad."),
+    click.option("--effects", is_flag=True, help="Give each edge a sign and a size."),
 )
-@click.option("--seed", type=COUNT, default=0, show_default=True, help="Bootstrap: the seed.")
-@click.option(
-    "--orient",
-    type=click.Choice(["colliders", "skew"]),
-    help="Where arrows come from.  [default: colliders]",
+@option_group(
+    "Tuning the search",
+    click.option(
+        "--alpha", type=SHARE, metavar="LEVEL", help="The level of the tests.  [default: 0.05]"
+    ),
+    click.option(
+        "--orient",
+        type=click.Choice(["colliders", "skew"]),
+        help="Where arrows come from.  [default: colliders]",
+    ),
+    click.option(
+        "--textbook", is_flag=True, default=None, help="PC: PC-stable with no refinement."
+    ),
+    click.option(
+        "--max-path-length", type=COUNT, metavar="N", help="FCI, DCI: the longest path to follow."
+    ),
+    click.option(
+        "--classes", type=COUNT, metavar="N", help="DCI: list up to this many equivalence classes."
+    ),
+    click.option(
+        "--penalty",
+        type=POSITIVE,
+        metavar="FACTOR",
+        help="GES, BOSS: more is sparser.  [default: 1]",
+    ),
 )
-@click.option("--effects", is_flag=True, help="Give each edge a sign and a size.")
-@standardised_option
-@click.option("--atlas", type=Path, metavar="FILE", help="Names and coordinates of brain regions.")
-@click.option(
-    "--site-evidence/--no-site-evidence",
-    default=True,
-    help="Show or leave out the evidence by site in the report.",
+@option_group(
+    "Limits",
+    click.option(
+        "--time-limit", type=click.FloatRange(0), metavar="SECONDS", help="Stop the search."
+    ),
+    click.option("--max-tests", type=COUNT, metavar="N", help="The budget of conditional tests."),
+    click.option("--max-depth", type=COUNT, metavar="N", help="The largest conditioning set."),
+    click.option(
+        "--max-parents", type=COUNT, metavar="N", help="GES, BOSS: the most parents of a variable."
+    ),
+)
+@option_group(
+    "How stable the graph is",
+    click.option("--bootstrap", type=COUNT, metavar="N", help="Average over N random halves."),
+    click.option(
+        "--threshold",
+        type=click.FloatRange(0, 1, min_open=True),
+        metavar="SHARE",
+        help="Bootstrap: the share of runs that keeps an edge.  [default: 0.5]",
+    ),
+    click.option(
+        "--seed", type=COUNT, default=0, show_default=True, metavar="N", help="Bootstrap: the seed."
+    ),
+)
+@option_group(
+    "The report",
+    standardised_option,
+    click.option(
+        "--atlas", type=Path, metavar="FILE", help="Names and coordinates of brain regions."
+    ),
+    click.option(
+        "--site-evidence/--no-site-evidence",
+        default=True,
+        help="Show or leave out the evidence by site in the report.",
+    ),
 )
 @site_options
 def learn(
@@ -81,7 +126,10 @@ def learn(
 ) -> None:
     """Learn a graph from one SOURCE for each site: a file, a folder of samples, or NAME=PATH.
 
-    With --study, the sites are those invited to the study, and no SOURCE is given.
+    \b
+    fedpc learn north.csv south.csv --out run  # then open run/report.html
+    fedpc learn data/* --exclude id --out run  # leave a column out
+    fedpc learn --study study --out run        # sites at other institutions
     """
     import fedpc
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from cloup import option_group
 
 import fedpc_sites
 from fedpc.base.choices import COMBINERS, COMBINING_QUESTIONS, RUNTIMES, TESTS
@@ -32,38 +33,52 @@ def choice_option(flag: str, values: Sequence[str], help: str) -> Decorator:
 
 site_options = options(
     click.argument("sources", nargs=-1, metavar="SOURCE..."),
-    click.option(
-        "--test",
-        default=TESTS[0],
-        show_default=True,
-        type=_OpenChoice(TESTS),
-        help="The test at the sites: one of these, or one that they have added.",
+    option_group(
+        "The test",
+        click.option(
+            "--test",
+            default=TESTS[0],
+            show_default=True,
+            type=_OpenChoice(TESTS),
+            help="The test at the sites: one of these, or one that they have added.",
+        ),
+        choice_option(
+            "--combine", COMBINERS + COMBINING_QUESTIONS, "How the evidence is combined."
+        ),
+        click.option(
+            "--min-effect",
+            type=click.FloatRange(0, 1, max_open=True),
+            metavar="R",
+            help="With --combine subjects: the smallest partial correlation of interest.",
+        ),
     ),
-    choice_option("--combine", COMBINERS + COMBINING_QUESTIONS, "How the evidence is combined."),
-    click.option(
-        "--min-effect",
-        type=click.FloatRange(0, 1, max_open=True),
-        metavar="R",
-        help="With --combine subjects: the smallest partial correlation of interest.",
+    option_group(
+        "The sites",
+        dictionary_option,
+        click.option(
+            "--settings", multiple=True, metavar="SITE=FILE", help="A site's own settings, in TOML."
+        ),
+        click.option(
+            "--policy",
+            multiple=True,
+            metavar="[SITE=]FILE",
+            help="Rules for all sites, or for one.",
+        ),
+        click.option(
+            "--allow-lost",
+            type=click.IntRange(0),
+            default=0,
+            metavar="N",
+            help="Go on if up to N sites are lost.",
+        ),
+        choice_option("--runtime", RUNTIMES, "Where the sites run."),
+        click.option("--ray-address", metavar="ADDRESS", help="Use a running Ray cluster."),
+        click.option("--threads", type=click.IntRange(1), metavar="N", help="Cores for each site."),
     ),
-    choice_option("--runtime", RUNTIMES, "Where the sites run."),
-    click.option("--ray-address", metavar="ADDRESS", help="Use a running Ray cluster."),
-    click.option("--threads", type=click.IntRange(1), help="Cores for each site."),
-    click.option(
-        "--settings", multiple=True, metavar="SITE=FILE", help="A site's own settings, in TOML."
+    option_group(
+        "Sites at other institutions",
+        study_options,
     ),
-    click.option(
-        "--policy", multiple=True, metavar="[SITE=]FILE", help="Rules for all sites, or for one."
-    ),
-    click.option(
-        "--allow-lost",
-        type=click.IntRange(0),
-        default=0,
-        metavar="N",
-        help="Go on if up to N sites are lost.",
-    ),
-    dictionary_option,
-    study_options,
     reading_options,
 )
 

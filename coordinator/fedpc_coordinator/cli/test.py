@@ -4,17 +4,21 @@ import math
 from typing import Any
 
 import click
+import cloup
 
 from fedpc_coordinator.cli.console import print_diagnostics
 from fedpc_coordinator.cli.sites import open_sites, site_options
 from fedpc_sites.commandline import names_option
 
 
-@click.command()
-@click.option("--x", required=True, metavar="NAME", help="One variable.")
-@click.option("--y", required=True, metavar="NAME", help="The other.")
-@names_option("--given", "The conditioning set.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@cloup.command()
+@cloup.option_group(
+    "The question",
+    click.option("--x", required=True, metavar="NAME", help="One variable."),
+    click.option("--y", required=True, metavar="NAME", help="The other."),
+    names_option("--given", "The conditioning set."),
+    click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+)
 @site_options
 def test(x: str, y: str, given: tuple[str, ...], as_json: bool, **sites: Any) -> None:
     """Test whether X and Y are independent given other variables, at each site and combined."""

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import click
+import cloup
 
 from fedpc_coordinator.cli.console import print_diagnostics
 from fedpc_coordinator.cli.sites import open_sites, site_options
@@ -13,16 +14,19 @@ if TYPE_CHECKING:
 _VIOLATIONS_SHOWN = 40
 
 
-@click.command()
-@click.option("--graph", required=True, metavar="FILE", help="The DAG to test.")
-@click.option(
-    "--alpha",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.05,
-    show_default=True,
-    help="The chance of any false alarm.",
+@cloup.command()
+@cloup.option_group(
+    "The graph",
+    click.option("--graph", required=True, metavar="FILE", help="The DAG to test."),
+    click.option(
+        "--alpha",
+        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        default=0.05,
+        show_default=True,
+        help="The chance of any false alarm.",
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print JSON, with every test."),
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, with every test.")
 @site_options
 def validate(graph: str, alpha: float, as_json: bool, **sites: Any) -> None:
     """Test the independencies that a DAG implies, and name the edges that seem to be missing.
