@@ -106,10 +106,10 @@ _EXPLANATIONS = {
     Reason.POLICY_ROUNDING: "the site's policy rounds its answers, which this question rules out",
     Reason.POLICY_SUBJECTS: "the site's policy asks for more subjects behind an answer",
     Reason.POLICY_PHENOTYPE: "the site's policy does not list a column under `phenotypes`",
-    Reason.POLICY_SITES: "fewer sites hold these variables than the site's policy asks of a sum",
+    Reason.POLICY_SITES: "too few sites hold these variables, or can answer, to hide each in a sum",
     Reason.MASKS_REQUIRED: "the site answers only in a study made with --masked",
     Reason.SMALL_ROSTER: "the study has fewer sites than the site's policy asks of a masked sum",
     Reason.UNPINNED_PEER: "another site's key is not among the peers in the site's policy",
-    Reason.CHANGED_ROSTER: "the sites have changed, and its data holder has not accepted that",
+    Reason.CHANGED_ROSTER: "the sites have changed, or their data has, without its consent",
     Reason.WRONG_ROSTER: "the roster misdescribes the site, or lists a key twice or a bad one",
 }

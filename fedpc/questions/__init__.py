@@ -25,6 +25,8 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         uses_test: The test computes the answer, and so must be able to.
         needs_every_sample: A total that lacks one sample's part is of no use.
         by_subject: The error comes from the spread between subjects, not from a law for the rows.
+        extra_sites: Each of its sums is an equation in the sites' own numbers. Under masks it
+            needs this many sites beyond a policy's `min_sites`, so that they cannot be solved.
     """
 
     test: str = "auto"
@@ -33,6 +35,7 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     uses_test: ClassVar[bool] = False
     needs_every_sample: ClassVar[bool] = False
     by_subject: ClassVar[bool] = False
+    extra_sites: ClassVar[int] = 3
 
     @property
     def name(self) -> str:

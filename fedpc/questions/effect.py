@@ -31,7 +31,7 @@ class EffectSize(Question, frozen=True, kw_only=True):
     discloses = (
         "A regression coefficient in the data's units, with its sign and variance; whether the "
         "outcome was perfectly predicted; and whether two variables have two levels or more, as "
-        "numbers or labels. For two binaries, these can reveal the counts of their table."
+        "numbers or labels. For two binaries, these show roughly how large their smallest cell is."
     )
 
     @property

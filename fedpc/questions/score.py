@@ -23,9 +23,10 @@ class Score(Question, frozen=True, kw_only=True):
 
     discloses = (
         "A gain in likelihood, and how many parameters bought it. It tells what a p-value does, "
-        "and also the exact number of rows and of levels."
+        "and also the number of levels, and roughly that of rows."
     )
     uses_test = True
+    extra_sites = 0
     # A gain that lacks any sample's part is no difference of the one score.
     needs_every_sample = True
 

@@ -26,6 +26,7 @@ class Signed(Question, frozen=True, kw_only=True):
         "p-value for what has no direction."
     )
     uses_test = True
+    extra_sites = 1
 
     @property
     def fields(self) -> Fields:

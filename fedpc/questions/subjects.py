@@ -32,9 +32,10 @@ class Subjects(Question, frozen=True, kw_only=True):
     in_detail: bool = False
 
     by_subject = True
+    extra_sites = 1
     discloses = (
         "The mean and spread of a partial correlation over the site's subjects, with its sign, "
-        "and how many of them show it. With one subject, that is the subject's own."
+        "and how many of them show it."
     )
 
     def __post_init__(self) -> None:

@@ -22,9 +22,10 @@ class Independence(Question, frozen=True, kw_only=True):
 
     discloses = (
         "One statistic made from the p-values of the site's samples. Many of them together reveal "
-        "the sizes of correlations, and can reveal the counts of a small table."
+        "the sizes of correlations."
     )
     uses_test = True
+    extra_sites = 0
 
     def __post_init__(self) -> None:
         require_choice("combine", self.combine, COMBINERS)

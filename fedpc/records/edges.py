@@ -75,7 +75,7 @@ class Separation(Struct, gc=False):
     a: str
     b: str
     given: list[str]
-    log_p: float
+    log_p: float | None
 
 
 class Confidence(Struct):

@@ -131,21 +131,41 @@ class Record(Struct, kw_only=True):
         return replace(self, edges=self.present)
 
     def without_site_evidence(self) -> Self:
-        """Return a copy for publishing, which holds no single site's p-value, gain or effect."""
+        """Return a copy for publishing, which holds no single site's p-value, gain or effect.
 
-        def stripped(items: list[Any]) -> list[Any]:
-            return [replace(item, evidence=[]) for item in items]
+        A combined number goes too, unless it is certain that several sites had a part in it.
+        """
+        sure = [site.variables.keys() for site in self.sites if not site.abstentions]
+
+        def pooled(*names: str) -> bool:
+            return sum(held >= set(names) for held in sure) > 1
+
+        def published(edge: Edge) -> Edge:
+            answers = sum(it.reason is None for it in edge.evidence)
+            if not (answers > 1 if edge.evidence else pooled(edge.a, edge.b, *edge.given)):
+                edge = replace(edge, log_p=None, gain=None)
+            if effect := edge.effect:
+                estimates = sum(it.estimate is not None for it in effect.sites)
+                several = estimates > 1 if effect.sites else pooled(edge.a, edge.b, *effect.given)
+                edge = replace(edge, effect=replace(effect, sites=[]) if several else None)
+            return replace(edge, evidence=[])
 
         overlap = self.overlap and replace(
             self.overlap,
-            dropped=stripped(self.overlap.dropped),
-            classes=self.overlap.classes and list(map(stripped, self.overlap.classes)),
+            dropped=[replace(it, log_p=None, evidence=[]) for it in self.overlap.dropped],
+            classes=self.overlap.classes
+            and [list(map(published, it)) for it in self.overlap.classes],
         )
-        edges = [
-            replace(edge, evidence=[], effect=edge.effect and replace(edge.effect, sites=[]))
-            for edge in self.edges
-        ]
-        return replace(self, edges=edges, overlap=overlap)
+        return replace(
+            self,
+            edges=list(map(published, self.edges)),
+            overlap=overlap,
+            separating_sets=[
+                it if pooled(it.a, it.b, *it.given) else replace(it, log_p=None)
+                for it in self.separating_sets
+            ],
+            outright=self.outright if pooled(*self.variables) else b"",
+        )
 
     def _pair(self, a: str, b: str) -> set[str]:
         return {self.variables[at] for at in locate((a, b), self.variables, where="The result")}

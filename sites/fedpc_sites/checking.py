@@ -35,7 +35,8 @@ def review(plan: SitePlan, holdings: Holdings | None = None) -> RenderableType:
     notes = [f"Note: {in_words(note)}" for note in description.notes if note.topic != "gaps"]
     ruled = list(rules(policy, description))
     if not any(finding.departs for finding in holdings.findings):
-        ruled += trial_refusals(plan.site_of(holdings), plan.test, policy)
+        site = plan.site_of(holdings)
+        ruled += [*site.floored, *trial_refusals(site, plan.test, policy)]
     disclosed = [f"{when}: {what}" for when, what in disclosures(policy.answered)]
     return Group(
         Text(f"{plan.name}: {counted(rows, 'row')} in {counted(description.samples, 'sample')}"),

@@ -80,7 +80,7 @@ def check(
 @click.option("--once", is_flag=True, help="Exit when a run has finished.")
 @_state_option
 @click.option("--authority", metavar="FILE", help="Also trust this certificate: your proxy's.")
-@click.option("--accept-roster", metavar="CODE", help="Masked: agree to a changed set of sites.")
+@click.option("--accept-roster", metavar="CODE", help="Masked: agree to a change at other sites.")
 @click.option("--threads", type=click.IntRange(1), help="Cores to use.  [default: all]")
 @_site_options
 def serve(
@@ -124,7 +124,7 @@ def serve(
     report("\n".join(invitation.terms.lines()))
     if plan.policy and plan.policy.masked and not invitation.terms.masked:
         warn("The policy answers only under masks, so this study will get no answer.")
-    with open_for_study(plan, invitation, state, runtime, accept_roster) as site:
+    with open_for_study(plan, invitation, state, runtime, accept_roster, report) as site:
         report(
             f"Site {plan.name!r} offers {counted(len(site.description.variables), 'variable')} "
             f"under {policy_file or 'the default policy'}. Its audit log is in {state}."

@@ -66,7 +66,17 @@ class SitePlan:
     def under(self, terms: "Terms") -> Self:
         """Bind the site to a study's terms. They can only add to its own rules."""
         policy = self.policy or Policy()
-        policy = structs.replace(policy, masked=policy.masked or terms.masked)
+        if terms.masked:
+            # Sums of the same p-values under several combiners could be solved for each site's.
+            policy = structs.replace(
+                policy,
+                masked=True,
+                questions=tuple(
+                    it for it in policy.questions if it != "signed" or it == terms.combine
+                ),
+                tests=tuple(it for it in policy.tests if it == terms.test),
+                combiners=tuple(it for it in policy.combiners if it == terms.combine),
+            )
         return replace(self, policy=policy, dictionary=terms.dictionary)
 
     def open(self) -> "Site":

@@ -15,6 +15,7 @@ from fedpc.queries.batches import DRAWS_AT_ONCE, Queries
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Reply
 from fedpc.questions import question_names
+from fedpc_sites.boundary.disclosures import floored_columns
 from fedpc_sites.boundary.gate import Gate
 from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.policy import Policy
@@ -36,6 +37,9 @@ class Site:
         policy: Its rules.
         threads: How many cores to use.
         secret: The key from which subsamples are drawn.
+
+    Attributes:
+        floored: For the data holder's eyes, which columns the policy's floors affect.
     """
 
     def __init__(
@@ -52,6 +56,7 @@ class Site:
         tests = {name: site_test(name).traits for name in known}
         self.description = structs.replace(description, questions=question_names(), tests=tests)
         self._samples, self._gate = samples, Gate(policy, self.description, samples, secret)
+        self.floored = list(floored_columns(description, self._gate.floored))
         self._threads, self._pool = threads, ThreadPoolExecutor(threads)
         self._half = lru_cache(DRAWS_AT_ONCE)(
             lambda draw, in_time: half_of(samples, secret, draw, in_time=in_time)

@@ -19,7 +19,7 @@ _TRIALS, _TRIAL_DEPTHS = 200, 3
 
 
 def trial_refusals(site: Site, test: str, policy: Policy) -> Iterator[str]:
-    """Put trial questions to the site, and count its refusals."""
+    """Put trial questions to the site, and count those that it does not answer in full."""
     names = [variable.name for variable in site.description.variables]
     test = test if test in policy.tests or not policy.tests else policy.tests[0]
     question = Independence(test=test, combine=(policy.combiners or COMBINERS)[0])
@@ -29,9 +29,9 @@ def trial_refusals(site: Site, test: str, policy: Policy) -> Iterator[str]:
             drawn = (rng.choice(len(names), depth + 2, replace=False) for _ in range(_TRIALS))
             queries = Queries.of((x, y, given) for x, y, *given in drawn)
             reply = site.answer(Request(question, queries))
-            refusals = Counter(r for r in map(Reason, reply.reason.tolist()) if r.is_refusal)
+            refusals = Counter(r for r in map(Reason, reply.reason.tolist()) if r)
             why = f", mostly as {refusals.most_common()[0][0].explanation}" if refusals else ""
             yield (
-                f"Of {_TRIALS} random {test} tests given {counted(depth, 'variable')}, it refuses "
-                f"{refusals.total() or 'none'}{why}."
+                f"Of {_TRIALS} random {test} tests given {counted(depth, 'variable')}, it leaves "
+                f"{refusals.total() or 'none'} unanswered{why}."
             )

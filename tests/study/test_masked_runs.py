@@ -15,13 +15,22 @@ from fedpc.queries.batches import Queries
 from fedpc_coordinator import Federation
 from fedpc_sites.boundary import audit_report, wire
 from fedpc_sites.boundary.audit import AuditLog
+from fedpc_sites.boundary.masks.digits import Layout
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.study.terms import NO_TERMS
-from tests.study.harness import in_process, midway, simulated
+from tests.study.harness import Consortium, in_process, midway, simulated
 from tests.support import drawn, run
 
 SEARCHES = {name: getattr(fedpc, name) for name in fedpc.base.choices.METHODS}
 SEARCHES["bootstrap"] = partial(fedpc.bootstrap, pc, runs=4)
+
+
+@pytest.fixture
+def totals(monkeypatch):
+    """Every sum that the coordinator forms."""
+    formed, total = [], Layout.total
+    monkeypatch.setattr(Layout, "total", lambda *it: formed.append(total(*it)) or formed[-1])
+    return formed
 
 
 def assert_alike(hidden, plain):
@@ -48,8 +57,18 @@ def test_every_search_gives_the_plain_graph(consortium, masked, tables):
             result = search(hidden)
             assert_alike(result, search(plain))
             assert result.settings["masked"] and result.present
-        for combine in ("stouffer", "mudholkar-george"):
-            assert_alike(pc(hidden.using(combine=combine)), pc(plain.using(combine=combine)))
+        with pytest.raises(InputError, match="refuse the question 'test'"):
+            pc(hidden.using(combine="stouffer"))
+
+
+def test_the_invitation_fixes_the_combiner(tmp_path, quick_links, tables):
+    with closing(Consortium(tmp_path, masked=True, combine="stouffer")) as study:
+        study.serve_all(tables)
+        assert drawn(study.run(pc)) == drawn(in_process(tables, pc, combine="stouffer"))
+        with pytest.raises(InputError, match="fix --test auto and --combine stouffer"):
+            study.open(combine="fisher")
+    with pytest.raises(InputError, match="no sum"):
+        Consortium(tmp_path / "other", masked=True, combine="tippett")
 
 
 def test_overlapping_variables_and_the_floor_on_who_holds_them(masked):
@@ -62,10 +81,12 @@ def test_overlapping_variables_and_the_floor_on_who_holds_them(masked):
     masked.serve_all(tables)
     with masked.open() as sites:
         assert sites.test("X1", "X2").p is None and sites.test("X2", "X3").p is not None
-        assert "fewer sites hold these variables" in sites.take_provenance().diagnostics[0].message
+        assert (
+            "too few sites hold these variables" in sites.take_provenance().diagnostics[0].message
+        )
 
 
-def test_a_total_that_one_site_made_alone_is_discarded(masked, tables):
+def test_a_total_that_one_site_would_make_alone_is_never_formed(masked, tables, totals):
     """All three hold X1, and two have too few values of it to test."""
     for name, table in tables.items():
         values = table["X1"].to_numpy().copy()
@@ -74,17 +95,51 @@ def test_a_total_that_one_site_made_alone_is_discarded(masked, tables):
     with masked.open() as sites:
         assert sites.test("X1", "X2").p is None and sites.test("X2", "X3").p is not None
         assert sites.take_provenance().diagnostics[0].code == "refused"
+    assert [it.values["statistic"].item() < 0 for it in totals if it.values] == [False, True]
 
 
-def test_sites_that_have_not_opted_in_are_named_and_the_one_that_has_stays_hidden(masked, tables):
+def test_totals_of_rows_name_no_abstainer(masked, totals):
+    """The sites differ in size. Each has too few values of another variable."""
+    for at, table in enumerate(simulated(6).values()):
+        values = table[at].to_numpy().copy()
+        values[3:] = np.nan
+        table = table.set_column(at, table.column_names[at], pa.array(values))
+        masked.serve(f"site{at}", table.slice(0, 300 >> at))
+    with masked.open() as sites:
+        answers = sites.ask(Queries.marginal(np.arange(3), np.full(3, 5)))
+    assert not np.isnan(answers.log_p).any()
+    assert all(len(set(it.rows)) == 1 for it in [answers, *totals])
+
+
+def test_no_two_totals_differ_by_the_site_that_lacks_a_variable(masked, totals):
+    """The large site lacks the cause of x and y, so the search doubts the test given it."""
+    tables = {f"site{at}": fork(rows, at) for at, rows in enumerate((2000, 150, 150, 150))}
+    del tables["site0"]["z"]
     masked.serve_all(tables)
-    masked.serve("site1", tables["site1"], Policy(questions=("test", "signed")))
-    with pytest.raises(InputError, match=r"refuse the question 'signed'.*: 'site2', 'site3'\."):
-        masked.run(pc, combine="signed")
+    assert {frozenset((it.a, it.b)) for it in masked.run(pc).present} == {
+        frozenset("xz"),
+        frozenset("yz"),
+    }
+    own = in_process({"alone": tables["site0"]}, lambda site: site.test("x", "y").log_p)
+    sums = np.concatenate([it.values["statistic"] for it in totals if it.values])
+    assert np.abs(sums[:, None] - sums - own).min() > 1
+
+
+def fork(rows, seed):
+    z, x, y = np.random.default_rng(seed).normal(size=(3, rows))
+    return {"x": x + z, "y": y + z, "z": z}
+
+
+def test_a_site_that_does_not_offer_a_question_is_named(masked, tables):
+    masked.serve_all(tables)
+    masked.serve("site1", tables["site1"], Policy(questions=("score",)))
+    with pytest.raises(InputError, match=r"refuse the question 'test'.*: 'site1'\."):
+        masked.run(pc)
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"), [({"combine": "tippett"}, "no sum"), ({"allow_lost": 1}, "masks cancel")]
+    ("options", "cause"),
+    [({"combine": "tippett"}, "fix --test"), ({"allow_lost": 1}, "masks cancel")],
 )
 def test_what_masks_rule_out_is_refused_before_any_site_joins(masked, options, cause):
     for name in "abc":
@@ -108,7 +163,7 @@ def test_a_killed_coordinator_and_a_restarted_site_resume_to_the_same_graph(
         own = [line["statistic"] for line in audit_report.questions(log)]
         first = [next(audit_report.questions(log))[end] for end in "xy"]
         assert any("site3" in line for line in audit_report.summary(log))
-    with Federation.open({"alone": tables["site1"]}, runtime="inprocess") as alone:
+    with Federation.open({"alone": tables["site1"]}, runtime="inprocess", policy=Policy()) as alone:
         assert own[0] == pytest.approx(alone.test(*first).log_p)
     assert kept and not any(np.float64(value).tobytes() in kept for value in own)
     restart = midway(lambda: masked.serve("site2", tables["site2"]))
@@ -120,7 +175,7 @@ def test_a_killed_coordinator_and_a_restarted_site_resume_to_the_same_graph(
 def test_a_damaged_share_is_an_error(masked, tables, word):
     def damage(share, batch):
         digits = np.frombuffer(share.digits, "<u4").copy()
-        digits[word] ^= 1 << 30
+        digits[word % len(digits)] ^= 1 << 30
         return structs.replace(share, digits=digits.tobytes())
 
     masked.serve_all(tables)

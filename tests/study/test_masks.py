@@ -14,6 +14,7 @@ from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Field, Reply
 from fedpc.questions.contrast import Contrast
+from fedpc.questions.effect import EffectSize
 from fedpc.questions.signed import Signed
 from fedpc.questions.test import Independence
 from fedpc_sites.boundary import audit_report, wire
@@ -42,7 +43,7 @@ class MockCoordinator:
         for name in TABLES:
             self.start(name)
 
-    def start(self, name, table=None, policy=None, study=RUN, accept=None):
+    def start(self, name, table=None, policy=None, study=RUN, accept=None, **terms):
         self.stacks.setdefault(name, ExitStack()).close()
         plan = SitePlan(name, TABLES[name] if table is None else table, policy=policy)
         invitation = Invitation(
@@ -51,7 +52,7 @@ class MockCoordinator:
             site=name,
             url="https://x",
             credential="c",
-            terms=Terms(masked=True),
+            terms=Terms(masked=True, **terms),
         )
         opening = open_for_study(plan, invitation, self.folder / name, "inprocess", accept)
         self.sites[name] = self.stacks[name].enter_context(opening)
@@ -63,6 +64,7 @@ class MockCoordinator:
         roster = roster or self.roster()
         self.sites[name].take_roster(roster)
         batch = wire.MaskedAsk(roster.digest(), wire.Ask.of(request, RUN, number))
+        batch = batch.releasing(np.zeros(batch.size, bool), number + 1)
         answer, refusal = self.sites[name].answer(batch)
         return refusal or np.frombuffer(answer.digits, "<u4")
 
@@ -109,8 +111,11 @@ def test_software_that_computes_otherwise_reuses_no_mask_with_the_log_or_without
 @pytest.mark.parametrize(
     ("rules", "question", "draw", "reason"),
     [
-        ({"tests": ("auto",)}, Independence(test="fisher-z"), None, Reason.POLICY_TEST),
+        ({}, Independence(test="fisher-z"), None, Reason.POLICY_TEST),
+        ({}, Independence(combine="stouffer"), None, Reason.POLICY_COMBINER),
         ({"combiners": ("stouffer",)}, Independence(), None, Reason.POLICY_COMBINER),
+        ({"questions": ("test", "signed")}, Signed(), None, Reason.NOT_OPTED_IN),
+        ({"questions": ("effect",)}, EffectSize(), None, Reason.SOLVABLE_SUMS),
         ({"subsamples": False}, Independence(), np.array([7]), Reason.POLICY_SUBSAMPLE),
         ({}, Signed(), None, Reason.NOT_OPTED_IN),
         ({}, Independence(test="a test of other sites"), None, Reason.UNKNOWN_QUESTION),
@@ -126,7 +131,7 @@ def test_a_site_that_rules_a_question_out_leaves_no_sum_of_the_others(
 
 
 def test_the_coordinators_words_cannot_steer_the_auditors_terminal(mock):
-    mock.start("site1", policy=Policy(questions=("contrast",)))
+    mock.start("site1", policy=Policy(questions=("contrast",), min_sites=1))
     roster = with_member(mock.roster(), 1, variables=("\x1b[2Ja", "x1"))
     mock.ask(roster=roster, request=Request(Contrast(by="\x1b[2Jb"), Queries.of([(0, 1, ())])))
     with AuditLog.open(mock.folder / "site1") as log:
@@ -137,9 +142,10 @@ def test_the_coordinators_words_cannot_steer_the_auditors_terminal(mock):
 def test_whatever_can_change_an_answer_changes_the_mask(mock):
     """Under one mask, the difference of two shares would be that of two answers: mostly zeros."""
     shares, old = [mock.ask()], mock.roster()
-    shares.append(mock.ask(request=Request(Independence(combine="stouffer"), REQUEST.queries)))
     shares.append(mock.ask(request=Request(Independence(), REQUEST.queries[::-1])))
-    shares.append(mock.ask(roster=with_member(old, 1, variables=old.members[1].variables[1:])))
+    other = with_member(old, 1, variables=old.members[1].variables[1:])
+    mock.start("site1", accept=other.code())
+    shares.append(mock.ask(roster=other))
     for change in (
         {"table": TABLES["site1"].slice(1)},
         {"policy": Policy(min_rows=299)},
@@ -179,10 +185,24 @@ def test_a_changed_roster_is_refused_until_the_data_holder_accepts_that_one(mock
     )
     mock.start("site1")
     assert mock.ask(roster=fewer) is Reason.CHANGED_ROSTER
-    mock.start("site1", accept=fewer.keys())
+    mock.start("site1", accept=fewer.code())
     assert mock.ask(roster=other) is Reason.CHANGED_ROSTER
     assert looks_uniform(mock.ask(roster=fewer))
     assert mock.ask() is Reason.CHANGED_ROSTER
+
+
+def test_after_one_site_changes_the_others_give_no_second_sum(mock):
+    """Their parts would cancel, and leave the p-values that the site gave before."""
+    mock.ask()
+    mock.start("site2", policy=Policy(min_rows=1000))
+    assert mock.ask() is Reason.CHANGED_ROSTER
+    mock.start("site1", policy=Policy(min_rows=1000))
+    assert looks_uniform(mock.ask())
+
+
+def test_a_test_on_the_rows_of_another_is_refused(mock):
+    queries = replace(Queries.of([(0, 1, (2,))]), selecting=True)
+    assert mock.ask(request=Request(Independence(), queries)) is Reason.SOLVABLE_SUMS
 
 
 def test_a_peer_that_is_not_pinned_is_refused(mock):

@@ -57,6 +57,8 @@ def study() -> None:
 @click.option("--key", type=Path, metavar="FILE", help="Its private key.")
 @click.option("--authority", type=Path, metavar="FILE", help="Its issuer, if not a public one.")
 @click.option("--masked", is_flag=True, help="See only sums over the sites' answers.")
+@click.option("--test", default="auto", metavar="NAME", help="Masked: the test of every run.")
+@click.option("--combine", default="fisher", metavar="NAME", help="Masked: likewise, the combiner.")
 @click.option("--purpose", default="", metavar="TEXT", help="For invitations: what it is for.")
 @click.option("--contact", default="", metavar="TEXT", help="Whom a data holder can ask.")
 @click.option("--approval", default="", metavar="TEXT", help="Its ethics approval or agreement.")
@@ -139,6 +141,9 @@ def open_study(folder: str, given: dict[str, Any]) -> "Federation":
         for name, value in context.params.items()
         if journal and name not in (*given, *_FREE_ON_RESUMING)
     }
+    for name in ("test", "combine"):
+        if context.get_parameter_source(name) is ParameterSource.DEFAULT:
+            given[name] = None
     return Federation.of_study(
         folder,
         **{name: given[name] for name in _PASSED_ON},

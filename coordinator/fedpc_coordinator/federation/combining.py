@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from fedpc.base.choices import COMBINERS, COMBINING_QUESTIONS, require_choice
 from fedpc.base.errors import InputError
@@ -23,3 +24,11 @@ def combining_question(test: str, combine: str, min_effect: float | None = None)
         return msgspec.convert({"test": test, **options}, kind)
     except msgspec.ValidationError as error:
         raise InputError(f"Bad option: {error}.") from None
+
+
+def require_sums(question: Question) -> None:
+    if any(field.reduction is not np.add for field in question.fields.values()):
+        raise InputError(
+            "A masked study can only add the sites' answers, and this way of combining is no sum. "
+            "Use --combine fisher, stouffer, mudholkar-george, signed or subjects."
+        )

@@ -126,8 +126,8 @@ class Federation:
         cls,
         folder: StrPath,
         *,
-        test: str = "auto",
-        combine: str = "fisher",
+        test: str | None = None,
+        combine: str | None = None,
         min_effect: float | None = None,
         use: Sequence[str] = (),
         exclude: Sequence[str] = (),
@@ -144,8 +144,8 @@ class Federation:
 
         Args:
             folder: Made by `fedpc study init`.
-            test: As for `open`.
-            combine: As for `open`.
+            test: As for `open`. A masked study has its own, which is then the default.
+            combine: Likewise.
             min_effect: As for `open`.
             use: Ask about these variables only.
             exclude: Do not ask about these.
@@ -162,12 +162,14 @@ class Federation:
             InputError: The study is wrong or busy, or its journal is of other settings or data.
             RunError: Too many sites were lost.
         """
+        from fedpc_coordinator.study import Study
+        from fedpc_coordinator.study.masked import agreed_choices
         from fedpc_coordinator.study.run import open_run
 
+        test, combine = agreed_choices(Study(folder).terms, test, combine)
         chosen = {"test": test, "combine": combine, "min_effect": min_effect}
         running = open_run(
             folder,
-            question=combining_question(test, combine, min_effect),
             use=use,
             exclude=exclude,
             listen=listen,

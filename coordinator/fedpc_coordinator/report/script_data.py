@@ -76,7 +76,7 @@ def script_data(result: Result) -> dict[str, Any]:
         "edges": [described(edge) for edge in result.edges if edge.status != "untested"],
         "untested": untested,
         "separations": [
-            (at[it.a], at[it.b], round(it.log_p, 3), *[at[name] for name in it.given])
+            (at[it.a], at[it.b], it.log_p and round(it.log_p, 3), *[at[name] for name in it.given])
             for it in result.separating_sets
         ],
         "outright": result.outright,

@@ -13,11 +13,13 @@ from urllib.parse import urlsplit
 import filelock
 import msgspec
 
+from fedpc.base.choices import installed_tests, require_choice
 from fedpc.base.errors import InputError
 from fedpc.base.files import StrPath, read_text, write_atomically
 from fedpc.base.names import listed, match_key, natural_key
 from fedpc.base.version import FORMAT
 from fedpc.knowledge.dictionary import Dictionary
+from fedpc_coordinator.federation.combining import combining_question, require_sums
 from fedpc_coordinator.study import certificates
 from fedpc_sites.study.invitation import Identifier, Invitation, SiteName, host_and_port
 from fedpc_sites.study.storage import Versioned, read_document, write_document
@@ -69,6 +71,8 @@ class Study:
         key: StrPath | None = None,
         authority: StrPath | None = None,
         masked: bool = False,
+        test: str = "auto",
+        combine: str = "fisher",
         dictionary: Dictionary | None = None,
         purpose: str = "",
         contact: str = "",
@@ -88,7 +92,14 @@ class Study:
             raise InputError(
                 "--purpose, --contact and --approval take up to 2,000 characters of plain text."
             ) from None
-        terms = msgspec.structs.replace(terms, masked=bool(masked), dictionary=dictionary)
+        if masked:
+            require_choice("test", test, installed_tests())
+            require_sums(combining_question(test, combine))
+        elif (test, combine) != (terms.test, terms.combine):
+            raise InputError("--test and --combine are for --masked. Other studies' runs choose.")
+        terms = msgspec.structs.replace(
+            terms, masked=bool(masked), test=test, combine=combine, dictionary=dictionary
+        )
         if folder.is_file() or (folder / "study.json").exists():
             raise InputError(f"{str(folder)!r} is already a study or a file. Name a new folder.")
         if bool(certificate) != bool(key) or (authority and not certificate):

@@ -11,22 +11,24 @@ from fedpc.base.errors import InputError, RunError
 from fedpc.base.names import listed, match_key
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
-from fedpc.queries.replies import Replies, Reply
+from fedpc.queries.replies import Fields, Replies, Reply
 from fedpc.questions import Question
+from fedpc_coordinator.federation.combining import require_sums
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.study.connections import Assignment
 from fedpc_coordinator.study.rounds import Rounds
 from fedpc_sites.boundary import wire
 from fedpc_sites.boundary.masks import digits
 from fedpc_sites.boundary.masks.digits import Layout, Sum
+from fedpc_sites.boundary.masks.member import PARTS_OF_ROWS
 from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.wire.checks import check_reply
 from fedpc_sites.boundary.wire.masked import MAX_SITES, Member
+from fedpc_sites.study.terms import Terms
 
 
-def require_maskable(question: Question, sites: int, allow_lost: int) -> None:
+def require_maskable(sites: int, allow_lost: int) -> None:
     """Refuse what masks rule out, before any site is asked."""
-    _require_sums(question)
     if allow_lost:
         raise InputError(
             "--allow-lost cannot be used in a masked study: the masks cancel only in the sum of "
@@ -37,6 +39,18 @@ def require_maskable(question: Question, sites: int, allow_lost: int) -> None:
             f"A masked study takes 2 to {MAX_SITES} sites, and by default they ask for 3 or more. "
             f"This one has {sites}."
         )
+
+
+def agreed_choices(terms: Terms, test: str | None, combine: str | None) -> tuple[str, str]:
+    """Return a run's test and combiner. In a masked study they are those of its invitations."""
+    chosen = test or terms.test, combine or terms.combine
+    if terms.masked and chosen != (terms.test, terms.combine):
+        raise InputError(
+            f"This masked study's invitations fix --test {terms.test} and --combine "
+            f"{terms.combine}, since sums of several kinds could be solved for each site. Drop "
+            "these options, or give them to `fedpc study init --masked` for a new study."
+        )
+    return chosen
 
 
 def roster_of(sites: Mapping[str, Description]) -> wire.Roster:
@@ -62,10 +76,15 @@ class MaskedSums:
         number = {key: at for at, key in enumerate(roster.variables())}
         self._numbering = np.array([number.get(match_key(name), -1) for name in variables])
         self._digest, self._holders, self._sites = roster.digest(), roster.holders(), sites
+        self._rows_held = roster.holders(sites[it.name].rows for it in roster.members)
         self._rounds, self._losses = rounds, losses
 
     def __call__(self, request: Request) -> Replies:
-        _require_sums(request.question)
+        require_sums(request.question)
+        if request.queries.selecting:
+            # The same test from fewer sites could be subtracted, so that of all sites stands in.
+            plain = Queries.marginal(request.queries.x, request.queries.y)
+            request = replace(request, queries=replace(plain, draw=request.queries.draw))
         if unable := [name for name, it in self._sites.items() if not it.knows(request.question)]:
             raise InputError(
                 f"A masked sum needs every site, and these do not know the question "
@@ -80,7 +99,7 @@ class MaskedSums:
             queries = request.queries if len(held) == len(collinear) else request.queries[held]
             queries = queries.renumbered(self._numbering)
             try:
-                summed = self._sum(replace(request, queries=queries))
+                summed, withheld = self._sum(replace(request, queries=queries))
                 total.fill(held, self._reply(summed, request.question))
             except wire.Malformed as error:
                 self._losses.stopped_the_run = True
@@ -88,41 +107,50 @@ class MaskedSums:
                     f"The sites' shares add up to {error}. One is damaged, and masks hide which; "
                     "or the data's units are extreme. Run again with --fresh."
                 ) from None
-            lone = held[self._from_one_site(summed, queries)]
+            lone = held[withheld]
             total.fill(
                 lone, Reply.abstaining(request.question.fields, len(lone), Reason.POLICY_SITES)
             )
             collinear[held] = summed.outcomes[digits.COLLINEAR] > 0
         return Replies(total, {}, collinear)
 
-    def _sum(self, request: Request) -> Sum:
+    def _sum(self, request: Request) -> tuple[Sum, Bools]:
+        """Count who answers. Then ask for all totals but those that would bare a site."""
+        question, queries = request.question, request.queries
         batch = wire.MaskedAsk(self._digest, wire.Ask.of(request, *self._rounds.begin()))
-        layout = Layout(request.question.fields, batch.size)
+        counted, holders = self._total(batch, {}, question), self._holders(queries)
+        # A test's total of two sites is one equation, and a score of theirs would be a second.
+        fewest = 2 + question.extra_sites + question.needs_every_sample
+        few = (counted.sites > 0) & (counted.sites < np.minimum(fewest, holders))
+        batch = batch.releasing(few, self._rounds.begin()[1])
+        summed = self._total(batch, question.fields, question)
+        part = self._rows_held(queries) / np.maximum(holders, 1) / PARTS_OF_ROWS
+        return summed._replace(rows=np.floor(summed.rows * part).astype(np.int64)), few
+
+    def _total(self, batch: wire.MaskedAsk, fields: Fields, question: Question) -> Sum:
+        layout = Layout(fields, batch.size)
         work = dict.fromkeys(self._sites, Assignment(batch, partial(_read, layout)))
         shares = self._rounds.carry(work, lambda share: not isinstance(share, Reason))
         if refusals := {name: it for name, it in shares.items() if isinstance(it, Reason)}:
-            self._stop(refusals, request.question)
+            self._stop(refusals, question)
         return layout.total(shares.values())
 
     def _stop(self, refusals: Mapping[str, Reason], question: Question) -> None:
         name, reason = next(iter(refusals.items()))
         if reason.ends_participation:
             self._losses.record(name, reason.explanation, reason)
+        if reason is Reason.SOLVABLE_SUMS:
+            raise InputError(
+                f"The sites refuse the question {question.name!r}: {reason.explanation}. Under "
+                f"masks it needs {question.extra_sites} more than their `min_sites`, which is 3 by "
+                f"default, and this study has {len(self._sites)}. Drop it, or use a plain study."
+            )
         alike = (repr(name) for name, it in refusals.items() if it is reason)
         raise InputError(
             f"A masked sum needs every site, and these refuse the question {question.name!r} with "
             f"the test {question.test!r}: {listed(alike)}. The cause: {reason.explanation}. Ask "
             "their data holders to allow it, or choose other options. Then give --fresh."
         )
-
-    def _from_one_site(self, summed: Sum, queries: Queries) -> Bools:
-        """Flag the totals that are one site's own number, since the other holders abstained.
-
-        That site could not know it, so no search, result or report gets such a total.
-        """
-        lone = summed.sites == 1
-        lone[lone] = self._holders(queries[lone]) > 1
-        return lone
 
     def _reply(self, summed: Sum, question: Question) -> Reply:
         """Give each query the batch's most common reason among those of its worst outcome."""
@@ -147,11 +175,3 @@ def _read(layout: Layout, answer: wire.AnyAnswer) -> Ints | Reason:
     if not isinstance(answer, wire.Share):
         raise wire.Malformed("an answer without masks")
     return layout.unpacked(answer.digits)
-
-
-def _require_sums(question: Question) -> None:
-    if any(field.reduction is not np.add for field in question.fields.values()):
-        raise InputError(
-            "A masked study can only add the sites' answers, and this way of combining is no sum. "
-            "Use --combine fisher, stouffer, mudholkar-george, signed or subjects."
-        )

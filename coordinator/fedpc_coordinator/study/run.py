@@ -13,7 +13,6 @@ from fedpc.base.files import StrPath
 from fedpc.base.names import listed
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Reply
-from fedpc.questions import Question
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.runtimes import Runtime
@@ -35,7 +34,6 @@ PATIENCE_SECONDS = 120.0
 def open_run(
     folder: StrPath,
     *,
-    question: Question,
     use: Sequence[str],
     exclude: Sequence[str],
     listen: str | None,
@@ -51,7 +49,7 @@ def open_run(
     if not study.sites():
         raise InputError("This study has no site. Invite one with `fedpc study invite`.")
     if masked := study.terms.masked:
-        require_maskable(question, len(study.sites()), allow_lost)
+        require_maskable(len(study.sites()), allow_lost)
     where = study.listening(listen)
     with ExitStack() as stack:
         busy = f"Another run of the study {str(study.folder)!r} is going on. Wait for it to end."

@@ -95,9 +95,11 @@ class AuditedSite:
         member = self._membership = self._membership or self._join()
         request = member.request(batch)
         self._require_offered(request)
-        cost = int(member.held(request.queries).sum())
+        if member.could_be_solved(request):
+            raise _TurnedAway(Reason.SOLVABLE_SUMS)
+        cost, first = int(member.held(request.queries).sum()), batch.counting()
         plain = self._logged(
-            batch, cost, lambda: batch.ask.answered(member.reply(request, self._answer))
+            first, cost, lambda: first.ask.answered(member.reply(request, self._answer))
         )
         return member.share(batch, request, plain.reply(request))
 
@@ -117,12 +119,12 @@ class AuditedSite:
         if roster is None or identity is None:
             raise _TurnedAway(Reason.WRONG_ROSTER)
         own = Member.of(identity.name, self.description)
-        last = next((it.keys() for _, it in reversed(self._log.rosters())), None)
-        agreed = roster.keys() if identity.accepted == roster.keys() else last
+        last = next((it for _, it in reversed(self._log.rosters())), None)
+        agreed = roster if identity.accepted == roster.code() else last
         if reason := objection(roster, own, policy, agreed):
             raise _TurnedAway(reason)
         try:
-            membership = Membership(roster, own, identity, policy.min_sites)
+            membership = Membership(roster, own, identity, policy.min_sites, self.description.rows)
         except ValueError:
             raise _TurnedAway(Reason.WRONG_ROSTER) from None
         self._log.record_roster(roster)

@@ -1,8 +1,13 @@
 """What would leave a site, in words, from the declarations that the gate and the wire obey."""
 
 from collections.abc import Iterable, Iterator
+from itertools import compress
 
-from fedpc.base.names import counted
+import numpy as np
+
+from fedpc.base.arrays import Ints
+from fedpc.base.names import counted, printable
+from fedpc.queries.reasons import Reason
 from fedpc.questions import question_type
 from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.notes import TOPICS
@@ -57,6 +62,16 @@ def rules(policy: Policy, site: Description) -> list[str]:
         f"sum needs {counted(policy.min_sites, 'site')}, "
         + ("with any keys." if policy.peers is None else "all with keys from `peers`."),
     ]
+
+
+def floored_columns(site: Description, reasons: Ints) -> Iterator[str]:
+    """Name the columns that a floor silences, given a `Reason` for each sample and column."""
+    for reason in np.unique(reasons[reasons > 0]).tolist():
+        hit = reasons == reason
+        names = (printable(it.name) for it in compress(site.variables, hit.any(axis=0)))
+        where = f" in {hit.any(axis=1).sum()} of {len(hit)} samples" * (len(hit) > 1)
+        why = "too few people differ from the rest" * (reason == Reason.CONSTANT)
+        yield f"A floor affects {_names(names)}{where}: {why or Reason(reason).explanation}."
 
 
 def _names(names: Iterable[str]) -> str:

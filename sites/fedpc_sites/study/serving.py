@@ -1,6 +1,6 @@
 """Opening a site for a study: its data, its lasting state and its audit log."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +25,7 @@ def open_for_study(
     state: Path,
     runtime: str,
     accepted_roster: str | None = None,
+    report: Callable[[str], None] = lambda line: None,
 ) -> Iterator[AuditedSite]:
     """Load a site, in an actor on its own Ray or in this process, with its lasting state."""
     secret = secret_in(state)
@@ -37,14 +38,16 @@ def open_for_study(
             stack.enter_context(running_ray())
             actor = ActorSite(plan)
             stack.callback(actor.close)
-            description, answer = actor.describe(), actor.answer
+            description, answer, floored = actor.describe(), actor.answer, actor.floored
         else:
             site = plan.open()
             stack.callback(site.close)
-            description, answer = site.description, site.answer
+            description, answer, floored = site.description, site.answer, site.floored
         if not description.variables:
             raise InputError(
                 f"Site {plan.name!r} offers no variable. `fedpc-site check`, with the same "
                 "settings and policy, shows why."
             )
+        for line in floored:
+            report(line)
         yield AuditedSite(description, answer, plan.policy or Policy(), log, identity)

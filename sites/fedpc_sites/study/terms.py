@@ -13,12 +13,14 @@ Line = Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00-\x1f\x7f-\x9f]*\Z
 
 
 class Terms(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """What a data holder agrees to by serving."""
+    """What a data holder agrees to by serving. A masked study has one `test` and one `combine`."""
 
     purpose: Line = ""
     contact: Line = ""
     approval: Line = ""
     masked: bool = False
+    test: Line = "auto"
+    combine: Line = "fisher"
     dictionary: Dictionary | None = None
 
     def lines(self) -> Iterator[str]:
@@ -26,8 +28,8 @@ class Terms(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
             yield f"{key.capitalize()}: {getattr(self, key) or 'not stated'}"
         if self.masked:
             yield (
-                "Masked: the coordinator sees sums over the sites. If they are few, or differ in "
-                "their variables or policies, it can work this site's answers out from the sums."
+                "Masked: the coordinator sees sums over the sites, for the test "
+                f"{self.test!r} and the combiner {self.combine!r} only."
             )
         else:
             yield "Not masked: the coordinator sees this site's own answers."

@@ -43,6 +43,9 @@ class SiteActor:
         except Exception as error:
             return self._declassified(error)
 
+    def floored(self) -> list[str]:
+        return self._site.floored if self._site else []
+
     def images_read(self) -> tuple[int, int]:
         return images_read.get(self._name, (0, 0))
 
@@ -91,6 +94,10 @@ class ActorSite:
                 while not ray.wait([self._opening], timeout=0.5)[0]:
                     show(*self._wait(self._actor.images_read.remote()))
         return self._wait(self._opening)
+
+    @property
+    def floored(self) -> list[str]:
+        return self._wait(self._actor.floored.remote())
 
     def answer(self, request: Request) -> Reply:
         return self.collect(self.submit(request), request)

@@ -86,8 +86,8 @@ async def _answer(
         report("\n".join(["The coordinator proposes these sites:", *roster_lines(site.roster)]))
     if refusal is Reason.CHANGED_ROSTER and site.roster:
         report(
-            "Sums over two sets of sites can give away the answers of those that differ. If all "
-            f"agree to that, serve again with --accept-roster {site.roster.keys()}"
+            "Sums from before and after a change can give away the sites that changed. If all "
+            f"agree to that, serve again with --accept-roster {site.roster.code()}"
         )
     return answer
 

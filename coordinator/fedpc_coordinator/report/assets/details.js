@@ -88,9 +88,9 @@ function whyNoEdge(a, b) {
   if (separation) {
     const [, , logP, ...given] = separation;
     const condition = given.length ? `given ${namesOf(given)}` : "outright";
-    const isStricter = study.kind === "undirected" && logP <= Math.log(study.alpha);
+    const isStricter = study.kind === "undirected" && logP !== null && logP <= Math.log(study.alpha);
     const level = isStricter ? " The level is stricter than alpha, to allow for many candidates." : "";
-    return `${independent} ${condition} (p = ${pValue(logP)}).${level}`;
+    return `${independent} ${condition}${logP === null ? "" : ` (p = ${pValue(logP)})`}.${level}`;
   }
   if (findPair(study.neverTogether, a, b)) return "No edge: no structure that fits all sites has one.";
   if (scored) return study.confidence ? `${noEdge}.` : "No edge: the search for the best score left it out.";

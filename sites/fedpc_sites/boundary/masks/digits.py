@@ -97,7 +97,7 @@ class Layout:
         samples, rows, contributes, outcomes = self._counts(flat)
         samples[:] = np.minimum(reply.samples, _MOST_COUNT)
         rows[:] = np.minimum(reply.rows, _MOST_COUNT - 1)
-        contributes[:] = reply.samples > 0
+        contributes[:] = (reply.samples > 0) & (reply.rows > 0)
         outcomes[:] = (1 << 8 * OUTCOME_OF_REASON).take(reply.reason)
         flat[-_REASONS:] = np.bincount(reply.reason, minlength=_REASONS)
         return flat

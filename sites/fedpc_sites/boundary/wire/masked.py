@@ -2,14 +2,15 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import repeat
 from typing import Annotated
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
-from fedpc.base.arrays import Ints
+from fedpc.base.arrays import Bools, Ints
 from fedpc.base.names import match_key
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
@@ -43,10 +44,12 @@ class Roster(Body, frozen=True):
     def digest(self) -> bytes:
         return hashlib.sha256(msgspec.msgpack.encode(self)).digest()
 
-    def keys(self) -> str:
-        """Name who takes part, whatever data they hold. This is what a data holder accepts."""
-        pairs = sorted((it.name, it.public_key) for it in self.members)
-        return hashlib.sha256(msgspec.msgpack.encode(pairs)).hexdigest()[:32]
+    def code(self) -> str:
+        """Name who takes part, and with which data. This is what a data holder accepts."""
+        return self.digest().hex()[:32]
+
+    def keys(self) -> set[tuple[str, str]]:
+        return {(it.name, it.public_key) for it in self.members}
 
     def variables(self) -> list[str]:
         """Return the names that a masked batch refers to by position."""
@@ -60,9 +63,11 @@ class Roster(Body, frozen=True):
             row[[number[match_key(it)] for it in member.variables]] = range(len(member.variables))
         return positions
 
-    def holders(self) -> Callable[[Queries], Ints]:
+    def holders(self, weights: Iterable[int] = repeat(1)) -> Callable[[Queries], Ints]:
         """Return a function that counts the members who hold all of each query's variables."""
-        alike = Counter(row.tobytes() for row in self.positions() >= 0)
+        alike = Counter[bytes]()
+        for row, weight in zip(self.positions() >= 0, weights, strict=False):
+            alike[row.tobytes()] += weight
         return lambda queries: np.sum(
             [sites * queries.within(np.frombuffer(held, bool)) for held, sites in alike.items()], 0
         )
@@ -73,10 +78,24 @@ class WantRoster(Body, frozen=True):
 
 
 class MaskedAsk(Body, frozen=True):
-    """Coordinator: the same batch for every site of the roster with this digest."""
+    """Coordinator: the same batch for every site of the roster with this digest.
+
+    It comes twice, since no site can know who else abstains. The first shares only count the sites
+    that answer. The next round has the values, but for the queries with a bit set in `withheld`.
+    """
 
     roster: bytes
     ask: Ask
+    withheld: bytes | None = None
+
+    def releasing(self, withheld: Bools, number: int) -> "MaskedAsk":
+        ask = structs.replace(self.ask, number=number)
+        return MaskedAsk(self.roster, ask, np.packbits(withheld).tobytes())
+
+    def counting(self) -> "MaskedAsk":
+        """Return the first round's batch, under which a site logs and charges both."""
+        number = self.number - (self.withheld is not None)
+        return MaskedAsk(self.roster, structs.replace(self.ask, number=number))
 
     @property
     def run(self) -> str:
