@@ -1,5 +1,5 @@
 from .boundary.policy import Policy as Policy
+from .independence.custom import CustomTest as CustomTest
 from .reading.dictionary.drafting import draft_dictionary as draft_dictionary
 from .reading.dictionary.parsing import read_dictionary as read_dictionary
 from .settings import SiteSettings as SiteSettings
-from .statistics.custom import CustomTest as CustomTest

@@ -21,7 +21,7 @@ from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.design.subsampling import half_of
-from fedpc_sites.statistics.catalogue import site_test
+from fedpc_sites.independence.catalogue import site_test
 
 # Handing work to a thread pays once it is about this many tests of a correlation.
 _WORTH_A_THREAD = 4000

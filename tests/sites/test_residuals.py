@@ -9,7 +9,7 @@ from scipy import special, stats
 
 import fedpc
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.moments import moments_of
+from fedpc_sites.models.covariances import moments_of
 from fedpc_sites.statistics.residuals.logistic import fit_levels
 from tests.support import chain, here, learn, pairs, verdict
 

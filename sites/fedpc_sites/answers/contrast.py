@@ -19,14 +19,14 @@ from fedpc_sites.answers.subjects import (
     summed,
     transformed_correlations,
 )
-from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.phenotypes import (
+from fedpc_sites.design.phenotypes import (
     Design,
     basis_of,
     design_of,
     entries,
     mixes_numbers_and_words,
 )
+from fedpc_sites.design.sample import Sample
 
 
 class ContrastAnswerer(Answerer[Contrast]):

@@ -14,8 +14,8 @@ from fedpc.questions.effect import CODINGS, EffectSize
 from fedpc_sites.answers import Answerer, Measured, Part, Pooled
 from fedpc_sites.boundary.rounding import ERROR, ESTIMATE, EXACT
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.catalogue import site_test
-from fedpc_sites.statistics.regression import Fit, fit
+from fedpc_sites.independence.catalogue import site_test
+from fedpc_sites.models.coefficients import Fit, fit
 
 _FITS_KEPT = 1024
 _TWO_VALUED = ("binary", "labelled")

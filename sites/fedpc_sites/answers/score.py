@@ -8,7 +8,7 @@ from fedpc.questions.score import Score
 from fedpc_sites.answers import Answerer, Measured
 from fedpc_sites.boundary.rounding import EXACT, LIKELIHOOD
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.likelihoods import likelihoods
+from fedpc_sites.models.likelihoods import likelihoods
 
 
 class ScoreAnswerer(Answerer[Score]):

@@ -9,8 +9,8 @@ from fedpc_sites.answers import Answerer, Measured
 from fedpc_sites.boundary.messages import coarse
 from fedpc_sites.boundary.rounding import EXACT, Scale
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.catalogue import site_test
-from fedpc_sites.statistics.signs import Signs
+from fedpc_sites.independence.catalogue import site_test
+from fedpc_sites.independence.signs import Signs
 
 
 class SignedAnswerer(Answerer[Signed]):

@@ -11,7 +11,7 @@ from fedpc_sites.answers import Answerer, Measured, Part, Pooled
 from fedpc_sites.answers.subjects import by_subject, mean_terms, nominal_error, summed
 from fedpc_sites.boundary.rounding import ESTIMATE, EXACT
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.skew import left_right
+from fedpc_sites.models.left_right import left_right
 
 _FEWEST_ROWS = 10
 _CELLS_AT_ONCE = 1 << 20

@@ -16,7 +16,7 @@ from fedpc_sites.answers import Answerer, Measured, Part, Pooled
 from fedpc_sites.boundary.messages import coarse
 from fedpc_sites.boundary.rounding import ESTIMATE, EXACT
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.fisher_z import FisherZ
+from fedpc_sites.independence.fisher_z import FisherZ
 
 _SHOWS = -special.ndtri(OWN_LEVEL / 2)
 CORRELATION_SCALES = {"error": EXACT, "z": ESTIMATE}

@@ -8,7 +8,7 @@ from fedpc.queries.batches import Queries
 from fedpc.questions.test import Independence
 from fedpc_sites.answers import Answerer, Measured
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.catalogue import site_test
+from fedpc_sites.independence.catalogue import site_test
 
 
 class IndependenceAnswerer(Answerer[Independence]):

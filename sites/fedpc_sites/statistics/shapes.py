@@ -12,7 +12,7 @@ from scipy import special
 
 from fedpc.base.arrays import Bools, Floats
 from fedpc_sites.design.sample import Sample, varies
-from fedpc_sites.statistics.regression import fit
+from fedpc_sites.models.coefficients import fit
 
 PLAIN_SKEWNESS = 1.0
 # The partial correlation of one variable with the square or the cube of another.

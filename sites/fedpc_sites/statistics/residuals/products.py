@@ -5,7 +5,7 @@ import numpy as np
 from fedpc.base.arrays import Bools, Floats, kernel
 from fedpc.base.tails import log_chi2_sf
 from fedpc_sites.design.bits import unsigned
-from fedpc_sites.statistics.forms import SMOOTH_COUNT, by_coincidences, matched
+from fedpc_sites.independence.quadratic_forms import SMOOTH_COUNT, by_coincidences, matched
 from fedpc_sites.statistics.residuals.parts import FOURTH, RESIDUAL, SECOND, THIRD
 
 # Six sums over pairs of parts. Three are the squared z, weighted down if few rows decide it,

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from fedpc.base.arrays import Floats
-from fedpc_sites.statistics.moments import standardised
+from fedpc_sites.models.covariances import standardised
 
 # The quantiles at which knots are set. A fit takes the first few, and one knot at the median
 # would add nothing to a curve that saturates at both ends.

@@ -14,13 +14,13 @@ from fedpc.base.tails import log_either
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.moments import standardised
-from fedpc_sites.statistics.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes
+from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes
+from fedpc_sites.independence.signs import Signs
+from fedpc_sites.models.covariances import standardised
 from fedpc_sites.statistics.residuals.parts import Parts, continuous_parts, discrete_parts
 from fedpc_sites.statistics.residuals.products import SCORE, SUMS, add_products, log_p_of_products
 from fedpc_sites.statistics.residuals.projection import orthonormalise, rows_spent
 from fedpc_sites.statistics.residuals.splines import affordable, curves
-from fedpc_sites.statistics.signs import Signs
 
 _STRAIGHT, _BENT, _TREND = range(3)
 # Fits are kept for the queries that share a conditioning set, up to this many rows in all.

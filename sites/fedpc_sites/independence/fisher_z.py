@@ -14,8 +14,10 @@ from fedpc.base.tails import log_normal_two_sided
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.lags import inflation, lagged_covariances, mean_inflation
-from fedpc_sites.statistics.moments import (
+from fedpc_sites.independence.outcomes import Outcomes, bic_gain
+from fedpc_sites.independence.signs import Signs
+from fedpc_sites.models.autocorrelation import inflation, lagged_covariances, mean_inflation
+from fedpc_sites.models.covariances import (
     TOLERANCE,
     Moments,
     centre_on_complete_rows,
@@ -24,8 +26,6 @@ from fedpc_sites.statistics.moments import (
     regress_out,
     standardised,
 )
-from fedpc_sites.statistics.outcomes import Outcomes, bic_gain
-from fedpc_sites.statistics.signs import Signs
 
 # A correlation of exactly 1 has no finite transform.
 _ALMOST_ONE = 1 - 1e-15

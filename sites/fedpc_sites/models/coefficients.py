@@ -14,8 +14,8 @@ from scipy import special
 from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample, varies
-from fedpc_sites.statistics.lags import lagged_covariances
-from fedpc_sites.statistics.moments import TOLERANCE, standardised
+from fedpc_sites.models.autocorrelation import lagged_covariances
+from fedpc_sites.models.covariances import TOLERANCE, standardised
 from fedpc_sites.statistics.residuals.splines import natural_spline
 
 # With fewer spare rows, a variance is too uncertain to weigh a sample by.

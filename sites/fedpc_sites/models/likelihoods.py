@@ -8,7 +8,7 @@ from fedpc.base.arrays import Floats, Ints
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.catalogue import site_test
+from fedpc_sites.independence.catalogue import site_test
 
 # No gain can be computed on fewer. Columns would pass for constant, and so add nothing in silence.
 _FEWEST_ROWS = 4

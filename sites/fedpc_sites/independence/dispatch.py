@@ -11,7 +11,7 @@ from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.messages import Traits
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.outcomes import Outcomes
+from fedpc_sites.independence.outcomes import Outcomes
 
 # A named tuple of arrays, one of them `reason`, such as `Outcomes`.
 Found = TypeVar("Found", bound=tuple[Any, ...])

@@ -8,7 +8,7 @@ et al. (1995); without weights they are Haldane's (1940).
 import math
 
 from fedpc.base.arrays import Floats, Ints, kernel_part
-from fedpc_sites.statistics.forms import SMOOTH_COUNT, by_coincidences, matched
+from fedpc_sites.independence.quadratic_forms import SMOOTH_COUNT, by_coincidences, matched
 
 FEWEST_ROWS = 4
 _MOST_COUNTED_DOF = 1.5

@@ -17,8 +17,10 @@ from fedpc.base.tails import log_beta_cdf
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.margins import FEWEST_ROWS
-from fedpc_sites.statistics.moments import (
+from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
+from fedpc_sites.independence.permutation_moments import FEWEST_ROWS
+from fedpc_sites.independence.signs import Signs
+from fedpc_sites.models.covariances import (
     TOLERANCE,
     Moments,
     centre_on_complete_rows,
@@ -26,9 +28,7 @@ from fedpc_sites.statistics.moments import (
     moments_of,
     regress_out,
 )
-from fedpc_sites.statistics.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
 from fedpc_sites.statistics.residuals.test import ResidualTest
-from fedpc_sites.statistics.signs import Signs
 
 Found = TypeVar("Found", Outcomes, Signs)
 

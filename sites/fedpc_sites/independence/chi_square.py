@@ -13,7 +13,10 @@ from fedpc.base.tails import log_chi2_sf
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import MISSING, Sample
-from fedpc_sites.statistics.counting import (
+from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
+from fedpc_sites.independence.permutation_moments import add_up, adjusted_pearson, trend
+from fedpc_sites.independence.signs import Signs
+from fedpc_sites.models.contingency import (
     MOST_CELLS_BY_BITS,
     ROW_BLOCK,
     Codes,
@@ -21,9 +24,6 @@ from fedpc_sites.statistics.counting import (
     count_by_bits,
     count_by_rows,
 )
-from fedpc_sites.statistics.margins import add_up, adjusted_pearson, trend
-from fedpc_sites.statistics.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
-from fedpc_sites.statistics.signs import Signs
 
 
 class Statistic(IntEnum):

@@ -10,7 +10,7 @@ from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.messages import Takes
 from fedpc_sites.design.sample import Sample, varies
-from fedpc_sites.statistics.outcomes import Outcomes
+from fedpc_sites.independence.outcomes import Outcomes
 
 _LEAST_P = np.finfo(float).smallest_subnormal
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.queries.reasons import Reason
-from fedpc_sites.statistics.outcomes import Outcomes
+from fedpc_sites.independence.outcomes import Outcomes
 
 
 class Signs(NamedTuple):

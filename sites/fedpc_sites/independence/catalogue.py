@@ -11,11 +11,11 @@ from fedpc.base.choices import added_tests
 from fedpc.base.errors import InputError
 from fedpc_sites.boundary.messages import Takes, Traits
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.statistics.chi_square import ChiSquare, Statistic
-from fedpc_sites.statistics.custom import CustomTest, QueryByQuery
-from fedpc_sites.statistics.dispatch import Choice, SiteTest
-from fedpc_sites.statistics.fisher_z import FisherZ
-from fedpc_sites.statistics.mixed import Mixed
+from fedpc_sites.independence.chi_square import ChiSquare, Statistic
+from fedpc_sites.independence.custom import CustomTest, QueryByQuery
+from fedpc_sites.independence.dispatch import Choice, SiteTest
+from fedpc_sites.independence.fisher_z import FisherZ
+from fedpc_sites.independence.mixed import Mixed
 from fedpc_sites.statistics.residuals.test import ResidualTest
 
 _SCORING = ("test", "score")

@@ -1,0 +1,1 @@
+"""Models of a sample: regressions, covariances and tables of counts."""
