@@ -89,7 +89,7 @@ def contrast(
         stats=Stats(
             len(edges) * rounds, rounds, record.seconds | {"search": time.perf_counter() - started}
         ),
-        settings=record.settings | chosen | {"combine": "subjects", "alpha": alpha},
+        settings=record.settings | chosen | {"combine": "subjects", "fdr": None, "alpha": alpha},
         versions=dict(versions()),
         sites=record.sites,
     )

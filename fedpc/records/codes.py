@@ -16,7 +16,7 @@ from fedpc.base.names import counted, listed
 from fedpc.records.diagnostics import NONE_NEEDED, Diagnostic
 
 INCOMPLETE = True
-_SPARSER = "Lower --alpha for a sparser graph."
+_SPARSER = "Lower --fdr or --alpha for a sparser graph."
 _OPEN_MARKS = "Trust the arrows there less. Knowledge of the order in time can settle them."
 
 
@@ -39,7 +39,7 @@ class Code(Enum):
     # Limits on a search.
     TEST_BUDGET = (
         "The budget of {budget:test} ran out at {stage}, so some edges or marks may be false.",
-        "Raise --max-tests to go further, or lower --alpha.",
+        "Raise --max-tests to go further, or lower --fdr or --alpha.",
         INCOMPLETE,
     )
     GAIN_BUDGET = (
@@ -115,11 +115,6 @@ class Code(Enum):
         "deciding test. The most strongly associated come first: {pairs:30}.",
         "Do not read these pairs as independent. `fedpc test X Y` shows which site withholds.",
         INCOMPLETE,
-    )
-    CHANCE_EDGES = (
-        "{narrow} of the {edges:edge} have a p-value above a tenth of alpha. Among so many pairs, "
-        "many of them may be there by chance.",
-        "Consider a lower --alpha.",
     )
     WEAK_SEPARATION = (
         "Kept {cases:edge} that only a test on far fewer rows would remove, because its "

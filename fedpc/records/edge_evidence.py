@@ -12,6 +12,8 @@ from fedpc.records.edges import Confidence, Edge, SiteEvidence
 from fedpc.records.effects import Effect
 from fedpc.records.record import Record
 
+DEFAULT_LEVEL = 0.05
+
 
 def sole_site(result: Record, edge: Edge) -> str | None:
     """Name the site on which an edge's closest test rests, if the study has several.
@@ -63,7 +65,7 @@ def arrows_apart(result: Record) -> list[Edge]:
 
 def level(result: Record) -> float:
     """Return the p-value up to which a test shows dependence."""
-    return result.settings.get("alpha") or 0.05
+    return result.settings.get("alpha") or DEFAULT_LEVEL
 
 
 def strength(edge: Edge) -> float | None:
@@ -85,7 +87,7 @@ def confidence_by_pair(result: Record) -> dict[tuple[str, str], Confidence]:
 def sign(result: Record, effect: Effect) -> int:
     """Return 1 or -1, or 0 if the effect may be nothing: by its q-value, or else its interval."""
     if effect.q is not None:
-        is_clear = effect.q <= level(result)
+        is_clear = effect.q <= (DEFAULT_LEVEL if result.settings.get("fdr") else level(result))
     else:
         is_clear = effect.low > 0 or effect.high < 0
     return is_clear * (1 if effect.estimate > 0 else -1)

@@ -34,6 +34,7 @@ class Edge(Struct):
     `log_p` is the largest combined p-value among the pair's tests, `given` that test's
     conditioning set, and `evidence` each site's answer to it. `unanswered` counts the pair's
     tests that nobody could answer. A score-based search gives the `gain` of keeping the edge.
+    `q` is the smallest false discovery rate at which the edge would stay.
 
     `kept` says why the edge stands although that test would remove it, as the end of the sentence
     "Kept because ...". `doubt` says, in a sentence, why the edge may be false.
@@ -51,6 +52,7 @@ class Edge(Struct):
     kept: str | None = None
     doubt: str | None = None
     effect: Effect | None = None
+    q: float | None = None
 
     @property
     def symbol(self) -> str:

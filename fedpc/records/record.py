@@ -54,6 +54,8 @@ class Record(Struct, kw_only=True):
     variables: list[str]
     edges: list[Edge]
     complete: bool = True
+    # How many of the present edges are expected to be there by chance, at most.
+    expected_false: float | None = None
     diagnostics: list[Diagnostic] = []
     # The diagnostics as sentences.
     warnings: list[str] = []
@@ -156,9 +158,14 @@ class Record(Struct, kw_only=True):
             classes=self.overlap.classes
             and [list(map(published, it)) for it in self.overlap.classes],
         )
+        edges = list(map(published, self.edges))
+        if any(edge.log_p is None and edge.q for edge in edges):
+            # An edge's q-value can come from the p-value of any other.
+            edges = [replace(edge, q=None) for edge in edges]
         return replace(
             self,
-            edges=list(map(published, self.edges)),
+            edges=edges,
+            expected_false=self.expected_false and float(round(self.expected_false)),
             overlap=overlap,
             separating_sets=[
                 it if pooled(it.a, it.b, *it.given) else replace(it, log_p=None)

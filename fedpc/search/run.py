@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from importlib import metadata
 from typing import Any
 
@@ -18,6 +18,8 @@ from fedpc.queries.resumption import resumption_of
 from fedpc.records.codes import Code, leave_complete
 from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.result import Edge, Result, SiteEvidence, Stats
+from fedpc.search.cache import AnswerCache
+from fedpc.search.level import Level, expected_false
 from fedpc.search.options import Progress, require_valid_options
 
 # A batch is at most this many queries, and this many tests of single samples. The first bounds
@@ -49,24 +51,27 @@ class SearchRun:
         self,
         tester: Tester,
         *,
-        alpha: float = 0.05,
+        fdr: float | None = None,
+        alpha: float | None = None,
         max_depth: int | None = None,
         time_limit: float | None = None,
         max_tests: int | None = None,
         knowledge: Knowledge | None = None,
         progress: Callable[[Progress], None] | None = None,
         stop: threading.Event | None = None,
+        cache: AnswerCache | None = None,
     ) -> None:
         limits = {"max_depth": max_depth, "time_limit": time_limit, "max_tests": max_tests}
-        require_valid_options(alpha=alpha, **limits)
+        require_valid_options(alpha, fdr, **limits)
         self.tester = tester
         self.variables = tester.variables
-        self.log_alpha = math.log(alpha)
+        self.level = Level(alpha, fdr)
+        self.cache = cache or AnswerCache(len(self.variables))
         self.max_depth = len(self.variables) if max_depth is None else max_depth
         self.rules = (knowledge or Knowledge()).rules(self.variables)
         if max_tests is None:
             max_tests = default_budget(len(self.variables), tester.samples)
-        self.settings: dict[str, Any] = {"alpha": alpha, **limits, "max_tests": max_tests}
+        self.settings: dict[str, Any] = {**limits, "max_tests": max_tests}
         self.settings["knowledge"] = knowledge and knowledge.as_settings()
         self.tests = self.rounds = 0
         self.diagnostics: list[Diagnostic] = []
@@ -94,16 +99,20 @@ class SearchRun:
 
     def ask(self, queries: Queries) -> Answers:
         """Answer queries within the budget and the time limit, or raise `CutShort`."""
+        return self.cache.answer(queries, self.ask_afresh)
+
+    def ask_afresh(self, queries: Queries) -> Answers:
+        """Like `ask`, for answers that may have changed because a site was lost."""
         self.spend(len(queries))
-        return self.ask_beyond_budget(queries)
+        return self._gather(self.batches(queries))
 
     def ask_beyond_budget(self, queries: Queries) -> Answers:
         """Like `ask`, for tests that were paid for already."""
-        return self._gather(self.batches(queries))
+        return self.cache.answer(queries, lambda new: self._gather(self.batches(new)))
 
     def ask_regardless(self, queries: Queries) -> Answers:
         """Answer queries without which there would be no result at all."""
-        return self._gather(self.batches(queries, timed=False))
+        return self.cache.answer(queries, lambda new: self._gather(self.batches(new, timed=False)))
 
     def evidence(self, queries: Queries) -> list[list[SiteEvidence]]:
         """Return each site's own answer to each query, whatever the limits."""
@@ -169,6 +178,11 @@ class SearchRun:
         provenance = self.tester.take_provenance()
         seconds = {"start": 0.0, "load": 0.0, **provenance.seconds}
         seconds["search"] = time.perf_counter() - self._started
+        settings = provenance.settings | self.settings
+        if not more["scored"]:
+            settings = self.level.as_settings() | settings
+            q = [edge.q for edge in edges if edge.status == "present" and edge.q is not None]
+            more["expected_false"] = expected_false(np.array(q))
         return Result(
             method=method,
             variables=list(self.variables),
@@ -177,7 +191,7 @@ class SearchRun:
             diagnostics=[*provenance.diagnostics, *self.diagnostics],
             in_doubt=self.in_doubt,
             stats=Stats(self.tests, self.rounds, seconds),
-            settings=provenance.settings | self.settings,
+            settings=settings,
             versions=dict(versions()),
             sites=provenance.sites,
             labels=provenance.labels,
@@ -205,7 +219,7 @@ class SearchRun:
         return Answers(*map(np.concatenate, zip(*(it.columns for it in parts), strict=True)))
 
 
-@cache
+@lru_cache
 def versions() -> dict[str, str]:
     packages = {name: metadata.version(name) for name in ("fedpc", "numpy", "scipy", "numba")}
     return {**packages, "python": platform.python_version()}

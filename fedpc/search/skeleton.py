@@ -10,6 +10,7 @@ import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_step
 from fedpc.queries.batches import PAD, Answers, Queries, widened
+from fedpc.search.level import q_values
 from fedpc.search.run import SearchRun
 
 
@@ -49,6 +50,7 @@ class Skeleton:
         among: The variables to search among; by default all. Positions stay those of the tester.
         impossible: Pairs that are known not to be adjacent. They leave the neighbour sets at
             once, but their separating sets are still sought, since colliders rest on those.
+        whole: Its edges are all the edges that there will be, so they alone set the level.
 
     Attributes:
         strength: Minus the marginal log p-value of each pair.
@@ -57,10 +59,16 @@ class Skeleton:
         outright: The marginal tests that separated their pairs, and `outright_answers` to them.
         set_aside: Variables that no test should condition on.
         entry: The position of each pair in `ledger`, or -1.
+        family: The skeletons whose edges set the level together.
     """
 
     def __init__(
-        self, run: SearchRun, among: Bools | None = None, impossible: Bools | None = None
+        self,
+        run: SearchRun,
+        among: Bools | None = None,
+        impossible: Bools | None = None,
+        *,
+        whole: bool = True,
     ) -> None:
         size = len(run.variables)
         chosen = np.ones(size, bool) if among is None else among
@@ -68,7 +76,7 @@ class Skeleton:
         run.announce("depth 0", edges=len(pairs), tests_left=len(pairs))
         answers = run.ask_regardless(pairs)
         log_p = answers.log_p
-        self.log_alpha, self.later = run.log_alpha, run.rules.later
+        self.level, self.later, self.family = run.level, run.rules.later, [self]
         self.strength = _symmetric(size, pairs, np.fmax(-log_p, 0).astype(np.float32))
         self.rank = _ranks(self.strength, run.variables)
 
@@ -76,10 +84,14 @@ class Skeleton:
         possible = True if impossible is None else ~impossible[pairs.x, pairs.y]
         untested = np.isnan(log_p) & ~required
         self.untested = _symmetric(size, pairs[untested], True)
-        apart = (log_p > self.log_alpha) & ~required
+        judged = ~np.isnan(log_p) & ~required & possible
+        self._pairs = int(judged.sum())
+        if whole:
+            self.level.lower(log_p[judged & (log_p <= self.level.log)], self._pairs)
+        apart = (log_p > self.level.log) & ~required
         self.outright = pairs[apart]
         self.outright_answers = answers.of(apart)
-        kept = np.flatnonzero((log_p <= self.log_alpha) | required)
+        kept = np.flatnonzero((log_p <= self.level.log) | required)
         x, y = pairs.x[kept], pairs.y[kept]
         swap = self.rank[x] > self.rank[y]
         self.ledger = Ledger(
@@ -97,7 +109,7 @@ class Skeleton:
             unanswered=np.isnan(log_p[kept]).astype(np.int64),
             withheld=np.zeros(len(kept), bool),
             rival=np.full(len(kept), PAD, np.int32),
-            rival_log_p=np.full(len(kept), self.log_alpha),
+            rival_log_p=np.full(len(kept), self.level.log),
         )
         self.entry = _symmetric(size, pairs[kept], np.arange(1, len(kept) + 1, dtype=np.int32)) - 1
         self.set_aside = np.zeros(size, bool)
@@ -138,8 +150,35 @@ class Skeleton:
         return log_p
 
     def settle(self) -> None:
-        """Mark the start of a depth, or of another step whose tests must not affect each other."""
+        """End a step whose tests must not affect each other, and drop what the level now fails."""
         self.ledger.settled_log_p[:] = self.ledger.log_p
+        self.level.lower(*self._largest_p_values()[1:])
+        for each in self.family:
+            each.ledger.separated[(each.ledger.log_p > self.level.log) & ~each._required] = True
+
+    def q_values(self, entries: Ints) -> Floats:
+        """Return the q-value of each of these edges. That of a required one is 0."""
+        judged, log_p, pairs = self._largest_p_values()
+        q = _symmetric(len(self.rank), judged, q_values(log_p, pairs))
+        return q[self.ledger.x[entries], self.ledger.y[entries]]
+
+    def _largest_p_values(self) -> tuple[Queries, Floats, int]:
+        """Return the edges that rest on tests, their p-values, and how many pairs were tested."""
+        if len(self.family) == 1:
+            entries = np.flatnonzero(~self.ledger.separated & self._possible & ~self._required)
+            return self.queries(entries), self.ledger.log_p[entries], self._pairs
+        largest = np.fmax.reduce([each._largest_by_pair() for each in self.family])
+        edges = Queries.marginal(*np.nonzero(np.triu(largest <= self.level.log)))
+        return edges, largest[edges.x, edges.y], int((~np.isnan(largest)).sum()) // 2
+
+    def _largest_by_pair(self) -> Floats:
+        largest = np.full(self.entry.shape, np.nan)
+        for x, y, log_p in (
+            (self.outright.x, self.outright.y, self.outright_answers.log_p),
+            (self.ledger.x, self.ledger.y, np.where(self._required, np.nan, self.ledger.log_p)),
+        ):
+            largest[x, y] = largest[y, x] = log_p
+        return largest
 
     def record(
         self, entries: Ints, queries: Queries, answers: Answers, weak: Bools | None = None
@@ -161,7 +200,7 @@ class Skeleton:
             answers.log_p,
             answers.refused,
             weak,
-            self.log_alpha,
+            self.level.log,
         )
 
 
@@ -184,20 +223,20 @@ def _record(
     log_ps: Floats,
     refused: Bools,
     weak: Bools,
-    log_alpha: float,
+    log_level: float,
 ) -> None:
     for query, at in enumerate(entries):
         log_p = log_ps[query]
         if ledger.separated[at]:
             continue
-        if refused[query] and (np.isnan(log_p) or (weak[query] and log_p > log_alpha)):
+        if refused[query] and (np.isnan(log_p) or (weak[query] and log_p > log_level)):
             ledger.withheld[at] = True
         if np.isnan(log_p):
             ledger.unanswered[at] += 1
         elif log_p > ledger.log_p[at]:
             if not weak[query]:
                 ledger.log_p[at] = log_p
-                ledger.separated[at] = log_p > log_alpha
+                ledger.separated[at] = log_p > log_level
                 ledger.refused[at] = refused[query]
                 _copy_set(given, query, ledger.given, at)
             elif log_p > ledger.weak_log_p[at]:

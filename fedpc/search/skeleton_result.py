@@ -17,9 +17,6 @@ from fedpc.search.skeleton import Skeleton
 
 MarkedEdge = tuple[int, int, tuple[Mark, Mark]]
 
-# So many edges that barely passed, and this share of all, look like the work of chance.
-MANY_NARROW, SHARE_NARROW = 25, 1 / 3
-
 
 def conclude(
     method: str, kind: Kind, run: SearchRun, skeleton: Skeleton, marked: Iterable[MarkedEdge]
@@ -27,7 +24,6 @@ def conclude(
     """Build the result of a search that ended with one skeleton."""
     edges = edges_with_evidence(run, skeleton, list(marked))
     warn_of_doubts(run, skeleton)
-    _warn_of_chance(run, skeleton)
     names = run.variables
     joined = {frozenset((edge.a, edge.b)) for edge in edges}
     unseparated = skeleton.queries(np.flatnonzero(~skeleton.ledger.separated))
@@ -61,17 +57,19 @@ def edges_with_evidence(run: SearchRun, skeleton: Skeleton, marked: list[MarkedE
             log_p=None if math.isnan(largest) else largest,
             given=[names[z] for z in sorted(given)],
             evidence=by_site,
+            q=q,
             unanswered=unanswered,
-            kept=_why_kept(run, a, b) if largest > run.log_alpha else None,
+            kept=_why_kept(run, a, b) if largest > run.level.log else None,
             doubt=doubts.get(entry),
         )
-        for (a, b, marks), entry, largest, (_, _, given), by_site, unanswered in zip(
+        for (a, b, marks), entry, largest, (_, _, given), by_site, unanswered, q in zip(
             marked,
             entries.tolist(),
             log_p.tolist(),
             closest.triples(),
             run.evidence(closest),
             ledger.unanswered[entries].tolist(),
+            skeleton.q_values(entries).tolist(),
             strict=True,
         )
     ]
@@ -157,19 +155,11 @@ def warn_of_refusals(run: SearchRun, skeleton: Skeleton, partial: Queries, joine
         run.warn(Code.ABSENCE_IN_DOUBT(pairs=in_doubt))
 
 
-def _warn_of_chance(run: SearchRun, skeleton: Skeleton) -> None:
-    """A false edge's largest p-value is about uniform below alpha, and a true one's far smaller."""
-    largest = skeleton.ledger.log_p[skeleton.edges()]
-    narrow = int(np.sum(largest > run.log_alpha - math.log(10)))
-    if narrow >= max(MANY_NARROW, SHARE_NARROW * len(largest)):
-        run.warn(Code.CHANCE_EDGES(narrow=narrow, edges=len(largest)))
-
-
 def _warn_of_weak_separations(run: SearchRun, skeleton: Skeleton) -> None:
     """Name the edges that only a weak separation would have removed."""
     names, ledger = run.variables, skeleton.ledger
     entries = skeleton.edges()
-    entries = entries[ledger.weak_log_p[entries] > skeleton.log_alpha]
+    entries = entries[ledger.weak_log_p[entries] > run.level.log]
     if len(entries):
         weak = Queries(ledger.x[entries], ledger.y[entries], ledger.weak_given[entries])
         cases = sorted(

@@ -11,7 +11,7 @@ class Recording(SharedTester):
         self.asked = []
 
     def ask(self, queries):
-        self.asked += queries.triples()
+        self.asked += [] if queries.selecting else queries.triples()
         return self._tester.ask(queries)
 
 

@@ -35,15 +35,6 @@ def test_a_gaussian_hub_keeps_all_its_children():
     assert compare(result, dag).omissions == 0
 
 
-@pytest.mark.parametrize("alpha", [0.05, 1e-4])
-def test_many_edges_by_chance_draw_a_warning(alpha):
-    dag = nx.DiGraph(("hub", f"leaf{at}") for at in range(80))
-    with here(simulate_sites(dag, sites=2, rows=1000)) as sites:
-        result = pc(sites, alpha=alpha)
-    warned = any("by chance" in warning for warning in result.warnings)
-    assert warned == (compare(result, dag).commissions > 25) == (alpha == 0.05)
-
-
 @pytest.mark.parametrize("kind", ["discrete", "continuous"])
 def test_a_close_copy_does_not_cut_a_variable_off_from_both(kind):
     kept = {True: 0, False: 0}

@@ -118,6 +118,8 @@ def publish(
 
 def summarise(result: "Result", folder: Path) -> None:
     """Print the edges and the totals."""
+    from fedpc.formats.writers.methods import false_edges
+
     found = [edge for edge in result.edges if edge.status != "untested"]
     found.sort(key=lambda edge: (edge.status != "present", (edge.effect and edge.effect.q) or 0))
     width = max((len(str(edge)) for edge in found[:_EDGES_SHOWN] if edge.effect), default=0)
@@ -132,11 +134,12 @@ def summarise(result: "Result", folder: Path) -> None:
             click.echo(f"{number}. {', '.join(map(str, edges)) or 'no edges'}")
     present = sum(edge.status == "present" for edge in found)
     seconds = defaultdict(float, result.stats.seconds)
+    chance = false_edges(result)
     click.echo(
         f"\n{counted(present, 'edge')} among {len(result.variables):,} variables from "
         f"{counted(len(result.sites), 'site')}{'' if result.complete else ' (INCOMPLETE)'}: "
         f"{counted(result.stats.tests, 'test')} in {counted(result.stats.rounds, 'round')}.\n"
-        f"Start {seconds['start']:.1f} s, load {seconds['load']:.1f} s, "
+        f"{chance and f'{chance}. '}Start {seconds['start']:.1f} s, load {seconds['load']:.1f} s, "
         f"search {seconds['search']:.2f} s. See {folder / 'report.html'}\n"
         f"Next: {_next_step(result)}"
     )

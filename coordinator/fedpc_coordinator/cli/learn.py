@@ -33,7 +33,7 @@ _ONLY_FOR = {
     "max_parents": _SCORING,
     "bootstrap": ("pc", "fci", "undirected", *_SCORING),
 }
-_SEARCH_OPTIONS = (*_ONLY_FOR, "alpha", "max_depth", "time_limit", "max_tests", "threshold")
+_SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_tests", "threshold")
 
 
 @cloup.command()
@@ -53,7 +53,13 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "alpha", "max_depth", "time_limit", "max_tests", 
 @option_group(
     "Tuning the search",
     click.option(
-        "--alpha", type=SHARE, metavar="LEVEL", help="The level of the tests.  [default: 0.05]"
+        "--fdr",
+        type=SHARE,
+        metavar="Q",
+        help="The largest expected share of false edges.  [default: 0.1]",
+    ),
+    click.option(
+        "--alpha", type=SHARE, metavar="LEVEL", help="A fixed level for each test, and no --fdr."
     ),
     click.option(
         "--orient",
@@ -193,7 +199,8 @@ def _checked(method: str, given: dict[str, Any]) -> dict[str, Any]:
     if "threshold" in options and "bootstrap" not in options:
         raise InputError("--threshold is for model averaging. Add --bootstrap N, or drop it.")
     require_valid_options(**{name: it for name, it in options.items() if name != "orient"})
-    for name, instead in (("alpha", "--penalty"), ("max_depth", "--max-parents")):
+    for name in ("fdr", "alpha", "max_depth"):
+        instead = "--max-parents" if name == "max_depth" else "--penalty"
         if method in _SCORING and options.pop(name, None) is not None:
             flag = f"--{name.replace('_', '-')}"
             console.warn_ignored(flag, f"{method.upper()} makes no tests", instead)

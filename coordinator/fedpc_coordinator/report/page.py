@@ -22,7 +22,7 @@ from fedpc.drawing.legend import note_on, swatch
 from fedpc.drawing.matrix import cell_meanings, matrix_svg
 from fedpc.drawing.networks import networks_of
 from fedpc.drawing.picture import Picture, can_draw
-from fedpc.formats.writers.methods import headline, methods_paragraph
+from fedpc.formats.writers.methods import false_edges, headline, methods_paragraph
 from fedpc.records.edge_evidence import effects_of, shown_names, sign
 from fedpc.results.result import Result, SiteSummary
 from fedpc_coordinator.report.script_data import script_data
@@ -53,6 +53,7 @@ def render_page(result: Result, connectome: Connectome | None, *, site_evidence:
         result=result,
         labels=list(shown_names(result).values()),
         headline=headline(result),
+        false_edges=false_edges(result),
         methods=methods_paragraph(result),
         settings=settings_rows(result),
         statuses=Counter(edge.status for edge in result.edges),

@@ -40,6 +40,7 @@ def script_data(result: Result) -> dict[str, Any]:
             "pen": look.name,
             "shade": shade(look),
             "logP": edge.log_p,
+            "q": edge.q,
             "gain": edge.gain,
             "given": [at[name] for name in edge.given],
             "evidence": [evidence(site, edge) for site in edge.evidence] or None,

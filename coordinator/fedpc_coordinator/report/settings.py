@@ -38,4 +38,6 @@ def _written(value: object) -> str:
         return ", ".join(map(_written, value))
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:g}"
     return f"{value:,}" if isinstance(value, int) else str(value)

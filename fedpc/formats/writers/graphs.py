@@ -22,6 +22,7 @@ def networkx_graph(result: Record) -> nx.Graph:
         entry = confidence.get((edge.a, edge.b))
         numbers = {"log_p": edge.log_p, "gain": edge.gain, "confidence": entry and entry.adjacent}
         numbers |= {name: getattr(edge.effect, name, None) for name in _OF_AN_EFFECT}
+        numbers |= {} if edge.q is None else {"q": edge.q}
         known = {name: number for name, number in numbers.items() if number is not None}
         graph.add_edge(edge.a, edge.b, type=edge.symbol, status=edge.status, **known)
         if edge.marks[0] == edge.marks[1]:

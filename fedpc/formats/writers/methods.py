@@ -64,6 +64,16 @@ def headline(result: Record) -> str:
     return f"Learned with {search}{unit}{arrows}. {_ASSUMPTIONS[result.kind]}"
 
 
+def false_edges(result: Record) -> str:
+    """Say how many edges are expected to be there by chance, or nothing if that is not known."""
+    if result.expected_false is None or not result.present:
+        return ""
+    if result.expected_false < 1:
+        return "Fewer than 1 edge is expected to be false"
+    count = round(result.expected_false)
+    return f"Up to {counted(count, 'edge')} {'are' if count > 1 else 'is'} expected to be false"
+
+
 def methods_paragraph(result: Record) -> str:
     analysis = _contrast(result) if "contrast" in result.settings else _learning(result)
     return " ".join([_data(result), *_cleaning(result), *analysis, *_privacy(result)])
@@ -114,6 +124,11 @@ def _learning(result: Record) -> Iterator[str]:
         + "."
     )
     yield from _scores(result) if result.scored else _tests(result)
+    if fdr := settings.get("fdr"):
+        yield (
+            f"The level was chosen to bound the false discovery rate among the edges at {fdr:g} "
+            "(Benjamini and Hochberg 1995; Li and Wang 2009)."
+        )
     yield from (
         text.format(settings[name])
         for name, text in _LIMITS.items()
@@ -161,7 +176,7 @@ def _tests(result: Record) -> Iterator[str]:
             "Subjects were the unit: for each test of conditional independence, a t test asked "
             "whether the subjects' mean Fisher-transformed partial correlation "
             + (f"exceeded {least} in size" if least else "differed from 0")
-            + f", at a level of {level(result):g}."
+            + f", at a level of {level(result):.3g}."
         )
     elif test and combine:
         combined = _COMBINATIONS.get(combine, f"answers were combined by {combine}")
@@ -169,7 +184,7 @@ def _tests(result: Record) -> Iterator[str]:
             "Each site tested conditional independence on its own rows, with "
             f"{_TESTS.get(test, f'the test {test}')}, leaving out rows with a missing value in the "
             f"tested variables. The sites' {combined}, "
-            f"and judged at a level of {level(result):g}."
+            f"and judged at a level of {level(result):.3g}."
         )
 
 

@@ -28,11 +28,12 @@ _EDGE_COLUMNS = {
     "given": "string",
     "unanswered": "int64",
     "sole_site": "string",
+    "q": "double",
 }
 # A result gets these columns only if it has something to put in them.
 _EFFECT_COLUMNS = {
     **dict.fromkeys(("x", "y", "scale"), "string"),
-    **dict.fromkeys(("estimate", "low", "high", "i2", "prevalence", "q"), "double"),
+    **dict.fromkeys(("estimate", "low", "high", "i2", "prevalence"), "double"),
 }
 _REMARK_COLUMNS = {"kept": "string", "doubt": "string"}
 
@@ -137,6 +138,7 @@ def _edge_rows(result: Record) -> tuple[dict[str, str], Iterable[Row]]:
             *(edge.a, edge.b, *edge.marks, edge.status),
             *(edge.log_p, edge.gain, entry.adjacent if entry else None),
             *("; ".join(edge.given), edge.unanswered, sole_site(result, edge)),
+            edge.effect.q if edge.q is None and edge.effect else edge.q,
             *_cells(edge.effect, of_effect),
             *_cells(edge, remarks),
         )

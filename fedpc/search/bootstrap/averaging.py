@@ -15,13 +15,14 @@ from fedpc.records.codes import Code
 from fedpc.results.result import Edge, Result
 from fedpc.search.bootstrap.consensus import Votes, consensus
 from fedpc.search.bootstrap.runs import SharedTester, run_on_halves
+from fedpc.search.level import q_values
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton_result import MarkedEdge
 
 MAX_RUNS = 100_000
 
 # These govern the averaging as a whole. The other options go to each run.
-_OVERALL = ("time_limit", "progress", "stop")
+_OVERALL = ("time_limit", "progress", "stop", "cache")
 
 
 def bootstrap(
@@ -52,6 +53,7 @@ def bootstrap(
     _require_valid(runs, threshold, seed)
     overall = {name: options.pop(name) for name in _OVERALL if name in options}
     run = SearchRun(tester, knowledge=options.get("knowledge"), **overall)
+    overall["cache"] = run.cache
     on_all_data = search(SharedTester(tester), **overall, **options)
     if on_all_data.kind == "pag summary":
         raise InputError("Model averaging is for pc, fci, undirected, ges and boss, not dci.")
@@ -159,6 +161,10 @@ def _with_evidence(
             edge = known[pair]
             edge.log_p = None if math.isnan(log_p) else log_p
             edge.given, edge.evidence = given.get(pair, []), by_site
+        log_p = np.array([edge.log_p for edge in known.values()], float)
+        q = q_values(log_p, math.comb(len(names), 2))
+        for edge, own in zip(known.values(), np.nan_to_num(q, nan=1).tolist(), strict=True):
+            edge.q = own if edge.q is None else edge.q
     return [
         replace(known[min(a, b), max(a, b)], a=names[a], b=names[b], marks=marks)
         for a, b, marks in marked

@@ -47,7 +47,7 @@ def dci(
         tester: A federation of sites, or an oracle.
         max_path_length: How many edges away from a pair to look for its separators (no limit).
         classes: How many equivalence classes to list at most (none).
-        **options: alpha, max_depth, time_limit, max_tests, knowledge, progress and stop.
+        **options: fdr or alpha, the limits, the knowledge and the rest of `Options`.
 
     Raises:
         InputError: An option is out of range, the knowledge is unusable, or the sites fall into

@@ -48,6 +48,8 @@ def survey(run: SearchRun, max_path_length: int | None) -> list[View]:
     views = [_open_view(run, chosen) for chosen in sets]
     # The views share one budget, so their order must come from the data.
     views.sort(key=lambda view: _precedence(view, run.variables))
+    for view in views:
+        view.skeleton.family = [each.skeleton for each in views]
     with run.until_cut_short():
         for view in views:
             RefinedAdjacencySearch(run, view.skeleton).remove_edges()
@@ -55,6 +57,7 @@ def survey(run: SearchRun, max_path_length: int | None) -> list[View]:
         for view in views:
             seek_distant_separations(run, view.skeleton, max_path_length)
         _share_separations(run, views)
+    views[0].skeleton.settle()
     return views
 
 
@@ -77,7 +80,7 @@ def _require_overlap(sets: Bools, names: tuple[str, ...]) -> None:
 
 def _open_view(run: SearchRun, chosen: Bools) -> View:
     """Run the marginal tests. A variable that none of them could use counts as not measured."""
-    view = View(chosen, Skeleton(run, among=chosen))
+    view = View(chosen, Skeleton(run, among=chosen, whole=False))
     return View(np.asarray(view.tested().any(axis=0)), view.skeleton)
 
 

@@ -26,7 +26,7 @@ def fci(
     Args:
         tester: A federation of sites, or an oracle.
         max_path_length: How many edges away from a pair to look for its separators (no limit).
-        **options: alpha, max_depth, time_limit, max_tests, knowledge, progress and stop.
+        **options: fdr or alpha, the limits, the knowledge and the rest of `Options`.
 
     Raises:
         InputError: An option is out of range, or the knowledge is unusable.

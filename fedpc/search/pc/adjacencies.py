@@ -43,9 +43,13 @@ class AdjacencySearch:
         Raises:
             CutShort: A limit was reached. The skeleton keeps what was found until then.
         """
-        for depth in count(1):
-            if not self._try_subsets(self.pools(depth), depth, f"{stage} {depth}"):
-                return
+        try:
+            for depth in count(1):
+                self.skeleton.settle()
+                if not self._try_subsets(self.pools(depth), depth, f"{stage} {depth}"):
+                    return
+        finally:
+            self.skeleton.settle()
 
     def pools(self, depth: int) -> Pools:
         """Return the variables from which the sets of this depth are drawn."""

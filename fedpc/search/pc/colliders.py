@@ -51,11 +51,11 @@ def unshielded_triples(run: SearchRun, skeleton: Skeleton) -> Ints:
 def by_separating_sets(run: SearchRun, skeleton: Skeleton, nodes: Ints) -> Triples:
     """Take b for a collider unless it is in the set that separated a and c. This needs no test.
 
-    The further that test's p-value was above alpha, the surer the triple.
+    The further that test's p-value was above the level, the surer the triple.
     """
     a, b, c = nodes.T
     is_collider = (skeleton.separations(a, c)[0].given != b[:, None]).all(axis=1)
-    above = skeleton.separating_log_p(a, c) - run.log_alpha
+    above = skeleton.separating_log_p(a, c) - run.level.log
     order = np.lexsort((*skeleton.rank[nodes].T, -above.astype(np.float32)))
     return Triples(nodes[order], np.where(is_collider, above, -above)[order])
 

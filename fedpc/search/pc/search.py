@@ -14,6 +14,8 @@ from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 from fedpc.search.skeleton_result import conclude
 
+TEXTBOOK_ALPHA = 0.05
+
 
 def pc(
     tester: Tester, *, textbook: bool = False, colliders: bool = True, **options: Unpack[Options]
@@ -22,13 +24,15 @@ def pc(
 
     Args:
         tester: A federation of sites, or an oracle.
-        textbook: Run PC-stable with no refinement, to compare with other tools.
+        textbook: Run PC-stable with no refinement, by default at 0.05, to compare with other tools.
         colliders: With False, only the knowledge orients, as when arrows come from elsewhere.
-        **options: alpha, max_depth, time_limit, max_tests, knowledge, progress and stop.
+        **options: fdr or alpha, the limits, the knowledge and the rest of `Options`.
 
     Raises:
         InputError: An option is out of range, or the knowledge is unusable.
     """
+    if textbook and options.get("fdr") is None and options.get("alpha") is None:
+        options["alpha"] = TEXTBOOK_ALPHA
     run = SearchRun(tester, **options)
     run.settings["textbook"] = textbook
     adjacency_search = AdjacencySearch if textbook else RefinedAdjacencySearch

@@ -38,7 +38,7 @@ class ScoreSearch:
         require_valid_options(max_parents=max_parents)
         self._method = method
         self.run = run = SearchRun(scorer, **options)
-        del run.settings["alpha"], run.settings["max_depth"]
+        del run.settings["max_depth"]
         run.settings |= {"penalty": penalty, "max_parents": max_parents}
         self.max_parents = len(run.variables) if max_parents is None else max_parents
         for at in np.flatnonzero(run.rules.required.sum(axis=0) > self.max_parents):
@@ -79,6 +79,6 @@ def _require_suitable(method: str, scorer: Scorer, penalty: float, options: Opti
         raise InputError(f"{method} needs scores, which only data can give. Pass a Federation.")
     if not 0 < penalty < math.inf:
         raise InputError(f"penalty must be a number above 0; got {penalty}.")
-    for name, instead in (("alpha", "penalty"), ("max_depth", "max_parents")):
+    for name, instead in (("alpha", "penalty"), ("fdr", "penalty"), ("max_depth", "max_parents")):
         if options.get(name) is not None:
             raise InputError(f"{method} makes no tests, so it takes no {name}. Use {instead}.")

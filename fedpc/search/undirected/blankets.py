@@ -5,7 +5,8 @@ interleaved IAMB, of Tsamardinos, Aliferis and Statnikov (2003).
 
 A pair gets one decisive test at each end, where PC gives it many. At a plain level alpha, false
 members would grow with the number of variables. So the k-th member among m candidates must reach
-alpha k / m, which aims at a false discovery rate of alpha, as in Pena (2008).
+alpha k / m, which aims at a false discovery rate of alpha, as in Pena (2008). Under a rate
+for the whole graph, alpha is `Level.usual`, and the edges then have to meet the rate as well.
 """
 
 from itertools import count
@@ -63,7 +64,7 @@ class Blankets:
         member = np.zeros_like(dependent)
         for v, blankets in enumerate(self.history):
             member[v, list(blankets[-1])] = True
-        sure = member & (self.log_p <= self._run.log_alpha - np.log(size * size))
+        sure = member & (self.log_p <= self._run.level.usual - np.log(size * size))
         return (dependent & dependent.T) | sure | sure.T
 
     def deciding_tests(self, pairs: Bools) -> tuple[Queries, Floats]:
@@ -84,7 +85,7 @@ class Blankets:
         return self._testable & (self.log_p <= self._log_level(sizes + 1)[:, None])
 
     def _log_level(self, members: Ints | int) -> Floats:
-        return self._run.log_alpha + np.log(np.minimum(members / (len(self.history) - 1), 1))
+        return self._run.level.usual + np.log(np.minimum(members / (len(self.history) - 1), 1))
 
     def _revised(self, v: int) -> tuple[int, ...] | None:
         """Drop the weakest member if it fails, or else admit the strongest outsider that passes."""

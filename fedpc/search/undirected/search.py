@@ -5,10 +5,11 @@ from typing import Unpack
 
 import numpy as np
 
-from fedpc.base.arrays import Bools
+from fedpc.base.arrays import Bools, Floats
 from fedpc.queries.batches import Tester
 from fedpc.records.codes import Code
 from fedpc.results.result import Edge, Result, Separation
+from fedpc.search.level import q_values
 from fedpc.search.options import Options
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
@@ -19,18 +20,18 @@ from fedpc.search.undirected.blankets import Blankets
 def undirected(tester: Tester, **options: Unpack[Options]) -> Result:
     """Learn a Markov network. For data from a DAG, that is its moral graph.
 
-    `alpha` is the share of false members that each variable's blanket aims not to exceed.
+    With `alpha` in place of `fdr`, each variable's blanket aims at that share of false members.
     Knowledge adds each required edge, and removes each edge that it forbids both ways.
 
     Args:
         tester: A federation of sites, or an oracle.
-        **options: alpha, max_depth, time_limit, max_tests, knowledge, progress and stop.
+        **options: fdr or alpha, the limits, the knowledge and the rest of `Options`.
 
     Raises:
         InputError: An option is out of range, or the knowledge is unusable.
     """
     run = SearchRun(tester, **options)
-    blankets = Blankets(run, Skeleton(run))
+    blankets = Blankets(run, Skeleton(run, whole=False))
     with run.until_cut_short():
         blankets.settle()
     return _conclude(run, blankets)
@@ -38,16 +39,17 @@ def undirected(tester: Tester, **options: Unpack[Options]) -> Result:
 
 def _conclude(run: SearchRun, blankets: Blankets) -> Result:
     names, rules, marginal = run.variables, run.rules, blankets.marginal
-    joined = blankets.joined()
+    q = _q_values(run, blankets)
+    joined = q <= (run.level.fdr or 1)
     edges = (joined & ~(rules.forbidden & rules.forbidden.T)) | rules.required | rules.required.T
-    if unsure := _named(joined & edges & ~blankets.current & ~blankets.current.T, names):
+    if unsure := _named(blankets.joined() & edges & ~blankets.current & ~blankets.current.T, names):
         run.warn(Code.BLANKET_UNTESTED(pairs=unsure))
     separating, log_p = blankets.deciding_tests((marginal.entry >= 0) & ~joined & ~edges)
     withheld = blankets.refused | blankets.refused.T
     warn_of_refusals(run, marginal, separating[withheld[separating.x, separating.y]], edges)
     return run.result(
         "undirected",
-        _edges_with_evidence(run, blankets, edges) + untested_edges(run, marginal),
+        _edges_with_evidence(run, blankets, edges, q) + untested_edges(run, marginal),
         kind="undirected",
         scored=False,
         outright=outright(marginal),
@@ -59,7 +61,18 @@ def _conclude(run: SearchRun, blankets: Blankets) -> Result:
     )
 
 
-def _edges_with_evidence(run: SearchRun, blankets: Blankets, pairs: Bools) -> list[Edge]:
+def _q_values(run: SearchRun, blankets: Blankets) -> Floats:
+    """Return the table of q-values, with NaN for the pairs that the blankets leave apart."""
+    tests, log_p = blankets.deciding_tests(blankets.joined())
+    q = np.full(blankets.log_p.shape, np.nan)
+    pairs = math.comb(len(q), 2) - int(blankets.marginal.untested.sum()) // 2
+    run.level.lower(log_p, pairs)
+    q[tests.x, tests.y] = q[tests.y, tests.x] = q_values(log_p, pairs)
+    q[run.rules.required | run.rules.required.T] = 0
+    return q
+
+
+def _edges_with_evidence(run: SearchRun, blankets: Blankets, pairs: Bools, q: Floats) -> list[Edge]:
     names, tests = run.variables, blankets.deciding_tests(pairs)[0]
     log_p = run.ask_regardless(tests).log_p.tolist()
     evidence = run.evidence(tests)
@@ -71,6 +84,7 @@ def _edges_with_evidence(run: SearchRun, blankets: Blankets, pairs: Bools) -> li
             log_p=None if math.isnan(value) else value,
             given=[names[z] for z in given],
             evidence=by_site,
+            q=float(q[a, b]),
             unanswered=int(blankets.unanswered[a, b] + blankets.unanswered[b, a]),
         )
         for (a, b, given), value, by_site in zip(tests.triples(), log_p, evidence, strict=True)

@@ -89,7 +89,7 @@ function whyNoEdge(a, b) {
     const [, , logP, ...given] = separation;
     const condition = given.length ? `given ${namesOf(given)}` : "outright";
     const isStricter = study.kind === "undirected" && logP !== null && logP <= Math.log(study.alpha);
-    const level = isStricter ? " The level is stricter than alpha, to allow for many candidates." : "";
+    const level = isStricter ? " The level is stricter here, to allow for many candidates." : "";
     return `${independent} ${condition}${logP === null ? "" : ` (p = ${pValue(logP)})`}.${level}`;
   }
   if (findPair(study.neverTogether, a, b)) return "No edge: no structure that fits all sites has one.";

@@ -46,7 +46,7 @@ const COLUMNS = [
   ["I²", "number", ({ effect }) => shareOf(effect?.i2)],
   ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence)],
   [scored ? "Gain" : study.contrast ? "p" : "Largest p", "number", (edge) => written(valueOf(edge))],
-  ["q", "number", ({ effect }) => typeof effect?.q === "number" && (effect.q ? pValue(Math.log(effect.q)) : "0")],
+  ["q", "number", ({ effect, q = effect?.q }) => typeof q === "number" && (q ? pValue(Math.log(q)) : "0")],
   ["Confidence", "number", ({ a, b }) => study.confidence && percent(confidenceByPair.get(pairKey(a, b))?.[2] ?? 0)],
   ["Sites", "squares", siteSquares],
   ["Note", "quiet", noteOn],

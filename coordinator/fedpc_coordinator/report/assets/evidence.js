@@ -24,7 +24,7 @@ function describeEvidence(edge) {
     : `the test that came closest to removing the edge${ON_ALL_DATA}, ${given}`;
   const explanation = scored
     ? `The gain in score from keeping the edge${ON_ALL_DATA}, ${given}. The dashed line marks no gain.`
-    : `p-values of ${test}. Bars that pass the dashed line have p\u00a0<\u00a0${study.alpha}.`;
+    : `p-values of ${test}. Bars that pass the dashed line have p\u00a0<\u00a0${Number(study.alpha.toPrecision(2))}.`;
   return [
     html("h4", {}, sites.length ? "Evidence by site" : "Evidence"),
     html("table", { class: "by-site" }, rows, row("All sites", valueOf(edge), "present", "total")),

@@ -20,8 +20,6 @@ from fedpc.search.candidates import Pools, ask_if_allowed, next_subsets, pool_si
 from fedpc.search.run import MAX_BATCH, SearchRun
 from fedpc.search.skeleton import Skeleton
 
-# An edge is firm while its largest p-value is below alpha to this power.
-FIRM = 3.0
 # In a larger pool the level falls in proportion, so that no more bystanders slip through by chance.
 USUAL_POOL = 8
 
@@ -33,12 +31,12 @@ def discount_bystanders(
 
     Plain PC would cut y off from both x and z when the two carry much the same information.
     """
-    firm = skeleton.ledger.marginal_log_p[entries] < FIRM * run.log_alpha
-    doubted = np.flatnonzero(firm & (answers.log_p > FIRM * run.log_alpha))
+    firm = skeleton.ledger.marginal_log_p[entries] < run.level.firm
+    doubted = np.flatnonzero(firm & (answers.log_p > run.level.firm))
     if not len(doubted):
         return answers
     rivals = np.fmax(*ask_rivals(run, queries[doubted]))
-    void = doubted[rivals > np.maximum(answers.log_p[doubted], run.log_alpha)]
+    void = doubted[rivals > np.maximum(answers.log_p[doubted], run.level.log)]
     ledger, log_p = skeleton.ledger, answers.log_p
     np.maximum.at(ledger.rival_log_p, entries[void], log_p[void])
     best = void[log_p[void] == ledger.rival_log_p[entries[void]]]
@@ -49,10 +47,10 @@ def discount_bystanders(
 def find_bystanders(run: SearchRun, skeleton: Skeleton, pools: Pools) -> Ints:
     """Return the bystanders in the pools of the firm edges, as `Pools.bystanders` holds them."""
     entries = skeleton.open_pairs()
-    entries = entries[skeleton.ledger.log_p[entries] < FIRM * run.log_alpha]
+    entries = entries[skeleton.ledger.log_p[entries] < run.level.firm]
     sizes = pool_sizes(skeleton, pools, entries).max(axis=0)
     log_level = np.zeros(len(skeleton.ledger.x))
-    log_level[entries] = run.log_alpha - np.log(np.maximum(sizes / USUAL_POOL, 1))
+    log_level[entries] = run.level.usual - np.log(np.maximum(sizes / USUAL_POOL, 1))
     entries, widest = entries[sizes > 1], int(sizes.max(initial=1))
     found = []
     for group in np.array_split(entries, 1 + 2 * widest * len(entries) // MAX_BATCH):
@@ -68,7 +66,7 @@ def find_bystanders(run: SearchRun, skeleton: Skeleton, pools: Pools) -> Ints:
 def of_firm_edges(skeleton: Skeleton, bystanders: Ints) -> Ints:
     """Keep the bystanders of the edges that are still firm."""
     largest = skeleton.ledger.log_p[bystanders // len(skeleton.rank)]
-    return bystanders[largest < FIRM * skeleton.log_alpha]
+    return bystanders[largest < skeleton.level.firm]
 
 
 def ask_rivals(run: SearchRun, queries: Queries) -> Floats:

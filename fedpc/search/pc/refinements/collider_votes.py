@@ -83,7 +83,10 @@ def _cannot_be_chains(skeleton: Skeleton, nodes: Ints, votes: _Votes) -> Bools:
     through_b = 2 * skeleton.strength[a, b] * skeleton.strength[b, c] / votes.rows.clip(min=1)
     unmissable = through_b > CHAIN_EVIDENCE * np.bincount(b)[b]
     return (
-        unmissable & votes.outright & (votes.without > 0.5) & (votes.toggled <= skeleton.log_alpha)
+        unmissable
+        & votes.outright
+        & (votes.without > 0.5)
+        & (votes.toggled <= skeleton.level.usual)
     )
 
 
@@ -127,7 +130,7 @@ def _count(run: SearchRun, skeleton: Skeleton, nodes: Ints, near: Ints) -> _Vote
     own_rows = run.ask(separations[first]).rows[pair_of]
     # A set that loses rows raises p merely by that, and has no vote.
     answered = ~np.isnan(log_p) & (rows >= ENOUGH_SHARE * own_rows[:, None])
-    separates = answered & (log_p > run.log_alpha)
+    separates = answered & (log_p > run.level.usual)
     lacks_middle = np.hstack(
         [(near[end] != middle)[:, patterns].all(axis=2) for end in pairs[pair_of].T]
     )
@@ -136,7 +139,7 @@ def _count(run: SearchRun, skeleton: Skeleton, nodes: Ints, near: Ints) -> _Vote
     toggled = _ask_toggled(run, separations, middle[:, 0])
     # The separating set and its toggled form have votes, since they need not be among the subsets.
     own = _share(separates & own_side, answered & own_side, True)
-    other = _share(separates & ~own_side, answered & ~own_side, toggled > run.log_alpha)
+    other = _share(separates & ~own_side, answered & ~own_side, toggled > run.level.usual)
     without, with_b = np.where(is_collider, [own, other], [other, own])
     outright = (separations.given == PAD).all(axis=1)
     return _Votes(without, with_b, own_rows, outright, toggled)

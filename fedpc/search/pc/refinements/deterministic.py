@@ -10,7 +10,7 @@ import numpy as np
 
 from fedpc.queries.batches import Answers, Queries
 from fedpc.records.codes import Code
-from fedpc.search.pc.refinements.bystanders import FIRM, ask_rivals
+from fedpc.search.pc.refinements.bystanders import ask_rivals
 from fedpc.search.run import SearchRun
 
 
@@ -21,7 +21,7 @@ def separate_determined(run: SearchRun, queries: Queries, answers: Answers) -> A
     if not len(suspects):
         return answers
     rivals = ask_rivals(run, queries[suspects])
-    separated = suspects[((rivals < FIRM * run.log_alpha) & np.isfinite(rivals)).all(axis=0)]
+    separated = suspects[((rivals < run.level.firm) & np.isfinite(rivals)).all(axis=0)]
     if not len(separated):
         return answers
     concerned = np.union1d(queries.x[separated], queries.y[separated])

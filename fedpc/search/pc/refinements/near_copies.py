@@ -11,7 +11,6 @@ from fedpc.base.arrays import Bools
 from fedpc.queries.batches import Queries
 from fedpc.records.codes import Code
 from fedpc.search.candidates import ask_if_allowed
-from fedpc.search.pc.refinements.bystanders import FIRM
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
@@ -33,7 +32,7 @@ def set_aside_near_copies(run: SearchRun, skeleton: Skeleton) -> None:
     if not cases:
         return
     tests = Queries.joined([queries for _, _, queries in cases])
-    adding = tests.x[~(ask_if_allowed(run, tests) > FIRM * run.log_alpha)]
+    adding = tests.x[~(ask_if_allowed(run, tests) > run.level.firm)]
     cases = [case for case in cases if len(case[2]) and case[0] not in adding]
     skeleton.set_aside[[copy for copy, _, _ in cases]] = True
     if cases:

@@ -3,7 +3,8 @@
 So where a test lost half of a pair's rows, or a site refused it, like is compared with like: the
 pair is tested without the set, on the very sites and rows that answered with it. That shows what
 share of the evidence those rows hold. The separation stands if that share of the pair's weakest
-evidence so far is still plain. Then it was the set that removed the dependence.
+evidence so far is still plain. Then it was the set that removed the dependence. A masked study
+cannot ask that, as the difference would be some sites' own answer. There the share of rows serves.
 """
 
 from dataclasses import replace
@@ -17,15 +18,13 @@ from fedpc.search.skeleton import Skeleton
 
 # A test that keeps this share of the rows, and of the evidence in them, has lost little.
 ENOUGH_SHARE = 0.5
-# A dependence is plain if its p-value is below alpha to this power.
-PLAIN = 3.0
 
 
 def record_unless_weak(
     run: SearchRun, skeleton: Skeleton, entries: Ints, queries: Queries, answers: Answers
 ) -> None:
     """Record answers, so that the weak ones remove no edge."""
-    weak = are_weak(run, skeleton, entries, queries, answers, run.log_alpha)
+    weak = are_weak(run, skeleton, entries, queries, answers, run.level.log)
     skeleton.record(entries, queries, answers, weak)
 
 
@@ -51,8 +50,9 @@ def are_weak(
     weak = rows < ENOUGH_SHARE * before
     doubted = np.flatnonzero((weak | (refused & (rows < before))) & (log_p > log_level))
     alone = _without_the_set(run, queries[doubted], rows[doubted])
-    share = alone / np.minimum(ledger.marginal_log_p[entries[doubted]], run.log_alpha)
-    plain = share * ledger.settled_log_p[entries[doubted]] <= PLAIN * run.log_alpha
+    share = alone / np.minimum(ledger.marginal_log_p[entries[doubted]], run.level.log)
+    share = np.where(np.isnan(share), rows[doubted] / before[doubted], share)
+    plain = share * ledger.settled_log_p[entries[doubted]] <= run.level.firm
     weak[doubted] = ~(plain | (~weak[doubted] & (share >= ENOUGH_SHARE)))
     return weak
 
@@ -66,11 +66,11 @@ def _without_the_set(run: SearchRun, queries: Queries, rows: Floats) -> Floats:
 def _forget_lost_sites(run: SearchRun, skeleton: Skeleton, entries: Ints) -> None:
     """Where a site has gone since a pair's tests so far, take those from the sites that remain."""
     ledger = skeleton.ledger
-    now = run.ask(Queries.marginal(ledger.x[entries], ledger.y[entries]))
+    now = run.ask_afresh(Queries.marginal(ledger.x[entries], ledger.y[entries]))
     shrunk = (now.rows < ledger.marginal_rows[entries]) & ~np.isnan(now.log_p)
     entries = entries[shrunk]
     ledger.marginal_log_p[entries] = now.log_p[shrunk]
     ledger.marginal_rows[entries] = now.rows[shrunk]
     closest = skeleton.queries(entries)
-    skeleton.record(entries, closest, run.ask(closest))
+    skeleton.record(entries, closest, run.ask_afresh(closest))
     ledger.settled_log_p[entries] = ledger.log_p[entries]
