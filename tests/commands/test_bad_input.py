@@ -19,7 +19,7 @@ def refused(tmp_path, monkeypatch):
     (earlier := tmp_path / "result.json").write_text("earlier")
 
     def attempt(*words):
-        status, out, err = run("learn", "--out", tmp_path, *words)
+        status, out, err = run("learn", "--out", tmp_path, "--force", *words)
         assert (status, out, earlier.read_text()) == (2, "", "earlier")
         return err
 

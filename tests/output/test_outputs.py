@@ -21,7 +21,7 @@ REGIONS = [Region("101", "Left pole", (-24.5, 53, 8)), Region("102", "Right pole
 
 
 def files(folder):
-    return {path.name for path in folder.iterdir()}
+    return {path.name for path in folder.iterdir() if path.is_file()}
 
 
 def run(command, *arguments):

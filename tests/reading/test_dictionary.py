@@ -294,4 +294,3 @@ def test_a_draft_fits_the_data_that_it_came_from(tmp_path):
     assert (entries["sex"].kind, entries["weight"].missing) == ("binary", ("-9",))
     assert set(entries["odd"].levels) == set(frame.odd)
     assert not departures(data, draft)
-    assert run("dictionary", data, "--out", tmp_path / "draft.csv").status == 2

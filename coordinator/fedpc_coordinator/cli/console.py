@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fedpc.base.errors import InputError
 from fedpc.base.names import counted, printable
+from fedpc.base.outputs import Outputs
 from fedpc_sites.commandline import exit_if_terminated, warn
 
 if TYPE_CHECKING:
@@ -25,13 +25,16 @@ _EDGES_SHOWN = 60
 _SECONDS_BETWEEN_LOG_LINES = 10
 
 
-def require_writable(folder: Path) -> None:
-    """Refuse an output folder that could not be written, before any work is done."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir():
-        raise InputError(f"--out: {str(existing)!r} is a file. Name a folder.")
-    if not os.access(existing, os.W_OK):
-        raise InputError(f"--out: {str(existing)!r} is not writable. Name another folder.")
+force_option = click.option(
+    "--force", is_flag=True, help="Replace files even if this command did not write them."
+)
+
+
+def result_folder(folder: Path, force: bool) -> Outputs:
+    """Refuse a folder that could not take the command's result, before any work is done."""
+    from fedpc_coordinator.report.outputs import claim_folder
+
+    return claim_folder(folder, str(click.get_current_context().command.name), force)
 
 
 @contextmanager
@@ -106,14 +109,22 @@ def warn_ignored(option: str, reason: str, instead: str = "") -> None:
 
 
 def publish(
-    result: "Result", folder: Path, *, atlas: Path | None = None, site_evidence: bool = True
-) -> None:
-    """Write the result and its report, and pass on its warnings."""
-    from fedpc_coordinator.report import write_outputs
+    result: "Result",
+    outputs: Outputs,
+    *,
+    cut_short: bool = False,
+    atlas: Path | None = None,
+    site_evidence: bool = True,
+) -> Path:
+    """Pass on a result's warnings, write it with its report, and return the folder."""
+    from fedpc_coordinator.report.outputs import write_run
 
     print_diagnostics(result.diagnostics)
-    result.save(folder)
-    write_outputs(result, folder, atlas=atlas, site_evidence=site_evidence)
+    finished = result.complete and not cut_short
+    folder = write_run(result, outputs, finished=finished, atlas=atlas, site_evidence=site_evidence)
+    if folder != outputs.folder:
+        click.echo(f"The finished result stays. This partial one goes to {folder}.", err=True)
+    return folder
 
 
 def summarise(result: "Result", folder: Path) -> None:

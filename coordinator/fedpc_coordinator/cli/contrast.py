@@ -32,6 +32,7 @@ from fedpc_sites.commandline import names_option
     click.option(
         "--out", required=True, type=Path, metavar="DIR", help="The folder for the result."
     ),
+    console.force_option,
     click.option(
         "--atlas", type=Path, metavar="FILE", help="Names and coordinates of brain regions."
     ),
@@ -44,6 +45,7 @@ def contrast(
     covariates: tuple[str, ...],
     alpha: float,
     out: Path,
+    force: bool,
     atlas: Path | None,
     **sites: Any,
 ) -> None:
@@ -57,13 +59,13 @@ def contrast(
     drawn = fedpc.read_graph(graph)
     if out.resolve() == (graph if graph.is_dir() else graph.parent).resolve() and drawn.settings:
         raise InputError("--out is the graph's own folder, and would replace it. Name another.")
-    console.require_writable(out)
+    outputs = console.result_folder(out, force)
     atlas = checked_atlas(atlas, sites)
     with open_sites(lambda names: None, **sites) as asked:
         result = fedpc.contrast(
             asked, drawn, by=by, covariates=covariates, groups=groups, alpha=alpha
         )
-        console.publish(result, out, atlas=atlas)
+        out = console.publish(result, outputs, atlas=atlas)
     console.summarise(result, out)
     effects = [edge.effect for edge in result.edges if edge.effect]
     found = sum(effect.q is not None and effect.q <= alpha for effect in effects)

@@ -11,17 +11,17 @@ from fedpc_coordinator.cli.sites import choice_option
 
 @click.command()
 @click.option("--out", type=Path, metavar="DIR", help="Also write the result and its report here.")
+@console.force_option
 @click.option("--overlap", is_flag=True, help="Show DCI on sites that measure different variables.")
 @choice_option("--runtime", RUNTIMES, "Where the sites run.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Simulate other data.")
-def demo(out: Path | None, overlap: bool, runtime: str, seed: int) -> None:
+def demo(out: Path | None, force: bool, overlap: bool, runtime: str, seed: int) -> None:
     """Simulate sites, learn their graph, and compare it with the truth."""
     from fedpc_coordinator.demos.federated import federated
     from fedpc_coordinator.demos.overlapping import overlapping
 
-    if out:
-        console.require_writable(out)
+    outputs = console.result_folder(out, force) if out else None
     result = (overlapping if overlap else federated)(runtime, seed, click.echo)
-    if out:
-        console.publish(result, out)
+    if outputs:
+        out = console.publish(result, outputs)
         click.echo(f"\nThe graph and its evidence: {out / 'report.html'}")

@@ -1,14 +1,15 @@
 """``fedpc export``: a stored result in another tool's format, or its report again."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fedpc.base.errors import InputError
-from fedpc.base.files import write_atomically
+from fedpc.base.outputs import Outputs
 from fedpc.formats.writers.figures import FIGURES, PICTURE_FORMATS
 from fedpc.formats.writers.registry import FORMATS, MATRICES, caveats
+from fedpc_coordinator.cli.console import force_option
 
 if TYPE_CHECKING:
     from fedpc.results.result import Result
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     type=click.Path(path_type=Path, dir_okay=False),
     help="The file to write. By default text is printed, and the report is rewritten in DIR.",
 )
+@force_option
 @click.option(
     "--figure",
     type=click.Choice([*FIGURES, "brain"], case_sensitive=False),
@@ -60,6 +62,7 @@ def export(
     folder: Path,
     name: str,
     out: Path | None,
+    force: bool,
     figure: str | None,
     edge: tuple[str, str] | None,
     uncertain: bool,
@@ -81,9 +84,19 @@ def export(
         raise InputError(f"--format {name} holds all classes. Leave out --class.")
     result = Result.load(folder)
     if name == "report":
-        _write_report(
-            result, folder if folder.is_dir() else folder.parent, out, atlas, site_evidence
-        )
+        from fedpc_coordinator.report import outputs
+
+        own = (folder if folder.is_dir() else folder.parent) / outputs.REPORT
+        shown: dict[str, Any] = {"atlas": atlas, "site_evidence": site_evidence}
+        if out and out.resolve() != own.resolve():
+            page = outputs.report_html(result, **shown)
+            Outputs(out.parent, "export", force).write({out.name: page})
+        elif atlas:
+            outputs.write_outputs(result, own.parent, force=force, **shown)
+        else:
+            page = outputs.report_html(result, **shown)
+            outputs.report_folder(own.parent, force).write({own.name: page})
+        click.echo(f"Wrote {out or own}")
         return
     if class_number:
         result = _chosen_class(result, class_number)
@@ -95,7 +108,7 @@ def export(
     else:
         content = result.export(name, uncertain=uncertain, figure=figure, edge=edge)
     if out:
-        write_atomically(out, content)
+        Outputs(out.parent, "export", force).write({out.name: content})
     else:
         # As bytes, so that a redirected file is UTF-8 whatever the terminal's encoding.
         click.echo(content.encode() if isinstance(content, str) else content, nl=False)
@@ -110,16 +123,3 @@ def _chosen_class(result: "Result", number: int) -> "Result":
             f"--class must be at most {len(classes)}, the number listed; got {number}."
         )
     return classes[number - 1]
-
-
-def _write_report(
-    result: "Result", folder: Path, out: Path | None, atlas: Path | None, site_evidence: bool
-) -> None:
-    from fedpc_coordinator.report import REPORT, report_html, write_outputs
-
-    target = out or folder / REPORT
-    if atlas and not out:
-        write_outputs(result, folder, atlas=atlas, site_evidence=site_evidence)
-    else:
-        write_atomically(target, report_html(result, atlas=atlas, site_evidence=site_evidence))
-    click.echo(f"Wrote {target}")

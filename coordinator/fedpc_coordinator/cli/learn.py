@@ -108,6 +108,7 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_t
 )
 @option_group(
     "The report",
+    console.force_option,
     standardised_option,
     click.option(
         "--atlas", type=Path, metavar="FILE", help="Names and coordinates of brain regions."
@@ -121,6 +122,7 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_t
 @site_options
 def learn(
     out: Path,
+    force: bool,
     method: str,
     knowledge: Path | None,
     seed: int,
@@ -147,7 +149,7 @@ def learn(
         console.warn_ignored("--effects", "Each edge's size is its mean partial correlation")
     if standardised and not effects:
         raise InputError("--standardised is the scale of effects. Add --effects, or drop it.")
-    console.require_writable(out)
+    outputs = console.result_folder(out, force)
     atlas = checked_atlas(atlas, others)
     known = fedpc.Knowledge.read(knowledge) if knowledge else None
 
@@ -175,9 +177,12 @@ def learn(
             sites.require_offer(question)
         with console.progress_display() as progress:
             result = search(sites, knowledge=known, progress=progress, stop=stop, **options)
-        for sequel in () if stop.is_set() else sequels.values():
+        cut_short = stop.is_set() and bool(sequels)
+        for sequel in () if cut_short else sequels.values():
             result = sequel(result, sites)
-        console.publish(result, out, atlas=atlas, site_evidence=site_evidence)
+        out = console.publish(
+            result, outputs, cut_short=cut_short, atlas=atlas, site_evidence=site_evidence
+        )
         if stop.is_set() and others["study"]:
             # Unwinding keeps the journal, and the sites wait for the run to resume.
             raise click.Abort

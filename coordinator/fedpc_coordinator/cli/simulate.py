@@ -1,12 +1,14 @@
 """`fedpc simulate`: write simulated sites and their true graph."""
 
+from io import BytesIO
 from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
 from fedpc.base.errors import InputError
-from fedpc_coordinator.cli.console import require_writable
+from fedpc.base.outputs import Outputs
+from fedpc_coordinator.cli.console import force_option
 from fedpc_coordinator.cli.sites import choice_option
 from fedpc_sites.commandline import Decorator
 
@@ -17,6 +19,7 @@ def _number(flag: str, kind: click.ParamType, default: float, help: str) -> Deco
 
 @click.command()
 @click.option("--out", required=True, type=Path, metavar="DIR", help="The folder to write.")
+@force_option
 @_number("--variables", click.IntRange(2, 10_000), 15, "Variables in the random DAG.")
 @_number("--degree", click.FloatRange(0), 2.0, "Its density, as the mean number of neighbours.")
 @click.option("--network", type=Path, metavar="FILE", help="A BIF network, not a random DAG.")
@@ -33,6 +36,7 @@ def _number(flag: str, kind: click.ParamType, default: float, help: str) -> Deco
 @_number("--seed", click.IntRange(0), 0, "The same seed gives the same files.")
 def simulate(
     out: Path,
+    force: bool,
     variables: int,
     degree: float,
     network: Path | None,
@@ -47,17 +51,18 @@ def simulate(
     """Write site1.csv, site2.csv, ... that share a graph but not a distribution, and truth.txt."""
     from pyarrow import csv, parquet
 
-    from fedpc.base.files import write_atomically
     from fedpc.formats.writers.tetrad import dag_text
     from fedpc.simulate import random_dag, read_bif, simulate_consortium, simulate_sites
 
-    require_writable(out)
-    if (stale := out / f"site{sites + 1}.{format}").exists():
+    outputs = Outputs(out, "simulate", force)
+    earlier = [it.name for it in out.glob("site[0-9]*.*")]
+    foreign = (it for it in earlier if it.endswith(format) and not outputs.owns(it))
+    if not force and (name := next(foreign, None)):
         raise InputError(
-            f"{str(stale)!r} would be left beside sites from another graph. Remove the earlier "
-            "simulation, or choose another --out."
+            f"{str(out / name)!r} is not as `fedpc simulate` wrote it, and would be replaced or "
+            "mistaken for a simulated site. Choose another --out, or add --force."
         )
-    texts = {}
+    texts: dict[str, str | bytes] = {}
     if kind == "consortium":
         _refuse_options_of_a_graph()
         tables, dag, knowledge = simulate_consortium([rows] * sites, hide=hide, seed=seed)
@@ -70,13 +75,12 @@ def simulate(
             model or dag, sites=sites, rows=rows, kind=kind, levels=levels, hide=hide, seed=seed
         )
     texts["truth.txt"] = dag_text(dag)
-    for name, text in texts.items():
-        write_atomically(out / name, text)
-    write = csv.write_csv if format == "csv" else parquet.write_table
+    files: dict[str, str | bytes] = {}
     for name, table in tables.items():
-        write(table, out / f"{name}.{format}")
-        click.echo(out / f"{name}.{format}")
-    for name in texts:
+        (csv.write_csv if format == "csv" else parquet.write_table)(table, content := BytesIO())
+        files[f"{name}.{format}"] = content.getvalue()
+    outputs.write(files | texts, outdated=[*earlier, "tiers.txt"])
+    for name in files | texts:
         click.echo(out / name)
 
 

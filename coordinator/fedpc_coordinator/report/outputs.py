@@ -1,11 +1,15 @@
 """Which files a result gets, and writing them."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from fedpc.base.files import StrPath, write_atomically
+from fedpc.base.errors import InputError
+from fedpc.base.files import StrPath
+from fedpc.base.outputs import Outputs
 from fedpc.drawing.networks import networks_of
 from fedpc.drawing.ring import ring_svg
 from fedpc.records.edge_evidence import effects_of
+from fedpc.records.storage import FILE_NAME
 from fedpc.results.result import Result
 from fedpc_coordinator.report.connectome import glass_brain, usable_atlas, with_atlas
 from fedpc_coordinator.report.page import Connectome, render_page
@@ -15,6 +19,8 @@ ADJACENCY = "connectome-adjacency.tsv"
 EVIDENCE = "connectome-evidence.tsv"
 EFFECTS = "connectome-effects.tsv"
 GLASS_BRAIN = "connectome.png"
+PARTIAL = "partial"
+_FILES = FILE_NAME, REPORT, ADJACENCY, EVIDENCE, EFFECTS, GLASS_BRAIN
 
 # With fewer, a ring only repeats the graph.
 _FEWEST_ON_A_RING = 16
@@ -25,25 +31,80 @@ def check_atlas(path: StrPath) -> None:
     usable_atlas(path)
 
 
+def claim_folder(folder: Path, command: str, force: bool) -> Outputs:
+    """Return the folder for a command's result, or raise an `InputError` before any work."""
+    outputs = _result_folder(folder, command, force)
+    outputs.require_free(*_FILES)
+    return outputs
+
+
+def write_run(
+    result: Result, outputs: Outputs, *, finished: bool, atlas: StrPath | None, site_evidence: bool
+) -> Path:
+    """Write result.json with all that shows it, and return the folder that has them.
+
+    A result that is not `finished` goes into a subfolder, if it would replace one that is.
+    """
+    files = {FILE_NAME: result.to_json(), **_views(result, atlas, site_evidence)}
+    beside = replace(outputs, folder=outputs.folder / PARTIAL, adopted=())
+    if not finished and (earlier := _stored(outputs.folder)) and earlier.complete:
+        outputs = beside
+    outputs.write(files, outdated=_FILES)
+    if finished and beside.owns(FILE_NAME):
+        beside.write({}, outdated=_FILES)
+    return outputs.folder
+
+
 def write_outputs(
-    result: Result, folder: StrPath, *, atlas: StrPath | None = None, site_evidence: bool = True
+    result: Result,
+    folder: StrPath,
+    *,
+    atlas: StrPath | None = None,
+    site_evidence: bool = True,
+    force: bool = False,
 ) -> None:
     """Write report.html and, for a study of brains, the connectome's files.
 
-    Those of an earlier run are removed, so that nothing in the folder contradicts the result.
+    Those of another result are removed, so that nothing in the folder contradicts this one.
+
+    Raises:
+        InputError: One of the files is there, fedpc did not write it so, and `force` is not set.
     """
+    files = _views(result, atlas, site_evidence)
+    report_folder(Path(folder), force).write(files, outdated=_FILES[1:])
+
+
+def report_folder(folder: Path, force: bool) -> Outputs:
+    """Return a result's folder, to write its report again in the name of its first writer."""
+    outputs = _result_folder(folder, "learn", force)
+    return replace(outputs, command=outputs.writer_of(FILE_NAME) or outputs.command)
+
+
+def _result_folder(folder: Path, command: str, force: bool) -> Outputs:
+    # `Result.save` keeps no ledger, and nor did fedpc before 0.3.
+    outputs = Outputs(folder, command, force)
+    earlier = None if outputs.writer_of(FILE_NAME) else _stored(folder)
+    return replace(outputs, adopted=_FILES) if earlier else outputs
+
+
+def _stored(folder: Path) -> Result | None:
+    try:
+        return Result.load(folder / FILE_NAME)
+    except InputError:
+        return None
+
+
+def _views(result: Result, atlas: StrPath | None, site_evidence: bool) -> dict[str, str | bytes]:
     result, connectome = _prepared(result, atlas, site_evidence)
-    for name in (REPORT, ADJACENCY, EVIDENCE, EFFECTS, GLASS_BRAIN):
-        (Path(folder) / name).unlink(missing_ok=True)
+    files: dict[str, str | bytes] = {}
     if connectome:
-        write_atomically(Path(folder) / ADJACENCY, result.export("adjacency-matrix"))
-        write_atomically(Path(folder) / EVIDENCE, result.export("evidence-matrix"))
+        files[ADJACENCY] = result.export("adjacency-matrix")
+        files[EVIDENCE] = result.export("evidence-matrix")
         if effects_of(result):
-            write_atomically(Path(folder) / EFFECTS, result.export("effect-matrix"))
+            files[EFFECTS] = result.export("effect-matrix")
         if connectome.brain:
-            write_atomically(Path(folder) / GLASS_BRAIN, connectome.brain)
-    page = render_page(result, connectome, site_evidence=site_evidence)
-    write_atomically(Path(folder) / REPORT, page)
+            files[GLASS_BRAIN] = connectome.brain
+    return files | {REPORT: render_page(result, connectome, site_evidence=site_evidence)}
 
 
 def report_html(result: Result, *, atlas: StrPath | None = None, site_evidence: bool = True) -> str:

@@ -116,7 +116,8 @@ def _arrow(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table
     content.seek(0)
     if magic.startswith(b"FEA1"):
         raise InputError("it is in the retired format Feather 1. Save it as Feather 2 or Parquet.")
-    table = (pa.ipc.open_file if magic == b"ARROW1" else pa.ipc.open_stream)(content).read_all()
+    open_table = pa.ipc.open_file if magic == b"ARROW1" else pa.ipc.open_stream
+    table = open_table(content, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
     # Arrow trusts the offsets in a file, and follows damaged ones out of its memory.
     table.validate(full=True)
     return [from_arrow(table, settings)]

@@ -28,8 +28,15 @@ class Text:
     skipped: int = 0
 
     def stream(self) -> pa.NativeFile:
-        source = self.content
-        return pa.BufferReader(source) if isinstance(source, bytes) else pa.OSFile(str(source))
+        """Open the text for Arrow, in memory of Arrow's own.
+
+        Its threads may let go of it last. With a Python object, that aborts an ending process.
+        """
+        if isinstance(self.content, Path):
+            return pa.OSFile(str(self.content))
+        copy = pa.allocate_buffer(len(self.content))
+        memoryview(copy).cast("B")[:] = self.content
+        return pa.BufferReader(copy)
 
     def lines(self) -> Iterator[str]:
         with self._opened() as file:
@@ -43,7 +50,9 @@ class Text:
             yield from iter(partial(file.read, MAX_LINE_BYTES), "")
 
     def _opened(self) -> io.TextIOWrapper:
-        return io.TextIOWrapper(self.stream(), "utf-8-sig")
+        source = self.content
+        raw = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+        return io.TextIOWrapper(raw, "utf-8-sig")
 
 
 def as_tsv(rows: Iterable[Iterable[object]]) -> bytes:
