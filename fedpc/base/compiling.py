@@ -121,7 +121,7 @@ def _ingredients(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator
         names = tuple(_names_in(value.__code__))
         used = {name: value.__globals__[name] for name in names if name in value.__globals__}
         enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
-        parts = value.__code__, value.__defaults__, enclosed, used
+        parts = value.__module__, value.__code__, value.__defaults__, enclosed, used
     elif isinstance(value, CodeType):
         yield value.co_code, value.co_names, value.co_varnames, value.co_exceptiontable
         parts = value.co_consts
@@ -145,7 +145,7 @@ def _ingredients(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator
     elif isinstance(value, np.ndarray):
         yield value.dtype, value.shape, value.tobytes()
     elif callable(value) and hasattr(value, "__name__"):
-        yield value.__name__, getattr(value, "_fields", None)
+        yield value.__name__, getattr(value, "__module__", None), getattr(value, "_fields", None)
         parts = list(value) if isinstance(value, EnumMeta) else _hidden_parts(value)
     else:
         yield value

@@ -77,6 +77,14 @@ def test_an_edit_in_another_module_recompiles_exactly_if_the_kernel_reaches_it(r
         assert run_with(HELPERS.replace(old, new)) == printed, new
 
 
+def test_a_helper_may_move_to_another_module(run_with, tmp_path):
+    (tmp_path / "moved.py").write_text(HELPERS)
+    assert run_with("from moved import *") == "129 1"
+    (tmp_path / "moved.py").unlink()
+    del sys.modules["moved"]
+    assert run_with(HELPERS) == "129 1"
+
+
 def test_a_damaged_file_is_compiled_again(run_with, tmp_path):
     run_with(HELPERS)
     for file in (tmp_path / "fedpc").iterdir():
