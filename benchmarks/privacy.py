@@ -8,15 +8,18 @@ import argparse
 import os
 import tempfile
 from collections.abc import Iterator
+from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.study import scratch_study
 from benchmarks.support import print_table, public, run_parts
-from fedpc import InputError, Result, boss, pc, with_effects
+from fedpc import Result, boss, pc, with_effects
 from fedpc_coordinator import Federation
 from fedpc_sites import Policy, SiteSettings, read_dictionary
+from tests.study.harness import Consortium
 
 POLICY = Policy(questions=("test", "score", "effect"))
 HEART_NAMES = (
@@ -75,21 +78,22 @@ def compare(name: str, files: dict, settings: SiteSettings, options, dictionary=
                     if masked:
                         continue
                     yield "effects", *effects(*(with_effects(graph, it) for it in (sites, free)))
-                    if not options.quick:
-                        yield by_scores(sites, free, knowledge)
+                if not options.quick:
+                    yield by_scores(study, [*compress(free.variables, free.coverage.all(axis=0))])
+
+    def by_scores(study: Consortium, shared: list[str]) -> tuple[object, ...]:
+        with study.open(use=shared) as sites, local(use=shared) as free:
+            knowledge = dictionary and dictionary.knowledge(free.variables, None)
+            graphs = [boss(it, knowledge=knowledge) for it in (sites, free)]
+        return f"BOSS, {len(shared)} shared variables", *cost(*graphs)
 
     by_site = dict.fromkeys(files, settings)
-    with Federation.open(files, runtime="inprocess", settings=by_site, dictionary=dictionary) as it:
+    local = partial(
+        Federation.open, files, runtime="inprocess", settings=by_site, dictionary=dictionary
+    )
+    with local() as it:
         headings = name, "edges", "difference", "stopped by a floor", "complete", "warnings added"
         print_table(headings, rows(it))
-
-
-def by_scores(sites: Federation, free: Federation, knowledge) -> tuple[object, ...]:
-    try:
-        graph = boss(free, knowledge=knowledge)
-    except InputError as error:
-        return "BOSS", "", f"no local run either: {str(error)[:70]}", "", "", ""
-    return "BOSS", *cost(boss(sites, knowledge=knowledge), graph)
 
 
 def cost(found: Result, free: Result) -> tuple[object, ...]:

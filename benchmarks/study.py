@@ -1,6 +1,6 @@
-"""A study on loopback: 50 connected sites, the cost of masks, and real data under default rules.
+"""A study on loopback: 50 connected sites, and the cost of masks.
 
-Run ``python -m benchmarks.study [--quick] [many | masks | defaults]`` from the repository.
+Run ``python -m benchmarks.study [--quick] [many | masks]`` from the repository.
 """
 
 import argparse
@@ -15,18 +15,15 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.support import print_table, public, run_parts
+from benchmarks.support import print_table, run_parts
 from fedpc import Result, pc
 from fedpc.simulate import random_dag, simulate_sites
-from fedpc_sites import SiteSettings
-from fedpc_sites.boundary.audit import FILE_NAME, AuditLog
-from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.boundary.audit import AuditLog
 from fedpc_sites.plan import SitePlan
 from fedpc_sites.study.invitation import host_and_port
 from tests.study.harness import Consortium, ServedSite, in_process
 from tests.study.proxy import proxy_to
 
-HEART = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"
 SINGLE_TESTS = 50
 
 
@@ -138,41 +135,5 @@ def masks(options: argparse.Namespace) -> None:
     print_table(headings, (row(*size) for size in sizes))
 
 
-def defaults(options: argparse.Namespace) -> None:
-    """What the default policy costs on real data, and how large the audit log gets."""
-
-    def row(
-        name: str, sources: list[Path], test: str, policy=None, **reading
-    ) -> tuple[object, ...]:
-        free = in_process(sources, pc, policy=None, test=test, **reading)
-        with scratch_study() as study:
-            for source in sources:
-                study.serve(source.stem, source, policy, settings=SiteSettings(**reading))
-            result = study.run(pc, test=test)
-            study.close()
-            spent = max(study.spent(source.stem) for source in sources)
-            logged = max((study.folder / each.stem / FILE_NAME).stat().st_size for each in sources)
-        abstentions = (each for site in result.sites for each in site.abstentions.items())
-        refused = sum(count for reason, count in abstentions if "policy" in reason)
-        refused = f"{refused / sum(site.queries for site in result.sites):.1%}"
-        same = list(map(str, result.edges)) == list(map(str, free.edges))
-        seconds = " / ".join(f"{run.stats.seconds['search']:.1f}" for run in (result, free))
-        return name, f"{spent:,}", refused, result.complete, same, seconds, f"{logged / 1e6:.2f}"
-
-    def rows() -> Iterator[tuple[object, ...]]:
-        if heart := public("heart"):
-            files, names = sorted(heart.glob("*.data")), tuple(HEART.split(","))
-            yield row("heart", files, "auto", names=names)
-            yield row("heart, min_cell = 3", files, "auto", Policy(min_cell=3), names=names)
-        if not options.quick and (abide := public("abide")):
-            yield row("ABIDE", sorted(filter(Path.is_dir, abide.iterdir())), "timeseries")
-
-    headings = (
-        *("data", "questions to a site", "refused", "complete", "same graph as with no policy"),
-        *("search seconds, study / in-process", "audit log, MB"),
-    )
-    print_table(headings, rows())
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, many, masks, defaults)
+    run_parts(__doc__, many, masks)

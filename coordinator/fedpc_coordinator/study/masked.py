@@ -121,7 +121,8 @@ class MaskedSums:
         counted, holders = self._total(batch, {}, question), self._holders(queries)
         # A test's total of two sites is one equation, and a score of theirs would be a second.
         fewest = 2 + question.extra_sites + question.needs_every_sample
-        few = (counted.sites > 0) & (counted.sites < np.minimum(fewest, holders))
+        telling = counted.sites if question.needs_every_sample else counted.samples
+        few = (telling > 0) & (counted.sites < np.minimum(fewest, holders))
         batch = batch.releasing(few, self._rounds.begin()[1])
         summed = self._total(batch, question.fields, question)
         part = self._rows_held(queries) / np.maximum(holders, 1) / PARTS_OF_ROWS

@@ -6,7 +6,7 @@ from fedpc.base.arrays import Floats
 from fedpc.queries.batches import PAD, Queries
 from fedpc.questions.score import Score
 from fedpc_sites.answers import Answerer, Measured
-from fedpc_sites.boundary.rounding import EXACT, LIKELIHOOD
+from fedpc_sites.boundary.rounding import EXACT, LIKELIHOOD, Scale
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.models.likelihoods import likelihoods
 
@@ -14,7 +14,10 @@ from fedpc_sites.models.likelihoods import likelihoods
 class ScoreAnswerer(Answerer[Score]):
     """A gain is the difference of two families' likelihoods, so rounding leaves it one score."""
 
-    scales = dict.fromkeys(("with_x", "without_x", "log_size"), LIKELIHOOD) | {"parameters": EXACT}
+    scales = dict.fromkeys(("with_x", "without_x"), LIKELIHOOD) | {
+        "log_size": Scale("even"),
+        "parameters": EXACT,
+    }
     uses_tables = True
 
     @property

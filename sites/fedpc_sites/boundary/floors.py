@@ -84,10 +84,7 @@ class Floors:
         reasons[withheld & (reasons == Reason.RARE_LEVEL)] = Reason.POLICY_RARE_LEVEL
         # What hardly varies needs no adjusting for, so the question stands without it.
         idle = (flat | np.append(~sample.usable, False)[variables])[:, 2:]
-        if policy.masked:
-            # The same part in two sums would cancel, and bare the site that is in one of them.
-            reasons[idle.any(axis=1)] = Reason.CONSTANT
-        elif len(at := np.flatnonzero(idle.any(axis=1))):
+        if len(at := np.flatnonzero(idle.any(axis=1))):
             given = queries.given.copy()
             kept = np.where(idle[at], PAD, given[at])
             given[at] = np.take_along_axis(kept, np.argsort(kept == PAD, stable=True), axis=1)

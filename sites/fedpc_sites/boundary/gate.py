@@ -99,9 +99,13 @@ class Gate:
         if floor := self._policy.min_rows:
             # A fit may leave out rows that are complete.
             reason[(reason == Reason.ANSWERED) & (rows > 0) & (rows < floor)] = Reason.POLICY_ROWS
+        if self._policy.masked and asked.given is not queries.given:
+            # A part that ignores some of Z is in another sum too, so it hides no other site's.
+            rows = rows * (asked.given == queries.given).all(axis=1)
         if step:
             jitter = self._jitter * (not answerer.stays_on_the_grid)
-            numbers = rounded(numbers, answerer.scales, step, jitter)
+            discrete = sample.discrete[queries.x], sample.discrete[queries.y]
+            numbers = rounded(numbers, answerer.scales, step, discrete=discrete, jitter=jitter)
         answered = np.logical_not(reason)
         part = Reply(answerer.terms(numbers, queries), answered.astype(np.int32), rows, reason)
         if np.count_nonzero(reason):

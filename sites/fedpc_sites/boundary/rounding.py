@@ -9,10 +9,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fedpc.base.arrays import Floats
+from fedpc.base.arrays import Bools, Floats
 
-# From twice this on, the step of a statistic doubles whenever the statistic does.
-_LARGE = 4.0
+# From twice this on, the step of a statistic doubles whenever the statistic does. A table has few
+# possible statistics, so its steps must soon be as large as the difference that one person makes.
+_LARGE, _LARGE_FOR_A_TABLE = 4.0, 0.5
+# For the same reason, a discrete variable's likelihoods have steps of this many times the usual.
+_FOR_A_DISCRETE_FAMILY = 10.0
 
 
 class Scale(NamedTuple):
@@ -20,12 +23,12 @@ class Scale(NamedTuple):
 
     Attributes:
         grid: A "statistic" goes to the middle of its step, which grows with its size. The "even"
-            grid has the multiples of the step, and the "ratio" grid has them for logarithms.
+            and "family" grids have the multiples of the step, and "ratio" has them for logarithms.
         share: The step, as a share of the policy's `rounding`.
         per: The name of an earlier number, in units of which this one is rounded.
     """
 
-    grid: Literal["statistic", "even", "ratio", "exact"]
+    grid: Literal["statistic", "even", "family", "ratio", "exact"]
     share: float = 1.0
     per: str | None = None
 
@@ -36,11 +39,16 @@ EXACT = Scale("exact")
 ERROR = Scale("ratio", 0.25)
 ESTIMATE = Scale("even", 0.5, per="error")
 # Likelihoods are subtracted from each other, so a large one needs the same step as a small one.
-LIKELIHOOD = Scale("even")
+LIKELIHOOD = Scale("family")
 
 
 def rounded(
-    numbers: Mapping[str, Floats], scales: Mapping[str, Scale], step: float, jitter: int = 0
+    numbers: Mapping[str, Floats],
+    scales: Mapping[str, Scale],
+    step: float,
+    *,
+    discrete: tuple[Bools | bool, Bools | bool] = (False, False),
+    jitter: int = 0,
 ) -> dict[str, Floats]:
     """Round each number on its scale. One that has none declared is a `STATISTIC`.
 
@@ -48,6 +56,7 @@ def rounded(
         numbers: One sample's, by name.
         scales: By the same names.
         step: The policy's `rounding`.
+        discrete: Where x is, and where y is.
         jitter: A secret that moves each number off the grid by up to a quarter of a step. A sum of
             a few grid points, each transformed, would otherwise have only one set of terms.
 
@@ -55,16 +64,20 @@ def rounded(
     [0.05, 2.35, 336.0]
     """
     done: dict[str, Floats] = {}
+    large = np.where(discrete[0] & discrete[1], _LARGE_FOR_A_TABLE, _LARGE)
     with np.errstate(all="ignore"):
         for name, values in numbers.items():
             grid, share, per = scales.get(name, STATISTIC)
             width = step * share * (done[per] if per else 1.0)
             shift = _shifts(values, jitter) if jitter else 0.0
             if grid == "statistic":
-                width = np.ldexp(width, np.maximum(np.frexp(values / _LARGE)[1] - 1, 0))
+                width = np.ldexp(width, np.maximum(np.frexp(values / large)[1] - 1, 0))
                 size = (np.floor(np.abs(values) / width) + 0.5 + shift) * width
                 values = np.where(values < 0, -size, size)
-            elif grid == "even":
+            elif grid in ("even", "family"):
+                width = width * np.where(
+                    discrete[1] & (grid == "family"), _FOR_A_DISCRETE_FAMILY, 1
+                )
                 values = (np.rint(values / width) + shift) * width
             elif grid == "ratio":
                 values = np.exp((np.rint(np.log(values) / width) + shift) * width)

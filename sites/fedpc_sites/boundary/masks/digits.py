@@ -64,7 +64,7 @@ class Sum(NamedTuple):
     """All that the coordinator learns of one batch.
 
     Attributes:
-        sites: For each query, how many sites have a part in the values.
+        sites: For each query, how many sites have a part in the values that is in no other sum.
         outcomes: For each query, how many sites had each outcome.
         reasons: How often each `Reason` was given, over all sites and queries.
     """
