@@ -19,7 +19,6 @@ from benchmarks.support import print_table, public, run_parts
 from fedpc import Result, boss, pc, with_effects
 from fedpc_coordinator import Federation
 from fedpc_sites import Policy, SiteSettings, read_dictionary
-from tests.study.harness import Consortium
 
 POLICY = Policy(questions=("test", "score", "effect"))
 HEART_NAMES = (
@@ -78,13 +77,16 @@ def compare(name: str, files: dict, settings: SiteSettings, options, dictionary=
                     if masked:
                         continue
                     yield "effects", *effects(*(with_effects(graph, it) for it in (sites, free)))
-                if not options.quick:
-                    yield by_scores(study, [*compress(free.variables, free.coverage.all(axis=0))])
+        if not options.quick:
+            yield by_scores((*compress(free.variables, free.coverage.all(axis=0)),))
 
-    def by_scores(study: Consortium, shared: list[str]) -> tuple[object, ...]:
-        with study.open(use=shared) as sites, local(use=shared) as free:
+    def by_scores(shared: tuple[str, ...]) -> tuple[object, ...]:
+        with scratch_study(dictionary=dictionary) as study, local(use=shared) as free:
+            for site, file in files.items():
+                study.serve(site, file, Policy(variables=shared), settings=settings)
             knowledge = dictionary and dictionary.knowledge(free.variables, None)
-            graphs = [boss(it, knowledge=knowledge) for it in (sites, free)]
+            search = partial(boss, knowledge=knowledge)
+            graphs = study.run(search), search(free)
         return f"BOSS, {len(shared)} shared variables", *cost(*graphs)
 
     by_site = dict.fromkeys(files, settings)

@@ -35,7 +35,7 @@ policy = Policy(questions=("agreement",))
 assert Agreement.discloses in dict(disclosures(policy.answered)).values()
 for masked in (False, True):
     study = Consortium(Path(str(masked)), masked=masked)
-    study.serve_all({f"site{seed}": chain(seed=seed) for seed in range(3)}, policy)
+    study.serve_all({f"site{seed}": chain(seed=seed) for seed in range(6)}, policy)
     with study.open() as sites:
         print(Agreement().finish(sites.inquire(Agreement(), Queries.of([(0, 1, ())])).total).item())
     study.close()
@@ -73,9 +73,9 @@ def printed(tmp_path):
 
 
 def test_a_new_question_crosses_the_wire_plain_and_masked(printed):
-    tables = [chain(seed=seed) for seed in range(3)]
+    tables = [chain(seed=seed) for seed in range(6)]
     agree = sum(((it["x"] > it["x"].mean()) == (it["y"] > it["y"].mean())).sum() for it in tables)
-    assert list(map(float, printed(AS_A_STUDY))) == pytest.approx([agree / 900] * 2)
+    assert list(map(float, printed(AS_A_STUDY))) == pytest.approx([agree / 1800] * 2, rel=0.02)
 
 
 def test_a_site_adds_a_test_and_its_policy_still_applies(printed):

@@ -66,6 +66,17 @@ def test_who_has_the_rare_diagnosis(policy, candidates):
     assert sum(would_say_the_same(table(it), policy, heard) for it in range(60)) == candidates
 
 
+def test_two_patients_in_a_rare_level_cannot_be_told_from_those_in_the_commonest():
+    age = np.random.default_rng(0).normal(size=90)
+    ward = np.where(age > 0.5, "b", "a")
+    rare = ward.copy()
+    rare[np.argsort(age)[:2]] = "c"
+    for policy in (LOOSE, DEFAULT):
+        heard = overheard({"age": age, "ward": rare}, policy)
+        assert heard[0][1].samples.all()
+        assert would_say_the_same({"age": age, "ward": ward}, policy, heard) == (policy is DEFAULT)
+
+
 def pearson(n, x, y, both):
     with np.errstate(all="ignore"):
         return n * (n * both - x * y) ** 2.0 / (1.0 * x * y * (n - x) * (n - y))

@@ -13,6 +13,11 @@ from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.notes import TOPICS
 from fedpc_sites.boundary.policy import Policy
 
+_SUPPRESSED = {
+    Reason.CONSTANT: "too few people differ from the rest, so nothing is answered about that",
+    Reason.RARE_LEVEL: "a level has too few people, who are counted in the commonest level",
+}
+
 
 def disclosures(questions: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Yield each occasion on which a site that answers these questions says something, and what."""
@@ -70,8 +75,8 @@ def floored_columns(site: Description, reasons: Ints) -> Iterator[str]:
         hit = reasons == reason
         names = (printable(it.name) for it in compress(site.variables, hit.any(axis=0)))
         where = f" in {hit.any(axis=1).sum()} of {len(hit)} samples" * (len(hit) > 1)
-        why = "too few people differ from the rest" * (reason == Reason.CONSTANT)
-        yield f"A floor affects {_names(names)}{where}: {why or Reason(reason).explanation}."
+        why = _SUPPRESSED.get(reason) or Reason(reason).explanation
+        yield f"A floor affects {_names(names)}{where}: {why}."
 
 
 def _names(names: Iterable[str]) -> str:

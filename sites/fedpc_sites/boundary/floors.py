@@ -17,6 +17,8 @@ from fedpc_sites.boundary.support import smallest_cells, support_of
 from fedpc_sites.design.sample import Sample
 
 _DEFAULT = Policy()
+# The largest share of a column that may be moved out of rare levels.
+_MOST_MERGED = 0.05
 
 
 class _Columns(NamedTuple):
@@ -53,8 +55,8 @@ class Floors:
         self._apply = bool(policy.min_rows or any(floors))
 
     def visible(self, sample: Sample) -> Sample:
-        """Return the sample with its nearly constant columns made constant."""
-        return (self._policy.min_level > 1 and sample.derived(self._flattened)) or sample
+        """Return the sample with rare levels merged, and nearly constant columns made constant."""
+        return (self._policy.min_level > 1 and sample.derived(self._suppressed)) or sample
 
     def of_columns(self, sample: Sample) -> Ints:
         """Return for each column the `Reason` why it falls short by itself."""
@@ -127,16 +129,30 @@ class Floors:
         alone = np.arange(size, dtype=np.int32)[:, None]
         reasons = self._reasons(sample, alone, np.zeros(size), levels)[0] * sample.usable
         # A column that no question can use is a loss, however few people cause it.
-        reasons[reasons == Reason.RARE_LEVEL] = Reason.POLICY_RARE_LEVEL
+        for column in np.flatnonzero(reasons == Reason.RARE_LEVEL):
+            if np.isin(sample.values[column], self._rare(sample, column)[0]).mean() > _MOST_MERGED:
+                reasons[column] = Reason.POLICY_RARE_LEVEL
         widths = np.where(sample.discrete, levels - 1, 1) * sample.usable
         people = sample.rows if sample.units is None else len(np.unique(sample.units))
         whole = not reasons.any() and sample.usable.all() and not np.isnan(sample.values).any()
         return _Columns(people, reasons, np.append(levels, 0), np.append(widths, 0), whole)
 
-    def _flattened(self, sample: Sample) -> Sample | None:
-        """No computation sees these columns, so not even a reason can tell of their few people."""
-        rare = self.of_columns(sample)[:, None] == Reason.CONSTANT
-        if not rare.any():
+    def _rare(self, sample: Sample, column: int) -> tuple[Floats, float]:
+        """Return the values of a discrete column that too few people have, and the commonest."""
+        person = np.arange(sample.rows) if sample.units is None else sample.units
+        pairs = np.array([sample.values[column], person])[:, ~np.isnan(sample.values[column])]
+        values, people = np.unique(np.unique(pairs, axis=1)[0], return_counts=True)
+        return values[people < self._policy.min_level], values[people.argmax()]
+
+    def _suppressed(self, sample: Sample) -> Sample | None:
+        """No computation sees these few people's values, so not even a reason can tell of them."""
+        reasons = self.of_columns(sample)
+        if not np.isin(reasons, (Reason.CONSTANT, Reason.RARE_LEVEL)).any():
             return None
-        values, *others = (np.where(rare, 0.0, it) for it in (sample.values, *sample.imputations))
-        return replace(sample, values=values, imputations=tuple(others))
+        flat = reasons[:, None] == Reason.CONSTANT
+        tables = [np.where(flat, 0.0, it) for it in (sample.values, *sample.imputations)]
+        for column in np.flatnonzero(reasons == Reason.RARE_LEVEL):
+            rare, commonest = self._rare(sample, column)
+            for table in tables:
+                table[column, np.isin(table[column], rare)] = commonest
+        return replace(sample, values=tables[0], imputations=tuple(tables[1:]))
