@@ -94,3 +94,14 @@ def test_a_bootstrap_resumes_among_its_halves(consortium, tables, monkeypatch):
     assert cut.confidence is None and has_journal(consortium)
     assert consortium.run(averaged).confidence == whole.confidence
     assert consortium.spent("site1") == 2 * cost
+
+
+def test_the_run_file_of_a_study_resumes_it(consortium, tables, monkeypatch):
+    consortium.serve_all(tables)
+    monkeypatch.chdir(consortium.folder)
+    (consortium.folder / "tiers.txt").write_text("/knowledge\naddtemporal\n1 X2\n2 X1\n")
+    words = "--study", "study", "--knowledge", "tiers.txt", "--max-tests", 30, "--fresh"
+    assert run("learn", *words, "--wait", WAIT, "--out", "out").status == 0
+    monkeypatch.chdir("out")
+    again = run("learn", "--config", "run.toml", "--max-tests", 100_000)
+    assert again.status == 0 and "Resuming" in again.err and Result.load(".").complete

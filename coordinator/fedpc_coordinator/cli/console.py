@@ -14,6 +14,7 @@ import click
 
 from fedpc.base.names import counted, printable
 from fedpc.base.outputs import Outputs
+from fedpc_coordinator.cli.run_file import run_file
 from fedpc_sites.commandline import exit_if_terminated, warn
 
 if TYPE_CHECKING:
@@ -117,14 +118,17 @@ def publish(
     site_evidence: bool = True,
 ) -> Path:
     """Pass on a result's warnings, write it with its report, and return the folder."""
-    from fedpc_coordinator.report.outputs import write_run
+    from fedpc_coordinator.report.outputs import drop_partial, partial_folder, write_run
 
     print_diagnostics(result.diagnostics)
     finished = result.complete and not cut_short
-    folder = write_run(result, outputs, finished=finished, atlas=atlas, site_evidence=site_evidence)
-    if folder != outputs.folder:
-        click.echo(f"The finished result stays. This partial one goes to {folder}.", err=True)
-    return folder
+    place = outputs if finished else partial_folder(outputs)
+    if place is not outputs:
+        click.echo(f"The finished result stays. This partial one goes to {place.folder}.", err=True)
+    write_run(result, place, run_file(place), atlas=atlas, site_evidence=site_evidence)
+    if finished:
+        drop_partial(outputs)
+    return place.folder
 
 
 def summarise(result: "Result", folder: Path) -> None:

@@ -9,11 +9,12 @@ import cloup
 from fedpc.base.errors import InputError
 from fedpc.base.names import counted
 from fedpc_coordinator.cli import console
+from fedpc_coordinator.cli.run_file import Repeatable, config_option
 from fedpc_coordinator.cli.sites import checked_atlas, open_sites, site_options
 from fedpc_sites.commandline import names_option
 
 
-@cloup.command()
+@click.command(cls=Repeatable)
 @cloup.option_group(
     "The contrast",
     click.option("--graph", required=True, type=Path, metavar="FILE", help="The edges to compare."),
@@ -36,6 +37,7 @@ from fedpc_sites.commandline import names_option
     click.option(
         "--atlas", type=Path, metavar="FILE", help="Names and coordinates of brain regions."
     ),
+    config_option,
 )
 @site_options
 def contrast(

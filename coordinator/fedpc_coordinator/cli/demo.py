@@ -6,15 +6,17 @@ import click
 
 from fedpc.base.choices import RUNTIMES
 from fedpc_coordinator.cli import console
+from fedpc_coordinator.cli.run_file import Repeatable, config_option
 from fedpc_coordinator.cli.sites import choice_option
 
 
-@click.command()
+@click.command(cls=Repeatable)
 @click.option("--out", type=Path, metavar="DIR", help="Also write the result and its report here.")
 @console.force_option
 @click.option("--overlap", is_flag=True, help="Show DCI on sites that measure different variables.")
 @choice_option("--runtime", RUNTIMES, "Where the sites run.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Simulate other data.")
+@config_option
 def demo(out: Path | None, force: bool, overlap: bool, runtime: str, seed: int) -> None:
     """Simulate sites, learn their graph, and compare it with the truth."""
     from fedpc_coordinator.demos.federated import federated

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import cloup
 from cloup import option_group
 
 from fedpc.base.choices import METHODS
 from fedpc.base.errors import InputError
 from fedpc_coordinator.cli import console
 from fedpc_coordinator.cli.estimate import standardised_option
+from fedpc_coordinator.cli.run_file import Repeatable, config_option
 from fedpc_coordinator.cli.sites import checked_atlas, choice_option, open_sites, site_options
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _ONLY_FOR = {
 _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_tests", "threshold")
 
 
-@cloup.command()
+@click.command(cls=Repeatable)
 @option_group(
     "A first run",
     click.option(
@@ -49,6 +49,7 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_t
     ),
     click.option("--knowledge", type=Path, metavar="FILE", help="Tiers and edges, as for Tetrad."),
     click.option("--effects", is_flag=True, help="Give each edge a sign and a size."),
+    config_option,
 )
 @option_group(
     "Tuning the search",
@@ -138,6 +139,7 @@ def learn(
     fedpc learn north.csv south.csv --out run  # then open run/report.html
     fedpc learn data/* --exclude id --out run  # leave a column out
     fedpc learn --study study --out run        # sites at other institutions
+    fedpc learn --config run/run.toml          # make that result again
     """
     import fedpc
 

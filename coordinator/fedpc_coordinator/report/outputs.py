@@ -1,5 +1,6 @@
 """Which files a result gets, and writing them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,20 +40,32 @@ def claim_folder(folder: Path, command: str, force: bool) -> Outputs:
 
 
 def write_run(
-    result: Result, outputs: Outputs, *, finished: bool, atlas: StrPath | None, site_evidence: bool
-) -> Path:
-    """Write result.json with all that shows it, and return the folder that has them.
-
-    A result that is not `finished` goes into a subfolder, if it would replace one that is.
-    """
-    files = {FILE_NAME: result.to_json(), **_views(result, atlas, site_evidence)}
-    beside = replace(outputs, folder=outputs.folder / PARTIAL, adopted=())
-    if not finished and (earlier := _stored(outputs.folder)) and earlier.complete:
-        outputs = beside
+    result: Result,
+    outputs: Outputs,
+    others: Mapping[str, str],
+    *,
+    atlas: StrPath | None,
+    site_evidence: bool,
+) -> None:
+    """Write result.json, all that shows it, and the `others`."""
+    files = {FILE_NAME: result.to_json(), **_views(result, atlas, site_evidence), **others}
     outputs.write(files, outdated=_FILES)
-    if finished and beside.owns(FILE_NAME):
-        beside.write({}, outdated=_FILES)
-    return outputs.folder
+
+
+def partial_folder(outputs: Outputs) -> Outputs:
+    """Return the place for a partial result: a subfolder, if it would replace a finished one."""
+    earlier = _stored(outputs.folder)
+    return _beside(outputs) if earlier and earlier.complete else outputs
+
+
+def drop_partial(outputs: Outputs) -> None:
+    """Remove the partial result that a finished one has made needless."""
+    if (beside := _beside(outputs)).owns(FILE_NAME):
+        beside.write({}, outdated=[file.name for file in beside.folder.iterdir()])
+
+
+def _beside(outputs: Outputs) -> Outputs:
+    return replace(outputs, folder=outputs.folder / PARTIAL, adopted=())
 
 
 def write_outputs(
