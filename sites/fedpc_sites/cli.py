@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import cloup
 
 from fedpc.base.choices import RUNTIMES
 from fedpc.base.errors import InputError, errors_at
@@ -12,8 +13,13 @@ from fedpc_sites.commandline import dictionary_option, options, reading_options,
 
 _site_options = options(
     click.argument("source", type=click.Path(path_type=Path)),
-    click.option("--policy", "policy_file", metavar="FILE", help="The site's rules, in TOML."),
-    click.option("--settings", "settings_file", metavar="FILE", help="How to read it, in TOML."),
+    cloup.option_group(
+        "Your rules and settings",
+        click.option("--policy", "policy_file", metavar="FILE", help="The site's rules, in TOML."),
+        click.option(
+            "--settings", "settings_file", metavar="FILE", help="How to read it, in TOML."
+        ),
+    ),
     reading_options,
 )
 _state_option = click.option(
@@ -30,9 +36,14 @@ def program() -> None:
     """Take part in a study while your rows stay with you."""
 
 
-@program.command()
-@dictionary_option
-@click.option("--invitation", "invitation_file", metavar="FILE", help="Check against its terms.")
+@program.command(cls=cloup.Command)
+@cloup.option_group(
+    "What to check against",
+    dictionary_option,
+    click.option(
+        "--invitation", "invitation_file", metavar="FILE", help="Check against its terms."
+    ),
+)
 @_site_options
 def check(
     source: Path,
@@ -66,22 +77,29 @@ def check(
     holdings.require_no_departures(plan.name)
 
 
-@program.command()
-@click.option(
-    "--invitation", "invitation_file", required=True, metavar="FILE", help="From the analyst."
+@program.command(cls=cloup.Command)
+@cloup.option_group(
+    "Taking part",
+    click.option(
+        "--invitation", "invitation_file", required=True, metavar="FILE", help="From the analyst."
+    ),
+    click.option(
+        "--runtime",
+        type=click.Choice(RUNTIMES),
+        default=RUNTIMES[0],
+        show_default=True,
+        help="Where the data is held.",
+    ),
+    click.option("--once", is_flag=True, help="Exit when a run has finished."),
+    _state_option,
+    click.option("--authority", metavar="FILE", help="Also trust this certificate: your proxy's."),
+    click.option(
+        "--accept-roster", metavar="CODE", help="Masked: agree to a change at other sites."
+    ),
+    click.option(
+        "--threads", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]"
+    ),
 )
-@click.option(
-    "--runtime",
-    type=click.Choice(RUNTIMES),
-    default=RUNTIMES[0],
-    show_default=True,
-    help="Where the data is held.",
-)
-@click.option("--once", is_flag=True, help="Exit when a run has finished.")
-@_state_option
-@click.option("--authority", metavar="FILE", help="Also trust this certificate: your proxy's.")
-@click.option("--accept-roster", metavar="CODE", help="Masked: agree to a change at other sites.")
-@click.option("--threads", type=click.IntRange(1), help="Cores to use.  [default: all]")
 @_site_options
 def serve(
     source: Path,
@@ -96,7 +114,12 @@ def serve(
     settings_file: str | None,
     **reading: Any,
 ) -> None:
-    """Connect out to a study and answer its questions about SOURCE, until you stop it."""
+    """Connect out to a study and answer its questions about SOURCE, until you stop it.
+
+    \b
+    fedpc-site check data.csv --invitation north.invitation  # first, offline
+    fedpc-site serve data.csv --invitation north.invitation
+    """
     import asyncio
     from dataclasses import replace
 

@@ -23,7 +23,7 @@ _FREE_ON_RESUMING = ("study", "out", "time_limit", "max_tests", "atlas", "site_e
 
 _folder = click.argument("folder", type=Path, metavar="DIR")
 _listen = click.option(
-    "--listen", metavar="HOST[:PORT]", help="Study: where to listen, if not on loopback."
+    "--listen", metavar="HOST[:PORT]", help="Where to listen, if not on loopback."
 )
 study_options = options(
     click.option("--study", metavar="DIR", help="Ask the sites of a study, not sources."),
@@ -32,15 +32,15 @@ study_options = options(
         "--wait",
         type=click.FloatRange(0),
         metavar="SECONDS",
-        help="Study: how long sites have to join.  [default: no limit]",
+        help="How long sites have to join.  [default: no limit]",
     ),
     click.option(
         "--patience",
         type=click.FloatRange(5),
         metavar="SECONDS",
-        help="Study: how long a site may be silent.  [default: 120]",
+        help="How long a site may be silent.  [default: 120]",
     ),
-    click.option("--fresh", is_flag=True, help="Study: do not resume an unfinished run."),
+    click.option("--fresh", is_flag=True, help="Do not resume an unfinished run."),
 )
 
 
