@@ -21,12 +21,14 @@ class EdgeRules:
     """Knowledge by position. Entry [a, b] of each table speaks of the edge a -> b.
 
     `later` says that a is in a later tier than b, so that a is not even an ancestor of b.
-    `forbidden` includes those pairs.
+    `forbidden` includes those pairs. `randomised` flags the variables that have no cause, not
+    even a hidden one.
     """
 
     forbidden: Bools
     required: Bools
     later: Bools
+    randomised: Bools
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,14 @@ class Knowledge:
         forbidden: Pairs (a, b) for which there is no edge a -> b.
         required: Pairs (a, b) for which there is an edge a -> b.
         forbidden_within: Positions in `tiers` of the tiers whose members do not cause each other.
+        randomised: Variables that were assigned by chance, so that nothing causes them.
     """
 
     tiers: Sequence[Collection[str]] = ()
     forbidden: Collection[tuple[str, str]] = ()
     required: Collection[tuple[str, str]] = ()
     forbidden_within: Collection[int] = ()
+    randomised: Collection[str] = ()
 
     @classmethod
     def read(cls, path: StrPath) -> Self:
@@ -61,7 +65,7 @@ class Knowledge:
             "forbidden": sorted(map(list, self.forbidden)),
             "required": sorted(map(list, self.required)),
             "forbidden_within": sorted(self.forbidden_within),
-        }
+        } | ({"randomised": sorted(self.randomised)} if self.randomised else {})
 
     def rules(self, variables: Sequence[str]) -> EdgeRules:
         """Translate names to positions in `variables`.
@@ -84,8 +88,13 @@ class Knowledge:
         for table, pairs in ((forbidden, self.forbidden), (required, self.required)):
             for a, b in pairs:
                 table[np.ix_(matching(a), matching(b))] = True
+        randomised = np.zeros(len(variables), bool)
+        randomised[[at for name in self.randomised for at in matching(name)]] = True
+        # Whatever its tier, a variable that has no cause can be put first.
+        later[randomised] = False
+        later[np.ix_(~randomised, randomised)] = forbidden[:, randomised] = True
         np.fill_diagonal(forbidden, False)
-        rules = EdgeRules(forbidden, required, later)
+        rules = EdgeRules(forbidden, required, later, randomised)
         if self.required:
             _require_consistent(rules, variables)
         return rules

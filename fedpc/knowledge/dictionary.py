@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fedpc.knowledge.background import Knowledge
 
 Scale = Literal["continuous", "count", "binary", "ordinal", "nominal"]
+Role = Literal["", "cluster", "weights", "imputation", "follow-up", "randomised"]
 # A dictionary is shown on data holders' terminals, so its text holds no control characters.
 Text = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f-\x9f]*\Z", max_length=1000)]
 
@@ -27,6 +28,8 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
         codes: What may stand for each level in a file, if anything: 0 for "no", 1 for "yes".
         missing: What stands for "not recorded".
         tier: Nothing in a later tier causes anything in an earlier one.
+        role: What it says of how the rows were collected.
+        events: If it is a follow-up time, the binary variables that were watched for so long.
     """
 
     name: Text
@@ -39,6 +42,8 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     codes: tuple[Text, ...] = ()
     missing: tuple[Text, ...] = ()
     tier: int | None = None
+    role: Role = ""
+    events: tuple[Text, ...] = ()
 
     def __post_init__(self) -> None:
         if fault := self._fault():
@@ -47,6 +52,10 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     @property
     def is_category(self) -> bool:
         return self.kind not in ("continuous", "count")
+
+    @property
+    def is_variable(self) -> bool:
+        return self.role in ("", "randomised")
 
     @property
     def range(self) -> str:
@@ -59,6 +68,8 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     def _fault(self) -> str | None:
         if not self.name.strip():
             return "needs a name"
+        if (self.role == "follow-up") != bool(self.events):
+            return "needs its events with the role follow-up, as in 'follow-up of died'"
         if self.low is not None and self.high is not None and not self.low < self.high:
             return "needs a range that runs from low to high"
         if not self.is_category:
@@ -96,6 +107,13 @@ class Dictionary(Struct, frozen=True, forbid_unknown_fields=True):
             raise InputError("it lists no variables")
         if twice := _repeated(loose_key(entry.name) for entry in self.variables):
             raise InputError(f"it lists {twice!r} twice (case and spacing do not count)")
+        single = (it.role for it in self.variables if not it.is_variable and not it.events)
+        if twice := _repeated(single):
+            raise InputError(f"it gives two variables the role {twice}")
+        binary = {loose_key(it.name) for it in self.variables if it.kind == "binary"}
+        for event in (event for entry in self.variables for event in entry.events):
+            if loose_key(event) not in binary:
+                raise InputError(f"it has a follow-up of {event!r}, which is no binary variable")
 
     @property
     def labels(self) -> dict[str, str]:

@@ -205,9 +205,14 @@ class Code(Enum):
         "Sites disagree on the kind of {cases}. Elsewhere each is continuous.",
         "Settle it with --discrete or --continuous. In a study, each data holder does that.",
     )
+    DESIGNS_DIFFER = (
+        "{Sites}: the answers allow for {option}, and those of the other sites do not.",
+        "If the others' rows were collected in the same way, declare it in their settings too.",
+    )
     NO_SHARED_VARIABLE = (
         "{Sites}: no variable is shared with another site, so nothing is combined.",
-        "If only the names differ, `rename` them in the site's settings.",
+        "If only the names differ, `rename` them in the site's settings. If the files hold "
+        "different columns of the same people, join them by identifier into one table.",
     )
     CODED_BACKWARDS = (
         "{Sites} disagrees in sign with the rest on all the edges of {variables}.",

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from importlib import metadata
 from typing import Any
@@ -68,6 +69,9 @@ class SearchRun:
         self.level = Level(alpha, fdr)
         self.cache = cache or AnswerCache(len(self.variables))
         self.max_depth = len(self.variables) if max_depth is None else max_depth
+        if randomised := getattr(tester, "randomised", ()):
+            known = knowledge or Knowledge()
+            knowledge = replace(known, randomised={*known.randomised, *randomised})
         self.rules = (knowledge or Knowledge()).rules(self.variables)
         if max_tests is None:
             max_tests = default_budget(len(self.variables), tester.samples)

@@ -34,7 +34,7 @@ def review(plan: SitePlan, holdings: Holdings | None = None) -> RenderableType:
     rows = sum(sample.rows for sample in holdings.samples)
     notes = [f"Note: {in_words(note)}" for note in description.notes if note.topic != "gaps"]
     ruled = list(rules(policy, description))
-    if not any(finding.departs for finding in holdings.findings):
+    if holdings.is_settled:
         site = plan.site_of(holdings)
         ruled += [*site.floored, *trial_refusals(site, plan.test, policy)]
     disclosed = [f"{when}: {what}" for when, what in disclosures(policy.answered)]

@@ -57,6 +57,13 @@ def names_option(flag: str, help: str) -> Decorator:
     return click.option(flag, type=CommaSeparated(), multiple=True, callback=flatten, help=help)
 
 
+def _codes_by_column(ctx: Any, param: Any, given: tuple[str, ...]) -> dict[str, list[str]]:
+    codes: dict[str, list[str]] = {}
+    for name, _, listing in (it.rpartition("=") for it in given):
+        codes.setdefault(name or "*", []).extend(CommaSeparated().convert(listing, param, ctx))
+    return codes
+
+
 # Each of these is the key of `SiteSettings` with the same name.
 reading_options = options(
     option_group(
@@ -65,9 +72,32 @@ reading_options = options(
         names_option("--exclude", "Leave these columns out."),
         names_option("--discrete", "Treat these columns as categories."),
         names_option("--continuous", "Treat these columns as measurements."),
+        click.option(
+            "--missing",
+            multiple=True,
+            callback=_codes_by_column,
+            metavar="[NAME=]CODES",
+            help="Codes for 'not recorded', in one column or in all.",
+        ),
+        names_option("--real", "In these columns, values that look like such codes are real."),
     ),
     option_group(
         "How rows were collected",
+        click.option("--cluster", metavar="NAME", help="Rows with one value are not independent."),
+        click.option("--weights", metavar="NAME", help="Sampling weights."),
+        click.option("--imputation", metavar="NAME", help="The number of each stacked imputation."),
+        click.option(
+            "--follow-up",
+            multiple=True,
+            metavar="EVENT=TIME",
+            help="A 0/1 outcome, watched for TIME.",
+        ),
+        names_option("--randomised", "Assigned by chance, so that nothing causes them."),
+        click.option(
+            "--rows-are",
+            type=click.Choice(["independent", "serial"]),
+            help="Overrule what the data show: separate people, or a time series.",
+        ),
         click.option(
             "--one-row-per", metavar="NAME", help="Keep the first row of each identifier."
         ),

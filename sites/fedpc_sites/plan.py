@@ -1,7 +1,7 @@
 """From a plan to a site that is ready to answer."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -17,6 +17,7 @@ from fedpc_sites.reading.sources import Source, is_path, sample_files, site_name
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 
 if TYPE_CHECKING:
+    from fedpc.base.arrays import Ints
     from fedpc_sites.reading.holdings import Holdings
     from fedpc_sites.site import Site
     from fedpc_sites.study.terms import Terms
@@ -131,12 +132,12 @@ class SitePlan:
         return structs.replace(self.shared, use=use)
 
 
-def require_distinct_rows(plans: list[SitePlan]) -> None:
-    """Refuse sites of a local run whose files share rows, since that doubles their evidence."""
-    from fedpc_sites.reading.shared_rows import require_rows_of_their_own
+def require_distinct_rows(plans: list[SitePlan], marks: Callable[[str], "Ints"]) -> None:
+    """Refuse sites of a local run that share rows. `marks` gives a site's `Site.marks`."""
+    from fedpc_sites.reading.duplicates import require_rows_of_their_own
 
-    files = {plan.name: (plan.source, plan.settings) for plan in plans if is_path(plan.source)}
-    require_rows_of_their_own(files, plans[0].shared)
+    names = [plan.name for plan in plans if plan.settings.rows_are != "independent"]
+    require_rows_of_their_own({name: marks(name) for name in names if len(names) > 1})
 
 
 def usable_cores() -> int:

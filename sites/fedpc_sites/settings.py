@@ -16,15 +16,32 @@ Code = str | float
 
 
 class ColumnChoices(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """Which columns to use, and as which kind."""
+    """Which columns to use, and as what. `follow_up` maps events to times, or lists EVENT=TIME."""
 
     use: Names = ()
     exclude: Names = ()
     discrete: Names = ()
     continuous: Names = ()
+    real: Names = ()
+    randomised: Names = ()
+    follow_up: dict[str, str] | Names | str = ()
+
+    @property
+    def events(self) -> dict[str, str]:
+        """Each event, and the column that says how long it was watched for."""
+        if isinstance(given := self.follow_up, dict):
+            return given
+        pairs = [it.partition("=") for it in ([given] if isinstance(given, str) else given)]
+        if not all(event.strip() and time.strip() for event, _, time in pairs):
+            raise InputError("--follow-up takes EVENT=TIME, as in died=days.")
+        return {event.strip(): time.strip() for event, _, time in pairs}
+
+    def by_option(self) -> dict[str, Names]:
+        chosen = {key: getattr(self, key) for key in ColumnChoices.__struct_fields__}
+        return chosen | {"follow_up": tuple(self.events)}
 
     def named(self) -> Names:
-        return self.use + self.exclude + self.discrete + self.continuous
+        return sum(self.by_option().values(), ())
 
 
 class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -38,6 +55,11 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
     units: dict[str, str | Annotated[float, Meta(gt=0)]] = {}
     out_of_range: dict[str, Literal["keep", "missing"]] = {}
     absent: Names = ()
+    # How the rows were collected
+    cluster: str | None = None
+    weights: str | None = None
+    imputation: str | None = None
+    rows_are: Literal["independent", "serial"] | None = None
     # Files
     names: Names = ()
     header: bool | None = None
@@ -76,6 +98,8 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
             raise InputError("--band-pass takes two frequencies in Hz, the lower one first")
         if self.sample_column and self.sample_length:
             raise InputError("Give --sample-column or --sample-length, not both")
+        if self.cluster and self.rows_are:
+            raise InputError("Give --cluster or --rows-are, not both")
         for local, name in self.rename.items():
             if not name.strip():
                 raise InputError(f"`rename` gives {local!r} no name. To drop it, use `exclude`")
@@ -102,14 +126,15 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
             raise InputError(f"Settings file {os.fspath(path)!r}: {error}.") from None
 
     def over(self, other: "SiteSettings") -> "SiteSettings":
-        """Fill in the keys that are not set here from other settings. Exclusions add up."""
+        """Fill in the keys not set here from other settings. Exclusions and codes add up."""
         unset = SiteSettings()
         own = {
             key: getattr(self, key)
             for key in self.__struct_fields__
             if getattr(self, key) != getattr(unset, key)
         }
-        return msgspec.structs.replace(other, **own | {"exclude": self.exclude + other.exclude})
+        own |= {"exclude": self.exclude + other.exclude, "missing": other.missing | self.missing}
+        return msgspec.structs.replace(other, **own)
 
     def split(self) -> tuple["SiteSettings", ColumnChoices]:
         """Return the settings without their choices of columns, and those choices."""

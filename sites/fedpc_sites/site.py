@@ -22,6 +22,7 @@ from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.design.subsampling import half_of
 from fedpc_sites.independence.catalogue import site_test
+from fedpc_sites.reading.duplicates import marks_of
 
 # Handing work to a thread pays once it is about this many tests of a correlation.
 _WORTH_A_THREAD = 4000
@@ -88,6 +89,11 @@ class Site:
             half = self._half(draw, self.description.tests[question.test].serial)
             reply.fill(chosen, self._answer_from(half, Request(question, queries[chosen])))
         return reply
+
+    def marks(self) -> Ints:
+        """Digest the rows, for a local run that could read the files anyway. No study asks."""
+        names = [variable.name for variable in self.description.variables]
+        return np.hstack([marks_of(sample.values, names, ()) for sample in self._samples])
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

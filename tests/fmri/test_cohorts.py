@@ -6,10 +6,8 @@ import pytest
 
 from fedpc import InputError
 from fedpc_sites.boundary.notes import Note
-from fedpc_sites.reading.shared_rows import require_rows_of_their_own
-from fedpc_sites.settings import ColumnChoices, SiteSettings
 from tests.fmri.sites import held, write_tsv
-from tests.support import chain, run, verdict
+from tests.support import chain, learn, run, verdict
 
 
 def series(seed, rows=60):
@@ -81,7 +79,7 @@ def test_stacked_samples_are_matched_by_their_column_or_place(tmp_path):
 def test_a_phenotypes_missing_code_is_warned_of_and_can_be_declared(tmp_path):
     write_series(tmp_path, "sub-1.tsv", "sub-2.tsv", "sub-3.tsv")
     (tmp_path / "participants.tsv").write_text("id\tFIQ\n1\t-9999\n2\t101\n3\t90\n")
-    assert Note("missing-codes", ("FIQ",)) in held(tmp_path).description.notes
+    assert Note("coded-phenotypes", ("FIQ",)) in held(tmp_path).description.notes
     declared = held(tmp_path, missing={"fiq": -9999})
     assert not declared.description.notes
     assert [sample.phenotypes for sample in declared.samples] == [{}, {"FIQ": 101}, {"FIQ": 90}]
@@ -164,22 +162,20 @@ def test_rows_that_agree_by_chance_all_count():
 def test_check_points_at_a_spike(tmp_path):
     write_series(tmp_path, "sub-1_timeseries.tsv", "sub-2_timeseries.tsv")
     assert held(tmp_path).remarks == []
-    spiked = series(2)
-    spiked.loc[41, ["x", "y"]] += 25
+    spiked = series(2).rolling(5).mean()[4:]
+    spiked.loc[45, ["x", "y"]] += 25
     write_tsv(spiked, tmp_path / "sub-3_timeseries.tsv")
-    shown = " ".join(run("check", tmp_path, program="fedpc-site").out.split())
-    assert "sub-3_timeseries.tsv (row 42, in 2 variables)" in shown
-    smooth = series(2).rolling(5).mean()[4:]
-    smooth.loc[20] += 100
-    notes = [held(table).description.notes for table in (smooth, spiked)]
+    shown = run("check", tmp_path, "--rows-are", "serial", program="fedpc-site").out
+    assert "sub-3_timeseries.tsv (row 42, in 2 variables)" in " ".join(shown.split())
+    notes = [
+        held(table).description.notes for table in (spiked, spiked.sample(frac=1, random_state=0))
+    ]
     assert [Note("spikes", count=1) in own for own in notes] == [True, False]
 
 
 def test_sites_of_a_local_run_may_not_share_rows(tmp_path):
     write_series(tmp_path, "north.tsv", "south.tsv")
     pd.concat([series(2), series(1)]).to_parquet(tmp_path / "pooled.parquet")
-    sites = {file.stem: (file, SiteSettings()) for file in tmp_path.iterdir()}
     with pytest.raises(InputError, match="'pooled' and 'south'"):
-        require_rows_of_their_own(sites, ColumnChoices())
-    del sites["south"]
-    require_rows_of_their_own(sites, ColumnChoices())
+        learn(sorted(tmp_path.iterdir()))
+    assert learn([tmp_path / "north.tsv", tmp_path / "pooled.parquet"]).complete

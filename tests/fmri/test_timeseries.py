@@ -75,14 +75,15 @@ def test_only_autocorrelated_rows_under_another_test_are_warned_of():
         return any("--test timeseries" in warning for warning in learn([table], test=test).warnings)
 
     series = smooth(np.random.default_rng(4), 0.6, (200, 4))
-    assert warned(series, "auto")
+    assert warned(series, "fisher-z")
+    assert not warned(series, "auto")
     assert not warned(series, "timeseries")
-    assert not warned(chain(), "auto")
+    assert not warned(chain(), "fisher-z")
 
 
 def test_the_warning_on_public_data(public_data):
     def warned(sources, **options):
-        warnings = learn(sources, {"max_depth": 0}, **options).warnings
+        warnings = learn(sources, {"max_depth": 0}, test="fisher-z", **options).warnings
         return any("--test timeseries" in warning for warning in warnings)
 
     assert warned([public_data / "abide" / "NYU"])

@@ -10,7 +10,7 @@ import pytest
 from fedpc import InputError
 from fedpc_sites.reading.missing_codes import likely_missing_codes
 from tests.reading.support import column, held, kinds, saved, topics
-from tests.support import learn, pairs
+from tests.support import learn
 
 RNG = np.random.default_rng(0)
 CLEAN = pd.DataFrame(
@@ -184,16 +184,11 @@ def test_a_mark_that_nothing_settles_is_an_error(tmp_path):
 
 
 @pytest.mark.parametrize("codes", [["250.0", "250.00"], ["7", "07"]])
-def test_codes_that_spell_one_number_are_noted_and_can_be_kept(passed, codes):
+def test_codes_that_spell_one_number_must_be_declared(passed, codes):
     file = passed(CLEAN.assign(code=[*codes, "401.9", "401.9"] * 50))
-    assert topics(held(file))["spellings"] == ("code",)
+    with pytest.raises(InputError, match="'code' spells one number in several ways"):
+        held(file)
     assert len(set(column(held(file, discrete=["code"]), "code"))) == 3
-
-
-def test_whole_numbers_that_may_be_codes_are_pointed_out():
-    frame = CLEAN.assign(region=RNG.integers(1, 16, 200))
-    assert topics(held(frame))["many-codes"] == ("region",)
-    assert "many-codes" not in topics(held(frame, continuous=["region"]))
 
 
 @pytest.mark.parametrize(
@@ -217,10 +212,27 @@ def test_likely_missing_codes(values, codes):
 
 
 @pytest.mark.parametrize("code", [-9, -11, 1000, -(2**31)])
-def test_an_undeclared_code_is_warned_of(code):
+def test_an_undeclared_code_stops_the_run(code):
     frame = CLEAN.assign(weight=CLEAN.weight.mask(CLEAN.index < 4, code))
-    assert topics(held(frame))["missing-codes"] == ("weight",)
-    assert "missing-codes" not in topics(held(frame, missing={"weight": code}))
+    with pytest.raises(InputError, match=r"--missing weight=CODE.*--real weight"):
+        learn([frame])
+    assert np.isnan(column(held(frame, missing={"weight": code}), "weight")).sum() == 4
+    assert held(frame, real=["weight"]).is_settled
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        CLEAN.weight.mask(CLEAN.index < 40, 0),
+        CLEAN.age.mask(CLEAN.index == 3, 888),
+        CLEAN.age.clip(upper=50).mask(CLEAN.index == 3, 99),
+        RNG.choice([1, 2, 4, 8], 200),
+        RNG.poisson(3, 200) - 1,
+        RNG.lognormal(0, 2, 200).round(),
+    ],
+)
+def test_real_zeros_and_honest_outliers_run(values):
+    assert held(CLEAN.assign(other=values)).is_settled
 
 
 WIDE = pd.DataFrame(RNG.standard_normal((50, 8)), columns=list("abcdefgh"))
@@ -247,21 +259,6 @@ def test_a_summary_is_named_as_one(tmp_path, text):
 
 def test_a_square_table_of_observations_is_read():
     assert held(WIDE[:8]).samples[0].rows == 8
-
-
-@pytest.mark.parametrize(("name", "form"), [("patient_id", int), ("Subject", "P{}".format)])
-def test_repeated_identifiers_are_warned_of_and_one_row_can_be_taken(name, form):
-    people = RNG.permutation(np.repeat(np.arange(50), 5))
-    visits = WIDE.iloc[people] + RNG.normal(0, 0.1, (250, 8))
-    visits[name] = list(map(form, people))
-    assert "repeats" in topics(held(visits))
-    assert "repeats" in topics(held(visits, exclude=[name]))
-    first = held(visits, one_row_per=name)
-    assert "repeats" not in topics(first)
-    assert_same(first, held(visits.drop_duplicates(name).drop(columns=name)))
-    assert len(pairs(learn([visits], one_row_per=name))) < len(
-        pairs(learn([visits], exclude=[name]))
-    )
 
 
 def test_a_long_file_may_change_its_types_and_encoding_far_down(tmp_path):

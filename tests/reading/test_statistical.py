@@ -76,7 +76,7 @@ def test_a_number_that_is_labelled_as_missing_is_warned_of(tmp_path):
     labels = {"pain": {8: "Don't know"}}
     file = tmp_path / "site.dta"
     pyreadstat.write_dta(FRAME.assign(pain=REGION % 9), file, variable_value_labels=labels)
-    assert topics(held(file))["missing-codes"] == ("pain",)
+    assert held(file).coded == ["pain"]
 
 
 def test_a_transport_file_that_passed_through_pandas(tmp_path):

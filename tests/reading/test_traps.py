@@ -71,7 +71,7 @@ def test_unnamed_columns_of_different_widths_are_warned_of():
         return "by position" in " ".join(learn(list(arrays)).warnings)
 
     assert warned(FRAME.to_numpy(), FRAME.to_numpy()[:, 1:])
-    assert not warned(FRAME.to_numpy(), FRAME.to_numpy()[::2])
+    assert not warned(FRAME.to_numpy()[1::2], FRAME.to_numpy()[::2])
 
 
 def test_a_missing_code_in_single_precision():

@@ -54,6 +54,7 @@ class Federation:
     Attributes:
         question: What `ask` and `test` put to the sites.
         dictionary: The variables that the sites are held to, if any were agreed.
+        randomised: The variables that were assigned by chance. Every search takes note of them.
     """
 
     def __init__(
@@ -72,6 +73,7 @@ class Federation:
             self._close = weakref.finalize(self._runtime, stack.pop_all().close)
         self.variables: tuple[str, ...] = self._roster.variables
         self.dictionary: Dictionary | None = self._runtime.dictionary
+        self.randomised = self._roster.randomised
         self.coverage: Bools = self._roster.coverage
         self.resumption = self._runtime.resumption
         self.samples: int = self._roster.samples
@@ -218,6 +220,7 @@ class Federation:
         """Put any question to the sites that hold each query's variables."""
         if not self._close.alive:
             raise RunError("This federation is closed. Use it inside its `with` block.")
+        self._roster.require_design_honoured(question, queries)
         if question.uses_test:
             self._roster.require_suited(question, queries)
         self._asked[question.name] = question.discloses
@@ -295,6 +298,12 @@ class Federation:
             record.units = self._roster.by_variable(self.dictionary.units)
         if any(cleaning.values()):
             record.settings["cleaning"] = cleaning
+        designs = {
+            name: [*it.design, *["time series"] * it.serial]
+            for name, it in runtime.descriptions.items()
+        }
+        if any(designs.values()):
+            record.settings["design"] = designs
         if runtime.masked_sum:
             record.settings["masked"] = True
         for name, tally in tallies.items():

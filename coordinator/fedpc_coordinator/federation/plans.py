@@ -86,7 +86,7 @@ def preview_columns(plans: list[SitePlan]) -> list[str] | None:
 
 
 def require_choices_known(choices: ColumnChoices, sites: Collection[Description]) -> None:
-    """Refuse a name in --use, --exclude, --discrete or --continuous that no site has."""
+    """Refuse a name in --use, --discrete or the like that no site has."""
     lacking = [
         {name for note in site.notes if note.topic == "unknown" for name in note.columns}
         for site in sites
@@ -98,9 +98,8 @@ def require_choices_known(choices: ColumnChoices, sites: Collection[Description]
 
 
 def _require_columns(choices: ColumnChoices, columns: list[str]) -> None:
-    for option in ColumnChoices.__struct_fields__:
-        if named := getattr(choices, option):
-            locate(named, columns, where=f"--{option}")
+    for option, named in choices.by_option().items():
+        locate(named, columns, where=f"--{option.replace('_', '-')}")
 
 
 def _digest(file: Path) -> bytes | Path:

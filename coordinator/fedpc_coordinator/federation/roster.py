@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -53,6 +54,9 @@ class Roster:
                 self.positions[row, at], self.held[at][site] = position, variable
         self.coverage: Bools = self.positions >= 0
         self.discrete = self._never(lambda variable: variable.kind == "continuous")
+        self._timed = self._declared_by_all("--follow-up", lambda variable: variable.timed)
+        randomised = self._declared_by_all("--randomised", lambda variable: variable.randomised)
+        self.randomised = tuple(compress(self.variables, randomised))
         self._never_numeric = self._never(lambda variable: variable.numeric)
         self._never_discrete = self._never(lambda variable: variable.kind == "discrete")
 
@@ -115,6 +119,43 @@ class Roster:
                 f"and these are not: {names}. Use --test auto, or --exclude them"
                 + ("." if needs_numbers else ", or declare them --discrete.")
             )
+
+    def require_design_honoured(self, question: Question, queries: Queries) -> None:
+        """Refuse a question whose answer would ignore how the rows were collected."""
+        if question.name in self.traits(question.test).honours_design:
+            return
+        for name, site in self.descriptions.items():
+            ignored = [it for it in site.design if it != "follow-up"]
+            if "follow-up" in site.design and not queries.within(~self._timed).all():
+                ignored.append("follow-up")
+            if not ignored:
+                continue
+            able = [test for test, it in site.tests.items() if question.name in it.honours_design]
+            what = (
+                "A search by scores"
+                if question.name == "score"
+                else f"The question {question.name!r}"
+            )
+            remedy = "Use `fedpc learn --method pc` with the default test and combiner."
+            if able:
+                what, remedy = f"The test {question.test}", f"Use --test {' or '.join(able)}."
+            once = " Or keep one row of each cluster with --one-row-per at the site."
+            raise InputError(
+                f"{what} cannot allow for the design of site {name!r}: "
+                f"{listed(f'--{it}' for it in ignored)}. {remedy}{once * (ignored == ['cluster'])}"
+            )
+
+    def _declared_by_all(self, option: str, quality: Callable[[Variable], bool]) -> Bools:
+        """Flag the variables with a role, on which all the sites that hold one must agree."""
+        for name, held in zip(self.variables, self.held, strict=True):
+            lacking = [site for site, variable in held.items() if not quality(variable)]
+            if 0 < len(lacking) < len(held):
+                raise InputError(
+                    f"The sites disagree on the design: {name!r} has {option} at "
+                    f"{listed(sorted(held.keys() - lacking))}, but not at {listed(lacking)}. "
+                    "Declare it at all of them or at none."
+                )
+        return self._never(lambda variable: not quality(variable))
 
     def _never(self, quality: Callable[[Variable], bool]) -> Bools:
         return np.array([bool(held) and not any(map(quality, held.values())) for held in self.held])

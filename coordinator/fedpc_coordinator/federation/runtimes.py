@@ -77,7 +77,6 @@ def start_sites(
         if plans[0].test not in TESTS:
             require_choice("test", plans[0].test, installed_tests())
         require_distinct_files(plans)
-        require_distinct_rows(plans)
         if runtime == "ray" and (columns := preview_columns(plans)) and check_names:
             check_names(columns)
     starting = _on_ray(plans, threads, address) if runtime == "ray" else _in_process(plans, threads)
@@ -114,6 +113,7 @@ def _in_process(plans: list[SitePlan], threads: int | None) -> Iterator[_Started
         for plan in plans:
             sites[plan.name] = replace(plan, threads=threads or usable_cores()).open()
             stack.callback(sites[plan.name].close)
+        require_distinct_rows(plans, lambda name: sites[name].marks())
         yield (
             {name: site.description for name, site in sites.items()},
             lambda requests: {name: sites[name].answer(asked) for name, asked in requests.items()},
@@ -139,7 +139,8 @@ def _on_ray(plans: list[SitePlan], threads: int | None, address: str | None) -> 
         except InputError as error:
             pinning = " On a cluster, a site's files are read on the node with resource site:NAME."
             raise InputError(f"{error}{pinning * bool(address)}") from None
-
+        if not address:
+            require_distinct_rows(plans, lambda name: actors[name].marks())
         seconds = {"start": running - started, "load": time.perf_counter() - running}
         yield descriptions, partial(_fan_out, actors), seconds
 

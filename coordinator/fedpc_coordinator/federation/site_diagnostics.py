@@ -15,8 +15,7 @@ from fedpc_sites.boundary.messages import Traits
 def site_diagnostics(roster: Roster, test: str, asked: Collection[str]) -> Iterator[Diagnostic]:
     """Yield the diagnostics for a run that has `asked` the questions of these names."""
     traits = roster.traits(test)
-    by_subject = any(question_type(name).by_subject for name in asked)
-    yield from from_notes(roster.descriptions, _beside_the_point(roster, traits, by_subject))
+    yield from from_notes(roster.descriptions, _beside_the_point(roster, traits, asked))
     if traits.serial and "test" in asked and roster.samples > 1:
         yield Code.ANY_SUBJECT()
     if variants := [names for names in roster.spellings.values() if len(names) > 1]:
@@ -30,14 +29,15 @@ def site_diagnostics(roster: Roster, test: str, asked: Collection[str]) -> Itera
         yield Code.NO_SHARED_VARIABLE(sites=apart)
 
 
-def _beside_the_point(roster: Roster, traits: Traits, by_subject: bool) -> set[str]:
+def _beside_the_point(roster: Roster, traits: Traits, asked: Collection[str]) -> set[str]:
     """Return the topics of the notes that do not matter to this run."""
     quiet = {"gaps", "unknown"}
-    if by_subject:
-        quiet |= {"autocorrelated", "skewed", "curved", "spikes"}
+    by_subject = any(question_type(name).by_subject for name in asked)
+    if by_subject or set(asked) <= set(traits.honours_design):
+        quiet |= {"autocorrelated", "spikes"}
     if traits.serial:
         quiet.add("autocorrelated")
-    if not traits.linear:
+    if by_subject or not traits.linear:
         quiet |= {"skewed", "curved"}
     # Columns without names are a danger only where the sites differ in width.
     widths = {
@@ -48,6 +48,10 @@ def _beside_the_point(roster: Roster, traits: Traits, by_subject: bool) -> set[s
 
 
 def _disagreements(roster: Roster) -> Iterator[Diagnostic]:
+    for design in ("cluster", "weights", "imputation"):
+        having = [name for name, site in roster.descriptions.items() if design in site.design]
+        if 0 < len(having) < len(roster.descriptions):
+            yield Code.DESIGNS_DIFFER(sites=having, option=f"--{design}")
     disputed = {}
     for name, held in zip(roster.variables, roster.held, strict=True):
         discrete = [site for site, variable in held.items() if variable.kind == "discrete"]

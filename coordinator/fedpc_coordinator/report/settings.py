@@ -28,6 +28,8 @@ def _knowledge_rows(knowledge: dict[str, list[Any]]) -> Iterator[tuple[str, str]
         is_closed = at in knowledge.get("forbidden_within", ())
         if tier:
             yield f"tier {at + 1}", _written(tier) + " (no edges within)" * is_closed
+    if randomised := knowledge.get("randomised"):
+        yield "randomised", _written(randomised)
     for rule in ("forbidden", "required"):
         if pairs := knowledge.get(rule):
             yield rule, ", ".join(" → ".join(pair) for pair in pairs)

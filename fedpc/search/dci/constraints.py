@@ -69,7 +69,12 @@ class Problem:
         node = {variable: at for at, variable in enumerate(variables.tolist())}
         pairs = np.ix_(variables, variables)
         known = run.rules
-        rules = EdgeRules(known.forbidden[pairs], known.required[pairs], known.later[pairs])
+        rules = EdgeRules(
+            known.forbidden[pairs],
+            known.required[pairs],
+            known.later[pairs],
+            known.randomised[variables],
+        )
         observed = np.ascontiguousarray([view.observed[variables] for view in views])
         separated = np.array([view.separated()[pairs] for view in views])
         overruled = list(_joined_by_required_edges(rules, observed, separated))

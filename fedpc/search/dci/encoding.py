@@ -46,6 +46,7 @@ class Encoding:
         above = np.triu_indices(len(candidates), 1)
         formula.add_each(-self.ancestor[above], -self.ancestor.T[above])
         formula.add_each(self.arc[rules.required])
+        formula.add_each(-head_at_a[rules.randomised[a]])
         formula.add_each(-arc, self.ancestor[a, b])
         # Ancestry is passed on along every edge. Saying so of each view's edges too is implied,
         # and lets the solver refute a cycle without knowing the routes through hidden nodes.

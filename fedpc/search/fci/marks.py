@@ -83,6 +83,10 @@ def follow_knowledge(graph: PAG, rules: EdgeRules) -> None:
         # Where required edges lead from a to b, the arrowhead is refused, and so is the edge.
         if rules.forbidden[a, b] and b in graph.marks[a] and not graph.orient(arrow(b, a)):
             del graph.marks[a][b], graph.marks[b][a]
+    for a in np.flatnonzero(rules.randomised).tolist():
+        for b in list(graph.marks[a]):
+            if rules.forbidden[a, b] or not graph.orient(directed(a, b)):
+                del graph.marks[a][b], graph.marks[b][a]
 
 
 def _strongest_first(skeleton: Skeleton, orientation: Orientation) -> Any:

@@ -50,6 +50,7 @@ class Traits(Struct, frozen=True, kw_only=True):
         questions: Those that it can answer, among the questions that use a test.
         conditioning_costs_power: Among discrete variables, so that a search should be sparing.
         serial: It takes rows for time points.
+        honours_design: The questions in which it allows for any `Design`, and for time series.
         linear: It assumes straight lines and even noise between continuous variables.
     """
 
@@ -57,6 +58,7 @@ class Traits(Struct, frozen=True, kw_only=True):
     questions: tuple[str, ...] = ("test",)
     conditioning_costs_power: bool = False
     serial: bool = False
+    honours_design: tuple[str, ...] = ()
     linear: bool = False
 
 
@@ -97,8 +99,7 @@ class Description(Struct, frozen=True):
         """Tell whether each sample is one person's: a time series, or taken for a subject."""
         if question and (question.by_subject or self.tests[question.test].serial):
             return True
-        noted = any(note.topic == "autocorrelated" for note in self.notes)
-        return self.serial or noted or bool(self.cleaning)
+        return self.serial or bool(self.cleaning)
 
 
 @dataclass(frozen=True)

@@ -63,22 +63,21 @@ TOPICS = {
         "Use --test flexible.",
         "which are plainly curved",
     ),
-    "spellings": Topic(
-        "one number is spelled in several ways, as 7.1 and 7.10 are, in: {columns}. Those count as "
-        "one value.",
-        "If they are codes, --discrete at the site keeps each spelling as a level.",
-        "which spell a number in several ways",
+    "codes": Topic(
+        "taken as categories, because their numbers act in no order: {columns}.",
+        "If they are amounts, say so with --continuous at the site.",
+        "which hold numbers that were taken as categories",
     ),
-    "many-codes": Topic(
-        "taken as continuous, though they may be codes for categories: {columns}.",
-        "Settle it with --discrete or --continuous at the site.",
-        "which may be codes",
+    "clustered": Topic(
+        "identifiers repeat, so the rows of each count as one cluster{in_columns}.", NONE_NEEDED
     ),
-    "repeats": Topic(
-        "identifiers repeat{in_columns}. Tests take rows as independent, and find false edges if "
-        "one person has several.",
-        "--one-row-per COLUMN at the site keeps the first row of each.",
-        "whether identifiers repeat",
+    "imputed": Topic("the rows are stacked imputations, numbered{in_columns}.", NONE_NEEDED),
+    "doubled": Topic(
+        "more rows are exact copies than chance explains, and each counts once.",
+        "If they are different people, use --rows-are independent.",
+    ),
+    "joined": Topic(
+        "recorded once for each person, and copied to their other rows: {columns}.", NONE_NEEDED
     ),
     "unmatched": Topic(
         "{count} subjects have no row in the table of participants, so contrasts leave them out.",
@@ -91,16 +90,14 @@ TOPICS = {
         "whether the columns have names",
     ),
     "autocorrelated": Topic(
-        "neighbouring rows are strongly correlated, and a test that takes them as independent "
-        "finds false edges.",
-        "If they are time points, use --test timeseries.",
-        "whether the rows look like a time series",
+        "the rows are a time series, and this test or search takes them as independent.",
+        "Use --test timeseries.",
+        "whether the rows are a time series",
     ),
     "wide": Topic(
-        "more columns than rows{in_files}.",
-        "If the matrix is transposed, with a row for each variable, turn it round (for arrays, "
-        "--transpose).",
-        "how many files have more columns than rows",
+        "more columns than rows.",
+        "If each row is a variable, use --transpose.",
+        "whether there are more columns than rows",
     ),
     "skipped": Topic(
         "not taken for samples: {files}.",
@@ -117,17 +114,20 @@ TOPICS = {
         NONE_NEEDED,
         "how many repeat others",
     ),
-    "missing-codes": Topic(
-        "values such as -9 or 999 lie apart from the rest and count as data in: {columns}.",
-        "`fedpc-site check` shows them. If they mean that nothing was recorded, list them under "
-        "[missing] in the site's settings.",
+    "zeros": Topic(
+        "zeros lie apart from the other values, and count as real in: {columns}.",
+        "If they mean that nothing was recorded, use --missing NAME=0; to silence this, --real.",
+    ),
+    "coded-phenotypes": Topic(
+        "phenotypes left out, because they seem to hold missing codes: {columns}.",
+        "`fedpc-site check` shows the codes. Declare them with --missing, or use --real.",
     ),
     "spikes": Topic(
         "{count} series have a frame far outside the rest, which alone can make an edge.",
         "`fedpc-site check` names them, and --combine subjects withstands them.",
     ),
     "header-rows": Topic(
-        "further rows of headings, below the names, were passed over{in_files}.", NONE_NEEDED
+        "further rows of headings, below the names, were passed over.", NONE_NEEDED
     ),
     "unlisted": Topic(
         "left out as not in the dictionary: {columns}.", "To keep one, add it to the dictionary."

@@ -17,7 +17,7 @@ MANY_SUBJECTS = 5
 
 
 def half_of(samples: Sequence[Sample], secret: bytes, draw: int, *, in_time: bool) -> list[Sample]:
-    """Return half of the subjects, or else half of each sample's rows: a stretch, if `in_time`."""
+    """Return half of the subjects, or else of each sample's units or rows, or a stretch."""
     rng = np.random.default_rng(list(hmac.digest(secret, str(draw).encode(), "sha256")))
     subjects = [at if it.subject is None else it.subject for at, it in enumerate(samples)]
     distinct = list(dict.fromkeys(subjects))
@@ -26,9 +26,13 @@ def half_of(samples: Sequence[Sample], secret: bytes, draw: int, *, in_time: boo
         return [it for it, subject in zip(samples, subjects, strict=True) if subject in drawn]
     halves = []
     for sample in samples:
+        if sample.units is not None:
+            chosen = np.isin(sample.units, _half(int(sample.units.max(initial=-1)) + 1, rng))
+            halves.append(sample.subset(np.flatnonzero(chosen)))
+            continue
         rows = sample.rows
         stretch = np.arange(_half_size(rows)) + rng.integers(rows - _half_size(rows) + 1)
-        halves.append(sample.subset(stretch if in_time else _half(rows, rng)))
+        halves.append(sample.subset(stretch if in_time or sample.serial else _half(rows, rng)))
     return halves
 
 

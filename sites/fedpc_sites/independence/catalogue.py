@@ -19,6 +19,7 @@ from fedpc_sites.independence.mixed import Mixed
 from fedpc_sites.statistics.residuals.test import ResidualTest
 
 _SCORING = ("test", "score")
+_TESTING = ("test", "signed")
 _ALL = (*_SCORING, "signed")
 _OF_TABLES = {"takes": "categories", "questions": _SCORING, "conditioning_costs_power": True}
 _ADJUSTED = partial(ChiSquare, statistic=Statistic.ADJUSTED)
@@ -48,9 +49,14 @@ def _flexible(sample: Sample) -> list[Choice]:
 
 
 _BUILT_IN = {
-    "auto": SiteTest(Traits(questions=_ALL, conditioning_costs_power=True, linear=True), _by_kind),
+    "auto": SiteTest(
+        Traits(questions=_ALL, honours_design=_TESTING, conditioning_costs_power=True, linear=True),
+        _by_kind,
+    ),
     "flexible": SiteTest(
-        Traits(questions=("test", "signed"), conditioning_costs_power=True), _flexible, curved=True
+        Traits(questions=_TESTING, honours_design=_TESTING, conditioning_costs_power=True),
+        _flexible,
+        curved=True,
     ),
     "fisher-z": _single(FisherZ, takes="numbers", questions=_ALL, linear=True),
     "timeseries": _single(

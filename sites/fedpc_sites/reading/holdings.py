@@ -6,27 +6,30 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+from msgspec import structs
 
 from fedpc.base.arrays import Floats
 from fedpc.base.errors import InputError, errors_at
 from fedpc.base.names import counted, listed, match_key, natural_key
 from fedpc.knowledge.dictionary import Dictionary
-from fedpc_sites.boundary.messages import Description, coarse
+from fedpc_sites.boundary.messages import Description, Design, Variable, coarse
 from fedpc_sites.boundary.notes import Note
 from fedpc_sites.design.sample import Sample, varies
 from fedpc_sites.reading.dictionary.departures import Finding
 from fedpc_sites.reading.frames import Frame
+from fedpc_sites.reading.identifiers import numbered
 from fedpc_sites.reading.imaging.participants import participants_of
 from fedpc_sites.reading.ingestion import Frames, read_frames
-from fedpc_sites.reading.kinds import require_numbers_throughout, variable_of
-from fedpc_sites.reading.noting import doubtful_columns, gaps_note, shape_notes
+from fedpc_sites.reading.kinds import are_codes, require_numbers_throughout, variable_of
+from fedpc_sites.reading.noting import frame_notes, gaps_note, outlying_columns
+from fedpc_sites.reading.people import require_people_in_one_sample
 from fedpc_sites.reading.selection import Selection
+from fedpc_sites.reading.serial import are_time_series
 from fedpc_sites.reading.sources import Source
 from fedpc_sites.reading.subjects import cohort_of
 from fedpc_sites.reading.tables.cells import Meaning
 from fedpc_sites.reading.tables.table import require_few_columns
 from fedpc_sites.settings import ColumnChoices, SiteSettings
-from fedpc_sites.statistics.shapes import odd_shapes
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Holdings:
         remarks: Sentences that name subjects.
         meanings: For each sample, what its variables' values stand for.
         findings: How the columns compare with the dictionary.
+        coded: The variables that hold codes for "not recorded", which nobody has declared.
     """
 
     description: Description
@@ -49,6 +53,7 @@ class Holdings:
     meanings: list[list[Meaning]]
     dictionary: Dictionary | None
     findings: list[Finding]
+    coded: list[str]
 
     def in_label_order(self) -> list[Sample]:
         """Return the samples with labels that have no declared order ranked alphabetically.
@@ -56,6 +61,10 @@ class Holdings:
         Then "no" and "yes" give one sign at every site, whichever a file has first.
         """
         return list(map(_in_label_order, self.samples, self.meanings))
+
+    @property
+    def is_settled(self) -> bool:
+        return not self.coded and not any(finding.departs for finding in self.findings)
 
     def require_no_departures(self, site: str) -> None:
         """Raise an `InputError` that names columns and counts only, so that anyone may read it."""
@@ -65,6 +74,13 @@ class Holdings:
                 f"Site {site!r} has {counted(departures.total(), 'departure')} from the "
                 f"dictionary, in: {columns}. `fedpc-site check` with --dictionary or --invitation "
                 "lists each with its remedy."
+            )
+        if self.coded:
+            raise InputError(
+                f"Site {site!r}: values such as -9 or 999, or labelled as not recorded, lie apart "
+                f"from the rest in: {listed(self.coded)}. `fedpc-site check` shows them. Declare "
+                f"them with --missing {self.coded[0]}=CODE, or say that they are real with --real "
+                f"{self.coded[0]}. In a site's settings these are [missing] and `real`."
             )
 
 
@@ -96,6 +112,8 @@ def load(
 
 def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
     frames, strays = _without_strays(found.frames)
+    if selection.infers:
+        require_people_in_one_sample(frames)
     columns = list(dict.fromkeys(name for frame in frames for name in frame.columns))
     participants = participants_of(found.root, found.settings)
     unknown, lacking = selection.check(columns, participants.names), selection.lacking(columns)
@@ -118,56 +136,101 @@ def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
         for name in offered
         if name not in left_out
     }
-    variables = tuple(
-        variable_of(name, [table[at] for table in tables], match_key(name) not in labelled, kind)
-        for at, (name, kind) in enumerate(declared.items())
-    )
-    discrete = np.array([variable.kind == "discrete" for variable in variables], bool)
-    numeric = np.array([variable.numeric for variable in variables], bool)
-    samples = [Sample.of(table, discrete, numeric) for table in tables]
+    timed = {match_key(event) for frame in frames for event in frame.follow_up}
+    variables, codes = [], []
+    for at, (name, kind) in enumerate(declared.items()):
+        parts, key = [table[at] for table in tables], match_key(name)
+        variable = variable_of(name, parts, key not in labelled, kind)
+        if variable.kind == "continuous" and not kind and are_codes(at, tables):
+            variable = Variable(name, "discrete", numeric=False)
+            codes.append(name)
+        randomised = selection.is_randomised(name)
+        variables.append(structs.replace(variable, randomised=randomised, timed=key in timed))
+    samples = [_sample(*it, variables) for it in zip(frames, tables, strict=True)]
+    serial = found.settings.rows_are == "serial" or (selection.infers and are_time_series(samples))
+    samples = [replace(sample, serial=serial and sample.units is None) for sample in samples]
     cohort = cohort_of(found, frames, samples, participants)
     samples = cohort.samples
 
     names = np.array([variable.name for variable in variables], object)
+    coded, zeros = outlying_columns(frames, variables, samples, selection)
     about_columns: dict[str, Iterable[str]] = {
         **{topic: [n for n in left_out if left_out[n] == topic] for topic in left_out.values()},
         "constant-in-some": names[~varying.all(axis=0)],
-        **doubtful_columns(frames, variables, samples, declared),
-        **{str(topic): odd for topic, odd in odd_shapes(samples, names.tolist()).items()},
+        "zeros": zeros,
+        "codes": codes,
         "unknown": (*unknown, *([] if complete else lacking)),
     }
     notes = [Note(topic, columns=tuple(about)) for topic, about in about_columns.items()]
     notes.append(gaps_note(samples, names))
     notes.append(Note("skipped", files=(*found.skipped, *strays)))
     notes.append(Note("unreadable", files=tuple(found.unreadable)))
-    notes = [note for note in notes if note.columns or note.files] + shape_notes(frames, samples)
+    notes = [note for note in notes if note.columns or note.files] + frame_notes(frames, samples)
     notes += cohort.notes
     rows = int(coarse(np.array([sum(sample.rows for sample in samples)]))[0])
+    borrowed = [name for name in selection.by_dictionary if not selection.is_allowed(name)]
     keys, plain = list(map(match_key, names)), Meaning()
     return Holdings(
-        Description(variables, len(samples), rows, tuple(notes), cleaning=found.cleaning),
+        Description(
+            tuple(variables),
+            len(samples),
+            rows,
+            tuple(notes),
+            cleaning=found.cleaning,
+            design=_design(samples),
+            serial=serial,
+        ),
         samples,
         [name for name in columns if not selection.is_offered(name)],
         found.unreadable,
         cohort.remarks,
         [[own.get(key, plain) for key in keys] for own in meanings],
         selection.dictionary,
-        _findings(frames, lacking if complete else []),
+        _findings(frames, lacking if complete else [], borrowed if complete else []),
+        coded,
     )
+
+
+def _sample(frame: Frame, table: Floats, variables: list[Variable]) -> Sample:
+    first, *further = np.split(table, frame.imputations, axis=1)
+    discrete = np.array([variable.kind == "discrete" for variable in variables], bool)
+    sample = Sample.of(first, discrete, np.array([it.numeric for it in variables], bool))
+    rows, design = sample.times, frame.design
+    times = {match_key(event): watched[rows] for event, watched in frame.follow_up.items()}
+    keys = (match_key(variable.name) for variable in variables)
+    return replace(
+        sample,
+        units=numbered(design["cluster"][rows]) if "cluster" in design else None,
+        weights=design["weights"][rows] if "weights" in design else None,
+        follow_up={at: times[key] for at, key in enumerate(keys) if key in times},
+        imputations=tuple(it.take(rows, axis=1) for it in further),
+    )
+
+
+def _design(samples: list[Sample]) -> tuple[Design, ...]:
+    present: dict[Design, bool] = {
+        "cluster": any(it.units is not None for it in samples),
+        "weights": any(it.weights is not None for it in samples),
+        "imputation": any(it.imputations for it in samples),
+        "follow-up": any(it.follow_up for it in samples),
+    }
+    return tuple(design for design, there in present.items() if there)
 
 
 def _in_label_order(sample: Sample, meanings: list[Meaning]) -> Sample:
     unordered = {at: it.levels for at, it in enumerate(meanings) if it.recoded and not it.numeric}
     if not unordered:
         return sample
-    values = sample.values.copy()
+    tables = [sample.values, *sample.imputations]
+    ranked = [table.copy() for table in tables]
     for at, levels in unordered.items():
         for rank, code in enumerate(sorted(levels, key=lambda code: natural_key(levels[code]))):
-            values[at, sample.values[at] == code] = rank
-    return replace(sample, values=values)
+            for table, values in zip(tables, ranked, strict=True):
+                values[at, table[at] == code] = rank
+    return replace(sample, values=ranked[0], imputations=tuple(ranked[1:]))
 
 
-def _findings(frames: list[Frame], lacking: list[str]) -> list[Finding]:
+def _findings(frames: list[Frame], lacking: list[str], borrowed: list[str]) -> list[Finding]:
     several = len({frame.file for frame in frames}) > 1
     findings = [
         finding._replace(words=f"in {frame.file}, {finding.words}") if several else finding
@@ -175,7 +238,9 @@ def _findings(frames: list[Frame], lacking: list[str]) -> list[Finding]:
         for finding in frame.findings
     ]
     absent = "no such column. Give its local name under [rename], or list it in `absent`."
-    return [*dict.fromkeys(findings), *(Finding(name, absent) for name in lacking)]
+    withheld = "the dictionary gives it a role, but it is withheld. Give it that role yourself."
+    findings += [Finding(name, absent) for name in lacking]
+    return [*dict.fromkeys(findings), *(Finding(name, withheld) for name in borrowed)]
 
 
 def _without_strays(frames: list[Frame]) -> tuple[list[Frame], list[str]]:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fedpc.base.errors import InputError, errors_at
-from fedpc_sites.reading.duplicates import repeated_rows
-from fedpc_sites.reading.frames import Frame, samples_in
+from fedpc_sites.reading.conversion import samples_in
+from fedpc_sites.reading.duplicates import marks_of, repeated_rows
+from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.imaging.denoising import Cleaner
 from fedpc_sites.reading.imaging.progress import with_progress
 from fedpc_sites.reading.selection import Selection
@@ -69,7 +70,7 @@ def read_frames(site: str, source: Source, settings: SiteSettings, selection: Se
                 for number, table in enumerate(read_memory(source, settings), start=1)
             ]
     cleaner = Cleaner(found.root, settings)
-    for label, file, frames in _each_row_once(origins, found):
+    for label, file, frames in _each_row_once(origins, found) if len(origins) > 1 else origins:
         with _reading(site, label, found, len(origins)) if file else errors_at(f"Site {site!r}"):
             cleaned = cleaner.cleaned(frames, file)
             found.frames += [replace(frame, file=label if file else "") for frame in cleaned]
@@ -77,12 +78,6 @@ def read_frames(site: str, source: Source, settings: SiteSettings, selection: Se
         raise InputError(f"No file could be read. {next(iter(found.unreadable.values()))}")
     found.cleaning = cleaner.steps
     return found
-
-
-def frames_as_stored(root: Path, settings: SiteSettings, selection: Selection) -> list[Frame]:
-    """Read a source's samples without cleaning them."""
-    origins = _files("", root, Frames(root, settings), selection)
-    return [frame for origin in origins for frame in origin.frames]
 
 
 def _files(site: str, root: Path, found: Frames, selection: Selection) -> Iterator[_Origin]:
@@ -123,12 +118,16 @@ def _reading(site: str, label: str, found: Frames, files: int) -> Iterator[None]
 
 def _each_row_once(origins: list[_Origin], found: Frames) -> Iterator[_Origin]:
     """Blank the rows that another origin has too, and leave out the samples that this empties."""
-    for origin, repeated in zip(origins, repeated_rows([it.frames for it in origins]), strict=True):
+    marks = [
+        np.hstack([marks_of(it.values, it.names, it.labelled) for it in origin.frames])
+        for origin in origins
+    ]
+    for origin, repeated in zip(origins, repeated_rows(marks), strict=True):
         if not repeated.any():
             yield origin
             continue
         found.repeated.append(origin.label)
-        ends = np.cumsum([frame.values.shape[1] for frame in origin.frames])
+        ends = np.cumsum([frame.rows for frame in origin.frames])
         blanked = (
             replace(frame, values=np.where(again, np.nan, frame.values))
             for frame, again in zip(origin.frames, np.split(repeated, ends[:-1]), strict=True)

@@ -9,8 +9,9 @@ from fedpc.base.errors import InputError
 from fedpc.base.names import match_key
 from fedpc_sites.boundary.messages import Kind, Variable
 from fedpc_sites.reading.frames import Frame
+from fedpc_sites.reading.identifiers import sets_rows_apart
 from fedpc_sites.reading.selection import Selection
-from fedpc_sites.reading.tables.table import MAX_LEVELS
+from fedpc_sites.reading.tables.table import MAX_LEVELS, MOST_CODES
 
 # Whole numbers that take at most this many values are categories.
 MOST_DISCRETE_VALUES = 10
@@ -30,6 +31,14 @@ def variable_of(
             "or use --continuous or --exclude."
         )
     return Variable(name, kind, numeric)
+
+
+def are_codes(at: int, tables: Sequence[Floats]) -> bool:
+    """Tell whether a variable's few numbers act on the others in no order, as those of wards do."""
+    if not 3 < len(_distinct([table[at] for table in tables], MOST_CODES)) <= MOST_CODES:
+        return False
+    largest = max(tables, key=lambda table: table.shape[1])
+    return sets_rows_apart(largest[at], np.delete(largest, at, axis=0))
 
 
 def require_numbers_throughout(

@@ -1,17 +1,15 @@
-"""Signs that numbers do not mean what they seem to: codes, and identifiers that repeat."""
+"""Signs that some numbers are codes for "not recorded"."""
 
 import re
 from collections.abc import Iterable
-from itertools import compress, takewhile
+from itertools import takewhile
 
 import numpy as np
-import pyarrow as pa
 
 from fedpc.base.arrays import Floats
 from fedpc.base.names import match_key, numeral
-from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
 from fedpc_sites.reading.tables.cells import FEW_LABELS
-from fedpc_sites.reading.tables.literals import ANY_MISSING, looks_numeric
+from fedpc_sites.reading.tables.literals import looks_numeric
 
 # As in 0, -1 to -9, 7 to 9, 77, 88, 97 to 99, 999.9 and -9999.
 _USUAL_CODE = re.compile(r"-[1-9]|-?(9+[5-8]|(6{2,}|7+|8+|9+)(\.9+)?)|0")
@@ -20,19 +18,6 @@ _MISSING_LABEL = re.compile(
     r"|not (recorded|done|asked|answered|assessed|measured|applicable|available|stated|sure)"
     r"|.*(unknown|n.?t know|missing|refus|declin|skipped|unsure|unspecified).*"
 )
-_WHO = "pat|patient|subj|subject|participant|respondent|individual|person|record|case|nhs"
-IDENTIFIER = re.compile(
-    rf"(.*[_ .-])?id|mrn|seqn|(e|usubj|study)id|({_WHO}|sample)[_ .-]?(id|no|nr|num(ber|mer)?)"
-)
-# These too may name people, but a column called "case" or "pid" may as well be a diagnosis.
-_PERSON = re.compile(
-    rf"{IDENTIFIER.pattern}|pid|(.*[_ .-])?id([_ .-].*|n[or]|num(ber)?)"
-    rf"|({_WHO}|child)[_ .-]?(id|no|nr|num(ber|mer)?|code)?"
-)
-# Whole numbers may be codes if they take so few values, or so many while they count from 0 or 1.
-_MOST_CODES, _MOST_CONSECUTIVE_CODES, _ROWS_PER_CODE = 20, 100, 5
-# Fewer repeated rows than this share do a test no harm.
-_HARMLESS_REPEATS = 0.05
 _SMALLEST_HEAP = 3
 
 
@@ -43,9 +28,30 @@ def says_missing(label: str) -> bool:
 
 
 def has_missing_codes(values: Floats, labels: Iterable[str] = ()) -> bool:
-    """Tell whether some numbers look like codes for "not recorded", or are labelled as such."""
-    worded = (label for label in labels if not looks_numeric(label))
-    return any(map(says_missing, worded)) or bool(likely_missing_codes(values))
+    """Tell whether some numbers are labelled as codes, or can hardly be anything else.
+
+    A zero may be real, and so may a lone outlier that happens to be 88.
+    """
+    if any(says_missing(label) for label in labels if not looks_numeric(label)):
+        return True
+    if not (codes := likely_missing_codes(values)):
+        return False
+    rest, counts = np.unique(
+        values[~np.isnan(values) & ~np.isin(values, codes)], return_counts=True
+    )
+    steps = np.diff(rest)
+    for code in filter(None, codes):
+        recurs = np.count_nonzero(values == code) >= _SMALLEST_HEAP
+        if 0 < code < 10:
+            # Doses and counts thin out towards their end, and a scale of answers does not.
+            certain = recurs and (steps == 1).all() and counts[-1] >= max(3, counts.max() / 10)
+        else:
+            adjoins = rest[0] - code == 1 and not (steps % 1).any()
+            alone = code <= -9 < 0 <= rest[0] or re.fullmatch(r"-?9{3,}(\.9+)?", numeral(code))
+            certain = (recurs and not adjoins) or bool(alone)
+        if certain:
+            return True
+    return False
 
 
 def likely_missing_codes(values: Floats) -> list[float]:
@@ -98,38 +104,3 @@ def _is_far_heap(end: float, values: Floats) -> bool:
     low, high = rest.min(), rest.max()
     far = end < 0 <= low or max(low - end, end - high) > high - low
     return far and len(np.unique(rest)) > FEW_LABELS
-
-
-def may_be_codes(values: Floats) -> bool:
-    """Tell whether numbers that pass for a measurement could as well number categories."""
-    if any(value % 1 > 0 for value in values[:100].tolist()):
-        return False
-    part = values[~np.isnan(values)]
-    if (part != np.rint(part)).any():
-        return False
-    distinct = np.unique(part)
-    if not FEW_LABELS < len(distinct) <= min(_MOST_CONSECUTIVE_CODES, len(part) / _ROWS_PER_CODE):
-        return False
-    consecutive = distinct[0] in (0, 1) and distinct[-1] <= len(distinct)
-    # Blood pressures are rounded to 5 or 10, and do not start there as codes would.
-    rounded = distinct[0] > 10 and not (distinct % 5).any()
-    return bool(consecutive or (len(distinct) <= _MOST_CODES and distinct[0] >= 0 and not rounded))
-
-
-def repeats_people(name: str, column: pa.ChunkedArray, *, left_out: bool) -> bool:
-    """Tell whether a column identifies people, by its name or its cells, and many of them recur."""
-    named_so = bool(_PERSON.fullmatch(match_key(name)))
-    if not (named_so or left_out) or pa.types.is_nested(column.type):
-        return False
-    if holds_numbers(column):
-        values = floats(column)
-        counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
-    else:
-        labels, places = distinct_cells(column)
-        filled = [label not in ANY_MISSING for label in labels]
-        if not named_so and not all(
-            re.fullmatch(r"[\w-]*[0-9][\w-]*", it) for it in compress(labels, filled)
-        ):
-            return False
-        counts = np.bincount(places)[filled]
-    return bool(FEW_LABELS < len(counts) < (1 - _HARMLESS_REPEATS) * counts.sum())

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fedpc.base.errors import errors_at
 from fedpc.knowledge.dictionary import Dictionary
-from fedpc_sites.reading.frames import samples_in
+from fedpc_sites.reading.conversion import samples_in
 from fedpc_sites.reading.imaging.participants import participants_of
 from fedpc_sites.reading.ingestion import errors_in_file, file_label
 from fedpc_sites.reading.selection import Selection

@@ -35,7 +35,7 @@ def cohort_of(
     ]
     notes = [Note("repeated", files=tuple(found.repeated))] if found.repeated else []
     if participants.coded:
-        notes.append(Note("missing-codes", columns=tuple(participants.coded)))
+        notes.append(Note("coded-phenotypes", columns=tuple(participants.coded)))
     labels = _labels(frames)
     subjects = {it.subject or label: it for it, label in zip(people, labels, strict=True)}
     if len(subjects) < len(samples):
@@ -46,12 +46,11 @@ def cohort_of(
         remarks.append(f"No phenotypes for: {listed(unmatched, _MOST_NAMED)}.")
     if found.cleaning:
         remarks.append(f"Cleaning: {'; '.join(found.cleaning)}.")
-    spikes = {at: it for at, it in zip(labels, map(worst_spike, samples), strict=True) if it}
-    if in_series := sum(spike.in_series for spike in spikes.values()):
-        notes.append(Note("spikes", count=in_series))
-    if spikes:
+    worst = (worst_spike(sample) if sample.serial else None for sample in samples)
+    if spikes := {at: it for at, it in zip(labels, worst, strict=True) if it}:
+        notes.append(Note("spikes", count=len(spikes)))
         places = (f"{at} (row {it.row}, in {it.variables} variables)" for at, it in spikes.items())
-        remarks.append(f"Spikes, each of which can make an edge: {listed(places, _MOST_NAMED)}.")
+        remarks.append(f"Spikes: {listed(places, _MOST_NAMED)}.")
     return Cohort(samples, notes, remarks)
 
 

@@ -3,6 +3,9 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from fedpc.base.arrays import Ints
 from fedpc.base.errors import InputError, RunError
 from fedpc.queries.replies import Reply
 from fedpc_sites.boundary.messages import Description, Request
@@ -45,6 +48,9 @@ class SiteActor:
 
     def floored(self) -> list[str]:
         return self._site.floored if self._site else []
+
+    def marks(self) -> Ints:
+        return self._site.marks() if self._site else np.empty((2, 0), np.int64)
 
     def images_read(self) -> tuple[int, int]:
         return images_read.get(self._name, (0, 0))
@@ -101,6 +107,9 @@ class ActorSite:
 
     def answer(self, request: Request) -> Reply:
         return self.collect(self.submit(request), request)
+
+    def marks(self) -> Ints:
+        return self._wait(self._actor.marks.remote())
 
     def submit(self, request: Any) -> Any:
         """Start on a request, or on Ray's reference to one, and return a ticket for `collect`."""

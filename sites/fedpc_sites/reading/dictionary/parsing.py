@@ -16,7 +16,7 @@ import msgspec
 from fedpc.base.errors import InputError, errors_at
 from fedpc.base.files import StrPath, decode
 from fedpc.base.names import loose_key, match_key, printable
-from fedpc.knowledge.dictionary import Dictionary, Entry, Scale
+from fedpc.knowledge.dictionary import Dictionary, Entry, Role, Scale
 from fedpc_sites.reading.sources import suffix_of
 from fedpc_sites.reading.tables.formats import WORKBOOKS, opened, sheets, unless_damaged
 from fedpc_sites.reading.tables.layout import Record
@@ -24,7 +24,7 @@ from fedpc_sites.reading.tables.lines import DELIMITERS, Text, records
 from fedpc_sites.reading.tables.literals import ANY_MISSING, decimal_marks, number, trimmed
 from fedpc_sites.reading.tables.table import MAX_LEVELS
 
-HEADINGS = ("name", "label", "kind", "unit", "range", "levels", "missing", "tier")
+HEADINGS = ("name", "label", "kind", "unit", "range", "levels", "missing", "tier", "role")
 _OTHER_HEADINGS = {
     **{heading: heading for heading in (*HEADINGS, "min", "max")},
     "variable": "name",
@@ -121,7 +121,10 @@ def _entry(row: Record, headings: list[str]) -> Entry:
             if heading == "name" or text not in ANY_MISSING
         }
         fields: dict[str, Any] = {key: printable(cells[key]) for key in HEADINGS[:4]}
-        fields["kind"] = match_key(fields["kind"])
+        fields["role"], fields["events"] = _role(cells["role"])
+        # An identifier or a weight needs no kind.
+        usual = "" if fields["role"] in ("", "randomised") else "continuous"
+        fields["kind"] = match_key(fields["kind"]) or usual
         if fields["kind"] not in get_args(Scale):
             raise InputError(
                 f"the kind of {fields['name']!r} is {cells['kind']!r}, and must be one of: "
@@ -143,6 +146,15 @@ def _as_sentence() -> Iterator[None]:
         yield
     except (InputError, msgspec.ValidationError) as error:
         raise InputError(f"{error}.") from None
+
+
+def _role(text: str) -> tuple[str, list[str]]:
+    if timed := re.fullmatch(r"(?i)follow.?up\b(?: of | for |[ :=]*)(.*)", text):
+        return "follow-up", _items(timed[1])
+    role = match_key(text).replace("ized", "ised")
+    if (role := {"weight": "weights"}.get(role, role)) not in get_args(Role):
+        raise InputError(f"the role {text!r} must be one of: {', '.join(get_args(Role)[1:])}")
+    return role, []
 
 
 def _bounds(text: str) -> tuple[str, str]:

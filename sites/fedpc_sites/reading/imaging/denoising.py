@@ -51,6 +51,8 @@ class Cleaner:
     def _cleaned(self, frame: Frame, nuisance: Nuisance, file: Path | None) -> Frame:
         settings, values = self._settings, frame.values
         if nuisance.dropped:
+            if len(nuisance.present) > frame.rows and (frame.design or frame.follow_up):
+                raise InputError("frames were cut out of it, so it cannot take a design.")
             values = np.full((len(values), len(nuisance.present)), np.nan)
             values[:, nuisance.present] = frame.values
             values[:, np.any(list(nuisance.dropped.values()), axis=0)] = np.nan

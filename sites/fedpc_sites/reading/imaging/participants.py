@@ -39,7 +39,7 @@ class Participants:
     Attributes:
         phenotypes: By subject.
         names: The table's columns.
-        coded: Those that seem to hold codes for "not recorded".
+        coded: Those that are left out because they seem to hold codes for "not recorded".
         remarks: Sentences on what was read, and what could not be.
     """
 
@@ -93,10 +93,16 @@ def read_participants(path: Path, settings: SiteSettings) -> Participants:
             continue
         if cells.left_out:
             continue
-        if cells.numeric and has_missing_codes(cells.values, cells.meaning.levels.values()):
+        labels = cells.meaning.levels.values()
+        if (
+            cells.numeric
+            and not selection.is_real(name)
+            and has_missing_codes(cells.values, labels)
+        ):
             found.coded.append(name)
             codes = listed(map(numeral, likely_missing_codes(cells.values))) or "see its labels"
             found.remarks.append(f"Likely missing codes in the phenotype {name}: {codes}.")
+            continue
         if cells.meaning.note == "mixed-case":
             found.remarks.append(f"Labels of the phenotype {name} differ only in case.")
         distinct = {it for it in zip(subjects, _entries(cells), strict=True) if None not in it}

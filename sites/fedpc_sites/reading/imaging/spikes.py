@@ -14,16 +14,13 @@ _MANY_FRAMES = 0.05
 _WORTH_A_LOOK = 5
 # No run is longer, and a large table is spared the medians.
 _LONGEST_RUN = 10_000
-# In a time series, neighbouring rows lie on one side of the median far more than half the time.
-_ON_ONE_SIDE = 0.58
 
 
 class Spike(NamedTuple):
-    """A row, from 1, how many variables are far out in it, and whether it is a time point."""
+    """A row, from 1, and how many variables are far out in it."""
 
     row: int
     variables: int
-    in_series: bool
 
 
 def worst_spike(sample: Sample) -> Spike | None:
@@ -46,5 +43,4 @@ def worst_spike(sample: Sample) -> Spike | None:
     worst = int(variables.argmax())
     if variables[worst] < 2:
         return None
-    in_series = np.mean(np.sign(centred[:, 1:]) * np.sign(centred[:, :-1]) > 0) > _ON_ONE_SIDE
-    return Spike(int(sample.times[worst]) + 1, int(variables[worst]), bool(in_series))
+    return Spike(int(sample.times[worst]) + 1, int(variables[worst]))

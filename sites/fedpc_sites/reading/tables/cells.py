@@ -13,7 +13,7 @@ from fedpc.base.errors import InputError
 from fedpc_sites.boundary.messages import Kind
 from fedpc_sites.reading.tables import literals
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
-from fedpc_sites.reading.tables.table import LONGEST_CODE, MAX_LEVELS, Declared, Table
+from fedpc_sites.reading.tables.table import LONGEST_CODE, MAX_LEVELS, MOST_CODES, Declared, Table
 from fedpc_sites.settings import Code
 
 # Text with more labels than this, most of them on one row only, names the rows.
@@ -85,12 +85,6 @@ def has_code(values: Floats, codes: Sequence[Code], stored_as: pa.DataType) -> B
     return np.isin(values, np.array([literals.number(str(code)) for code in codes], precision))
 
 
-def group_numbers(table: Table, at: int) -> Floats:
-    """Number the distinct values of an identifier in order of appearance, with NaN for gaps."""
-    labels, places = distinct_cells(table.columns[at])
-    return _label_numbers(labels, set(literals.MISSING))[places]
-
-
 def refuse(table: Table, at: int, wrong: Bools, complaint: str) -> None:
     if wrong.any():
         place = table.place(int(wrong.argmax()))
@@ -141,10 +135,18 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
     if is_category and declared is None and 0 < is_number.sum() <= FEW_LABELS:
         declared = "discrete"
     if not is_word.any() and (is_number.any() or len(set(labels) - gaps) < 2):
-        respelled = _has_respellings(labels, numbers)
-        if not (respelled and declared == "discrete"):
-            note = "spellings" if respelled and declared is None else None
-            return Cells(numbers[places], Meaning(note=note))
+        # In a measurement with many values, a few cells that were typed otherwise mean nothing.
+        rows = np.bincount(places) * (declared is None and len(labels) > MOST_CODES)
+        telling = rows >= 0.02 * rows.sum()
+        respelled = _has_respellings(list(compress(labels, telling)), numbers[telling])
+        if declared == "continuous" or not respelled:
+            return Cells(numbers[places])
+        if declared is None:
+            raise InputError(
+                f"column {table.names[at]!r} spells one number in several ways, as 7.1 and 7.10 "
+                "do. Say with --discrete that they are different codes, or with --continuous that "
+                "they are the same."
+            )
     elif declared == "continuous" or (
         declared is None
         and (is_number.sum() > is_word.sum() or is_number[places].sum() > is_word[places].sum())
@@ -217,7 +219,7 @@ def _has_respellings(labels: list[str], numbers: Floats) -> bool:
 
     Whole numbers gain a ".0" in passing through many programs, which means nothing.
     """
-    short = np.array([len(label) <= LONGEST_CODE for label in labels]) & ~np.isnan(numbers)
+    short = np.array([len(label) <= LONGEST_CODE for label in labels], bool) & ~np.isnan(numbers)
     unsigned = {label.lstrip("+-\N{MINUS SIGN}") for label in compress(labels, short)}
     return len(np.unique(np.abs(numbers[short]))) < len(unsigned) and not all(
         re.fullmatch(r"(0|[1-9][0-9]*)([.,]0)?", label) for label in unsigned

@@ -1,6 +1,5 @@
 """What stands around the observations: row names, further headings, footnotes and totals."""
 
-import math
 import re
 from collections.abc import Iterable
 
@@ -8,32 +7,20 @@ import numpy as np
 
 from fedpc.base.arrays import Floats
 from fedpc.base.names import match_key
+from fedpc_sites.reading.identifiers import counts_rows
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
 from fedpc_sites.reading.tables.literals import ANY_MISSING, looks_numeric, trimmed
 from fedpc_sites.reading.tables.table import Table
 
 _MOST_HEADINGS, _MOST_FOOTNOTES, _ROWS_JUDGED = 4, 8, 200
-# Pairs of equal values that a measurement would have: twenty consecutive numbers just pass.
-_TIES_EXPECTED = 9
-_ROW_NAMES = re.compile(r"|unnamed: \d+|\.\.\.\d+|__index_level_\d+__|row\.?names?")
+_ROW_NAMES = re.compile(
+    r"|unnamed: \d+|\.\.\.\d+|__index_level_\d+__|row\.?names?|redcap_repeat_.*|_mi_miss"
+)
 
 
 def names_rows(name: str) -> bool:
-    """Tell whether a column has the name that R or pandas gives to row names."""
+    """Tell whether a column has a name that R, pandas, Stata or REDCap gives to its bookkeeping."""
     return bool(_ROW_NAMES.fullmatch(match_key(name)))
-
-
-def counts_rows(values: Floats) -> bool:
-    """Tell whether a column just numbers the rows, of which some may have been dropped since.
-
-    Its whole numbers rise, some by one, and lie so close that a sorted measurement would have ties.
-    """
-    if len(values) < 2 or not values[0] < values[1] or values[1] % 1:
-        return False
-    values = values[~np.isnan(values)]
-    steps = np.diff(values)
-    close = math.comb(len(values), 2) > _TIES_EXPECTED * (steps.sum() + 1)
-    return bool(close and steps.min() == 1 and not (steps % 1).any())
 
 
 def further_headings(table: Table) -> int:

@@ -11,6 +11,8 @@ from fedpc.base.names import match_key
 
 MAX_VARIABLES = 10_000
 MAX_LEVELS = 250
+# So few distinct numbers may be the codes of categories.
+MOST_CODES = 30
 MAX_LINE_BYTES = 1 << 20
 MAX_NAME_LENGTH = 1000
 # A longer numeral is not taken for the code of a category.
