@@ -90,6 +90,10 @@ def _both(column: Column, **options: object) -> Design:
     return Design(column, column, **options)
 
 
+def _product(size: float) -> Column:
+    return lambda z, noise, rng: size * z[:2].prod(axis=0) + linear(z, noise, rng)
+
+
 _square = additive(np.square)
 
 DESIGNS = {
@@ -122,12 +126,19 @@ DESIGNS = {
     "costs, half of them 0": _both(lambda z, noise, rng: np.expm1(linear(z, noise, rng)).clip(0)),
     "binaries, logistic in squares": _both(levels(0.3, mean=_square), strength=3),
     "log-normal and 5%": Design(noisy(np.exp), levels(0.05), strength=4),
+    "slight squares": _both(additive(lambda z: z + 0.12 * z**2)),
+    "slight saturation": _both(additive(lambda z: z + 0.5 * np.tanh(2 * z))),
+    "a product of two in Z": _both(_product(1.0)),
+    "a slight product": _both(_product(0.2)),
+    "a curve that differs by sex": _both(
+        lambda z, noise, rng: (z[:1] * np.square(z[1:2]).sum(axis=0)).sum(axis=0) + noise,
+        z=lambda shape, rng: np.vstack([_binary(shape, rng)[:1], _normal(shape, rng)[1:]]),
+    ),
     "a square and 2%": Design(_square, levels(0.02, mean=_square), strength=4),
 }
 
 # Beyond the assumptions of both tests.
 BREAKING = {
-    "a product of two in Z": _both(lambda z, noise, rng: z[:2].prod(axis=0) + noise),
     "steps": _both(additive(lambda z: 2.0 * (z > 0))),
     "fast waves": _both(additive(lambda z: np.sin(5 * z))),
     "squares with little noise": _both(additive(lambda z: 5 * z**2)),

@@ -23,6 +23,11 @@ def kernel_part(function: Function) -> Function:
     return _compiled(function, no_cpython_wrapper=True, _nrt=False)
 
 
+def kernel_with_arrays(function: Function) -> Function:
+    """Compile a function that only kernels call, and that makes arrays."""
+    return _compiled(function, no_cpython_wrapper=True)
+
+
 def kernel_step(function: Function) -> Function:
     """Compile a part of a kernel. Inlining spares the reference counting of its arrays."""
     return _compiled(function, inline="always")

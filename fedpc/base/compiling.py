@@ -40,9 +40,17 @@ def compiled(function: Callable[..., Any], *, kept: bool = False, **options: Any
     options |= {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
     options["no_cfunc_wrapper"] = True
     dispatcher: Any = numba.njit(**options)(function)
-    if kept and isinstance(dispatcher, Dispatcher):
-        _Cache(dispatcher)
+    if isinstance(dispatcher, Dispatcher):
+        _ignore_literals(dispatcher)
+        if kept:
+            _Cache(dispatcher)
     return dispatcher
+
+
+def _ignore_literals(kernel: Any) -> None:
+    """numba would compile a function once more for each constant that a caller passes to it."""
+    template = kernel.get_call_template
+    kernel.get_call_template = lambda args, kws: template(tuple(map(types.unliteral, args)), kws)
 
 
 class _Cache(NullCache):

@@ -65,6 +65,11 @@ class Sample:
     def rows(self) -> int:
         return len(self.times)
 
+    @property
+    def is_simple_random(self) -> bool:
+        """Whether the rows are independent, of equal weight, and all watched for equally long."""
+        return self.units is None and self.weights is None and not (self.follow_up or self.serial)
+
     @cached_property
     def usable(self) -> Bools:
         """Which variables take two values or more."""

@@ -9,21 +9,25 @@ import numpy as np
 from fedpc.base.arrays import Bools
 from fedpc.base.choices import added_tests
 from fedpc.base.errors import InputError
+from fedpc.queries.batches import PAD, Queries
 from fedpc_sites.boundary.messages import Takes, Traits
+from fedpc_sites.design.dropout import predictors_of
 from fedpc_sites.design.sample import Sample
+from fedpc_sites.design.splines import MOST_CURVES, SIMPLE_CURVES
 from fedpc_sites.independence.chi_square import ChiSquare, Statistic
 from fedpc_sites.independence.custom import CustomTest, QueryByQuery
 from fedpc_sites.independence.dispatch import Choice, SiteTest
 from fedpc_sites.independence.fisher_z import FisherZ
+from fedpc_sites.independence.imputations import PooledImputations
 from fedpc_sites.independence.mixed import Mixed
-from fedpc_sites.statistics.residuals.test import ResidualTest
+from fedpc_sites.independence.residual_test import ResidualTest
+from fedpc_sites.independence.signs import Signs
 
 _SCORING = ("test", "score")
 _TESTING = ("test", "signed")
 _ALL = (*_SCORING, "signed")
 _OF_TABLES = {"takes": "categories", "questions": _SCORING, "conditioning_costs_power": True}
 _ADJUSTED = partial(ChiSquare, statistic=Statistic.ADJUSTED)
-_FLEXIBLE = partial(ResidualTest, flexible=True)
 
 
 def _taken(takes: Takes, sample: Sample) -> Bools:
@@ -36,36 +40,40 @@ def _single(build: Callable[[Sample], Any], **traits: Any) -> SiteTest:
     return SiteTest(declared, lambda sample: [Choice(build, _taken(declared.takes, sample))])
 
 
-def _by_kind(sample: Sample) -> list[Choice]:
-    pure = [Choice(FisherZ, ~sample.discrete), Choice(_ADJUSTED, sample.discrete)]
-    enough = [choice for choice in pure if choice.variables.all()]
-    return enough or [*pure, Choice(Mixed, _taken("anything", sample))]
+def _robust(curves: int, questions: tuple[str, ...]) -> SiteTest:
+    """Return the test that is right whatever the shapes, and however the rows were collected."""
+    by_residuals = partial(ResidualTest, curves=curves)
 
+    def signed(sample: Sample, queries: Queries) -> Signs:
+        return test.run(sample, queries, "signed", Signs.abstaining)
 
-def _flexible(sample: Sample) -> list[Choice]:
-    # A table assumes nothing about the form of a dependence, so categories keep theirs.
-    tables = [Choice(_ADJUSTED, sample.discrete)] if sample.discrete.any() else []
-    return [*tables, Choice(_FLEXIBLE, _taken("anything", sample))]
+    def choices(sample: Sample) -> list[Choice]:
+        anything = _taken("anything", sample)
+        if sample.imputations:
+            return [Choice(partial(PooledImputations, signed), anything)]
+        # A table assumes nothing about the form of a dependence, but needs independent rows.
+        tabulated = sample.discrete & sample.is_simple_random
+        if tabulated.any() and sample.has_gaps.any():
+            tabulated &= sample.derived(predictors_of)[:-1, 0] == PAD
+        options = Choice(_ADJUSTED, tabulated), Choice(by_residuals, anything)
+        return list(options[not tabulated.any() : 2 - int(tabulated.all())])
+
+    traits = Traits(questions=questions, honours_design=_TESTING, conditioning_costs_power=True)
+    test = SiteTest(traits, choices, curved=True)
+    return test
 
 
 _BUILT_IN = {
-    "auto": SiteTest(
-        Traits(questions=_ALL, honours_design=_TESTING, conditioning_costs_power=True, linear=True),
-        _by_kind,
-    ),
-    "flexible": SiteTest(
-        Traits(questions=_TESTING, honours_design=_TESTING, conditioning_costs_power=True),
-        _flexible,
-        curved=True,
-    ),
-    "fisher-z": _single(FisherZ, takes="numbers", questions=_ALL, linear=True),
+    "auto": _robust(SIMPLE_CURVES, _ALL),
+    "flexible": _robust(MOST_CURVES, _TESTING),
+    "fisher-z": _single(FisherZ, takes="numbers", questions=_ALL),
     "timeseries": _single(
         partial(FisherZ, time_series=True), takes="numbers", questions=_ALL, serial=True
     ),
     "chi2-adjusted": _single(_ADJUSTED, **_OF_TABLES | {"questions": _ALL}),
     "chi2": _single(partial(ChiSquare, statistic=Statistic.PEARSON), **_OF_TABLES),
     "g2": _single(partial(ChiSquare, statistic=Statistic.G2), **_OF_TABLES),
-    "mixed": _single(Mixed, questions=_ALL, linear=True),
+    "mixed": _single(Mixed, questions=_ALL),
 }
 
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fedpc.base.arrays import Bools
+from fedpc.base.arrays import Bools, Ints
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.messages import Traits
+from fedpc_sites.design.rows import complete_rows
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.independence.outcomes import Outcomes
 
@@ -53,6 +54,8 @@ class SiteTest:
         if queries.selecting:
             return self._on_selected_rows(sample, queries, method, abstaining)
         choices = sample.derived(self.choices)
+        if not sample.usable.all():
+            queries = replace(queries, given=sample.derived(_unless_one_level)[queries.given])
         if np.count_nonzero(choices[0].variables) == len(sample.values):
             return getattr(sample.derived(choices[0].build), method)(queries)
         found, waiting = abstaining(len(queries), Reason.WRONG_KIND), np.ones(len(queries), bool)
@@ -79,9 +82,15 @@ class SiteTest:
         for at in np.flatnonzero(answered & narrowing):
             given, ends = queries.given[at], [queries.x[at], queries.y[at]]
             pair = sample.columns(ends)
-            rows = np.flatnonzero(~np.isnan(sample.values[given[given != PAD]]).any(axis=0))
+            rows = complete_rows(sample, given)
             _fill(found, [at], self.run(pair.subset(rows), _FIRST_PAIR, method, abstaining))
         return found
+
+
+def _unless_one_level(sample: Sample) -> Ints:
+    """Return each variable's number, or `PAD` if all rows share its level, which adjusts for it."""
+    single = sample.discrete & ~sample.usable & ~np.isnan(sample.values).all(axis=1)
+    return np.append(np.where(single, PAD, np.arange(len(single))), PAD).astype(np.int32)
 
 
 _FIRST_PAIR = Queries.of([(0, 1, ())])

@@ -14,18 +14,17 @@ from fedpc.base.tails import log_normal_two_sided
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample
+from fedpc_sites.design.standardising import standardised
 from fedpc_sites.independence.outcomes import Outcomes, bic_gain
 from fedpc_sites.independence.signs import Signs
 from fedpc_sites.models.autocorrelation import inflation, lagged_covariances, mean_inflation
 from fedpc_sites.models.covariances import (
-    TOLERANCE,
     Moments,
     centre_on_complete_rows,
     gather,
     moments_of,
-    regress_out,
-    standardised,
 )
+from fedpc_sites.models.least_squares import TOLERANCE, regress_out
 
 # A correlation of exactly 1 has no finite transform.
 _ALMOST_ONE = 1 - 1e-15
@@ -150,5 +149,5 @@ def _condition(scatter: Floats, depth: int, rows: int) -> bool:
     regular = True
     for pivot in range(depth):
         regular &= scatter[pivot, pivot] > floor
-        regress_out(scatter, pivot, depth + 2, depth + 2)
+        regress_out(scatter, pivot, depth + 2)
     return regular & (scatter[depth, depth] > floor) & (scatter[depth + 1, depth + 1] > floor)

@@ -17,30 +17,30 @@ from fedpc.base.tails import log_beta_cdf
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample
+from fedpc_sites.design.splines import LINE
 from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
 from fedpc_sites.independence.permutation_moments import FEWEST_ROWS
+from fedpc_sites.independence.residual_test import ResidualTest
 from fedpc_sites.independence.signs import Signs
 from fedpc_sites.models.covariances import (
-    TOLERANCE,
     Moments,
     centre_on_complete_rows,
     gather,
     moments_of,
-    regress_out,
 )
-from fedpc_sites.statistics.residuals.test import ResidualTest
+from fedpc_sites.models.least_squares import TOLERANCE, eliminate, wilks_lambda
 
 Found = TypeVar("Found", Outcomes, Signs)
 
-# Wilks' lambda of exactly 0 has no logarithm.
-_ALMOST_ZERO = 1e-15
+# A correlation of exactly 1 has no finite transform.
+_ALMOST_ONE = 1 - 1e-15
 
 
 class Mixed:
     """The test on one sample."""
 
     def __init__(self, sample: Sample) -> None:
-        self._sample, self._logistic = sample, ResidualTest(sample, flexible=False)
+        self._sample, self._logistic = sample, ResidualTest(sample, curves=LINE)
         self._moments = moments = moments_of(sample, one_hot=True)
         self._starts = np.searchsorted(moments.owner, np.arange(len(sample.values) + 1))
 
@@ -126,6 +126,7 @@ def _test_blocks(
         np.zeros(queries.shape[1] + 1, np.int64),
     )
     columns, scatter, sums = np.empty(room, np.int32), np.empty((room, room)), np.empty((2, room))
+    tables = np.empty((2, room, room))
     for query in range(len(queries)):
         # A plain 0 would have each callee compiled once more, for that very number.
         count = size = query - query
@@ -152,14 +153,12 @@ def _test_blocks(
         floor, x_start, y_start = TOLERANCE * rows, bounds[count - 2], bounds[count - 1]
         rank_z, regular = 0, True
         for k in range(count - 2):
-            rank = _orthogonalise(scatter, bounds[k], bounds[k + 1], size, size, floor)
+            rank = eliminate(scatter, bounds[k], bounds[k + 1], size, floor)
             rank_z, regular = rank_z + rank, regular and rank > 0
         if scores is not None and trends is not None:
             spare = rows - rank_z - 3
             _trend(scatter, columns[:size], scores, x_start, y_start, spare, trends[query])
-        rank_x = _orthogonalise(scatter, x_start, y_start, y_start, size, floor)
-        rank_y = _orthogonalise(scatter, y_start, size, size, size, floor)
-        wilks = _wilks_lambda(scatter, x_start, y_start, size, floor)
+        wilks, rank_x, rank_y = wilks_lambda(scatter, x_start, y_start, size, floor, tables)
 
         if rows - rank_z < max(FEWEST_ROWS, rank_x + rank_y + 2):
             found.reason[query] = Reason.TOO_FEW_ROWS.value
@@ -171,45 +170,6 @@ def _test_blocks(
         else:
             found.value[query], found.dof[query], found.rows[query] = wilks, rank_x * rank_y, rows
             residual_dof[query] = rows - 1 - rank_z - rank_x * rank_y
-
-
-@kernel_part
-def _orthogonalise(
-    scatter: Floats, start: int, stop: int, reach: int, size: int, floor: float
-) -> int:
-    """Regress each column of a block out of all columns before `reach`; return the block's rank."""
-    rank = 0
-    for pivot in range(start, stop):
-        if scatter[pivot, pivot] > floor:
-            regress_out(scatter, pivot, reach, size)
-            rank += 1
-    return rank
-
-
-@kernel_part
-def _wilks_lambda(scatter: Floats, x_start: int, y_start: int, size: int, floor: float) -> float:
-    """Return the share of y's generalised variance that x leaves, for orthogonalised blocks."""
-    for pivot in range(y_start, size):
-        if scatter[pivot, pivot] > floor:
-            for j in range(pivot + 1, size):
-                slope, scatter[pivot, j] = scatter[pivot, j] / scatter[pivot, pivot], 0.0
-                for i in range(x_start, y_start):
-                    scatter[i, j] -= slope * scatter[i, pivot]
-    log_wilks = 0.0
-    for j in range(y_start, size):
-        if scatter[j, j] > floor:
-            log_wilks -= np.log(scatter[j, j])
-        else:
-            scatter[j, j] = np.nan
-    for i in range(x_start, y_start):
-        for j in range(y_start, size if scatter[i, i] > floor else 0):
-            for k in range(j, size):
-                scatter[j, k] -= scatter[i, j] * scatter[i, k] / scatter[i, i]
-    for j in range(y_start, size):
-        if not np.isnan(scatter[j, j]):
-            log_wilks += np.log(max(scatter[j, j], _ALMOST_ZERO))
-            _orthogonalise(scatter, j, j + 1, size, size, floor)
-    return min(max(np.exp(log_wilks), _ALMOST_ZERO), 1.0)
 
 
 @kernel_part
@@ -228,5 +188,5 @@ def _trend(
             else:
                 yy += product * (1 + (i < j))
     if min(xx, yy) > TOLERANCE * dof > 0:
-        correlation = max(min(xy / np.sqrt(xx * yy), 1 - _ALMOST_ZERO), _ALMOST_ZERO - 1)
+        correlation = max(min(xy / np.sqrt(xx * yy), _ALMOST_ONE), -_ALMOST_ONE)
         to[0], to[1] = np.arctanh(correlation) * np.sqrt(xx * yy), xx * yy / dof

@@ -14,9 +14,9 @@ from scipy import special
 from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample, varies
+from fedpc_sites.design.standardising import standardised
 from fedpc_sites.models.autocorrelation import lagged_covariances
-from fedpc_sites.models.covariances import TOLERANCE, standardised
-from fedpc_sites.statistics.residuals.splines import natural_spline
+from fedpc_sites.models.least_squares import TOLERANCE
 
 # With fewer spare rows, a variance is too uncertain to weigh a sample by.
 _FEWEST_SPARE_ROWS = 8
@@ -207,3 +207,15 @@ def _inflation(residuals: Floats, times: Ints) -> float:
     no_gaps = np.zeros(residuals.shape, bool)
     of_x, _, of_fit = lagged_covariances(standardised(residuals), no_gaps, times)
     return 1 + 2 * max(0.0, float(of_x @ of_fit))
+
+
+def natural_spline(values: Floats, knots: int) -> Floats:
+    """Return a basis of the cubic splines that are straight beyond their outer knots.
+
+    Knots are evenly spaced quantiles, from the least value to the greatest. Equal ones count once.
+    """
+    scaled = standardised(values[None])
+    at = np.unique(np.quantile(scaled, np.linspace(0, 1, knots)))[:, None]
+    cubes = np.maximum(scaled - at, 0) ** 3
+    slopes = (cubes[:-1] - cubes[-1]) / (at[-1] - at[:-1])
+    return np.vstack([scaled, slopes[:-1] - slopes[-1:]])

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_part, kernel_step
-from fedpc_sites.design.bits import packed, popcount, unsigned
+from fedpc.base.arrays import Bools, Floats, Ints, kernel_part, kernel_step
+from fedpc_sites.design.bits import packed, popcount
 from fedpc_sites.design.sample import Sample
+from fedpc_sites.design.standardising import scaled_rows, scaling_of
 
-# A column whose variance falls below this share of what it was is constant or determined.
-TOLERANCE = 1e-10
 _CELLS_PER_BLOCK = 1 << 21
 _ITSELF = -1
 
@@ -36,11 +35,6 @@ class Moments(NamedTuple):
     has_gaps: Bools
 
 
-def standardised(values: Floats) -> Floats:
-    """Give each variable mean 0 and variance 1, with 0 for gaps and for constant variables."""
-    return _scaled(values, _scaling(values), 0, values.shape[1])
-
-
 def moments_of(sample: Sample, *, one_hot: bool = False) -> Moments:
     """Sum up a sample, block by block. With `one_hot`, each level has a column of its own."""
     coded = sample.discrete & one_hot
@@ -51,10 +45,10 @@ def moments_of(sample: Sample, *, one_hot: bool = False) -> Moments:
     gaps = sample.gaps()
     lacking = np.asarray(gaps.any(axis=0))
     incomplete, stored = np.empty((np.count_nonzero(lacking), len(coded))), 0
-    scaling, step = _scaling(sample.values), max(1, _CELLS_PER_BLOCK // max(len(owner), 1))
+    scaling, step = scaling_of(sample.values), max(1, _CELLS_PER_BLOCK // max(len(owner), 1))
     for start in range(0, sample.rows, step):
         rows = slice(start, min(start + step, sample.rows))
-        design = block = _scaled(sample.values, scaling, rows.start, rows.stop)
+        design = block = scaled_rows(sample.values, scaling, rows.start, rows.stop)
         if one_hot:
             block[coded] = sample.levels.codes[coded, rows]
             design = block[owner]
@@ -66,49 +60,6 @@ def moments_of(sample: Sample, *, one_hot: bool = False) -> Moments:
         stored += len(with_gap)
     missing = packed(gaps[:, lacking])
     return Moments(sample.rows, products, sums, owner, level, incomplete, missing, sample.has_gaps)
-
-
-def _scaling(values: Floats) -> Floats:
-    scaling = np.empty((len(values), 4))
-    _find_scaling(values, scaling, np.empty(values.shape[1]))
-    return scaling
-
-
-def _scaled(values: Floats, scaling: Floats, start: int, stop: int) -> Floats:
-    scaled = np.empty((len(values), stop - start))
-    _scale(values, scaling, start, scaled)
-    return scaled
-
-
-@kernel
-def _find_scaling(values: Floats, scaling: Floats, scaled: Floats) -> None:
-    for v in range(len(values)):
-        count, first, span, total = 0, 0.0, 0.0, 0.0
-        for value in values[v]:
-            if not np.isnan(value):
-                first = value if count == 0 else first
-                span = max(span, abs(value - first))
-                count += 1
-        # Shifting and shrinking first keeps every digit of values such as 1e9 + 0.5 or 1e-200.
-        for row, value in enumerate(values[v]):
-            scaled[row] = 0.0 if np.isnan(value) or span == 0 else (value - first) / span
-            total += scaled[row]
-        mean, squares = total / max(count, 1), 0.0
-        for row, value in enumerate(values[v]):
-            scaled[row] = 0.0 if np.isnan(value) else scaled[row] - mean
-            squares += scaled[row] ** 2
-        scaling[v, 0], scaling[v, 1], scaling[v, 2] = first, span if span else 1.0, mean
-        scaling[v, 3] = np.sqrt(count / squares) if squares > 0 else 0.0
-
-
-@kernel
-def _scale(values: Floats, scaling: Floats, start: int, scaled: Floats) -> None:
-    for v in range(len(values)):
-        first, span, mean, factor = scaling[v, 0], scaling[v, 1], scaling[v, 2], scaling[v, 3]
-        source = values[v, start:]
-        for row in range(unsigned(scaled.shape[1])):
-            value = source[row]
-            scaled[v, row] = 0.0 if np.isnan(value) else ((value - first) / span - mean) * factor
 
 
 @kernel_part
@@ -152,13 +103,3 @@ def gather(products: Floats, columns: Ints, size: int, scatter: Floats) -> None:
     for i in range(size):
         for j in range(i, size):
             scatter[i, j] = products[columns[i], columns[j]]
-
-
-@kernel_step
-def regress_out(scatter: Floats, pivot: int, stop: int, size: int) -> None:
-    """Replace the columns after `pivot` and before `stop` by their residuals given the pivot."""
-    inverse = 1 / scatter[pivot, pivot]
-    for i in range(pivot + 1, stop):
-        slope = scatter[pivot, i] * inverse
-        for j in range(i, size):
-            scatter[i, j] -= slope * scatter[pivot, j]

@@ -7,7 +7,7 @@ cause is above its mean than while the effect is.
 import numpy as np
 
 from fedpc.base.arrays import Floats
-from fedpc_sites.models.covariances import standardised
+from fedpc_sites.design.standardising import standardised
 
 
 def left_right(x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -32,6 +32,8 @@ class Likelihoods(NamedTuple):
 def likelihoods(sample: Sample, test: str, y: Ints, parents: Ints) -> Likelihoods:
     """Fit each y to its row of `parents`, in which `PAD` may stand anywhere. All of them vary."""
     found = Likelihoods(np.zeros(len(y)), np.zeros(len(y)), np.zeros(len(y), np.uint8), sample.rows)
+    if test == "auto":
+        test = "g2" if sample.discrete.all() else "mixed" if sample.discrete.any() else "fisher-z"
     widest = site_test(test).choices(sample)[-1]
     if sample.rows < _FEWEST_ROWS:
         found.reason[:] = Reason.TOO_FEW_ROWS

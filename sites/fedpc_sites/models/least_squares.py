@@ -1,0 +1,173 @@
+"""Least squares, by elimination in a table of cross-products.
+
+Every regression at a site goes through `regress_out`, whether its cross-products were summed from
+the rows just now or once for the whole sample. Only the upper triangle of a table is used.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fedpc.base.arrays import Floats, kernel_part, kernel_step
+from fedpc_sites.design.bits import unsigned
+
+# A column whose variance falls below this share of what it was is constant or determined.
+TOLERANCE = 1e-10
+# So many rows of a few dozen columns stay in the processor's cache while they are multiplied.
+_ROWS_PER_BLOCK = 1024
+# Wilks' lambda of exactly 0 has no logarithm.
+_ALMOST_ZERO = 1e-15
+
+
+class Basis(NamedTuple):
+    """The first `size` of some `columns`, on their first `rows`, ready to be fitted to.
+
+    The first column is the constant, and all are multiplied by the roots of the rows' weights.
+    `scatter` holds their cross-products after `regress_out`, with an infinite diagonal for a column
+    that adds nothing. A fit is given by its coordinates, which refer to orthonormal columns.
+    """
+
+    columns: Floats
+    scatter: Floats
+    size: int
+    rows: int
+
+
+@kernel_part
+def cross_products(columns: Floats, size: int, rows: int, scatter: Floats) -> None:
+    """Multiply the first columns, three by three. `scatter` needs room for two more."""
+    for i in range(size + 2):
+        for j in range(i - i % 3, size + 2):
+            scatter[i, j] = 0.0
+    last = size - 1
+    for start in range(0, rows, _ROWS_PER_BLOCK):
+        first, stop = unsigned(start), unsigned(min(start + _ROWS_PER_BLOCK, rows))
+        for i in range(0, size, 3):
+            a, b, c = unsigned(i), unsigned(min(i + 1, last)), unsigned(min(i + 2, last))
+            for j in range(i, size, 3):
+                d, e, f = unsigned(j), unsigned(min(j + 1, last)), unsigned(min(j + 2, last))
+                ad = ae = af = bd = be = bf = cd = ce = cf = 0.0
+                for row in range(first, stop):
+                    u, v, w = columns[a, row], columns[b, row], columns[c, row]
+                    x, y, z = columns[d, row], columns[e, row], columns[f, row]
+                    ad, ae, af = ad + u * x, ae + u * y, af + u * z
+                    bd, be, bf = bd + v * x, be + v * y, bf + v * z
+                    cd, ce, cf = cd + w * x, ce + w * y, cf + w * z
+                for at, total in enumerate((ad, ae, af, bd, be, bf, cd, ce, cf)):
+                    scatter[i + at // 3, j + at % 3] += total
+
+
+@kernel_step
+def regress_out(scatter: Floats, pivot: int, size: int) -> None:
+    """Replace the columns after `pivot` by their residuals given the pivot."""
+    inverse = 1 / scatter[pivot, pivot]
+    for i in range(pivot + 1, size):
+        slope = scatter[pivot, i] * inverse
+        for j in range(i, size):
+            scatter[i, j] -= slope * scatter[pivot, j]
+
+
+@kernel_part
+def eliminate(scatter: Floats, start: int, stop: int, size: int, floor: float) -> int:
+    """Regress each column of a block out of all later ones, and return the block's rank."""
+    rank = 0
+    for pivot in range(start, stop):
+        if floor < scatter[pivot, pivot] < np.inf:
+            regress_out(scatter, pivot, size)
+            rank += 1
+        else:
+            scatter[pivot, pivot] = np.inf
+    return rank
+
+
+@kernel_part
+def wilks_lambda(
+    scatter: Floats, x_start: int, y_start: int, size: int, floor: float, spare: Floats
+) -> tuple[float, int, int]:
+    """Return the share of the last block's generalised variance that the block before it leaves.
+
+    The ranks of the two blocks follow. `spare` holds two tables as large as `scatter`.
+    """
+    alone, given_x, share = spare[0], spare[1], 1.0
+    for i in range(x_start, size):
+        for j in range(i, size):
+            alone[i, j] = given_x[i, j] = scatter[i, j]
+    rank_y = eliminate(alone, y_start, size, size, floor)
+    rank_x = eliminate(given_x, x_start, y_start, size, floor)
+    for j in range(y_start, size):
+        if alone[j, j] < np.inf:
+            share *= max(given_x[j, j] / alone[j, j], 0.0)
+            eliminate(given_x, j, j + 1, size, floor)
+    return min(max(share, _ALMOST_ZERO), 1.0), rank_x, rank_y
+
+
+@kernel_part
+def project(basis: Basis, values: Floats, coordinates: Floats) -> None:
+    """Find the coordinates of the least-squares fit to `values`."""
+    columns, scatter, size, rows = basis
+    for i in range(size):
+        coordinates[i] = dot(columns[i], values, rows)
+    for i in range(size):
+        slope = coordinates[i] / scatter[i, i]
+        for j in range(i + 1, size):
+            coordinates[j] -= slope * scatter[i, j]
+        coordinates[i] /= np.sqrt(scatter[i, i])
+
+
+@kernel_part
+def add_fit(basis: Basis, coordinates: Floats, factor: float, values: Floats) -> None:
+    """Add a multiple of a fit to `values`. Its `coordinates` become the columns' coefficients."""
+    columns, scatter, size, rows = basis
+    for i in range(size - 1, -1, -1):
+        later = 0.0
+        for j in range(i + 1, size):
+            later += scatter[i, j] * coordinates[j]
+        coordinates[i] = coordinates[i] / np.sqrt(scatter[i, i]) - later / scatter[i, i]
+    for i in range(0, size, 2):
+        j = min(i + 1, size - 1)
+        first, second = columns[i], columns[j]
+        a, b = factor * coordinates[i], factor * coordinates[j] * (j > i)
+        for row in range(unsigned(rows)):
+            values[row] += a * first[row] + b * second[row]
+
+
+@kernel_part
+def remove(basis: Basis, values: Floats, scratch: Floats) -> None:
+    """Replace `values` by their residuals."""
+    project(basis, values, scratch)
+    add_fit(basis, scratch, -1.0, values)
+
+
+@kernel_part
+def residuals_of(basis: Basis, column: int, residuals: Floats, scratch: Floats) -> None:
+    """Find the residuals of a later column, whose cross-products were reduced with the basis."""
+    for i in range(basis.size):
+        scratch[i] = basis.scatter[i, column] / np.sqrt(basis.scatter[i, i])
+    copy(basis.columns[column], residuals, basis.rows)
+    add_fit(basis, scratch, -1.0, residuals)
+
+
+@kernel_part
+def dot(first: Floats, second: Floats, size: int) -> float:
+    total = 0.0
+    for at in range(unsigned(size)):
+        total += first[at] * second[at]
+    return total
+
+
+@kernel_part
+def add(source: Floats, factor: float, target: Floats, size: int) -> None:
+    for at in range(unsigned(size)):
+        target[at] += factor * source[at]
+
+
+@kernel_part
+def copy(source: Floats, target: Floats, size: int) -> None:
+    for at in range(unsigned(size)):
+        target[at] = source[at]
+
+
+@kernel_part
+def fill(value: float, target: Floats, size: int) -> None:
+    for at in range(unsigned(size)):
+        target[at] = value

@@ -1,0 +1,45 @@
+"""The variance of a sum over rows that are not independent: in clusters, or in a series."""
+
+import math
+
+import numpy as np
+
+from fedpc.base.arrays import Floats, Ints, kernel_part
+from fedpc_sites.design.columns import Rows
+from fedpc_sites.models.least_squares import dot, fill
+
+_MOST_LAGS = 200
+
+
+@kernel_part
+def powers_by_unit(terms: Floats, rows: Rows, units: Ints, totals: Floats) -> tuple[float, float]:
+    """Add up the terms in each cluster, if there are any. Return Σ total² and Σ total⁴."""
+    size = len(units) or rows.count
+    fill(0.0, totals, size)
+    for at in range(rows.count):
+        totals[units[rows.chosen[at]] if len(units) else at] += terms[at]
+    second = fourth = 0.0
+    for unit in range(size):
+        square = totals[unit] * totals[unit]
+        second, fourth = second + square, fourth + square * square
+    return second, fourth
+
+
+@kernel_part
+def serial_inflation(first: Floats, second: Floats, rows: Rows, times: Ints, grid: Floats) -> float:
+    """Return Bartlett's factor for the variance of the sum of two independent series' products.
+
+    Frames pair up by their `times`, so a lag never reaches across censored frames.
+    """
+    span = times[-1] + 1
+    a, b, seen = grid[0], grid[1], grid[2]
+    for line in range(3):
+        fill(0.0, grid[line], span)
+    for at in range(rows.count):
+        time = times[rows.chosen[at]]
+        a[time], b[time], seen[time] = first[at], second[at], 1.0
+    total = 0.0
+    for lag in range(1, min(math.ceil(2 * np.sqrt(rows.count)), _MOST_LAGS, span)):
+        pairs = max(dot(seen, seen[lag:], span - lag), 1.0)
+        total += dot(a, a[lag:], span - lag) * dot(b, b[lag:], span - lag) / pairs
+    return 1 + 2 * max(total * rows.count / (dot(a, a, span) * dot(b, b, span)), 0.0)
