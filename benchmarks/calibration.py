@@ -1,7 +1,7 @@
 """How often the tests reject true nulls once sites are combined, and how often they find effects.
 
-A design of `nulls` is tried in cells: 1, 8 and 30 sites, for each of the `LAYOUTS`. A cell is
-drawn until its rate is a standard error away from 8%, or four times, and its draws are pooled.
+A design is tried in cells: 1, 8 and 30 sites, for each of its layouts. A cell is drawn until its
+rate is a standard error away from 8%, or four times, and its draws are pooled.
 """
 
 import math
@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.nulls import BREAKING, DESIGNS, Design, Rng
+from benchmarks.collected import COLLECTED, Collected
+from benchmarks.nulls import BREAKING, DESIGNS, Design, Rng, as_sample
 from benchmarks.support import print_table, run_parts
-from fedpc.base.arrays import Floats
+from fedpc.base.arrays import Bools, Floats
 from fedpc.queries.batches import Queries
 from fedpc.queries.replies import merged
 from fedpc.questions.signed import Signed
@@ -24,16 +25,17 @@ from fedpc.questions.test import Independence
 from fedpc_sites.boundary.messages import Description, Request
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.reading.kinds import variable_of
 from fedpc_sites.site import Site
 
 ALPHA, BAR = 0.05, 0.08
 SITES = (1, 8, 30)
 # The rows of each site, and the variables given.
 LAYOUTS = tuple(product((100, 500, 5000), (0, 1, 3)))
+_COLLECTED_LAYOUTS = tuple(product((200, 800), (0, 2)))
 COMBINERS = ("fisher", "signed")
 # So many columns like x, and as many like y. Like-numbered ones depend on each other.
 PAIRS = 20
+_COLLECTED_PAIRS = 140
 _MOST_DRAWS = 4
 
 
@@ -60,19 +62,35 @@ def rejected(log_p: Floats) -> float:
     return float(np.mean(log_p < math.log(ALPHA)))
 
 
+def _draw(
+    design: Design | Collected, rows: int, given: int, rng: Rng
+) -> tuple[Sample, Queries, Bools]:
+    """Return a sample, the queries to ask of it, and which of those are false."""
+    if isinstance(design, Design):
+        pairs, effect = PAIRS, min(design.strength / math.sqrt(rows), 0.7)
+        x, y = np.divmod(np.arange(pairs**2), pairs)
+        sample, joined = as_sample(design.draw(rows, given, pairs, effect, rng)), x == y
+    else:
+        x = y = np.arange(pairs := _COLLECTED_PAIRS)
+        sample = design(rows, given, (joined := x < PAIRS) * 2.5 / math.sqrt(rows), rng)
+    z = range(2 * pairs, 2 * pairs + given)
+    return sample, Queries.of((a, pairs + b, z) for a, b in zip(x, y, strict=True)), joined
+
+
 def draw_cells(
-    design: Design, test: str, rows: int, given: int, rng: Rng, sites: tuple[int, ...] = SITES
+    design: Design | Collected,
+    test: str,
+    rows: int,
+    given: int,
+    rng: Rng,
+    sites: tuple[int, ...] = SITES,
 ) -> dict[tuple[str, int], Cell]:
     """Draw sites once, and combine them in groups of each size, by each combiner."""
-    effect, z = min(design.strength / math.sqrt(rows), 0.7), range(2 * PAIRS, 2 * PAIRS + given)
-    queries = Queries.of((x, PAIRS + y, z) for x, y in product(range(PAIRS), repeat=2))
-    joined = queries.y - queries.x == PAIRS
     questions = {"fisher": Independence(test=test), "signed": Signed(test=test)}
-    answers = defaultdict(list)
+    answers, policy = defaultdict(list), Policy.unrestricted()
     for _ in range(max(sites)):
-        samples = [_sample(design.draw(rows, given, PAIRS, effect, rng))]
-        policy = Policy(questions=("test", "signed"), tests=(test,), min_subjects=0)
-        site = Site(Description((), 1, rows), samples, policy)
+        sample, queries, joined = _draw(design, rows, given, rng)
+        site = Site(Description((), 1, rows), [sample], policy)
         for combine, question in questions.items():
             answers[combine].append(site.answer(Request(question, queries)))
     cells = {}
@@ -87,19 +105,13 @@ def draw_cells(
     return cells
 
 
-def _sample(values: Floats) -> Sample:
-    """Give the columns the kinds that reading would give them."""
-    kinds = np.array([variable_of("", [column], True, None).kind for column in values])
-    return Sample.of(values, kinds == "discrete", np.ones(len(values), bool))
-
-
 def _pooled(cells: list[Cell]) -> Cell:
     nulls, effects, abstentions = zip(*cells, strict=True)
     return Cell(np.concatenate(nulls), np.concatenate(effects), float(np.mean(abstentions)))
 
 
 def _settled_cells(
-    design: Design, test: str, rows: int, given: int, rng: Rng, most: int
+    design: Design | Collected, test: str, rows: int, given: int, rng: Rng, most: int
 ) -> dict[tuple[str, int], Cell]:
     draws = defaultdict(list)
     for _ in range(most):
@@ -111,14 +123,13 @@ def _settled_cells(
     return cells
 
 
-def _row(name: str, design: Design, test: str, options: Namespace) -> list[str]:
+def _row(name: str, design: Design | Collected, options: Namespace) -> list[str]:
     cells = {}
-    # Beyond its assumptions, a test need only be shown to fail.
-    most = _MOST_DRAWS if name in DESIGNS and (design.linear or test != "auto") else 1
-    for rows, given in LAYOUTS[: 2 if options.quick else None]:
+    layouts = LAYOUTS if isinstance(design, Design) else _COLLECTED_LAYOUTS
+    for rows, given in layouts[: 2 if options.quick else None]:
         rng = np.random.default_rng([options.seed, zlib.crc32(name.encode()), rows, given])
-        for key, cell in _settled_cells(design, test, rows, given, rng, most).items():
-            cells[*key, rows, given] = cell
+        drawn = _settled_cells(design, options.test, rows, given, rng, _MOST_DRAWS)
+        cells |= {(*key, rows, given): cell for key, cell in drawn.items()}
     row = [name]
     for combine in COMBINERS:
         own = {key[1:]: cell for key, cell in cells.items() if key[0] == combine}
@@ -130,29 +141,35 @@ def _row(name: str, design: Design, test: str, options: Namespace) -> list[str]:
     return [*row, f"{100 * np.mean([cell.abstentions for cell in cells.values()]):.0f}"]
 
 
-def _table(designs: Mapping[str, Design], test: str, options: Namespace) -> None:
+def _table(designs: Mapping[str, Design | Collected], options: Namespace) -> None:
     chosen = [name for name in designs if not options.only or name in options.only]
     figures = (f"{combine}: {it}" for combine in COMBINERS for it in ("mean", "worst", "power"))
-    rows = (_row(name, designs[name], test, options) for name in chosen)
-    print_table([test, *figures, "abstain"], rows)
+    rows = (_row(name, designs[name], options) for name in chosen)
+    print_table([options.test, *figures, "abstain"], rows)
 
 
-def auto(options: Namespace) -> None:
+def shapes(options: Namespace) -> None:
     """Percentages. A worst cell above 8 is named by its sites, rows and given variables."""
-    _table(DESIGNS, "auto", options)
+    _table(DESIGNS, options)
 
 
-def flexible(options: Namespace) -> None:
-    """The same. Tables of categories get the test of `auto`, so they are left out."""
-    others = {name: design for name, design in DESIGNS.items() if not name.endswith("strata")}
-    _table(others | BREAKING, "flexible", options)
+def collected(options: Namespace) -> None:
+    """The same for clusters, weights, follow-up, drop-out, series and imputations."""
+    _table(COLLECTED, options)
+
+
+def breaking(options: Namespace) -> None:
+    """The same beyond the test's assumptions."""
+    _table(BREAKING, options)
 
 
 if __name__ == "__main__":
     run_parts(
         __doc__,
-        auto,
-        flexible,
+        shapes,
+        collected,
+        breaking,
+        test={"default": "auto"},
         seed={"type": int, "default": 2026},
         only={"action": "append", "help": "the name of a design; may be repeated"},
     )

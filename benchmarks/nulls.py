@@ -10,10 +10,18 @@ import numpy as np
 from scipy import special
 
 from fedpc.base.arrays import Floats
+from fedpc_sites.design.sample import Sample
+from fedpc_sites.reading.kinds import variable_of
 
 Rng = np.random.Generator
 # Makes a column of a variable-by-row Z, a standard normal noise and a source of further chance.
 Column = Callable[[Floats, Floats, Rng], Floats]
+
+
+def as_sample(values: Floats) -> Sample:
+    """Give the columns the kinds that reading would give them."""
+    kinds = np.array([variable_of("", [column], True, None).kind for column in values])
+    return Sample.of(values, kinds == "discrete", np.ones(len(values), bool))
 
 
 def _total(terms: Floats, rng: Rng) -> Floats:
@@ -63,12 +71,11 @@ def _unchanged(z: Floats) -> Floats:
 class Design(NamedTuple):
     """How x and y come from Z, and what is recorded of Z.
 
-    `linear` says that `auto` should hold. An effect is the `strength` over the root of the rows.
+    An effect is the `strength` over the root of the rows.
     """
 
     x: Column
     y: Column
-    linear: bool = False
     z: Callable[[tuple[int, int], Rng], Floats] = _normal
     recorded: Callable[[Floats], Floats] = _unchanged
     gaps: float = 0.0
@@ -97,21 +104,21 @@ def _product(size: float) -> Column:
 _square = additive(np.square)
 
 DESIGNS = {
-    "linear": _both(linear, linear=True),
-    "linear, 10% gaps": _both(linear, linear=True, gaps=0.1),
-    "binaries of 0.5%, strata": _both(levels(0.005), linear=True, z=_binary, strength=15),
-    "binaries of 2%, strata": _both(levels(0.02), linear=True, z=_binary, strength=8),
-    "binaries of 5%, strata": _both(levels(0.05), linear=True, z=_binary, strength=5),
-    "1% and 30%, strata": Design(levels(0.01), levels(0.3), linear=True, z=_binary, strength=6),
-    "two rare levels, strata": _both(levels(0.02, 0.005), linear=True, z=_binary, strength=10),
-    "one rare level of 3, strata": _both(levels(0.5, 0.01), linear=True, z=_binary, strength=3),
-    "logistic, 0.5%": _both(levels(0.005), linear=True, strength=15),
-    "logistic, 3%": _both(levels(0.03), linear=True, strength=7),
-    "logistic, 1% and 30%": Design(levels(0.01), levels(0.3), linear=True, strength=6),
-    "logistic, 30%": _both(levels(0.3), linear=True, strength=3),
-    "logistic, 4 levels": _both(levels(0.3, 0.2, 0.02), linear=True, strength=3),
-    "linear and 1%": Design(linear, levels(0.01), linear=True, strength=5),
-    "linear and 4 levels": Design(linear, levels(0.3, 0.2, 0.1), linear=True, strength=2),
+    "linear": _both(linear),
+    "linear, 10% gaps": _both(linear, gaps=0.1),
+    "binaries of 0.5%, strata": _both(levels(0.005), z=_binary, strength=15),
+    "binaries of 2%, strata": _both(levels(0.02), z=_binary, strength=8),
+    "binaries of 5%, strata": _both(levels(0.05), z=_binary, strength=5),
+    "1% and 30%, strata": Design(levels(0.01), levels(0.3), z=_binary, strength=6),
+    "two rare levels, strata": _both(levels(0.02, 0.005), z=_binary, strength=10),
+    "one rare level of 3, strata": _both(levels(0.5, 0.01), z=_binary, strength=3),
+    "logistic, 0.5%": _both(levels(0.005), strength=15),
+    "logistic, 3%": _both(levels(0.03), strength=7),
+    "logistic, 1% and 30%": Design(levels(0.01), levels(0.3), strength=6),
+    "logistic, 30%": _both(levels(0.3), strength=3),
+    "logistic, 4 levels": _both(levels(0.3, 0.2, 0.02), strength=3),
+    "linear and 1%": Design(linear, levels(0.01), strength=5),
+    "linear and 4 levels": Design(linear, levels(0.3, 0.2, 0.1), strength=2),
     "squares": _both(_square),
     "saturating": _both(additive(lambda z: 2 * np.tanh(2 * z))),
     "log-normal": _both(lambda z, noise, rng: np.exp(linear(z, noise, rng)), recorded=np.exp),
@@ -137,11 +144,10 @@ DESIGNS = {
     "a square and 2%": Design(_square, levels(0.02, mean=_square), strength=4),
 }
 
-# Beyond the assumptions of both tests.
+# Beyond the assumptions of every test.
 BREAKING = {
     "steps": _both(additive(lambda z: 2.0 * (z > 0))),
     "fast waves": _both(additive(lambda z: np.sin(5 * z))),
     "squares with little noise": _both(additive(lambda z: 5 * z**2)),
-    "each person's noise twice": _both(noisy(lambda noise: noise[np.arange(len(noise)) // 2])),
     "Z measured with error": _both(linear, recorded=np.rint),
 }

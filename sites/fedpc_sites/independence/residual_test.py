@@ -308,7 +308,9 @@ def _parts(
 
 
 @kernel_part
-def _add_products(x: Parts, y: Parts, tables: Floats, signed: bool, setting: Setting, sums: Floats) -> None:
+def _add_products(
+    x: Parts, y: Parts, tables: Floats, signed: bool, setting: Setting, sums: Floats
+) -> None:
     for i in range(x.straight + (x.bent >= 0)):
         for j in range(y.straight + (y.bent >= 0)):
             if i != x.bent or j != y.bent:
