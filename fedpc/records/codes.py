@@ -242,7 +242,6 @@ class Code(Enum):
         "To keep more rows, --exclude such columns at the sites, or use --method pc, which drops "
         "rows test by test.",
     )
-    LINEAR_SCORE = ("A score is linear, and has no flexible form.", "That test needs --method pc.")
 
     # A graph that is taken as given.
     HIDDEN_NODES = (

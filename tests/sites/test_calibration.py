@@ -11,39 +11,39 @@ LEEWAY = 0.01
 
 
 @pytest.mark.parametrize(
-    ("test", "design", "given"),
+    ("design", "given"),
     [
-        ("auto", "linear", 3),
-        ("auto", "binaries of 0.5%, strata", 0),
-        ("auto", "binaries of 2%, strata", 0),
-        ("auto", "binaries of 5%, strata", 3),
-        ("auto", "two rare levels, strata", 1),
-        ("auto", "one rare level of 3, strata", 3),
-        ("auto", "logistic, 3%", 1),
-        ("auto", "logistic, 30%", 3),
-        ("auto", "logistic, 4 levels", 1),
-        ("auto", "linear and 1%", 1),
-        ("auto", "linear and 4 levels", 3),
-        ("flexible", "squares", 1),
-        ("flexible", "saturating", 1),
-        ("flexible", "log-normal", 3),
-        ("flexible", "noise that fans out", 1),
-        ("flexible", "outliers", 1),
-        ("flexible", "binaries, logistic in squares", 1),
+        ("linear", 3),
+        ("binaries of 0.5%, strata", 0),
+        ("binaries of 2%, strata", 0),
+        ("binaries of 5%, strata", 3),
+        ("two rare levels, strata", 1),
+        ("one rare level of 3, strata", 3),
+        ("logistic, 3%", 1),
+        ("logistic, 30%", 3),
+        ("logistic, 4 levels", 1),
+        ("linear and 1%", 1),
+        ("linear and 4 levels", 3),
+        ("squares", 1),
+        ("saturating", 1),
+        ("log-normal", 3),
+        ("noise that fans out", 1),
+        ("outliers", 1),
+        ("binaries, logistic in squares", 1),
     ],
 )
-def test_few_nulls_are_rejected_and_effects_are_found(test, design, given):
-    cells = draw_cells(DESIGNS[design], test, 200, given, np.random.default_rng(0))
+def test_few_nulls_are_rejected_and_effects_are_found(design, given):
+    cells = draw_cells(DESIGNS[design], "auto", 200, given, np.random.default_rng(0))
     assert max(cell.size for cell in cells.values()) <= BAR + LEEWAY
     assert min(rejected(cells[combine, 30].effects) for combine in ("fisher", "signed")) > 0.5
 
 
 @pytest.mark.parametrize("rows", [100, 500])
-def test_flexible_follows_three_saturating_curves(rows):
-    cells = draw_cells(DESIGNS["saturating"], "flexible", rows, 3, np.random.default_rng(0), (30,))
+def test_three_saturating_curves_are_followed(rows):
+    cells = draw_cells(DESIGNS["saturating"], "auto", rows, 3, np.random.default_rng(0), (30,))
     assert max(cell.size for cell in cells.values()) <= BAR + LEEWAY
 
 
 def test_curved_nulls_do_break_a_linear_test():
-    cells = draw_cells(DESIGNS["squares"], "auto", 100, 1, np.random.default_rng(0), (8,))
+    cells = draw_cells(DESIGNS["squares"], "fisher-z", 100, 1, np.random.default_rng(0), (8,))
     assert cells["fisher", 8].size > 0.9

@@ -36,7 +36,7 @@ def test_fisher_z(given, gaps):
     expected = 2 * stats.norm.sf(abs(math.atanh(r)) * math.sqrt(len(rows["x"]) - len(given) - 3))
     # A column that the test does not name must not cost it rows.
     table["other"] = np.where(rng.random(200) < 0.5, np.nan, rng.random(200))
-    assert verdict(table, given=list(given)).p == pytest.approx(expected)
+    assert verdict(table, given=list(given), test="fisher-z").p == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("gaps", [0, 0.1])
@@ -103,27 +103,28 @@ def test_the_mixed_test_is_an_analysis_of_covariance(gaps):
     )
     spare = len(rows["y"]) - 8
     expected = stats.f.sf((without - full) / 3 / (full / spare), 3, spare)
-    assert verdict(table, "x", "y", ["z", "w"]).p == pytest.approx(expected)
-    assert verdict(table, "y", "x", ["w", "z"]).p == pytest.approx(expected)
+    assert verdict(table, "x", "y", ["z", "w"], test="mixed").p == pytest.approx(expected)
+    assert verdict(table, "y", "x", ["w", "z"], test="mixed").p == pytest.approx(expected)
 
 
-def test_auto_chooses_by_the_kinds_of_the_query():
+def test_auto_tabulates_categories_and_is_close_to_fishers_z_on_gaussian_data():
     rng = np.random.default_rng(4)
-    table = chain() | {"a": rng.integers(3, size=300), "b": rng.choice(["u", "None"], 300)}
+    table = chain(3000) | {"a": rng.integers(3, size=3000), "b": rng.choice(["u", "None"], 3000)}
     with here({"site": table}) as site:
-        for ends, test in (("xy", "fisher-z"), ("ab", "chi2-adjusted"), ("xb", "mixed")):
-            assert site.test(*ends) == site.using(test=test).test(*ends)
+        assert site.test(*"ab") == site.using(test="chi2-adjusted").test(*"ab")
+        expected = site.using(test="fisher-z").test(*"xy").log_p
+        assert site.test(*"xy").log_p == pytest.approx(expected, rel=0.15)
 
 
 @pytest.mark.parametrize(("shift", "scale"), [(1e9, 1), (0, 1e-12), (0, 1e200)])
-@pytest.mark.parametrize("test", ["fisher-z", "mixed", "timeseries", "flexible"])
+@pytest.mark.parametrize("test", ["fisher-z", "mixed", "timeseries", "auto"])
 def test_the_scale_of_the_values_does_not_matter(test, shift, scale):
     moved = {name: shift + scale * values for name, values in chain().items()}
     expected = verdict(chain(), given="z", test=test).p
     assert verdict(moved, given="z", test=test).p == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize("test", ["fisher-z", "mixed", "timeseries", "chi2", "chi2-adjusted", "g2"])
+@pytest.mark.parametrize("test", ["fisher-z", "mixed", "timeseries", "chi2", "auto", "g2"])
 def test_identical_columns_have_a_finite_log_p(test):
     x = np.random.default_rng(5).integers(3, size=5000)
     assert -math.inf < verdict({"x": x, "y": x}, test=test).log_p < -1000

@@ -1,4 +1,4 @@
-"""The logistic and flexible tests, and the note that recommends the latter."""
+"""The test by residuals, which is behind `auto` and `flexible`."""
 
 import tracemalloc
 
@@ -10,25 +10,13 @@ from scipy import special, stats
 import fedpc
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.models.covariances import moments_of
-from fedpc_sites.statistics.residuals.logistic import fit_levels
-from tests.support import chain, here, learn, pairs, verdict
+from tests.support import chain, here, pairs, verdict
 
 
 def curved(rows=400, seed=0):
     """Return columns with x <- z -> y, of which neither edge is straight."""
     z, x, y = np.random.default_rng(seed).standard_normal((3, rows))
     return {"x": z**2 + x, "y": z**2 + y, "z": z}
-
-
-def test_the_multinomial_fit_is_that_of_statsmodels():
-    rng = np.random.default_rng(0)
-    z = rng.normal(size=(20_000, 2))
-    odds = np.c_[z[:, 0] - 1, z.sum(axis=1), 0 * z[:, 0]]
-    codes = (odds + rng.gumbel(size=odds.shape)).argmax(axis=1).astype(np.uint8)
-    basis, chances = np.linalg.qr(sm.add_constant(z))[0].T.copy(), np.empty((3, len(z)))
-    fit_levels(basis * np.sign(basis[0, 0]), codes, np.bincount(codes), chances)
-    expected = sm.MNLogit(codes, sm.add_constant(z)).fit(disp=False).predict()
-    assert pytest.approx(expected, abs=2e-3) == chances.T
 
 
 def test_two_binaries_agree_with_a_logistic_regression():
@@ -81,36 +69,16 @@ def test_flexible_abstains_where_nothing_is_left_to_test(w, reason):
 
 
 @pytest.mark.parametrize("search", [fedpc.pc, fedpc.fci, fedpc.dci, fedpc.undirected])
-def test_flexible_finds_the_curved_graph_that_auto_misses(search):
-    with here({seed: curved(seed=int(seed)) for seed in "123"}, test="flexible") as sites:
-        assert pairs(search(sites)) == {frozenset("xz"), frozenset("yz")}
-        assert frozenset("xy") in pairs(search(sites.using(test="auto")))
+def test_the_default_finds_the_curved_graph_that_a_linear_test_misses(search):
+    with here({seed: curved(seed=int(seed)) for seed in "123"}) as sites:
+        found = search(sites)
+        assert (pairs(found), found.warnings) == ({frozenset("xz"), frozenset("yz")}, [])
+        assert frozenset("xy") in pairs(search(sites.using(test="fisher-z")))
 
 
-def test_flexible_works_on_halves_of_the_rows():
-    with here({seed: curved(seed=int(seed)) for seed in "123"}, test="flexible") as sites:
+def test_curves_are_followed_on_halves_of_the_rows():
+    with here({seed: curved(seed=int(seed)) for seed in "123"}) as sites:
         assert pairs(fedpc.bootstrap(fedpc.pc, sites, runs=5)) == set(map(frozenset, ["xz", "yz"]))
-
-
-def test_a_run_names_skewed_and_curved_variables_unless_it_is_flexible():
-    table = curved() | {"cost": np.random.default_rng(3).lognormal(size=400)}
-    skewed, bent = (
-        next(it for it in learn({"site": table}).warnings if word in it)
-        for word in ("skewed", "curved")
-    )
-    assert "cost" in skewed and "z" in bent and "cost" not in bent
-    assert "flexible" in skewed and "flexible" in bent
-    assert learn({"site": table}, test="flexible").warnings == []
-    assert learn({"site": chain()}).warnings == []
-
-
-@pytest.mark.parametrize("square", [0, 0.7])
-def test_a_risk_is_curved_only_if_its_log_odds_are(square):
-    rng = np.random.default_rng(5)
-    age = rng.normal(size=1000)
-    ill = rng.binomial(1, special.expit(square * age**2 + (0 if square else 3 * age) - 2))
-    warnings = learn({"site": {"age": age, "ill": np.array(["no", "yes"])[ill]}}).warnings
-    assert ["curved" in it and "age, ill" in it for it in warnings] == [True] * bool(square)
 
 
 def test_a_column_of_gaps_does_not_expand_the_levels_of_the_others():

@@ -52,9 +52,6 @@ class ScoreChecks:
         if self._near_copies:
             outcome = "their edges fall to one or the other by chance"
             yield Code.NEAR_COPIES(pairs=sorted(self._near_copies), outcome=outcome)
-        sites = self._roster.descriptions
-        if any(self._roster.noted(site, it) for site in sites for it in ("skewed", "curved")):
-            yield Code.LINEAR_SCORE()
 
     def _rows_left_out(self) -> Iterator[Diagnostic]:
         """Say what scoring on complete rows has cost. A study knows only coarse counts."""

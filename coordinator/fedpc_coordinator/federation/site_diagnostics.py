@@ -37,8 +37,6 @@ def _beside_the_point(roster: Roster, traits: Traits, asked: Collection[str]) ->
         quiet |= {"autocorrelated", "spikes"}
     if traits.serial:
         quiet.add("autocorrelated")
-    if by_subject or not traits.linear:
-        quiet |= {"skewed", "curved"}
     # Columns without names are a danger only where the sites differ in width.
     widths = {
         len(description.variables) + len(roster.noted(site, "constant"))

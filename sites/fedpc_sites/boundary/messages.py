@@ -51,7 +51,6 @@ class Traits(Struct, frozen=True, kw_only=True):
         conditioning_costs_power: Among discrete variables, so that a search should be sparing.
         serial: It takes rows for time points.
         honours_design: The questions in which it allows for any `Design`, and for time series.
-        linear: It assumes straight lines and even noise between continuous variables.
     """
 
     takes: Takes = "anything"
@@ -59,7 +58,6 @@ class Traits(Struct, frozen=True, kw_only=True):
     conditioning_costs_power: bool = False
     serial: bool = False
     honours_design: tuple[str, ...] = ()
-    linear: bool = False
 
 
 class Description(Struct, frozen=True):

@@ -53,16 +53,6 @@ TOPICS = {
         "If they mean the same, respell them.",
         "which have labels that differ only in case",
     ),
-    "skewed": Topic(
-        "plainly skewed, which can give false edges with this test: {columns}.",
-        "Use --test flexible.",
-        "which are plainly skewed",
-    ),
-    "curved": Topic(
-        "plainly curved in other variables, which can give false edges with this test: {columns}.",
-        "Use --test flexible.",
-        "which are plainly curved",
-    ),
     "codes": Topic(
         "taken as categories, because their numbers act in no order: {columns}.",
         "If they are amounts, say so with --continuous at the site.",
