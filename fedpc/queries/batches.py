@@ -102,6 +102,12 @@ class Queries:
         close = self[evidence > _NEAR_COPY_EVIDENCE * rows]
         return close[~close.within(tabulated)]
 
+    def without(self, dropped: Bools) -> Self:
+        """Return the batch without the members of Z that are flagged, in a table like `given`."""
+        kept = np.where(dropped, np.int32(PAD), self.given)
+        order = np.argsort(kept == PAD, stable=True)
+        return replace(self, given=np.take_along_axis(kept, order, axis=1))
+
     def renumbered(self, new_number: Ints) -> Self:
         """Return the batch with each variable v replaced by ``new_number[v]``."""
         lookup = np.append(new_number, PAD).astype(np.int32)

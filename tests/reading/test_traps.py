@@ -66,18 +66,17 @@ def test_a_copy_within_a_folder_is_refused(tmp_path):
         learn([tmp_path])
 
 
-def test_unnamed_columns_of_different_widths_are_warned_of():
-    def warned(*arrays):
-        return "by position" in " ".join(learn(list(arrays)).warnings)
-
-    assert warned(FRAME.to_numpy(), FRAME.to_numpy()[:, 1:])
-    assert not warned(FRAME.to_numpy()[1::2], FRAME.to_numpy()[::2])
+def test_unnamed_columns_of_different_widths_are_refused():
+    first, second = FRAME.to_numpy()[1::2], FRAME.to_numpy()[::2]
+    with pytest.raises(InputError, match="matched by position"):
+        learn([first, second[:, 1:]])
+    assert "by position" not in " ".join(learn([first, second]).warnings)
 
 
 def test_a_missing_code_in_single_precision():
     frame = FRAME.assign(x=FRAME.x.mask(FRAME.index < 20, -99.9)).astype(np.float32)
-    found = verdict(frame, missing={"x": -99.9})
-    assert found.log_p == pytest.approx(verdict(FRAME[20:]).log_p, rel=1e-5)
+    found = verdict(frame, missing={"x": -99.9}, test="fisher-z")
+    assert found.log_p == pytest.approx(verdict(FRAME[20:], test="fisher-z").log_p, rel=1e-5)
 
 
 def test_measurements_do_not_silently_become_categories():

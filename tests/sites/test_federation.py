@@ -11,6 +11,7 @@ import pytest
 from fedpc import InputError, RunError, combine, pc
 from fedpc.base.choices import COMBINERS
 from fedpc.simulate import random_dag, simulate_sites
+from fedpc_sites import Policy
 from tests.support import chain, drawn, here, learn, verdict
 
 TABLES = [chain(60, seed) for seed in range(5)]
@@ -35,6 +36,22 @@ def test_a_query_goes_only_to_the_sites_that_hold_its_variables():
     assert asked == [1, 0, 0]
     assert "not measured" in found.sites[1].reason
     assert "constant" in found.sites[2].reason
+
+
+@pytest.mark.parametrize("policy", [None, Policy()])
+def test_a_sample_of_women_is_already_adjusted_for_sex(policy):
+    def answering(third, given, **options):
+        with here({"mixed": mixed, "third": third}, policy=policy, **options) as sites:
+            return sites.test("x", "y", given).sites[1]
+
+    mixed = TABLES[0] | {"sex": np.arange(60) % 2}
+    women = TABLES[1] | {"sex": np.zeros(60)}
+    rarely_recorded = women | {"sex": np.r_[0, 0, 0, 1, [np.nan] * 56]}
+    assert answering(women, ["sex", "z"]).log_p == answering(women, ["z"]).log_p < 0
+    assert answering([women, TABLES[2] | {"sex": mixed["sex"]}], ["sex"]).samples == 2
+    assert answering([TABLES[1], TABLES[2] | {"sex": mixed["sex"]}], ["sex"]).samples == 1
+    assert answering(women, ["sex"], continuous=["sex"]).samples == 0
+    assert not policy or answering(rarely_recorded, ["sex"]).samples == 0
 
 
 def test_folders_subject_columns_and_fixed_lengths_give_the_same_samples(tmp_path):

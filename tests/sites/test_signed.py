@@ -53,7 +53,7 @@ def test_an_ordered_variable_enters_by_the_ranks_of_its_levels():
     table = chain(200)
     ranks = np.digitize(table["x"], [-1, 0, 1])
     expected = signed_z(table | {"x": ranks + 0.5}, "z", "fisher-z")
-    assert signed_z(table | {"x": np.array([1, 2, 5, 99])[ranks]}, "z") == pytest.approx(expected)
+    assert signed_z(table | {"x": np.array([1, 2, 5, 60])[ranks]}, "z") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("test", ["auto", "flexible"])

@@ -19,7 +19,7 @@ from fedpc_sites.boundary.masks.digits import Layout
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.study.terms import NO_TERMS
 from tests.study.harness import Consortium, in_process, midway, simulated
-from tests.support import drawn, run
+from tests.support import chain, drawn, pairs, run
 
 SEARCHES = {name: getattr(fedpc, name) for name in fedpc.base.choices.METHODS}
 SEARCHES["bootstrap"] = partial(fedpc.bootstrap, pc, runs=4)
@@ -48,6 +48,18 @@ def plain_twin(consortium, masked, tables, policy=None):
         secret = (masked.folder / name / "state.json").read_bytes()
         (consortium.folder / name / "state.json").write_bytes(secret)
     consortium.serve_all(tables, policy)
+
+
+def test_a_cohort_of_women_answers_what_is_adjusted_for_sex(consortium, masked):
+    sex = np.arange(300) % 2
+    tables = {f"site{at}": chain(seed=at) | {"sex": sex * bool(at)} for at in range(5)}
+    plain_twin(consortium, masked, {name: pa.table(it) for name, it in tables.items()})
+    with masked.open() as hidden, consortium.open() as plain:
+        found = plain.test("x", "y", ["sex"])
+        assert all(site.samples for site in found.sites)
+        assert hidden.test("x", "y", ["sex"]).log_p == pytest.approx(found.log_p)
+        assert_alike(result := fedpc.boss(hidden), fedpc.boss(plain))
+    assert pairs(result) == {frozenset("xz"), frozenset("yz")}
 
 
 def test_every_search_gives_the_plain_graph(consortium, masked, tables):

@@ -1,7 +1,7 @@
 """Who measures what: the sites' variables, matched by name."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import compress
 
 import numpy as np
@@ -12,7 +12,7 @@ from fedpc.base.names import listed, match_key, natural_key
 from fedpc.queries.batches import Queries
 from fedpc.questions import Question
 from fedpc_coordinator.federation.site_notes import from_notes
-from fedpc_sites.boundary.messages import Description, Traits, Variable
+from fedpc_sites.boundary.messages import ABSENT, ONE_LEVEL, Description, Traits, Variable
 
 
 class Roster:
@@ -21,7 +21,8 @@ class Roster:
     A column that is constant wherever it occurs is still a variable, which no site covers.
 
     Attributes:
-        positions: For each site and variable, its position in that site's description, or -1.
+        positions: For each site and variable, its position in that site's description, or else
+            `ABSENT` or `ONE_LEVEL`.
         held: For each variable, how each site that has it describes it.
         spellings: The ways in which each name is written, the most usual first.
         discrete: The variables that are discrete at every site that has them.
@@ -45,8 +46,9 @@ class Roster:
                 "`fedpc-site check SOURCE` shows how a source is read. "
                 + " ".join(map(str, from_notes(descriptions)))
             )
+        self._require_one_width()
         self._number = {match_key(name): at for at, name in enumerate(self.variables)}
-        self.positions = np.full((len(descriptions), len(self.variables)), -1, np.int32)
+        self.positions = np.full((len(descriptions), len(self.variables)), ABSENT, np.int32)
         self.held: list[dict[str, Variable]] = [{} for _ in self.variables]
         for row, (site, description) in enumerate(descriptions.items()):
             for position, variable in enumerate(description.variables):
@@ -54,18 +56,18 @@ class Roster:
                 self.positions[row, at], self.held[at][site] = position, variable
         self.coverage: Bools = self.positions >= 0
         self.discrete = self._never(lambda variable: variable.kind == "continuous")
+        for positions, description in zip(self.positions, descriptions.values(), strict=True):
+            positions[self.among(description.noted("one-level")) & self.discrete] = ONE_LEVEL
         self._timed = self._declared_by_all("--follow-up", lambda variable: variable.timed)
         randomised = self._declared_by_all("--randomised", lambda variable: variable.randomised)
         self.randomised = tuple(compress(self.variables, randomised))
         self._never_numeric = self._never(lambda variable: variable.numeric)
         self._never_discrete = self._never(lambda variable: variable.kind == "discrete")
 
-    def noted(self, site: str, topic: str) -> list[str]:
-        """Return the columns about which a site made a note."""
-        notes = self.descriptions[site].notes
-        return [name for note in notes if note.topic == topic for name in note.columns]
+    def noted(self, site: str, topic: str) -> tuple[str, ...]:
+        return self.descriptions[site].noted(topic)
 
-    def among(self, names: list[str]) -> Bools:
+    def among(self, names: Iterable[str]) -> Bools:
         """Flag the variables that these local names stand for."""
         flags = np.zeros(len(self.variables), bool)
         flags[[self._number[key] for key in map(match_key, names) if key in self._number]] = True
@@ -122,9 +124,16 @@ class Roster:
 
     def require_design_honoured(self, question: Question, queries: Queries) -> None:
         """Refuse a question whose answer would ignore how the rows were collected."""
-        if question.name in self.traits(question.test).honours_design:
+        traits = self.traits(question.test)
+        if question.name in traits.honours_design:
             return
         for name, site in self.descriptions.items():
+            # Whoever names a test for independent rows has said how to take them.
+            if site.serial and traits.honours_design and not question.by_subject:
+                raise InputError(
+                    f"The rows of site {name!r} are time series, which this analysis allows for "
+                    "only with --test timeseries. If they are not, use --rows-are independent."
+                )
             ignored = [it for it in site.design if it != "follow-up"]
             if "follow-up" in site.design and not queries.within(~self._timed).all():
                 ignored.append("follow-up")
@@ -143,6 +152,19 @@ class Roster:
             raise InputError(
                 f"{what} cannot allow for the design of site {name!r}: "
                 f"{listed(f'--{it}' for it in ignored)}. {remedy}{once * (ignored == ['cluster'])}"
+            )
+
+    def _require_one_width(self) -> None:
+        widths = {
+            name: len(site.variables) + len(site.noted("constant") + site.noted("identifier"))
+            for name, site in self.descriptions.items()
+            if any(note.topic == "unnamed" for note in site.notes)
+        }
+        if len(set(widths.values())) > 1:
+            raise InputError(
+                "Columns without names are matched by position, and these sites differ in their "
+                f"number: {listed(f'{name} ({count})' for name, count in widths.items())}. Give "
+                "`names` in each site's settings."
             )
 
     def _declared_by_all(self, option: str, quality: Callable[[Variable], bool]) -> Bools:

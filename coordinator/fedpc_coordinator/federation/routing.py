@@ -2,13 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.base.arrays import Ints
 from fedpc.base.errors import InputError
-from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import FIRST_REFUSAL, Reason
 from fedpc.queries.replies import Replies, Reply, merged
 from fedpc.questions import Question
@@ -22,14 +19,6 @@ from fedpc_sites.boundary.messages import Request, most_queries
 _MOST_DIGITS = 1 << 20
 
 
-class _Route(NamedTuple):
-    """A site's part of a batch: its positions there (None for all), in both numberings."""
-
-    positions: Ints | None
-    queries: Queries
-    local: Queries
-
-
 class Router:
     """Fans a request out to the sites, merges their replies, and keeps count.
 
@@ -40,10 +29,11 @@ class Router:
 
     def __init__(self, runtime: Runtime, roster: Roster) -> None:
         self._runtime, self._roster = runtime, roster
-        # None where a site numbers the variables as the federation does.
+        # Only of the sites that number the variables otherwise than the federation does.
         self._numberings = {
-            name: None if (numbering == np.arange(len(numbering))).all() else numbering
+            name: numbering
             for name, numbering in zip(runtime.descriptions, roster.positions, strict=True)
+            if (numbering != np.arange(len(numbering))).any()
         }
         variables = len(roster.variables)
         self.tallies = {name: Tally(variables) for name in runtime.descriptions}
@@ -85,15 +75,19 @@ class Router:
 
     def _plain_round(self, request: Request) -> Replies:
         question, descriptions = request.question, self._runtime.descriptions
-        routes = {name: _route(request.queries, it) for name, it in self._numberings.items()}
-        asked = {name: Request(question, to.local) for name, to in routes.items()}
         losses = self._runtime.losses
+        held = {
+            name: np.flatnonzero(request.held(positions))
+            for name, positions in self._numberings.items()
+        }
+        asked = dict.fromkeys(descriptions, request)
+        asked |= {name: request.local(at, self._numberings[name]) for name, at in held.items()}
         able = [name for name, site in descriptions.items() if site.knows(question)]
         replies = self._runtime.exchange(
-            {name: asked[name] for name in able if len(routes[name].local) and name not in losses}
+            {name: asked[name] for name in able if len(asked[name].queries) and name not in losses}
         )
         by_site, collinear = {}, np.zeros(len(request.queries), bool)
-        for name, route in routes.items():
+        for name in descriptions:
             if name in replies:
                 reply = replies[name]
                 if (reason := Reason(reply.reason[0])).ends_participation:
@@ -101,10 +95,11 @@ class Router:
             else:
                 absence = Reason.LOST if name in able else Reason.UNKNOWN_QUESTION
                 reply = asked[name].refused(losses.reasons.get(name, absence))
-            self.tallies[name].add(route.queries, reply, sent=name in replies)
-            if route.positions is not None:
-                part, reply = reply, request.refused(Reason.NOT_MEASURED)
-                reply.fill(route.positions, part)
+            queries = request.queries[held[name]] if name in held else request.queries
+            self.tallies[name].add(queries, reply, sent=name in replies)
+            if name in held:
+                part, reply = reply, request.unheld(self._numberings[name])
+                reply.fill(held[name], part)
             by_site[name] = reply
             if np.count_nonzero(reply.reason):
                 collinear |= reply.reason == Reason.COLLINEAR
@@ -127,11 +122,3 @@ _NOT_ON_OFFER = {
     Reason.NOT_OPTED_IN: "It is opt-in: ask the data holders to list it there.",
     Reason.UNKNOWN_QUESTION: "Ask the data holders to install it, or choose other options.",
 }
-
-
-def _route(queries: Queries, numbering: Ints | None) -> _Route:
-    if numbering is None:
-        return _Route(None, queries, queries)
-    positions = np.flatnonzero(queries.within(numbering >= 0))
-    held = queries[positions]
-    return _Route(positions, held, held.renumbered(numbering))

@@ -13,6 +13,7 @@ from fedpc.records.codes import Code
 from fedpc.records.diagnostics import Diagnostic
 from fedpc_coordinator.federation.losses import Losses
 from fedpc_coordinator.federation.roster import Roster
+from fedpc_sites.boundary.messages import ABSENT
 
 
 class ScoreChecks:
@@ -25,7 +26,7 @@ class ScoreChecks:
 
     def require_every_variable(self) -> None:
         roster = self._roster
-        for site, covered in zip(roster.descriptions, roster.coverage, strict=True):
+        for site, covered in zip(roster.descriptions, roster.positions != ABSENT, strict=True):
             if not covered.all():
                 names = listed(roster.variables[at] for at in np.flatnonzero(~covered))
                 raise InputError(

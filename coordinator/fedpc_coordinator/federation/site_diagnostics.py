@@ -8,14 +8,14 @@ from fedpc.questions import question_type
 from fedpc.records.codes import Code
 from fedpc.records.diagnostics import Diagnostic
 from fedpc_coordinator.federation.roster import Roster
-from fedpc_coordinator.federation.site_notes import from_notes
+from fedpc_coordinator.federation.site_notes import QUIET, from_notes
 from fedpc_sites.boundary.messages import Traits
 
 
 def site_diagnostics(roster: Roster, test: str, asked: Collection[str]) -> Iterator[Diagnostic]:
     """Yield the diagnostics for a run that has `asked` the questions of these names."""
     traits = roster.traits(test)
-    yield from from_notes(roster.descriptions, _beside_the_point(roster, traits, asked))
+    yield from from_notes(roster.descriptions, _beside_the_point(traits, asked))
     if traits.serial and "test" in asked and roster.samples > 1:
         yield Code.ANY_SUBJECT()
     if variants := [names for names in roster.spellings.values() if len(names) > 1]:
@@ -29,20 +29,15 @@ def site_diagnostics(roster: Roster, test: str, asked: Collection[str]) -> Itera
         yield Code.NO_SHARED_VARIABLE(sites=apart)
 
 
-def _beside_the_point(roster: Roster, traits: Traits, asked: Collection[str]) -> set[str]:
+def _beside_the_point(traits: Traits, asked: Collection[str]) -> set[str]:
     """Return the topics of the notes that do not matter to this run."""
-    quiet = {"gaps", "unknown"}
+    quiet = set(QUIET)
     by_subject = any(question_type(name).by_subject for name in asked)
     if by_subject or set(asked) <= set(traits.honours_design):
         quiet |= {"autocorrelated", "spikes"}
     if traits.serial:
         quiet.add("autocorrelated")
-    # Columns without names are a danger only where the sites differ in width.
-    widths = {
-        len(description.variables) + len(roster.noted(site, "constant"))
-        for site, description in roster.descriptions.items()
-    }
-    return quiet | {"unnamed"} if len(widths) == 1 else quiet
+    return quiet
 
 
 def _disagreements(roster: Roster) -> Iterator[Diagnostic]:

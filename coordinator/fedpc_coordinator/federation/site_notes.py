@@ -9,9 +9,11 @@ from fedpc.records.diagnostics import Diagnostic
 from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.notes import Note, message_and_remedy
 
+QUIET = ("gaps", "one-level", "unknown", "unnamed")
+
 
 def from_notes(
-    descriptions: Mapping[str, Description], quiet: Collection[str] = ("gaps", "unknown")
+    descriptions: Mapping[str, Description], quiet: Collection[str] = QUIET
 ) -> Iterator[Diagnostic]:
     """Yield a diagnostic for each topic that is not among the `quiet` ones."""
     topics: dict[str, list[tuple[str, Note]]] = defaultdict(list)

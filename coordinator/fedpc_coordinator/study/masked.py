@@ -59,7 +59,11 @@ def roster_of(sites: Mapping[str, Description]) -> wire.Roster:
             f"This study is masked, and these sites cannot mask: {listed(unable)}. Ask their data "
             "holders to serve with the invitation as it was sent."
         )
-    return wire.Roster(tuple(Member.of(name, site) for name, site in sites.items()))
+    members = tuple(Member.of(name, site) for name, site in sites.items())
+    alike = {match_key(name) for member in members for name in member.one_level}
+    variables = (variable for site in sites.values() for variable in site.variables)
+    measured = {match_key(it.name) for it in variables if it.kind == "continuous"}
+    return wire.Roster(members, tuple(sorted(alike - measured)))
 
 
 class MaskedSums:

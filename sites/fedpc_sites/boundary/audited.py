@@ -97,7 +97,7 @@ class AuditedSite:
         self._require_offered(request)
         if member.could_be_solved(request):
             raise _TurnedAway(Reason.SOLVABLE_SUMS)
-        cost, first = int(member.held(request.queries).sum()), batch.counting()
+        cost, first = int(member.held(request).sum()), batch.counting()
         plain = self._logged(
             first, cost, lambda: first.ask.answered(member.reply(request, self._answer))
         )

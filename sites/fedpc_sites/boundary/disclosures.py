@@ -24,8 +24,8 @@ def disclosures(questions: Iterable[str]) -> Iterator[tuple[str, str]]:
     yield (
         "Once",
         "The names and kinds of the variables on offer, the number of samples, a coarse count of "
-        "rows, how time series were cleaned, which questions and tests the software knows, a keyed "
-        "fingerprint of the data and, in a masked study, a public key.",
+        "rows, which designs apply, how time series were cleaned, which questions and tests the "
+        "software knows, a keyed fingerprint of the data and, in a masked study, a public key.",
     )
     remarks = "; ".join(topic.tells for topic in TOPICS.values() if topic.tells)
     yield "Once, as remarks", f"{remarks[0].upper()}{remarks[1:]}."

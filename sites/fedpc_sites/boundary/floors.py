@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints
-from fedpc.queries.batches import PAD, Queries
+from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.boundary.support import smallest_cells, support_of
+from fedpc_sites.boundary.support import nearly_filled, smallest_cells, support_of
 from fedpc_sites.design.sample import Sample
 
 _DEFAULT = Policy()
@@ -66,6 +66,9 @@ class Floors:
 
     def screen(self, sample: Sample, queries: Queries, *, tables: bool) -> Screened:
         """Apply the floors. With `tables`, discrete variables have parameters in each stratum."""
+        filled, alike = sample.derived(_filled_and_alike)
+        if alike.any():
+            queries = queries.without(alike[queries.given])
         if not self._apply:
             return Screened(queries, None)
         policy, columns = self._policy, sample.derived(self._columns)
@@ -85,14 +88,11 @@ class Floors:
         withheld = ~queries.within(columns.reasons != Reason.POLICY_RARE_LEVEL)
         reasons[withheld & (reasons == Reason.RARE_LEVEL)] = Reason.POLICY_RARE_LEVEL
         # What hardly varies needs no adjusting for, so the question stands without it.
-        idle = (flat | np.append(~sample.usable, False)[variables])[:, 2:]
+        idle = flat[:, 2:] & filled[queries.given]
         if len(at := np.flatnonzero(idle.any(axis=1))):
-            given = queries.given.copy()
-            kept = np.where(idle[at], PAD, given[at])
-            given[at] = np.take_along_axis(kept, np.argsort(kept == PAD, stable=True), axis=1)
-            shorter, again = self.screen(sample, replace(queries, given=given)[at], tables=tables)
-            given[at], reasons[at] = shorter.given, 0 if again is None else again
-            queries = replace(queries, given=given)
+            queries = queries.without(idle)
+            shorter, again = self.screen(sample, queries[at], tables=tables)
+            queries.given[at], reasons[at] = shorter.given, 0 if again is None else again
         return Screened(queries, reasons)
 
     def _reasons(
@@ -150,9 +150,18 @@ class Floors:
         if not np.isin(reasons, (Reason.CONSTANT, Reason.RARE_LEVEL)).any():
             return None
         flat = reasons[:, None] == Reason.CONSTANT
-        tables = [np.where(flat, 0.0, it) for it in (sample.values, *sample.imputations)]
+        tables = [np.where(flat, np.abs(it) * 0, it) for it in (sample.values, *sample.imputations)]
         for column in np.flatnonzero(reasons == Reason.RARE_LEVEL):
             rare, commonest = self._rare(sample, column)
             for table in tables:
                 table[column, np.isin(table[column], rare)] = commonest
         return replace(sample, values=tables[0], imputations=tuple(tables[1:]))
+
+
+def _filled_and_alike(sample: Sample) -> tuple[Bools, Bools]:
+    """Flag the columns that nearly all rows have, and among them the categories of one level.
+
+    The sample is already adjusted for those. The last entries are for the padding of a query.
+    """
+    filled = nearly_filled(sample.values)
+    return np.append(filled, False), np.append(filled & sample.discrete & ~sample.usable, False)

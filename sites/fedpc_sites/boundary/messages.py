@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from fedpc.base.arrays import Floats, Ints
+from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Reply
@@ -24,6 +24,9 @@ Takes = Literal["anything", "numbers", "categories"]
 # The most that one request holds: numbers asked for, and variables over all its queries.
 MAX_VALUES = 1 << 18
 MAX_POSITIONS = 1 << 24
+# In place of a variable's position at a site: it is not measured there, or it is a category in
+# which all of the site's people are alike, so that it is already adjusted for.
+ABSENT, ONE_LEVEL = -1, -2
 
 
 class Variable(Struct, frozen=True):
@@ -93,6 +96,10 @@ class Description(Struct, frozen=True):
             return False
         return not question.uses_test or question.name in self.tests[question.test].questions
 
+    def noted(self, topic: str) -> tuple[str, ...]:
+        """Return the columns about which the site made a note."""
+        return tuple(name for note in self.notes if note.topic == topic for name in note.columns)
+
     def has_subjects(self, question: Question | None = None) -> bool:
         """Tell whether each sample is one person's: a time series, or taken for a subject."""
         if question and (question.by_subject or self.tests[question.test].serial):
@@ -110,6 +117,25 @@ class Request:
     def refused(self, reason: Reason | Ints) -> Reply:
         """Return the reply that answers nothing."""
         return Reply.abstaining(self.question.fields, len(self.queries), reason)
+
+    def held(self, positions: Ints) -> Bools:
+        """Flag the queries that a site can answer, given each variable's position there."""
+        ends = np.minimum(positions[self.queries.x], positions[self.queries.y])
+        return (ends >= 0) & self.queries.within(positions != ABSENT)
+
+    def local(self, held: Bools | Ints, positions: Ints) -> "Request":
+        """Return some queries that a site holds, as it is to be asked them."""
+        queries = self.queries[held].renumbered(positions)
+        if (adjusted := queries.given == ONE_LEVEL).any():
+            queries = queries.without(adjusted)
+        return Request(self.question, queries)
+
+    def unheld(self, positions: Ints) -> Reply:
+        """Return what stands for a site where it is not asked. A constant adds 0 to a score."""
+        whole = self.question.needs_every_sample and self.queries.within(positions != ABSENT)
+        reply = self.refused(Reason.NOT_MEASURED)
+        reply.reason[whole] = Reason.ANSWERED
+        return reply
 
 
 def most_queries(question: Question, width: int) -> int:

@@ -34,12 +34,17 @@ class Topic(NamedTuple):
 
 TOPICS = {
     "constant": Topic(
-        "treated as unmeasured there, because constant or empty: {columns}.",
+        "constant or empty, so only other sites can test their edges: {columns}.",
         NONE_NEEDED,
         "which columns are constant or empty",
     ),
+    "one-level": Topic(
+        "the same in every row, so already adjusted for if they are categories: {columns}.",
+        NONE_NEEDED,
+        "which of those are filled with one label or whole number",
+    ),
     "constant-in-some": Topic(
-        "constant or empty in some samples, which abstain on them: {columns}.",
+        "constant or empty in some samples, which cannot test their edges: {columns}.",
         NONE_NEEDED,
         "which are so in some samples",
     ),

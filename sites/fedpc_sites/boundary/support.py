@@ -47,6 +47,11 @@ def support_of(sample: Sample, variables: Ints, people: Ints, group: int) -> Sup
     return found
 
 
+def nearly_filled(values: Floats) -> Bools:
+    """Flag the variables with so few gaps that what their values show holds of the sample."""
+    return np.asarray(10 * np.isnan(values).sum(axis=1) <= values.shape[1])
+
+
 def smallest_cells(sample: Sample, variables: Ints) -> Ints:
     """Count the people in the smallest non-empty cell of the discrete `variables`' joint table."""
     census, smallest = sample.derived(_census), np.zeros(len(variables), np.int64)

@@ -20,11 +20,16 @@ from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.identifiers import numbered
 from fedpc_sites.reading.imaging.participants import participants_of
 from fedpc_sites.reading.ingestion import Frames, read_frames
-from fedpc_sites.reading.kinds import are_codes, require_numbers_throughout, variable_of
+from fedpc_sites.reading.kinds import (
+    are_codes,
+    is_one_level,
+    require_numbers_throughout,
+    variable_of,
+)
 from fedpc_sites.reading.noting import frame_notes, gaps_note, outlying_columns
 from fedpc_sites.reading.people import require_people_in_one_sample
 from fedpc_sites.reading.selection import Selection
-from fedpc_sites.reading.serial import are_time_series
+from fedpc_sites.reading.serial import are_time_series, lies_on_its_side
 from fedpc_sites.reading.sources import Source
 from fedpc_sites.reading.subjects import cohort_of
 from fedpc_sites.reading.tables.cells import Meaning
@@ -124,6 +129,12 @@ def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
     varying = np.array([varies(table) for table in tables])
     kept = varying.sum(axis=0) > 0
     left_out |= {name: "constant" for name, keep in zip(offered, kept, strict=True) if not keep}
+    alike = [
+        name
+        for at, name in enumerate(offered)
+        if not kept[at] and selection.declared_kind(name) != "continuous"
+        if all(is_one_level(table[at]) for table in tables)
+    ]
     if not kept.all():
         tables, varying = [table[kept] for table in tables], varying[:, kept]
 
@@ -148,6 +159,11 @@ def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
         variables.append(structs.replace(variable, randomised=randomised, timed=key in timed))
     samples = [_sample(*it, variables) for it in zip(frames, tables, strict=True)]
     serial = found.settings.rows_are == "serial" or (selection.infers and are_time_series(samples))
+    if selection.infers and not serial and frames[0].unnamed and lies_on_its_side(samples[0]):
+        raise InputError(
+            "it has more columns than rows, and each row runs like a time series. If each row is a "
+            "variable, use --transpose. If not, use --rows-are independent."
+        )
     samples = [replace(sample, serial=serial and sample.units is None) for sample in samples]
     cohort = cohort_of(found, frames, samples, participants)
     samples = cohort.samples
@@ -157,6 +173,7 @@ def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
     about_columns: dict[str, Iterable[str]] = {
         **{topic: [n for n in left_out if left_out[n] == topic] for topic in left_out.values()},
         "constant-in-some": names[~varying.all(axis=0)],
+        "one-level": alike,
         "zeros": zeros,
         "codes": codes,
         "unknown": (*unknown, *([] if complete else lacking)),

@@ -8,6 +8,7 @@ from fedpc.base.arrays import Floats
 from fedpc.base.errors import InputError
 from fedpc.base.names import match_key
 from fedpc_sites.boundary.messages import Kind, Variable
+from fedpc_sites.boundary.support import nearly_filled
 from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.identifiers import sets_rows_apart
 from fedpc_sites.reading.selection import Selection
@@ -31,6 +32,11 @@ def variable_of(
             "or use --continuous or --exclude."
         )
     return Variable(name, kind, numeric)
+
+
+def is_one_level(constant: Floats) -> bool:
+    """Tell whether a constant column could be a category that all of a sample's people share."""
+    return bool(nearly_filled(constant[None])[0]) and _few_and_whole([constant])
 
 
 def are_codes(at: int, tables: Sequence[Floats]) -> bool:

@@ -35,6 +35,13 @@ def are_time_series(samples: Sequence[Sample]) -> bool:
     )
 
 
+def lies_on_its_side(sample: Sample) -> bool:
+    """Tell whether a wide table has a time series in each row."""
+    flags = np.zeros(sample.rows, bool)
+    wide = len(sample.values) > sample.rows > 0
+    return wide and are_time_series([Sample.of(sample.values.T, flags, ~flags)])
+
+
 def _squared_steps(sample: Sample) -> Floats:
     """Sum each variable's squared steps to the next row and to far rows, and count those rows."""
     sums = np.zeros((3, len(sample.values)))

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fedpc.base.arrays import Bools
-from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Reply
 from fedpc_sites.boundary.masks.digits import Layout
 from fedpc_sites.boundary.masks.pads import Pads
-from fedpc_sites.boundary.messages import Request
+from fedpc_sites.boundary.messages import ONE_LEVEL, Request
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.boundary.wire.masked import MaskedAsk, Member, Roster, Share
 from fedpc_sites.boundary.wire.packing import array_of, require
@@ -48,7 +47,9 @@ def objection(roster: Roster, own: Member, policy: Policy, agreed: Roster | None
         pinned = {own.public_key, *(peer.strip().lower() for peer in policy.peers)}
         if not pinned.issuperset(keys):
             return Reason.UNPINNED_PEER
-    if agreed is None or set(agreed.members) == set(roster.members):
+    if agreed is None:
+        return None
+    if set(agreed.members) == set(roster.members) and agreed.categories == roster.categories:
         return None
     renewed = own not in agreed.members and agreed.keys() == roster.keys()
     return None if renewed else Reason.CHANGED_ROSTER
@@ -78,19 +79,18 @@ class Membership:
     def _fewest(self, request: Request) -> int:
         return self._min_sites + request.question.extra_sites
 
-    def held(self, queries: Queries) -> Bools:
-        return queries.within(self._numbering >= 0)
+    def held(self, request: Request) -> Bools:
+        return request.held(self._numbering)
 
     def reply(self, request: Request, answer: Callable[[Request], Reply]) -> Reply:
         """Answer every query: with nothing, unless this site and enough others hold it."""
-        queries, held = request.queries, self.held(request.queries)
-        allowed = np.flatnonzero(held & (self._holders(queries) >= self._fewest(request)))
-        if len(allowed) == len(queries):
-            return answer(Request(request.question, queries.renumbered(self._numbering)))
-        reply = request.refused(np.where(held, Reason.POLICY_SITES, Reason.NOT_MEASURED))
-        if len(allowed):
-            local = queries[allowed].renumbered(self._numbering)
-            reply.fill(allowed, answer(Request(request.question, local)))
+        queries, held = request.queries, self.held(request)
+        reply = request.unheld(self._numbering)
+        reply.reason[held] = Reason.POLICY_SITES
+        if len(allowed := np.flatnonzero(held & (self._holders(queries) >= self._fewest(request)))):
+            reply.fill(allowed, answer(request.local(allowed, self._numbering)))
+        # A part that ignores some of Z is in another sum too, so it hides no other site's.
+        reply.rows[~queries.within(self._numbering != ONE_LEVEL)] = 0
         return reply
 
     def share(self, batch: MaskedAsk, request: Request, reply: Reply) -> Share:

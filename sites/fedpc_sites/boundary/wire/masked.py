@@ -14,7 +14,7 @@ from fedpc.base.arrays import Bools, Ints
 from fedpc.base.names import match_key
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
-from fedpc_sites.boundary.messages import Description
+from fedpc_sites.boundary.messages import ABSENT, ONE_LEVEL, Description
 from fedpc_sites.boundary.wire.batches import Ask, Declined
 from fedpc_sites.boundary.wire.packing import Body
 from fedpc_sites.study.invitation import Identifier, SiteName
@@ -23,23 +23,30 @@ from fedpc_sites.study.invitation import Identifier, SiteName
 MAX_SITES = 255
 
 
-class Member(Struct, frozen=True, forbid_unknown_fields=True):
+class Member(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """One site in a roster."""
 
     name: SiteName
     public_key: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
     fingerprint: Annotated[str, Meta(max_length=64)]
     variables: tuple[str, ...]
+    one_level: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: str, site: Description) -> "Member":
-        return cls(name, site.public_key, site.fingerprint, tuple(it.name for it in site.variables))
+        variables = tuple(it.name for it in site.variables)
+        return cls(name, site.public_key, site.fingerprint, variables, site.noted("one-level"))
 
 
-class Roster(Body, frozen=True):
-    """Coordinator: these sites are in every sum. Masks cancel only if all were told the same."""
+class Roster(Body, frozen=True, omit_defaults=True):
+    """Coordinator: these sites are in every sum. Masks cancel only if all were told the same.
+
+    Attributes:
+        categories: The keys of the members' `one_level` columns that are discrete at the others.
+    """
 
     members: Annotated[tuple[Member, ...], Meta(max_length=MAX_SITES)]
+    categories: tuple[str, ...] = ()
 
     def digest(self) -> bytes:
         return hashlib.sha256(msgspec.msgpack.encode(self)).digest()
@@ -56,10 +63,12 @@ class Roster(Body, frozen=True):
         return sorted({match_key(name) for it in self.members for name in it.variables})
 
     def positions(self) -> Ints:
-        """Return, for each member and variable, its position in the member's own list, or -1."""
+        """Return, for each member and variable, its position in the member's own list."""
         number = {key: at for at, key in enumerate(self.variables())}
-        positions = np.full((len(self.members), len(number)), -1, np.int32)
+        positions = np.full((len(self.members), len(number)), ABSENT, np.int32)
         for row, member in zip(positions, self.members, strict=True):
+            alike = number.keys() & set(self.categories) & set(map(match_key, member.one_level))
+            row[[number[key] for key in alike]] = ONE_LEVEL
             row[[number[match_key(it)] for it in member.variables]] = range(len(member.variables))
         return positions
 
