@@ -31,6 +31,11 @@ class Pools(NamedTuple):
     bystander_starts: Ints
     later: Bools
 
+    def offers(self, queries: Queries) -> Bools:
+        """Flag the queries whose whole set lies in the pool of one end."""
+        of_x, of_y = (self.holds[end[:, None], queries.given] for end in (queries.x, queries.y))
+        return of_x.all(axis=1) | of_y.all(axis=1)
+
 
 NO_BYSTANDERS: Ints = np.empty(0, np.int64)
 
@@ -38,9 +43,11 @@ NO_BYSTANDERS: Ints = np.empty(0, np.int64)
 def pools_of(skeleton: Skeleton, holds: Bools, bystanders: Ints = NO_BYSTANDERS) -> Pools:
     """Order the pools in which ``holds[v, z]`` says that z belongs to v's."""
     owner, member = np.divmod(np.flatnonzero(holds), len(holds))
-    order = np.lexsort((skeleton.rank[member], -skeleton.strength[owner, member], owner))
+    # One key sorts far faster than three. The bits of positive floats are in the floats' order.
+    weakness = 0x7FFFFFFF & ~skeleton.strength[owner, member].view(np.int32).astype(np.int64)
+    keys = np.sort(owner << 47 | weakness << 16 | skeleton.rank[member])
     starts = np.searchsorted(owner, np.arange(len(holds) + 1))
-    members = member[order].astype(np.int32)
+    members = np.argsort(skeleton.rank).astype(np.int32)[keys & 0xFFFF]
     by_entry = np.searchsorted(bystanders, len(holds) * np.arange(len(skeleton.ledger.x) + 1))
     return Pools(np.ascontiguousarray(holds), starts, members, bystanders, by_entry, skeleton.later)
 
@@ -64,9 +71,8 @@ def pool_sizes(skeleton: Skeleton, pools: Pools, entries: Ints) -> Ints:
     return sizes
 
 
-def subsets_at(skeleton: Skeleton, pools: Pools, depth: int) -> tuple[Ints, Floats]:
-    """Return the open pairs that have subsets of this size, and how many at each end."""
-    entries = skeleton.open_pairs()
+def subsets_at(skeleton: Skeleton, pools: Pools, entries: Ints, depth: int) -> tuple[Ints, Floats]:
+    """Return the pairs that have subsets of this size, and how many at each end."""
     sizes = pool_sizes(skeleton, pools, entries)
     subsets = np.rint(special.binom(np.arange(sizes.max(initial=0) + 1), depth))[sizes]
     has_any = subsets.any(axis=0)
@@ -103,11 +109,19 @@ def next_subsets(
     return owners, Queries(skeleton.ledger.x[owners], skeleton.ledger.y[owners], given)
 
 
-def extensions(skeleton: Skeleton, pools: Pools, entries: Ints) -> tuple[Ints, Queries]:
-    """Return each entry's best set so far, extended in turn by each member of its two pools."""
-    ledger = skeleton.ledger
-    owners, given = _extensions(ledger.x, ledger.y, ledger.given, entries, pools)
-    return owners, Queries(ledger.x[owners], ledger.y[owners], given)
+def extensions(
+    skeleton: Skeleton, pools: Pools, entries: Ints, sets: Ints, most: int, needed: Floats | float
+) -> tuple[Ints, Queries]:
+    """Extend each entry's row of `sets` in turn by the `most` promising members of its pools.
+
+    A variable's promise is the product of its correlations with the two ends, which is about how
+    far it can move theirs. It must exceed what the entry has `needed`.
+    """
+    x, y, bars = skeleton.ledger.x, skeleton.ledger.y, np.full(len(entries), needed, np.float32)
+    owners, added = _most_promising(x, y, sets, entries, pools, skeleton.correlation, most, bars)
+    queries = Queries(x[owners], y[owners], np.column_stack([sets[owners], added]))
+    offered = pools.offers(queries) if sets.size else slice(None)
+    return owners[offered], queries[offered]
 
 
 @kernel
@@ -175,30 +189,43 @@ def _draw(pools: Pools, end: int, other: int, barred_for: Ints, entry: int, draw
 
 
 @kernel
-def _extensions(x: Ints, y: Ints, best: Ints, entries: Ints, pools: Pools) -> tuple[Ints, Ints]:
+def _most_promising(
+    x: Ints,
+    y: Ints,
+    sets: Ints,
+    entries: Ints,
+    pools: Pools,
+    correlation: Floats,
+    most: int,
+    needed: Floats,
+) -> tuple[Ints, Ints]:
     holds, starts, members, _, _, later = pools
-    room = width = 0
-    for at in entries:
-        room += starts[x[at] + 1] - starts[x[at]] + starts[y[at] + 1] - starts[y[at]]
-        while width < best.shape[1] and best[at, width] != PAD:
-            width += 1
-    owners = np.empty(room, np.int64)
-    given = np.empty((room, width + 1), np.int32)
+    owners, added = np.empty(most * len(entries), np.int64), np.empty(most * len(entries), np.int32)
+    promises = np.empty(most, np.float32)
     taken_for = np.full(len(holds), -1)
     found = 0
-    for at in entries:
-        taken_for[x[at]] = taken_for[y[at]] = at
+    for number, at in enumerate(entries):
+        a, b = x[at], y[at]
+        taken_for[a] = taken_for[b] = at
         _bar_bystanders(pools, at, taken_for)
+        for k in range(sets.shape[1]):
+            taken_for[sets[at, k]] = at
         size = 0
-        while size < width and best[at, size] != PAD:
-            taken_for[best[at, size]] = at
-            size += 1
-        for end in (x[at], y[at]):
-            for z in members[starts[end] : starts[end + 1]]:
-                if taken_for[z] != at and not (later[z, x[at]] and later[z, y[at]]):
-                    taken_for[z] = owners[found] = at
-                    for k in range(width + 1):
-                        given[found, k] = best[at, k] if k < size else PAD
-                    given[found, size] = z
-                    found += 1
-    return owners[:found], given[:found]
+        for end in (a, b):
+            for k in range(starts[end], starts[end + 1]):
+                z = members[k]
+                bar = promises[most - 1] if size == most else needed[number]
+                if correlation[end, z] < bar:
+                    break
+                promise = correlation[a, z] * correlation[b, z]
+                if promise <= bar or taken_for[z] == at or (later[z, a] and later[z, b]):
+                    continue
+                taken_for[z], size = at, min(size + 1, most)
+                place = size - 1
+                while place and promises[place - 1] < promise:
+                    promises[place] = promises[place - 1]
+                    added[found + place] = added[found + place - 1]
+                    place -= 1
+                promises[place], added[found + place], owners[found + size - 1] = promise, z, at
+        found += size
+    return owners[:found], added[:found]

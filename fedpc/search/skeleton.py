@@ -54,6 +54,7 @@ class Skeleton:
 
     Attributes:
         strength: Minus the marginal log p-value of each pair.
+        correlation: The correlation that would give that much evidence on the pair's rows.
         rank: A position for each variable, the most strongly associated first.
         untested: Pairs that nobody could test even marginally. They are not adjacent.
         outright: The marginal tests that separated their pairs, and `outright_answers` to them.
@@ -78,6 +79,8 @@ class Skeleton:
         log_p = answers.log_p
         self.level, self.later, self.family = run.level, run.rules.later, [self]
         self.strength = _symmetric(size, pairs, np.fmax(-log_p, 0).astype(np.float32))
+        squared = -np.expm1(2 * np.fmin(log_p, 0) / np.maximum(answers.rows, 1))
+        self.correlation = _symmetric(size, pairs, np.sqrt(squared, dtype=np.float32))
         self.rank = _ranks(self.strength, run.variables)
 
         required = (run.rules.required | run.rules.required.T)[pairs.x, pairs.y]

@@ -65,7 +65,8 @@ def test_a_strict_rate_keeps_the_edges_with_a_small_q():
     with gaussian(random_dag(30, degree=1), rows=25) as sites:
         result, strict = pc(sites), pc(sites, fdr=0.001)
     small = {frozenset((edge.a, edge.b)) for edge in result.edges if edge.q <= 0.001}
-    assert pairs(strict) == small != pairs(result)
+    # The level also decides which sets are tried, so an edge or two can differ.
+    assert len(pairs(strict) ^ small) <= 1 < len(pairs(result) - small)
 
 
 def test_the_edges_of_a_consensus_have_q_values():

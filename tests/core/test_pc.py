@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from benchmarks.peers import causal_learn
 from fedpc import Oracle, compare, pc
 from fedpc.queries.batches import Queries
-from fedpc.search.pc.refinements import thinning
 from fedpc.simulate import LinearGaussian, random_dag, simulate_sites
 from tests.support import drawn, here, learn, pairs
 
@@ -63,14 +62,11 @@ def test_the_oracle_is_d_separation(dag):
     assert (oracle.ask(Queries.of(triples)).log_p == 0).tolist() == expected
 
 
-@pytest.mark.parametrize("shortcut", ["textbook", "refined", "thinning"])
-def test_larger_graphs_are_recovered_whichever_shortcut_is_taken(shortcut, monkeypatch):
-    if shortcut == "thinning":
-        monkeypatch.setattr(thinning, "DENSE_SETS", 0)
-        monkeypatch.setattr(thinning, "DENSE_SETS_PER_PAIR", 0)
+@pytest.mark.parametrize("textbook", [True, False])
+def test_larger_graphs_are_recovered(textbook):
     for seed in range(25):
         dag = random_dag(12, degree=1.5 + seed % 3, seed=seed)
-        result = pc(Oracle(dag), textbook=shortcut == "textbook")
+        result = pc(Oracle(dag), textbook=textbook)
         assert result.complete
         assert compare(result, dag).shd == 0
         for found in result.separating_sets:

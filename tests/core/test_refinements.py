@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 
 from fedpc import Oracle, bootstrap, compare, fci, pc, undirected
-from fedpc.search.pc.refinements import collider_votes
+from fedpc.queries.batches import Answers
+from fedpc.search.pc.adjacencies import AdjacencySearch
+from fedpc.search.pc.refinements import adjacencies, collider_votes
 from fedpc.simulate import DiscreteNetwork, random_dag, read_bif, simulate_sites
 from fedpc_sites.boundary.policy import Policy
 from tests.core.helpers import noisy
-from tests.support import HEART_NAMES, drawn, here, learn, pairs
+from tests.support import HEART_NAMES, here, learn, pairs
 
 TEXTBOOK = {"textbook": True}
 
@@ -156,18 +158,41 @@ def test_a_refusal_removes_no_edge_silently(public_data):
         assert result.edge(a, b) or f"{a} - {b}" in in_doubt or f"{b} - {a}" in in_doubt
 
 
-# Thinning
+# Prospects
 
 
-def test_thinning_loses_nothing_on_a_dense_graph(monkeypatch):
-    dag = random_dag(16, degree=6)
-    exhaustive = pc(Oracle(dag))
-    monkeypatch.setattr("fedpc.search.pc.refinements.thinning.DENSE_SETS", 0)
-    monkeypatch.setattr("fedpc.search.pc.refinements.thinning.DENSE_SETS_PER_PAIR", 0)
-    stages = []
-    thinned = pc(Oracle(dag), progress=lambda now: stages.append(now.stage))
-    assert "thinning step 1" in stages
-    assert drawn(thinned) == drawn(exhaustive)
+class GradedOracle(Oracle):
+    """Gives the p-values of a Gaussian model's exact partial correlations, on a million rows."""
+
+    rows = 1e6
+
+    def __init__(self, dag, seed):
+        super().__init__(dag)
+        rng, size = np.random.default_rng(seed), (len(dag), len(dag))
+        weights = nx.to_numpy_array(dag) * rng.choice([-1, 1], size) * rng.uniform(0.3, 1, size)
+        effects = np.linalg.inv(np.eye(len(dag)) - weights)
+        self.covariance = effects.T @ effects
+
+    def ask(self, queries):
+        at = np.column_stack([queries.x, queries.y, queries.given])
+        blocks = self.covariance[at[:, :, None], at[:, None]] * (at[:, :, None] >= 0)
+        inverse = np.linalg.inv(blocks + np.eye(at.shape[1]) * (at[:, None] < 0))
+        squared = inverse[:, 0, 1] ** 2 / inverse[:, 0, 0] / inverse[:, 1, 1]
+        return Answers(self.rows / 2 * np.log1p(-squared), np.full(len(queries), self.rows))
+
+
+def test_the_promising_sets_remove_nearly_as_many_false_edges_as_all_sets(monkeypatch):
+    def totals():
+        dags = {seed: random_dag(18, degree=4, seed=seed) for seed in range(6)}
+        results = {seed: pc(GradedOracle(dag, seed), colliders=False) for seed, dag in dags.items()}
+        false = sum(compare(results[seed], dag).commissions for seed, dag in dags.items())
+        return false, sum(result.stats.tests for result in results.values())
+
+    false, tests = totals()
+    monkeypatch.setattr(adjacencies.RefinedAdjacencySearch, "try_depth", AdjacencySearch.try_depth)
+    fewest_false, all_tests = totals()
+    assert false <= fewest_false + 3
+    assert tests < all_tests / 2
 
 
 # Collider votes

@@ -10,10 +10,9 @@ from fedpc import Oracle, dci, fci
 from fedpc.search import run as run_module
 from fedpc.search.dci import formula as formula_module
 from fedpc.search.dci.formula import Formula
-from fedpc.search.pc.refinements import thinning
 from fedpc.search.run import CutShort, SearchRun
 from tests.overlap.brute_force import contradictions, is_ancestral
-from tests.overlap.studies import confounded, dag_of, learn, simulated
+from tests.overlap.studies import confounded, learn, simulated
 
 DAG, OBSERVED = confounded(3, size=10, hidden=0.2)
 OVERLAPPING = Oracle(DAG, [OBSERVED[2:], OBSERVED[:-2]])
@@ -39,16 +38,6 @@ def test_the_default_budget_ends_a_dense_search(search, monkeypatch):
     assert "--max-tests" in result.warnings[0]
     assert is_ancestral(result)
     assert any("arrow" in edge.marks for edge in result.present)
-
-
-def test_thinning_serves_both_of_fcis_searches(monkeypatch):
-    monkeypatch.setattr(thinning, "DENSE_SETS", 0)
-    monkeypatch.setattr(thinning, "DENSE_SETS_PER_PAIR", 0)
-    stages, dag = [], dag_of("ga gb he hd cb cd be da")
-    result = fci(Oracle(dag, ["abcde"]), progress=lambda now: stages.append(now.stage))
-    second = stages.index("possible-d-sep")
-    assert "thinning step 1" in {*stages[:second]} & {*stages[second:]}
-    assert not contradictions(result, dag)
 
 
 @pytest.mark.parametrize("stage", ["depth 2", "orientation", "possible-d-sep"])

@@ -22,7 +22,7 @@ WAVE_GROWTH = 4
 
 
 class AdjacencySearch:
-    """The search of the textbook. Refinements override `pools` and `record`.
+    """The search of the textbook. Refinements override `try_depth`, `pools` and `record`.
 
     Args:
         run: Who to ask.
@@ -45,25 +45,33 @@ class AdjacencySearch:
         """
         try:
             for depth in count(1):
-                self.skeleton.settle()
-                if not self._try_subsets(self.pools(depth), depth, f"{stage} {depth}"):
+                if not self.try_depth(depth, f"{stage} {depth}"):
                     return
         finally:
             self.skeleton.settle()
 
-    def pools(self, depth: int) -> Pools:
-        """Return the variables from which the sets of this depth are drawn."""
+    def try_depth(self, depth: int, stage: str) -> bool:
+        """Work through one depth, and tell whether anybody answered anything."""
+        pools = self.pools()
+        return self.try_subsets(pools, self.skeleton.open_pairs(), depth, stage)
+
+    def pools(self) -> Pools:
+        """Start a step, and return the variables from which its sets are drawn."""
+        self.skeleton.settle()
         return pools_of(self.skeleton, self.offered())
 
     def record(self, entries: Ints, queries: Queries, answers: Answers) -> None:
         """Remove the edges that these answers separate."""
         self.skeleton.record(entries, queries, answers)
 
-    def _try_subsets(self, pools: Pools, depth: int, stage: str) -> bool:
-        """Work through one depth, and tell whether anybody answered anything."""
+    def try_subsets(
+        self, pools: Pools, entries: Ints, depth: int, stage: str, most: float = np.inf
+    ) -> bool:
+        """Try the `most` first sets from each end of these pairs. Tell if any got an answer."""
         run, skeleton = self.run, self.skeleton
-        entries, subsets = subsets_at(skeleton, pools, depth)
-        cursor = np.arange(depth)
+        entries = entries[~skeleton.ledger.separated[entries]]
+        entries, subsets = subsets_at(skeleton, pools, entries, depth)
+        subsets, cursor = np.minimum(subsets, most), np.arange(depth)
         tried, wave, answered = 0, 0, False
         while len(entries) and run.allows_depth(depth):
             left = np.maximum(subsets - tried, 0)
