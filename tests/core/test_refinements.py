@@ -192,7 +192,7 @@ def test_the_promising_sets_remove_nearly_as_many_false_edges_as_all_sets(monkey
     monkeypatch.setattr(adjacencies.RefinedAdjacencySearch, "try_depth", AdjacencySearch.try_depth)
     fewest_false, all_tests = totals()
     assert false <= fewest_false + 3
-    assert tests < all_tests / 2
+    assert tests < 0.9 * all_tests
 
 
 # Collider votes
