@@ -16,8 +16,6 @@ from fedpc.records.edges import SiteEvidence
 from fedpc.records.run import SiteSummary
 
 PAD = -1
-# So many runs of a bootstrap share rounds, and a site keeps as many subsamples ready.
-DRAWS_AT_ONCE = 16
 
 # The one reason for abstaining that a search can learn from.
 DETERMINED = "the conditioning set is singular or determines a tested variable"

@@ -1,5 +1,6 @@
 """A site: it holds samples, describes itself, and takes each request through its gate."""
 
+import gc
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,7 +12,8 @@ from msgspec import structs
 
 from fedpc.base.arrays import Ints
 from fedpc.base.choices import TESTS, installed_tests
-from fedpc.queries.batches import DRAWS_AT_ONCE, Queries
+from fedpc.queries import draws
+from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Reply
 from fedpc.questions import question_names
@@ -59,9 +61,9 @@ class Site:
         self._samples, self._gate = samples, Gate(policy, self.description, samples, secret)
         self.floored = list(floored_columns(description, self._gate.floored))
         self._threads, self._pool = threads, ThreadPoolExecutor(threads)
-        self._half = lru_cache(DRAWS_AT_ONCE)(
-            lambda draw, in_time: half_of(samples, secret, draw, in_time=in_time)
-        )
+        self._secret, self._cells_drawn = secret, 0
+        at_once = draws.draws_at_once(description.rows, len(description.variables))
+        self._half = lru_cache(at_once)(self._draw_half)
         counted = any(variable.kind == "discrete" for variable in description.variables)
         self._cost = len(samples) + counted * description.rows // _ROWS_PER_CORRELATION_TEST
 
@@ -97,6 +99,14 @@ class Site:
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+
+    def _draw_half(self, draw: int, in_time: bool) -> list[Sample]:
+        # A sample and its kernels refer to each other, and Python's collector ignores their size.
+        self._cells_drawn += sum(sample.values.size for sample in self._samples)
+        if self._cells_drawn > draws.CELLS_AT_ONCE:
+            gc.collect()
+            self._cells_drawn = 0
+        return half_of(self._samples, self._secret, draw, in_time=in_time)
 
     def _answer_from(self, samples: Sequence[Sample], request: Request) -> Reply:
         """Share the queries among threads. No answer depends on how they are shared."""

@@ -3,12 +3,20 @@
 import errno
 import os
 import shutil
+import sys
+import weakref
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from fedpc import Result
+from fedpc import Result, bootstrap, pc
 from fedpc.base.outputs import Outputs
+from fedpc.queries import draws
+from fedpc_coordinator import Federation
+from fedpc_sites import site
+from fedpc_sites.design.subsampling import half_of
+from fedpc_sites.reading.tables.lines import Text
 from tests.support import run
 
 SIMULATE = "simulate", "--variables", 5, "--rows", 200, "--out", "data"
@@ -94,3 +102,28 @@ def test_files_that_were_committed_before_a_kill_are_completed_by_the_next_write
     outputs.require_free("a", "b")
     Outputs(Path("out"), "export").write({"d": "new"})
     assert contents("out") == dict.fromkeys("abd", b"new")
+
+
+def test_a_bootstrap_of_a_large_table_makes_each_half_once_and_lets_it_go(monkeypatch):
+    made, alive = [], []
+
+    def noted(*args, **options):
+        alive.append(sum(half() is not None for half in made))
+        halves = half_of(*args, **options)
+        made.append(weakref.ref(halves[0].values))
+        return halves
+
+    monkeypatch.setattr(site, "half_of", noted)
+    monkeypatch.setattr(draws, "CELLS_AT_ONCE", 1000)
+    table = dict(zip("abcd", np.random.default_rng(0).normal(size=(4, 500)).cumsum(0), strict=True))
+    with Federation.open({"large": table}, runtime="inprocess") as sites:
+        bootstrap(pc, sites, runs=8)
+    assert len(alive) == 8 and max(alive) <= 2
+
+
+def test_arrow_gets_no_python_object_whose_late_release_could_abort_the_process():
+    content = bytes(bytearray(b"a,b\n1,2\n"))
+    text = Text(content)
+    references = sys.getrefcount(content)
+    with text.stream() as stream:
+        assert sys.getrefcount(content) == references and stream.read() == content

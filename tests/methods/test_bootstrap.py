@@ -22,7 +22,7 @@ from fedpc import (
     pc,
     undirected,
 )
-from fedpc.queries.batches import DRAWS_AT_ONCE
+from fedpc.queries.draws import MOST_DRAWS_AT_ONCE
 from fedpc.results.result import MARKS_OF_SYMBOL
 from fedpc.search.bootstrap.runs import SharedTester
 from fedpc_sites.boundary.policy import Policy
@@ -78,7 +78,7 @@ def test_the_shares_are_those_of_separate_searches_on_each_half(sites, search):
     result = bootstrap(search, first, runs=20, threshold=0.6)
     bootstrap(search, second, runs=20, threshold=0.6)
     assert first.batches == second.batches
-    assert max(len(set(draws)) for _, draws in first.batches) == DRAWS_AT_ONCE
+    assert max(len(set(draws)) for _, draws in first.batches) == MOST_DRAWS_AT_ONCE
 
     runs = [search(Drawing(sites, it)) for it in {d for _, draws in first.batches for d in draws}]
     assert len(runs) == 20

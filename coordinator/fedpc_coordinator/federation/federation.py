@@ -20,6 +20,7 @@ from fedpc.base.files import StrPath
 from fedpc.base.names import listed, locate
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc.queries.batches import Answers, Provenance, Queries
+from fedpc.queries.draws import draws_at_once
 from fedpc.queries.reasons import FIRST_REFUSAL
 from fedpc.queries.replies import Replies
 from fedpc.questions import Question, question_type
@@ -77,6 +78,8 @@ class Federation:
         self.coverage: Bools = self._roster.coverage
         self.resumption = self._runtime.resumption
         self.samples: int = self._roster.samples
+        sizes = ((it.rows, len(it.variables)) for it in self._roster.descriptions.values())
+        self.draws_at_once = min(draws_at_once(*size) for size in sizes)
         self._start_counting()
 
     @classmethod

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from fedpc.base.arrays import Floats
-from fedpc.queries.batches import DRAWS_AT_ONCE, Answers, Provenance, Queries, Scorer, Tester
+from fedpc.queries.batches import Answers, Provenance, Queries, Scorer, Tester
+from fedpc.queries.draws import MOST_DRAWS_AT_ONCE
 from fedpc.queries.resumption import Resumption, resumption_of
 from fedpc.results.result import Result, SiteEvidence
 from fedpc.search.run import SearchRun
@@ -127,10 +128,11 @@ def run_on_halves(
     """
     waiting = list(reversed(draws))
     running: list[_SubsampleTester] = []
-    with ThreadPoolExecutor(DRAWS_AT_ONCE, thread_name_prefix="fedpc-bootstrap") as pool:
+    at_once = getattr(run.tester, "draws_at_once", MOST_DRAWS_AT_ONCE)
+    with ThreadPoolExecutor(at_once, thread_name_prefix="fedpc-bootstrap") as pool:
         try:
             while running or waiting:
-                while waiting and len(running) < DRAWS_AT_ONCE:
+                while waiting and len(running) < at_once:
                     running.append(half := _SubsampleTester(run.tester, waiting.pop()))
                     pool.submit(search, half).add_done_callback(half.news.put)
                 batches = {}
