@@ -29,8 +29,10 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --no-compile --editable .
+	$(BIN)/fedpc compile
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --no-compile --editable '.[dev]'
+	$(BIN)/fedpc compile
 	touch $@ .venv/installed

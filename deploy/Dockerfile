@@ -4,6 +4,8 @@ FROM python:3.11-slim
 
 RUN --mount=type=bind,target=/source \
     pip install --no-cache-dir --constraint /source/constraints.txt /source
+# The kernels serve processors like the one that builds the image. Others compile their own.
+RUN fedpc compile
 
 # A volume takes its owner from the folder that it is mounted on.
 RUN useradd --create-home --uid 1000 fedpc \

@@ -15,7 +15,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from enum import EnumMeta
 from functools import cache, cached_property
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import llvmlite
@@ -23,13 +23,19 @@ import numba
 import numpy as np
 from numba.core import serialize, sigutils, types
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 from numba.core.runtime.nrt import rtsys
 
 from fedpc.base.files import write_atomically
-from fedpc.base.kernel_cache import drop_outdated, kernel_folders, writable_kernel_folder
+from fedpc.base.kernel_cache import (
+    before_compiling,
+    drop_outdated,
+    kernel_folders,
+    writable_kernel_folder,
+)
 
 _LIBRARIES = ("numba", "numpy")
 
@@ -39,6 +45,8 @@ def compiled(function: Callable[..., Any], *, kept: bool = False, **options: Any
     # Sums may be reordered, which lets them vectorise. NaN keeps its meaning.
     options |= {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
     options["no_cfunc_wrapper"] = True
+    if options.get("no_cpython_wrapper"):
+        options["pipeline_class"] = _PartCompiler
     dispatcher: Any = numba.njit(**options)(function)
     if isinstance(dispatcher, Dispatcher):
         _ignore_literals(dispatcher)
@@ -51,6 +59,32 @@ def _ignore_literals(kernel: Any) -> None:
     """numba would compile a function once more for each constant that a caller passes to it."""
     template = kernel.get_call_template
     kernel.get_call_template = lambda args, kws: template(tuple(map(types.unliteral, args)), kws)
+
+
+class _Part(JITCodeLibrary):
+    """The code of a function that only kernels call, left for them to optimise and assemble.
+
+    numba would do both for it and all its callees, and again at each level of callers.
+    """
+
+    # It has no machine code, and so no place in which numba could note its environment.
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _PartCompiler(Compiler):
+    def compile_extra(self, func: Callable[..., Any]) -> Any:
+        self.state.library = _Part(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)
 
 
 class _Cache(NullCache):
@@ -73,6 +107,8 @@ class _Cache(NullCache):
         from filelock import FileLock
 
         _explain_the_wait()
+        while before_compiling:
+            before_compiling.pop()()
         return FileLock(folder / f"{self._file_name(signature)}.lock")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -109,7 +145,7 @@ class _Cache(NullCache):
 @cache
 def _explain_the_wait() -> None:
     logging.getLogger(__name__).warning(
-        "Compiling fedpc's kernels for this machine. That takes some seconds, and is done once."
+        "Compiling kernels for this machine, which can take a minute. Later runs reuse them."
     )
 
 

@@ -4,11 +4,15 @@ import logging
 import os
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 _MONTH = 30 * 24 * 3600
+
+# Each is called once, when the process next has to compile a kernel that can be kept.
+before_compiling: list[Callable[[], object]] = []
 
 
 def kernel_folders() -> list[Path]:

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from fedpc.base.kernel_cache import writable_kernel_folder
+from tests.support import run
 
 HELPERS = """
 from typing import NamedTuple
@@ -53,14 +54,14 @@ def run_with(tmp_path, monkeypatch, capsys):
     (tmp_path / "program.py").write_text(PROGRAM)
     (tmp_path / "helpers.py").write_text(HELPERS)
 
-    def run(helpers):
+    def run_program(helpers):
         (tmp_path / "helpers.py").write_text(helpers)
         runpy.run_path(tmp_path / "program.py")
         del sys.modules["helpers"]
         return capsys.readouterr().out.strip()
 
     writable_kernel_folder.cache_clear()
-    yield run
+    yield run_program
     writable_kernel_folder.cache_clear()
 
 
@@ -96,3 +97,27 @@ def test_of_two_processes_only_one_compiles(run_with, tmp_path):
     command = [sys.executable, tmp_path / "program.py"]
     both = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     assert sorted(process.communicate()[0] for process in both) == ["129 0\n", "129 1\n"]
+
+
+NOTHING_NEW = """
+import gc, sys
+from numba.core.dispatcher import Dispatcher
+from fedpc import pc
+from fedpc_coordinator import Federation, compile_ahead
+
+def kernels():
+    ours = (it for it in gc.get_objects() if type(it).__base__ is Dispatcher)
+    return {(it.__name__, types) for it in ours for types in it.signatures}
+
+compile_ahead.reach_every_kernel()
+ahead = kernels()
+with Federation.open(sys.argv[1:], runtime="inprocess") as sites:
+    pc(sites)
+print(len(ahead) > 5, kernels() - ahead)
+"""
+
+
+def test_the_default_search_needs_only_kernels_that_are_compiled_ahead(tmp_path):
+    assert run("simulate", "--kind", "consortium", "--hide", 0.1, "--out", tmp_path).status == 0
+    command = [sys.executable, "-c", NOTHING_NEW, *tmp_path.glob("*.csv")]
+    assert subprocess.check_output(command, text=True) == "True set()\n"

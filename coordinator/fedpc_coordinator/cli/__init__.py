@@ -13,6 +13,7 @@ from fedpc_coordinator.cli.simulate import simulate
 from fedpc_coordinator.cli.study import study
 from fedpc_coordinator.cli.test import test
 from fedpc_coordinator.cli.validate import validate
+from fedpc_coordinator.compile_ahead import compile_ahead, compiling_the_rest
 from fedpc_sites.commandline import run_program
 
 _ANALYSES = learn, test, estimate, validate, contrast
@@ -22,6 +23,13 @@ _ANALYSES = learn, test, estimate, validate, contrast
 @click.version_option(package_name="fedpc")
 def program() -> None:
     """Learn one causal graph from sites that keep their rows, and by default share p-values."""
+    click.get_current_context().with_resource(compiling_the_rest())
+
+
+@program.command("compile")
+def compile_kernels() -> None:
+    """Compile the default search for this machine now, and not during its first run."""
+    compile_ahead()
 
 
 def main() -> None:
