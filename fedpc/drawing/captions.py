@@ -6,7 +6,8 @@ from fedpc.records.edge_evidence import spread
 from fedpc.records.effects import Effect
 from fedpc.records.record import Record
 
-_MOST_DECIMALS = 15
+# Beyond these, an exponent is easier to read.
+_MOST_DECIMALS = 6
 # Beyond this an odds ratio says only that a fit ran away.
 _LARGEST_LOG_ODDS = 10
 
@@ -18,10 +19,24 @@ def decimals(effect: Effect) -> int:
     return _for_two_digits(min(filter(None, widths), default=effect.estimate or 1))
 
 
-def signed_estimate(effect: Effect) -> str:
-    """Write an estimate briefly enough for an edge."""
-    digits = min(decimals(effect), _for_two_digits(effect.estimate or 1))
-    return f"{effect.estimate:+,.{digits}f}".replace("-", "\N{MINUS SIGN}")
+def number(value: float | None, digits: int) -> str:
+    """Write so many decimals, or one significant digit where those would all be 0."""
+    if value is None:
+        return "?"
+    if value and not round(value, digits):
+        text = f"{value:.1g}"
+    elif digits > _MOST_DECIMALS:
+        text = f"{value:.3g}"
+    else:
+        text = f"{value + 0.0:,.{digits}f}"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def signed_estimate(effect: Effect, digits: int | None = None) -> str:
+    """Write an estimate with its sign, by default briefly enough for an edge."""
+    if digits is None:
+        digits = min(decimals(effect), _for_two_digits(effect.estimate or 1))
+    return "+" * (effect.estimate > 0) + number(effect.estimate, digits)
 
 
 def in_units(result: Record, effect: Effect) -> str:
@@ -50,8 +65,8 @@ def remarks(result: Record, effect: Effect) -> str:
     return "; ".join(filter(None, parts))
 
 
-def _for_two_digits(number: float) -> int:
-    return min(max(1 - math.floor(math.log10(abs(number))), 0), _MOST_DECIMALS)
+def _for_two_digits(value: float) -> int:
+    return max(1 - math.floor(math.log10(abs(value))), 0)
 
 
 def _odds_ratio(effect: Effect) -> str:

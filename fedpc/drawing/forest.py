@@ -1,128 +1,171 @@
-"""Forest plots: each site's estimate of an effect, and the pooled one beneath."""
+"""Forest plots: each site's estimate of an effect, and the pooled one beneath.
+
+The report shows these same drawings, so they are kept narrow enough for its side panel.
+"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import count
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from fedpc.drawing import svg
-from fedpc.drawing.captions import decimals, in_units, remarks
+from fedpc.drawing.captions import decimals, in_units, number, remarks
 from fedpc.drawing.edge_styles import PENS
-from fedpc.records.edge_evidence import shown_names
+from fedpc.records.edge_evidence import shown_names, sign
 from fedpc.records.effects import Effect, SiteEffect
 from fedpc.records.record import Record
 
 _ROW = 22
-_PLOT = 260
-_NUMBERS = 215
-_WEIGHT = 60
-_GAP = 16
+_PLOT = 170
+_GAP = 12
+_TICK_FONT = 11.5
+_HEADINGS = "Estimate (95% CI)", "Weight"
+
+
+class _Row(NamedTuple):
+    """`cells` stand under the `_HEADINGS`. A pooled row has a `colour`, for its diamond."""
+
+    name: str
+    interval: Effect | SiteEffect
+    cells: tuple[str, ...]
+    colour: str = ""
+
+
+class _Axis(NamedTuple):
+    left: float
+    ticks: list[float]
+
+    def place(self, value: float) -> float:
+        share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+        return self.left + _PLOT * min(max(share, 0), 1)
 
 
 def forest_svg(result: Record, effects: Sequence[Effect]) -> str:
     """Draw a plot for each effect, one under another."""
-    sites = ["All sites", *(site.name for effect in effects for site in effect.sites)]
-    left = max(svg.text_width(svg.shortened(name)) for name in sites) + _GAP
-    width = left + _PLOT + _NUMBERS + _WEIGHT
-    drawing, top, label = svg.group(), 0.0, shown_names(result)
+    drawing, width, top = svg.group(), 0.0, 0.0
     for effect in effects:
-        plot = svg.add(drawing, "g", transform=f"translate(0,{top:.0f})")
-        title = f"{label[effect.x]} and {label[effect.y]}"
-        top += _draw(plot, result, effect, title, left, width) + _ROW
-    return svg.document(complex(width, top - _ROW), drawing)
+        size = _draw(svg.add(drawing, "g", transform=f"translate(0,{top:.0f})"), result, effect)
+        width, top = max(width, size.real), top + size.imag + _ROW
+    return svg.document(complex(width, top - _ROW), drawing, margin=6)
 
 
-def axis_ticks(effect: Effect) -> list[float]:
+def _rows(result: Record, effect: Effect) -> list[_Row]:
+    digits = decimals(effect)
+
+    def written(of: Effect | SiteEffect) -> str:
+        return "{} ({} to {})".format(
+            *(number(it, digits) for it in (of.estimate, of.low, of.high))
+        )
+
+    rows = [
+        _Row(
+            site.name, site, () if site.estimate is None else (written(site), f"{site.weight:.0%}")
+        )
+        for site in effect.sites
+    ]
+    colour = PENS[("unclear", "positive", "negative")[sign(result, effect)]].colour
+    return [*rows, _Row("All sites", effect, (written(effect), ""), colour)]
+
+
+def _ticks(rows: Sequence[_Row]) -> list[float]:
     """Return round numbers that span 0, the pooled interval and the sites' estimates.
 
     A site's interval may run off the axis, since a tiny site's would squeeze all the others.
     """
-    estimates = [site.estimate for site in effect.sites if site.estimate is not None]
-    core = [0, effect.low, effect.high, *estimates]
+    core, ends = [0.0], []
+    for row in rows:
+        bounds = [it for it in (row.interval.low, row.interval.high) if it is not None]
+        core += bounds if row.colour else [row.interval.estimate or 0]
+        ends += bounds
     span = max(core) - min(core) or 1
-    ends = [end for site in effect.sites for end in (site.low, site.high) if end is not None]
-    low, high = min(core + ends), max(core + ends)
-    low, high = max(low, min(core) - span / 2), min(high, max(core) + span / 2)
-    rough = (high - low or 1) / 4
-    power = 10 ** math.floor(math.log10(rough))
-    step = next(power * digit for digit in (1, 2, 5, 10) if power * digit >= rough)
+    low = max(min(core + ends), min(core) - span / 2)
+    high = min(max(core + ends), max(core) + span / 2)
+    power = 10 ** math.floor(math.log10((high - low or 1) / 6))
+    step = next(power * it for it in (1, 2, 5, 10) if 6 * power * it >= high - low)
     first = math.floor(low / step)
-    return [
-        float(f"{at * step:.3g}") for at in range(first, max(math.ceil(high / step), first + 1) + 1)
-    ]
+    last = max(math.ceil(high / step), first + 1)
+    return [float(f"{at * step:.3g}") for at in range(first, last + 1)]
 
 
-def _draw(
-    plot: Element, result: Record, effect: Effect, title: str, left: float, width: float
-) -> float:
-    """Draw one plot, and return its height."""
-    ticks = axis_ticks(effect)
+def _draw(plot: Element, result: Record, effect: Effect) -> complex:
+    """Draw one plot, and return its size."""
+    rows, label = _rows(result, effect), shown_names(result)
+    names = (line for row in rows for line in svg.name_lines(row.name))
+    axis = _Axis(max(map(svg.text_width, names)) + _GAP, _ticks(rows))
+    width, rights = axis.left + _PLOT + _GAP / 2, []
+    columns = list(zip(*(row.cells for row in rows if row.cells), strict=True))
+    for heading, cells in zip(_HEADINGS, columns, strict=True):
+        width += any(cells) * (_GAP + max(map(svg.text_width, (heading, *cells))))
+        rights.append(width)
 
-    def place(value: float) -> float:
-        return left + _PLOT * min(max((value - ticks[0]) / (ticks[-1] - ticks[0]), 0), 1)
-
-    y = svg.write_lines(plot, title, 0j, width, font_weight="bold")
+    title = f"{label[effect.x]} and {label[effect.y]}"
+    y = svg.write_lines(plot, title, 0j, 0.9 * width, font_weight="bold")
     top = y = svg.write_lines(plot, effect.meaning, y * 1j, width, fill=svg.QUIET) + _ROW
-    heading = {"text_anchor": "end", "fill": svg.QUIET}
-    svg.write(plot, "Estimate (95% interval)", complex(width - _WEIGHT, y - _ROW / 2), **heading)
-    svg.write(plot, "Weight" * bool(effect.sites), complex(width, y - _ROW / 2), **heading)
-    bottom = top + _ROW * (len(effect.sites) + 1.25)
-    svg.draw_path(plot, complex(place(0), top), complex(place(0), bottom), stroke=svg.RULE)
-    for row, site in enumerate(effect.sites):
-        _draw_site(plot, site, top + (row + 0.5) * _ROW, place, width, decimals(effect))
-    _draw_pooled(plot, effect, bottom - 0.6 * _ROW, place, width)
-    for tick in ticks:
-        at = complex(place(tick), bottom)
-        svg.draw_path(plot, complex(left, bottom), at, at + 4j, stroke=svg.INK, fill="none")
-        svg.write(
-            plot,
-            svg.signed(tick).removeprefix("+"),
-            at + 14j,
-            text_anchor="middle",
-            font_size=11.5,
-        )
-    y = svg.write_lines(plot, in_units(result, effect), complex(left, bottom + 26), width - left)
-    return svg.write_lines(
-        plot, remarks(result, effect), complex(left, y), width - left, fill=svg.QUIET
+    headings = [it * any(cells) for it, cells in zip(_HEADINGS, columns, strict=True)]
+    _write_cells(plot, headings, rights, y - _ROW / 2, fill=svg.QUIET)
+    for row in rows:
+        y += _draw_row(plot, row, axis, rights, y)
+    svg.draw_path(plot, *(complex(axis.place(0), it) for it in (top, y)), stroke=svg.RULE)
+    _draw_axis(plot, axis, y)
+    y = svg.write_lines(
+        plot, in_units(result, effect), complex(axis.left, y + 24), width - axis.left
     )
+    y = svg.write_lines(plot, remarks(result, effect), y * 1j, width, fill=svg.QUIET)
+    return complex(width, y)
 
 
-def _draw_site(
-    plot: Element,
-    site: SiteEffect,
-    y: float,
-    place: Callable[[float], float],
-    width: float,
-    digits: int,
+def _write_cells(
+    plot: Element, cells: Sequence[str], rights: Sequence[float], y: float, **look: str
 ) -> None:
-    svg.write(plot, svg.shortened(site.name), y * 1j)
-    if site.estimate is None:
-        at = complex(width, y)
-        svg.write(plot, f"no estimate: {site.reason}", at, text_anchor="end", fill=svg.QUIET)
-        return
+    for text, right in zip(cells, rights, strict=True):
+        if text:
+            svg.write(plot, text, complex(right, y), text_anchor="end", **look)
+
+
+def _draw_row(plot: Element, row: _Row, axis: _Axis, rights: list[float], top: float) -> float:
+    """Draw a row, and return its height."""
+    of, lines, y = row.interval, svg.name_lines(row.name), top + _ROW / 2
+    look = {"font_weight": "bold"} if row.colour else {}
+    for at, line in enumerate(lines):
+        svg.write(plot, line, (y + at * svg.LINE_HEIGHT) * 1j, **look)
+    height = _ROW + (len(lines) - 1) * svg.LINE_HEIGHT
+    if isinstance(of, Effect):
+        low, middle, high = (complex(axis.place(it), y) for it in (of.low, of.estimate, of.high))
+        outline = {"fill": row.colour, "stroke": row.colour, "class": "diamond"}
+        svg.draw_path(plot, low, middle + 6j, high, middle - 6j, low, **outline)
+    elif of.estimate is not None:
+        _draw_site(plot, of, axis, complex(axis.place(of.estimate), y))
+    else:
+        corner, why = complex(axis.left + _PLOT + _GAP, top + 2), f"no estimate: {of.reason}"
+        end = svg.write_lines(plot, why, corner, rights[-1] - corner.real, fill=svg.QUIET)
+        return max(height, end + 2 - top)
+    _write_cells(plot, row.cells, rights, y, **look)
+    return height
+
+
+def _draw_site(plot: Element, site: SiteEffect, axis: _Axis, centre: complex) -> None:
     for end in (site.low, site.high):
         if end is not None:
-            tip = complex(place(end), y)
-            svg.draw_path(plot, complex(place(site.estimate), y), tip, stroke=svg.INK)
-            if place(end) == place(math.copysign(math.inf, end)) and end:
-                back = math.copysign(6, -end)
+            tip = complex(axis.place(end), centre.imag)
+            svg.draw_path(plot, centre, tip, stroke=svg.INK)
+            if not axis.ticks[0] <= end <= axis.ticks[-1]:
+                back = 6 if end < axis.ticks[0] else -6
                 svg.draw_path(plot, tip + back + 3j, tip, tip + back - 3j)
-    side = (4 + 12 * math.sqrt(site.weight)) * (1 + 1j)
-    centre = complex(place(site.estimate), y)
-    svg.draw_rectangle(plot, centre - side / 2, side, fill=PENS["present"].colour)
-    svg.write(plot, _interval(site, digits), complex(width - _WEIGHT, y), text_anchor="end")
-    svg.write(plot, f"{site.weight:.0%}", complex(width, y), text_anchor="end")
+    side = (4 + 11 * math.sqrt(site.weight)) * (1 + 1j)
+    look = {"fill": PENS["present"].colour, "class": "square"}
+    svg.draw_rectangle(plot, centre - side / 2, side, **look)
 
 
-def _draw_pooled(
-    plot: Element, effect: Effect, y: float, place: Callable[[float], float], width: float
-) -> None:
-    low, middle, high = (complex(place(it), y) for it in (effect.low, effect.estimate, effect.high))
-    svg.draw_path(plot, low, middle + 7j, high, middle - 7j, fill=PENS["present"].colour)
-    svg.write(plot, "All sites", y * 1j, font_weight="bold")
-    at = complex(width - _WEIGHT, y)
-    svg.write(plot, _interval(effect, decimals(effect)), at, text_anchor="end", font_weight="bold")
-
-
-def _interval(of: Effect | SiteEffect, digits: int) -> str:
-    numbers = ("?" if it is None else f"{it:,.{digits}f}" for it in (of.estimate, of.low, of.high))
-    return "{} ({} to {})".format(*numbers).replace("-", "\N{MINUS SIGN}")
+def _draw_axis(plot: Element, axis: _Axis, y: float) -> None:
+    """Label as many ticks as have room, counting from the one at 0."""
+    labels = [svg.signed(tick).removeprefix("+") for tick in axis.ticks]
+    needed = max(map(svg.text_width, labels)) * _TICK_FONT / svg.FONT_SIZE + 6
+    every = next(it for it in count(1) if it * _PLOT / (len(labels) - 1) >= needed)
+    for steps, (tick, label) in enumerate(
+        zip(axis.ticks, labels, strict=True), -axis.ticks.index(0)
+    ):
+        at = complex(axis.place(tick), y)
+        svg.draw_path(plot, complex(axis.left, y), at, at + 4j, stroke=svg.INK, fill="none")
+        if steps % every == 0:
+            svg.write(plot, label, at + 13j, text_anchor="middle", font_size=_TICK_FONT)

@@ -14,8 +14,8 @@ FONT_SIZE = 13
 INK = "#16202c"
 QUIET = "#5a6878"
 RULE = "#b9c3cf"
+LINE_HEIGHT = 15
 
-_LINE_HEIGHT = 15
 _LINE_LENGTH = 18
 _MOST_LINES = 4
 
@@ -83,8 +83,8 @@ def shortened(name: str, most: int = 40) -> str:
 
 
 def box_size(name: str) -> Point:
-    lines = _lines(name)
-    return complex(max(16, *map(text_width, lines)) + 16, len(lines) * _LINE_HEIGHT + 9)
+    lines = name_lines(name)
+    return complex(max(16, *map(text_width, lines)) + 16, len(lines) * LINE_HEIGHT + 9)
 
 
 def draw_rectangle(parent: Element, corner: Point, size: Point, **attributes: object) -> None:
@@ -101,9 +101,9 @@ def draw_box(parent: Element, name: str, centre: Point) -> None:
     size = box_size(name)
     add(parent, "title", name)
     draw_rectangle(parent, centre - size / 2, size, rx=8, fill="#eef3f9", stroke="#6f859d")
-    lines = _lines(name)
+    lines = name_lines(name)
     for row, line in enumerate(lines):
-        offset = (row - (len(lines) - 1) / 2) * _LINE_HEIGHT
+        offset = (row - (len(lines) - 1) / 2) * LINE_HEIGHT
         write(parent, line, centre + offset * 1j, text_anchor="middle")
 
 
@@ -150,7 +150,7 @@ def pair(point: Point) -> str:
     return f"{point.real:.1f},{point.imag:.1f}"
 
 
-def _lines(name: str) -> list[str]:
+def name_lines(name: str) -> list[str]:
     """Wrap a name. One that is still too long loses its middle: names differ at their ends."""
     # Left as they are, words joined by underscores would break anywhere.
     marked = name.replace("_", "_ ")

@@ -204,10 +204,8 @@ def test_an_effect_has_a_forest_plot_with_its_units(show):
     assert "tier 1 AGE tier 3 s*" in words(page, "#settings")
     assert page.locator("#forests figure").count() == 3
     click_edge(page, 3, 0)
-    assert "north 10.5 2.7 to 18.3 south 14.5 6.7 to 22.3 east no estimate: no events" in words(
-        page
-    )
-    assert "Birth weight (g) per unit of age (year), with 95% intervals. I² 12%" in words(page)
+    assert "north 10.5 (2.7 to 18.3) 70% south 14.5 (6.7 to 22.3) 30% east no est" in words(page)
+    assert "Birth weight (g) per unit of age (year) I² 12%" in words(page)
     assert "Odds ratio 1.11 (0.747 to 1.64)" in words(page, "#forests")
     north, south, pooled = (
         (box := mark.bounding_box())["x"] + box["width"] / 2

@@ -162,6 +162,11 @@ def test_the_figure_is_saved_as_the_command_exports_it(show):
         saved[format] = download.value.path().read_bytes()
     assert saved["svg"].decode() == signed_study().export("svg").strip()
     assert saved["png"].startswith(b"\x89PNG")
+    click_edge(page, 3, 0)
+    with page.expect_download() as download:
+        page.click("#details [data-save=svg]")
+    forest = signed_study().export("svg", edge=("age", "weight"))
+    assert download.value.path().read_text("utf-8") == forest.strip()
     page.evaluate("() => { window.print = () => {}; }")
     page.click("[data-save=pdf]")
     page.emulate_media(media="print")

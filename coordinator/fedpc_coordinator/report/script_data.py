@@ -4,20 +4,22 @@ from statistics import median_high
 from typing import Any
 
 from fedpc.base.names import listed
-from fedpc.drawing.captions import decimals, has_i2, in_units, remarks
+from fedpc.drawing.captions import decimals, has_i2, in_units, number, signed_estimate
 from fedpc.drawing.edge_styles import Looks, shade
-from fedpc.drawing.forest import axis_ticks
+from fedpc.drawing.forest import forest_svg
 from fedpc.drawing.legend import meanings
 from fedpc.drawing.networks import networks_of
 from fedpc.queries.reasons import Reason
-from fedpc.records.edge_evidence import effects_of, level, shown_names, sole_site
-from fedpc.records.effects import Effect, SiteEffect
+from fedpc.records.edge_evidence import effects_of, level, shown_names, sole_site, strength
+from fedpc.records.effects import Effect
 from fedpc.results.result import Edge, Result, SiteEvidence
+
+_FOREST_BYTES = 4_000_000
 
 
 def script_data(result: Result) -> dict[str, Any]:
     at = {name: position for position, name in enumerate(result.variables)}
-    looks = Looks(result)
+    looks, forests = Looks(result), _forest_plots(result)
     # Estimates on one scale line up in their column.
     digits = median_high(map(decimals, effects_of(result))) if looks.size_name else None
 
@@ -49,6 +51,7 @@ def script_data(result: Result) -> dict[str, Any]:
             "kept": edge.kept,
             "doubt": edge.doubt,
             "effect": edge.effect and _effect(result, edge.effect, digits),
+            "forest": forests.get(frozenset((edge.a, edge.b))),
         }
         return {name: value for name, value in fields.items() if value is not None}
 
@@ -64,6 +67,7 @@ def script_data(result: Result) -> dict[str, Any]:
         "masked": bool(result.settings.get("masked")),
         "contrast": "contrast" in result.settings,
         "sample": "subject" if result.settings.get("combine") == "subjects" else "sample",
+        "effectsBySite": any(effect.sites for effect in effects_of(result)),
         "alpha": level(result),
         "names": result.variables,
         "labels": list(shown_names(result).values()),
@@ -91,20 +95,23 @@ def script_data(result: Result) -> dict[str, Any]:
 
 def _effect(result: Result, effect: Effect, shared_digits: int | None) -> dict[str, Any]:
     digits = decimals(effect) if shared_digits is None else shared_digits
-
-    def interval(of: Effect | SiteEffect) -> list[float | None]:
-        return [it and round(it, digits + 4) for it in (of.estimate, of.low, of.high)]
-
     return {
-        "interval": interval(effect),
-        "digits": digits,
+        "estimate": effect.estimate,
+        "written": signed_estimate(effect, digits),
+        "interval": f"{number(effect.low, digits)} to {number(effect.high, digits)}",
         "scale": effect.scale,
         "units": in_units(result, effect),
-        "meaning": effect.meaning,
-        "remarks": remarks(result, effect),
         "i2": round(effect.i2, 2) if has_i2(result, effect) else None,
         "prevalence": effect.prevalence,
         "q": effect.q,
-        "ticks": axis_ticks(effect),
-        "sites": [(it.name, interval(it), round(it.weight, 3), it.reason) for it in effect.sites],
     }
+
+
+def _forest_plots(result: Result) -> dict[frozenset[str], str]:
+    """Draw the edges' plots, the best supported first, while the page has room for them."""
+    plots, room = {}, _FOREST_BYTES
+    for edge in sorted(result.edges, key=lambda it: -(strength(it) or 0)):
+        if edge.effect and room > 0:
+            plots[frozenset((edge.a, edge.b))] = plot = forest_svg(result, [edge.effect])
+            room -= len(plot)
+    return plots

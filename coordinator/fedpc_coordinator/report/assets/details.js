@@ -71,7 +71,7 @@ function describeEdge(edge) {
     edge.sole && paragraph(alone, "notice"),
     isKeptDespiteTest(edge) &&
       paragraph(`Kept although the test below would remove it, because ${edge.kept ?? WHY_KEPT}.`, "notice"),
-    edge.effect && [html("h4", {}, "Sign and size"), forestPlot(edge)],
+    edge.effect && forestPlot(edge),
     study.confidence && edge.status === "present" && valueOf(edge) === null &&
       paragraph("The search on all the data gave no evidence on this edge.", "quiet"),
     valueOf(edge) !== null && describeEvidence(edge),

@@ -31,7 +31,7 @@ function siteSquares(edge) {
 
 const shareOf = (share) => typeof share === "number" && percent(share);
 const estimateOf = ({ effect, pen }) =>
-  effect && html("span", { class: pen }, signedAmount(effect));
+  effect && html("span", { class: pen }, effect.written);
 
 const scales = [...new Set(study.edges.flatMap(({ effect }) => effect?.scale ?? []))];
 const hasUnits = scales.length > 1 || ["slope", "log odds"].includes(scales[0]);
@@ -41,7 +41,7 @@ const COLUMNS = [
   ["Pair", "pair", (edge) => pairLink(edge.a, edge.b, edgeName(edge))],
   ["Status", "", (edge) => rankedEdges.at(-1).status !== "present" && edge.status],
   [hasUnits ? "Estimate" : scales[0], "number caption", estimateOf],
-  ["95% interval", "number", ({ effect }) => effect && rangeOf(effect.interval, effect.digits)],
+  ["95% interval", "number", ({ effect }) => effect?.interval],
   ["Measured as", "quiet", ({ effect }) => hasUnits && effect?.units],
   ["I²", "number", ({ effect }) => shareOf(effect?.i2)],
   ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence)],

@@ -15,6 +15,8 @@ const html = (tag, attributes, ...children) =>
 const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+const parsed = (drawing) => new DOMParser().parseFromString(drawing, "image/svg+xml").documentElement;
+
 const paragraph = (text, kind = "") => html("p", { class: kind }, text);
 
 /** A button that chooses a pair, like the lines and boxes of the graph. */

@@ -2,10 +2,6 @@
 
 const ON_ALL_DATA = study.confidence ? " on all the data" : "";
 
-const silentRow = (name, lack, reason) =>
-  html("tr", {}, html("th", {}, name),
-    html("td", { class: "quiet", colspan: 2 }, `${lack}: ${reason ?? "unknown"}`));
-
 function describeEvidence(edge) {
   const sites = edge.evidence ?? [];
   const given = edge.given.length ? `given ${namesOf(edge.given)}` : "given no other variable";
@@ -17,7 +13,7 @@ function describeEvidence(edge) {
     const [name, value, samples, reason] = site;
     const count = samples > 1 && html("span", { class: "quiet" }, ` (${counted(samples, study.sample)})`);
     if (value !== null) return row([name, count], value, siteClass(edge, site));
-    return silentRow(name, "no answer", reason);
+    return html("tr", {}, html("th", {}, name), html("td", { class: "quiet", colspan: 2 }, `no answer: ${reason ?? "unknown"}`));
   });
   const test = study.contrast
     ? "the difference, before correction"

@@ -78,7 +78,7 @@ const CLICKS = {
   "#graph .drawing": () => choose(),
   "[data-view]": ({ dataset }) => go({ view: dataset.view }),
   "[data-zoom]": ({ dataset }) => views[state.view].zoom({ in: ZOOM_STEP, out: 1 / ZOOM_STEP, fit: 0 }[dataset.zoom]),
-  "[data-save]": ({ dataset }) => saveFigure(state.view, dataset.save),
+  "[data-save]": (button) => saveFigure(button, state.view),
   "#all-edges": showAllEdges,
   "a[href^='#']": (link) => jumpTo($(link.hash)),
 };

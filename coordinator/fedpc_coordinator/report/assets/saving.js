@@ -9,8 +9,10 @@ function download(blob, name) {
   setTimeout(() => URL.revokeObjectURL(address), 60_000);
 }
 
-async function saveFigure(name, format) {
-  const text = study.figures[name];
+async function saveFigure(button, view) {
+  const edge = edgeByPair.get(Number(button.parentNode.dataset.forest));
+  const [name, text] = edge ? [`forest-${names[edge.a]}-${names[edge.b]}`, edge.forest] : [view, study.figures[view]];
+  const format = button.dataset.save;
   if (format === "svg") return download(new Blob([text], { type: "image/svg+xml" }), `${name}.svg`);
   const image = html("img", { id: "figure-alone", src: `data:image/svg+xml,${encodeURIComponent(text)}` });
   await image.decode();
