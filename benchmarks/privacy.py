@@ -20,7 +20,7 @@ from fedpc import Result, boss, pc, with_effects
 from fedpc_coordinator import Federation
 from fedpc_sites import Policy, SiteSettings, read_dictionary
 
-POLICY = Policy(questions=("test", "score", "effect"))
+POLICY = Policy(questions=("test", "score", "effect", "detail"))
 HEART_NAMES = (
     "age,sex,pain,pressure,cholesterol,high_sugar,ecg,peak_rate,angina,st_depression,slope,ca,"
     "thal,disease"

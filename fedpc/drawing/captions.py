@@ -3,7 +3,7 @@
 import math
 
 from fedpc.records.edge_evidence import spread
-from fedpc.records.effects import Effect
+from fedpc.records.effects import RATIOS, Effect, Interval
 from fedpc.records.record import Record
 
 # Beyond these, an exponent is easier to read.
@@ -44,9 +44,14 @@ def in_units(result: Record, effect: Effect) -> str:
     x, y = (_with_unit(result, name) for name in (effect.x, effect.y))
     is_category = any(site.variables.get(effect.x) == "discrete" for site in result.sites)
     per = f"per {'level' if is_category else 'unit'} of {x}"
+    if effect.level:
+        per = f"for {x}, {effect.level}"
+    elif result.settings.get("effects") == "standardised":
+        per = f"per standard deviation of {x}"
     return {
         "slope": f"{y} {per}",
         "log odds": f"Log odds of {y} {per}",
+        "log hazard": f"Log hazard of {y} {per}",
         "standardised": "Standardised effect",
         "partial correlation": "Mean partial correlation",
         "difference": "Difference",
@@ -55,13 +60,19 @@ def in_units(result: Record, effect: Effect) -> str:
 
 def has_i2(result: Record, effect: Effect) -> bool:
     """Tell whether I² says anything. With subjects as the unit, it compares sites."""
+    if effect.common:
+        return effect.heterogeneity_q is not None
     by_subject = result.settings.get("combine") == "subjects"
     return (len(result.sites) if by_subject else effect.samples) > 1
 
 
 def remarks(result: Record, effect: Effect) -> str:
-    """Give the spread, after the odds ratio that a paper would report in place of log odds."""
-    parts = _odds_ratio(effect), spread(effect, with_i2=has_i2(result, effect))
+    """Give the spread, after the odds or hazard ratio that a paper would report."""
+    parts = [_ratios(effect), spread(effect, with_i2=has_i2(result, effect))]
+    if effect.differs:
+        parts.append(f"the sites differ (q = {effect.heterogeneity_q:.2g})")
+    if effect.changes:
+        parts.append(f"the ratio changes with time (q = {effect.proportional_q:.2g})")
     return "; ".join(filter(None, parts))
 
 
@@ -69,12 +80,18 @@ def _for_two_digits(value: float) -> int:
     return max(1 - math.floor(math.log10(abs(value))), 0)
 
 
-def _odds_ratio(effect: Effect) -> str:
-    logs = effect.estimate, effect.low, effect.high
-    if effect.scale != "log odds" or max(map(abs, logs)) > _LARGEST_LOG_ODDS:
+def _ratios(effect: Effect) -> str:
+    def written(of: Effect | Interval) -> str:
+        return "{:g} ({:g} to {:g})".format(
+            *(float(f"{math.exp(it):.3g}") for it in (of.estimate, of.low, of.high))
+        )
+
+    if effect.scale not in RATIOS or max(-effect.low, effect.high) > _LARGEST_LOG_ODDS:
         return ""
-    ratios = (float(f"{math.exp(it):.3g}") for it in logs)
-    return "Odds ratio {:g} ({:g} to {:g})".format(*ratios)
+    name = RATIOS[effect.scale].capitalize()
+    if effect.common and effect.heterogeneity_q is not None:
+        return f"{name}: common {written(effect.common)}, mean {written(effect)}"
+    return f"{name} {written(effect)}"
 
 
 def _with_unit(result: Record, name: str) -> str:

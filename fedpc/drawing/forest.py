@@ -13,7 +13,7 @@ from fedpc.drawing import svg
 from fedpc.drawing.captions import decimals, in_units, number, remarks
 from fedpc.drawing.edge_styles import PENS
 from fedpc.records.edge_evidence import shown_names, sign
-from fedpc.records.effects import Effect, SiteEffect
+from fedpc.records.effects import Effect, Interval, SiteEffect
 from fedpc.records.record import Record
 
 _ROW = 22
@@ -24,10 +24,13 @@ _HEADINGS = "Estimate (95% CI)", "Weight"
 
 
 class _Row(NamedTuple):
-    """`cells` stand under the `_HEADINGS`. A pooled row has a `colour`, for its diamond."""
+    """`cells` stand under the `_HEADINGS`. A pooled row has a `colour`, for its diamond.
+
+    A prediction has none, and is a dashed line.
+    """
 
     name: str
-    interval: Effect | SiteEffect
+    interval: Effect | Interval | SiteEffect
     cells: tuple[str, ...]
     colour: str = ""
 
@@ -44,7 +47,7 @@ class _Axis(NamedTuple):
 def forest_svg(result: Record, effects: Sequence[Effect]) -> str:
     """Draw a plot for each effect, one under another."""
     drawing, width, top = svg.group(), 0.0, 0.0
-    for effect in effects:
+    for effect in (it for head in effects for it in head.each):
         size = _draw(svg.add(drawing, "g", transform=f"translate(0,{top:.0f})"), result, effect)
         width, top = max(width, size.real), top + size.imag + _ROW
     return svg.document(complex(width, top - _ROW), drawing, margin=6)
@@ -53,19 +56,31 @@ def forest_svg(result: Record, effects: Sequence[Effect]) -> str:
 def _rows(result: Record, effect: Effect) -> list[_Row]:
     digits = decimals(effect)
 
-    def written(of: Effect | SiteEffect) -> str:
+    def written(of: Effect | Interval | SiteEffect) -> str:
         return "{} ({} to {})".format(
             *(number(it, digits) for it in (of.estimate, of.low, of.high))
         )
 
     rows = [
         _Row(
-            site.name, site, () if site.estimate is None else (written(site), f"{site.weight:.0%}")
+            site.name + " *" * site.apart,
+            site,
+            () if site.estimate is None else (written(site), f"{site.weight:.0%}"),
         )
         for site in effect.sites
     ]
     colour = PENS[("unclear", "positive", "negative")[sign(result, effect)]].colour
-    return [*rows, _Row("All sites", effect, (written(effect), ""), colour)]
+    pooled: dict[str, Effect | Interval] = {"All sites": effect}
+    if effect.common and effect.heterogeneity_q is not None:
+        pooled = {"Common": effect.common, "Mean": effect}
+    for name, of in pooled.items():
+        is_clear = not effect.common or of.low > 0 or of.high < 0
+        rows.append(
+            _Row(name, of, (written(of), ""), colour if is_clear else PENS["unclear"].colour)
+        )
+    if new := effect.prediction:
+        rows.append(_Row("New site", new, (f"({written(new).partition('(')[2]}", "")))
+    return rows
 
 
 def _ticks(rows: Sequence[_Row]) -> list[float]:
@@ -111,8 +126,19 @@ def _draw(plot: Element, result: Record, effect: Effect) -> complex:
     y = svg.write_lines(
         plot, in_units(result, effect), complex(axis.left, y + 24), width - axis.left
     )
-    y = svg.write_lines(plot, remarks(result, effect), y * 1j, width, fill=svg.QUIET)
+    for caption in (remarks(result, effect), _key(effect)):
+        y = svg.write_lines(plot, caption, y * 1j, width, fill=svg.QUIET)
     return complex(width, y)
+
+
+def _key(effect: Effect) -> str:
+    if effect.heterogeneity_q is None:
+        return ""
+    return (
+        "Common: if all sites share one effect. Mean: over sites like these, by random effects."
+        + " New site: the prediction interval." * bool(effect.prediction)
+        + " * Stands apart from the rest." * bool(effect.apart)
+    )
 
 
 def _write_cells(
@@ -130,10 +156,13 @@ def _draw_row(plot: Element, row: _Row, axis: _Axis, rights: list[float], top: f
     for at, line in enumerate(lines):
         svg.write(plot, line, (y + at * svg.LINE_HEIGHT) * 1j, **look)
     height = _ROW + (len(lines) - 1) * svg.LINE_HEIGHT
-    if isinstance(of, Effect):
+    if not isinstance(of, SiteEffect):
         low, middle, high = (complex(axis.place(it), y) for it in (of.low, of.estimate, of.high))
         outline = {"fill": row.colour, "stroke": row.colour, "class": "diamond"}
-        svg.draw_path(plot, low, middle + 6j, high, middle - 6j, low, **outline)
+        if row.colour:
+            svg.draw_path(plot, low, middle + 6j, high, middle - 6j, low, **outline)
+        else:
+            svg.draw_path(plot, low, high, stroke=svg.INK, stroke_dasharray="3 2")
     elif of.estimate is not None:
         _draw_site(plot, of, axis, complex(axis.place(of.estimate), y))
     else:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import networkx as nx
 
 from fedpc.base.errors import InputError
+from fedpc.base.names import natural_key
 from fedpc.effects.separators import Coverage
 from fedpc.graphs.meek import RULES, apply_meek_rules
 from fedpc.graphs.pdag import PDAG
@@ -29,6 +30,7 @@ class Adjustment(NamedTuple):
     Attributes:
         has_path: Whether x causes y at all. If not, the effect is 0.
         given: A valid set, or None if every valid set needs a variable that is not measured.
+            With no path, it is the measured causes of x.
         assuming: The ways of directing open edges that lead here. Empty if all of them do.
     """
 
@@ -51,15 +53,17 @@ def adjustments(graph: Result, x: str, y: str, coverage: Coverage) -> list[Adjus
             f"The graph leaves more than {MOST_POSSIBILITIES} possibilities for the effect of "
             f"{x!r} on {y!r}. Direct more of its edges, for instance with --knowledge."
         )
-    found: dict[tuple[bool, tuple[str, ...] | None], list[list[Edge]]] = {}
+    found: dict[object, Adjustment] = {}
     for case, arcs in cases:
         edges = [Edge(names[a], names[b], marks) for a, b, marks in case.edges()]
         dag = Result(method=graph.method, kind="cpdag", variables=names, edges=edges).to_dag()
         has_path = nx.has_path(dag, x, y)
-        given = _adjustment_set(dag, x, y, coverage) if has_path else ()
+        causes = tuple(sorted(coverage.measured.intersection(dag.pred[x]), key=natural_key))
+        given = _adjustment_set(dag, x, y, coverage) if has_path else causes
         assumed = [Edge(names[a], names[b], ("tail", "arrow")) for a, b in arcs]
-        found.setdefault((has_path, given), []).append(assumed)
-    return [Adjustment(*key, ways if len(found) > 1 else []) for key, ways in found.items()]
+        case_of = Adjustment(has_path, given, [])
+        found.setdefault(given if has_path else False, case_of).assuming.append(assumed)
+    return [it if len(found) > 1 else it._replace(assuming=[]) for it in found.values()]
 
 
 def _adjustment_set(dag: nx.DiGraph, x: str, y: str, coverage: Coverage) -> tuple[str, ...] | None:

@@ -20,6 +20,9 @@ class Sites(Tester, Respondent, Protocol):
     def dictionary(self) -> Dictionary | None:
         """The variables that the sites are held to, if any were agreed."""
 
+    def offers(self, question: str) -> bool:
+        """Tell whether the sites have opted in to a question."""
+
 
 def why_no_dag(graph: Result) -> str | None:
     """Return the end of a sentence that starts with "The graph", or None if nothing is amiss."""

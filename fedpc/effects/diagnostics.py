@@ -1,77 +1,90 @@
 """What a reader must know before trusting a batch of estimates."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from fedpc.effects.codings import Codings
+import numpy as np
+from scipy import special
+
+from fedpc.base.names import listed
+from fedpc.effects.meta_analysis import Outcome
+from fedpc.pooling.false_discoveries import q_values
+from fedpc.pooling.random_effects import NORMAL_QUANTILE
 from fedpc.records.codes import Code
 from fedpc.records.diagnostics import Diagnostic
-from fedpc.records.effects import Effect
-
-# Shares of I² from which opposite signs are no accident, and from which a mean says little.
-_CLEAR_SPREAD, _VAST_SPREAD = 0.5, 0.9
-_OTHER_UNITS = 30
+from fedpc.records.effects import CHECK_LEVEL, Effect
 
 
-class Outcome(NamedTuple):
-    """An effect, or the `obstacle` to one.
+def correct_checks(outcomes: Sequence[Outcome]) -> None:
+    """Turn the effects' p-values into q-values over them all, and mark the sites that differ."""
+    heads = [outcome.effect for outcome in outcomes if outcome.effect]
+    effects = [effect for head in heads for effect in head.each]
+    for name in ("heterogeneity_q", "proportional_q"):
+        checked = [effect for effect in effects if getattr(effect, name) is not None]
+        q = q_values(np.array([getattr(effect, name) for effect in checked]))
+        for effect, value in zip(checked, q.tolist(), strict=True):
+            setattr(effect, name, value)
+    for effect in effects:
+        if effect.differs:
+            _set_apart(effect)
+    for head in heads:
+        for twin in (it for it in head.levels if it.level == head.level):
+            head.heterogeneity_q, head.proportional_q = twin.heterogeneity_q, twin.proportional_q
 
-    Attributes:
-        penalised: Some sample needed Firth's penalty.
-        few_events: Most of the estimates that were averaged rest on a handful of events.
-    """
 
-    codings: Codings
-    effect: Effect | None
-    obstacle: str | None = None
-    penalised: bool = False
-    few_events: bool = False
-
-    @property
-    def pair(self) -> tuple[str, str]:
-        return self.codings.x.name, self.codings.y.name
+def _set_apart(effect: Effect) -> None:
+    """Leave out the site that is furthest from the median, until the rest agree."""
+    sites = [site for site in effect.sites if site.weight and site.high != site.low]
+    estimates = np.array([site.estimate for site in sites])
+    weights = (
+        np.array([2 * NORMAL_QUANTILE / ((it.high or 0) - (it.low or 0)) for it in sites]) ** 2
+    )
+    order = np.argsort(-weights * (estimates - np.median(estimates if sites else 0)) ** 2)
+    for count in range(1, (len(sites) + 1) // 2):
+        rest = order[count:]
+        deviations = estimates[rest] - np.average(estimates[rest], weights=weights[rest])
+        if special.chdtrc(len(rest) - 1, weights[rest] @ deviations**2) > CHECK_LEVEL / 5:
+            for at in order[:count]:
+                sites[at].apart = True
+            return
 
 
 def effect_diagnostics(outcomes: Sequence[Outcome]) -> Iterator[Diagnostic]:
     """Yield one diagnostic for each kind of doubt, with the variables or pairs that it concerns."""
     found = [(outcome, outcome.effect) for outcome in outcomes if outcome.effect]
-    undeclared = [it for outcome, _ in found for it in outcome.codings if not it.entry]
-    for code, names in (
-        (Code.EVENLY_SPACED, [it.name for it in undeclared if it.stepped]),
-        (Code.PARTLY_BINARY, [it.name for it in undeclared if it.mixed]),
-        (Code.ALPHABETICAL_LABELS, [it.name for it in undeclared if it.labelled]),
+    stepped = [it.codings.y for it, _ in found] + [it.codings.x for it, e in found if not e.levels]
+    unchecked = [coding for it, _ in found for coding in it.codings if coding.labels_unchecked]
+    for code, codings in (
+        (Code.EVENLY_SPACED, [it for it in stepped if it.stepped and not it.entry]),
+        (Code.ALPHABETICAL_LABELS, unchecked),
     ):
-        if names:
-            yield code(variables=names)
+        if codings:
+            yield code(variables=[coding.name for coding in codings])
     for code, pairs in (
         (Code.SEPARATION, [it.pair for it, _ in found if it.penalised]),
-        (Code.FEW_EVENTS, [it.pair for it, _ in found if it.few_events]),
         (Code.ONE_STAGE, [it.pair for it, effect in found if effect.one_stage]),
-        (Code.UNEQUAL_INTERVALS, [it.pair for it, effect in found if _widths_differ(effect)]),
-        (Code.ONE_SAMPLE, [it.pair for it, effect in found if effect.samples == 1]),
-        (Code.HETEROGENEITY, [it.pair for it, effect in found if effect.i2 > _VAST_SPREAD]),
+        (Code.ONE_SITE, [it.pair for it, effect in found if effect.heterogeneity_q is None]),
     ):
         if pairs:
             yield code(pairs=dict.fromkeys(pairs))
-    opposed = defaultdict(list)
-    for outcome, effect in found:
-        for site in _against_the_rest(effect):
-            opposed[site].append(outcome.pair)
-    for site, pairs in opposed.items():
-        yield Code.OPPOSITE_EFFECT(sites=[site], pairs=dict.fromkeys(pairs))
+    effects = [effect for _, head in found for effect in head.each]
+    differing = [effect for effect in effects if effect.differs]
+    changing = [effect for effect in effects if effect.changes]
+    for code, cases in (
+        (Code.HETEROGENEITY, [(it, it.apart and f"at {listed(it.apart)}") for it in differing]),
+        (Code.HAZARDS_NOT_PROPORTIONAL, [(it, f"q = {it.proportional_q:.2g}") for it in changing]),
+        (
+            Code.CURVED_COVARIATES,
+            [(e, f"{it.with_curves:+.3g}") for it, e in found if it.with_curves is not None],
+        ),
+    ):
+        if cases:
+            yield code(
+                pairs=[(effect.x, effect.y) for effect, _ in cases],
+                sites=[site for it, _ in cases for site in it.apart if code is Code.HETEROGENEITY],
+                cases=[_case(effect, remark or None) for effect, remark in cases],
+            )
 
 
-def _widths_differ(effect: Effect) -> bool:
-    """A site in other units can take all the weight or none, and leave I² unremarkable."""
-    widths = [(site.high or 0) - (site.low or 0) for site in effect.sites if site.weight]
-    return bool(widths) and max(widths) > _OTHER_UNITS * min(widths)
-
-
-def _against_the_rest(effect: Effect) -> list[str]:
-    """Name the sites whose interval lies on the other side of 0 from most that exclude it."""
-    above = [site.name for site in effect.sites if (site.low or 0) > 0]
-    below = [site.name for site in effect.sites if (site.high or 0) < 0]
-    if effect.i2 < _CLEAR_SPREAD or len(above) == len(below):
-        return []
-    return min(above, below, key=len)
+def _case(effect: Effect, remark: str | None) -> str:
+    remarks = ", ".join(filter(None, (effect.level, remark)))
+    return f"{effect.x} - {effect.y}" + f" ({remarks})" * bool(remarks)

@@ -8,16 +8,18 @@ from msgspec.structs import replace
 from fedpc.base.errors import InputError
 from fedpc.base.names import listed, natural_key
 from fedpc.effects.causal_graph import Sites
-from fedpc.effects.diagnostics import effect_diagnostics
-from fedpc.effects.meta_analysis import Wanted, meta_analyse
-from fedpc.questions.effect import AskedScale
+from fedpc.effects.diagnostics import correct_checks, effect_diagnostics
+from fedpc.effects.meta_analysis import Outcome, Wanted
+from fedpc.effects.regressions import question_for, regress
 from fedpc.records.codes import Code
 from fedpc.records.effects import Effect
 from fedpc.results.provenance import amended
 from fedpc.results.result import Edge, Result
 
 
-def with_effects(result: Result, sites: Sites, *, standardised: bool = False) -> Result:
+def with_effects(
+    result: Result, sites: Sites, *, standardised: bool = False, curves: bool = False
+) -> Result:
     """Return a copy of a result whose present edges have an `effect`, where the sites give one.
 
     Each edge's head is regressed on its tail and on its other causes in the graph.
@@ -26,20 +28,26 @@ def with_effects(result: Result, sites: Sites, *, standardised: bool = False) ->
         result: What a search learned.
         sites: An open federation with the result's variables.
         standardised: Measure each variable in its sample's standard deviations, so that edges
-            can be compared. Otherwise effects are slopes, or log odds for a binary outcome.
+            can be compared. Otherwise effects are slopes, log odds or log hazards.
+        curves: Adjust for continuous covariates by splines, and not by straight lines.
     """
     started = time.perf_counter()
     if unknown := [name for name in result.variables if name not in sites.variables]:
         raise InputError(f"The sites lack these variables of the result: {listed(unknown)}.")
     around = _Neighbours(result)
     edges = [edge.pointing_right() for edge in result.present]
-    scale: AskedScale = "standardised" if standardised else "natural"
+    question = question_for(sites, standardised=standardised, curves=curves)
     try:
-        outcomes = meta_analyse(sites, [around.regression(edge) for edge in edges], scale)
+        outcomes = regress(sites, [around.regression(edge) for edge in edges], question)
+        turned = [at for at, it in enumerate(outcomes) if _is_better_turned(edges[at], it)]
+        again = regress(sites, [around.regression(edges[at].reversed()) for at in turned], question)
     except InputError as refusal:
         # The search has spent the sites' time and budget, so its graph is kept.
         refused = Code.EFFECTS_REFUSED(refusal=refusal)
         return replace(result, complete=False, diagnostics=[*result.diagnostics, refused])
+    for at, outcome in zip(turned, again, strict=True):
+        outcomes[at] = outcome
+    correct_checks(outcomes)
     effects = {frozenset((e.a, e.b)): it.effect for e, it in zip(edges, outcomes, strict=True)}
 
     lacking = defaultdict(list)
@@ -56,9 +64,15 @@ def with_effects(result: Result, sites: Sites, *, standardised: bool = False) ->
         sites.take_provenance(),
         diagnostics,
         edges=[_with(it, effects.get(frozenset((it.a, it.b)))) for it in result.edges],
-        settings=result.settings | {"effects": scale},
+        settings=result.settings | {"effects": question.scale, "curves": question.curved},
         stats=replace(result.stats, seconds=seconds),
     )
+
+
+def _is_better_turned(edge: Edge, outcome: Outcome) -> bool:
+    """With no direction, a timed event is best taken as the outcome, and labels as the exposure."""
+    x, y = outcome.codings
+    return edge.marks[0] == edge.marks[1] and (x.timed > y.timed or y.nominal > x.nominal)
 
 
 def _with(edge: Edge, effect: Effect | None) -> Edge:

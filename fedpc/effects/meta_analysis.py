@@ -1,31 +1,26 @@
-"""Estimate a batch of effects in two rounds: one for tau², and one for weights that include it."""
+"""Pool a batch of regressions in two rounds: one for tau², and one for weights that include it."""
 
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
-from itertools import compress
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
+from scipy import special
 
 from fedpc.base.arrays import Bools, Floats
-from fedpc.base.names import listed, loose_key
+from fedpc.base.names import listed
 from fedpc.effects.causal_graph import Sites
 from fedpc.effects.codings import Codings
-from fedpc.effects.diagnostics import Outcome
-from fedpc.effects.rare_events import common_fit, has_few_events, has_small_cells
-from fedpc.pooling.random_effects import heterogeneity, margin, margin_of_common, margin_within
+from fedpc.effects.rare_events import in_one_stage
+from fedpc.pooling import random_effects
+from fedpc.pooling.random_effects import Sums, heterogeneity, margin_within
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
-from fedpc.queries.replies import Replies, Reply
-from fedpc.questions import Respondent
-from fedpc.questions.effect import AskedScale, EffectSize
-from fedpc.records.effects import Effect, Kind, Scale, SiteEffect
-
-_ENDLESS = (
-    "events are few, and one exposure has none or nothing else in every sample, so the odds ratio "
-    "has no finite estimate"
-)
+from fedpc.queries.replies import Replies
+from fedpc.questions.effect import EffectSize
+from fedpc.records.effects import Effect, Interval, Kind, SiteEffect
 
 
 class Wanted(NamedTuple):
@@ -37,121 +32,133 @@ class Wanted(NamedTuple):
     kind: Kind
     proviso: str = ""
 
+    @property
+    def meaning(self) -> str:
+        adjusted = f"adjusted for {listed(self.given, most=30)}" if self.given else "unadjusted"
+        what = f"The {self.kind} effect of {self.x} on {self.y}"
+        if self.kind == "association":
+            what = f"How {self.y} differs with {self.x}"
+        return f"{what}, {adjusted}. {self.proviso}".rstrip()
 
-def meta_analyse(sites: Sites, wanted: Sequence[Wanted], scale: AskedScale) -> list[Outcome]:
-    """Return for each regression its pooled effect, or the reason why it has none."""
-    if not wanted:
-        return []
-    question = EffectSize(test=sites.test_name, scale=scale)
-    number = {name: at for at, name in enumerate(sites.variables)}
-    queries = Queries.of(
-        (number[x], number[y], map(number.__getitem__, z)) for x, y, z, *_ in wanted
-    )
-    first = sites.inquire(question, queries)
-    declared = sites.dictionary.variables if sites.dictionary else ()
-    entries = {loose_key(entry.name): entry for entry in declared}
-    codings = [Codings.of(it.x, it.y, first.total, at, entries) for at, it in enumerate(wanted)]
-    comparable = np.array([coding.obstacle is None for coding in codings])
-    # Log odds at some sites cannot be pooled with slopes at others, so all are asked for slopes.
-    mixed = comparable & [scale == "natural" and coding.y.mixed for coding in codings]
-    slopes = iter(meta_analyse(sites, list(compress(wanted, mixed)), "slope"))
 
-    pooled, unweighted = comparable & ~mixed, question.finish(first.total)
-    logistic = np.array([scale == "natural" and coding.y.two_valued for coding in codings])
-    exposed = np.array([coding.x.two_valued and not coding.x.mixed for coding in codings])
-    few_events = has_few_events(sites, queries, unweighted, pooled & logistic)
-    rare = pooled & logistic & exposed & (few_events | has_small_cells(unweighted))
-    tau2, i2 = heterogeneity(unweighted)
-    second = _reweighted(sites, question, queries, first, tau2 * (pooled & ~rare))
-    second, endless = common_fit(sites, queries, unweighted, second, rare)
+class Outcome(NamedTuple):
+    """An effect, or the `obstacle` to one.
+
+    Attributes:
+        penalised: Some sample needed a prior.
+        with_curves: The common estimate when covariates get curves, if that is clearly another.
+    """
+
+    codings: Codings
+    effect: Effect | None
+    obstacle: str | None = None
+    penalised: bool = False
+    with_curves: float | None = None
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.codings.x.name, self.codings.y.name
+
+
+def meta_analyse(
+    sites: Sites,
+    question: EffectSize,
+    wanted: Sequence[Wanted],
+    codings: Sequence[Codings],
+    queries: Queries,
+    first: Replies,
+) -> list[Outcome]:
+    """Return each pooled effect, from the `first` replies on. Its checks are not yet corrected."""
+    scales = [coding.scale(question) for coding in codings]
+    plain, ratios = question.finish(first.total), np.char.startswith(scales, "log")
+    binary = np.array([it.x.nominal or (it.x.two_valued and not it.x.mixed) for it in codings])
+    binary |= bool(getattr(question, "level", None))
+    first_or_step, rare, obstacles = in_one_stage(sites, question, queries, first, ratios, binary)
+    common = question.finish(first_or_step.total)
+    tau2, i2 = heterogeneity(common)
+    second = deepcopy(first_or_step)
+    if len(again := np.flatnonzero(tau2 * ~rare)):
+        second.fill(again, sites.inquire(question, replace(queries[again], argument=tau2[again])))
     sums = question.finish(second.total)
-    tau2, i2 = np.where(rare, heterogeneity(sums), (tau2, i2))
-    means, margins = sums.mean, margin(sums, _dof(second.total, queries, logistic))
-    margins = np.maximum(margins, margin_of_common(sums) * rare)
-    by_site = _by_site(question, queries, first, second, logistic)
+    margins = np.maximum(random_effects.margin(sums), random_effects.margin_of_common(sums) * rare)
+    means, commons = _intervals(sums, margins), _intervals(common, margin_within(common))
+    predictions = _intervals(sums, random_effects.margin_of_prediction(sums, tau2))
+    by_site, agreement = _by_site(question, first, second), common.agreement
+    trends = _variant(sites, question, queries, np.equal(scales, "log hazard"), over_time=True)
+    trend_p = 2 * special.ndtr(-np.abs(trends.mean) * np.sqrt(trends.weight))
+    # Under masks, sums so like the first would be further equations for each site's own.
+    may_bend = (~sites.tabulated[queries.given] & (queries.given != PAD)).any(axis=1) & ~rare
+    may_bend &= bool(first.by_site) and not question.curved
+    curves = _variant(sites, question, queries, may_bend, curved=True)
+    bent = (curves.parts == plain.parts) & (np.abs(curves.mean - plain.mean) > margin_within(plain))
 
     def outcome(at: int) -> Outcome:
-        asked, coding, mean = wanted[at], codings[at], means[at].item()
-        penalised = bool(second.total.values["penalised"][at])
-        if endless[at]:
-            return Outcome(coding, None, _ENDLESS)
-        if obstacle := coding.obstacle or _silence(second.total, at):
+        asked, coding, scale = wanted[at], codings[at], scales[at]
+        if obstacle := obstacles.get(at) or _silence(second, at):
             return Outcome(coding, None, obstacle)
-        linear: Scale = "standardised" if scale == "standardised" else "slope"
-        given_in: Scale = "log odds" if logistic[at] else linear
-        meaning = _meaning(asked), asked.proviso, coding.units(given_in)
         effect = Effect(
             x=asked.x,
             y=asked.y,
-            estimate=mean,
-            low=mean - margins[at].item(),
-            high=mean + margins[at].item(),
-            scale=given_in,
+            **msgspec.structs.asdict(means[at]),
+            scale=scale,
+            common=commons[at],
+            prediction=predictions[at] if sums.parts[at] > 2 else None,
             i2=i2[at].item(),
             tau2=tau2[at].item(),
-            samples=int(sums.samples[at]),
+            heterogeneity_q=agreement[at].item() if sums.parts[at] > 1 else None,
+            proportional_q=trend_p[at].item() if trends.parts[at] else None,
+            samples=int(second.total.samples[at]),
             given=list(asked.given),
             kind=asked.kind,
             one_stage=bool(rare[at]),
-            meaning=" ".join(filter(None, meaning)),
+            meaning=asked.meaning,
             sites=[column[at] for column in by_site],
         )
-        return Outcome(coding, effect, None, penalised, bool(few_events[at] & ~rare[at]))
+        penalised = bool(second.total.values["penalised"][at])
+        return Outcome(coding, effect, None, penalised, curves.mean[at] if bent[at] else None)
 
-    return [next(slopes) if mixed[at] else outcome(at) for at in range(len(wanted))]
-
-
-def _reweighted(
-    sites: Respondent, question: EffectSize, queries: Queries, first: Replies, tau2: Floats
-) -> Replies:
-    """Ask again where tau² changes the weights."""
-    second = deepcopy(first)
-    if len(again := np.flatnonzero(tau2)):
-        replies = sites.inquire(question, replace(queries[again], argument=tau2[again]))
-        second.total.fill(again, replies.total)
-        for name, reply in replies.by_site.items():
-            second.by_site[name].fill(again, reply)
-    return second
+    return list(map(outcome, range(len(wanted))))
 
 
-def _dof(reply: Reply, queries: Queries, logistic: Bools) -> Floats:
-    """A lone least-squares fit has Student's t, here from its coarse rows. The rest are normal."""
-    spare = np.maximum(reply.rows - 2 - (queries.given != PAD).sum(axis=1), 1)
-    return np.where((reply.samples == 1) & ~logistic, spare, np.inf)
+def _variant(
+    sites: Sites, question: EffectSize, queries: Queries, chosen: Bools, **changes: bool
+) -> Sums:
+    """Return the sums of the `chosen` regressions, asked in another way."""
+    sums = Sums(*np.zeros((len(Sums._fields), len(queries))))
+    if chosen.any():
+        total = sites.inquire(msgspec.structs.replace(question, **changes), queries[chosen]).total
+        for column, values in zip(sums, question.finish(total), strict=True):
+            column[chosen] = values
+    return sums
 
 
-def _by_site(
-    question: EffectSize, queries: Queries, first: Replies, second: Replies, logistic: Bools
-) -> list[list[SiteEffect]]:
-    """Give each site the common effect of its own samples."""
+def _intervals(sums: Sums, margins: Floats) -> list[Interval]:
+    pairs = zip(sums.mean.tolist(), margins.tolist(), strict=True)
+    return [Interval(mean, mean - margin, mean + margin) for mean, margin in pairs]
+
+
+def _by_site(question: EffectSize, first: Replies, second: Replies) -> list[list[SiteEffect]]:
     columns, totals = [], second.total.values["weight"].tolist()
     for name, reply in first.by_site.items():
         sums, last = question.finish(reply), second.by_site[name]
-        means, margins = sums.mean, margin_within(sums, _dof(reply, queries, logistic))
-        own = np.column_stack([means, means - margins, means + margins]).tolist()
-        weights = last.values["weight"].tolist()
+        own, weights = _intervals(sums, margin_within(sums)), last.values["weight"].tolist()
         columns.append(
             [
-                SiteEffect(name, mean, low, high, weight / totals[at], int(last.samples[at]))
+                SiteEffect(name, it.estimate, it.low, it.high, weight / total, int(samples))
                 if weight
-                else SiteEffect(name, reason=Reason(last.reason[at]).explanation)
-                for at, (weight, (mean, low, high)) in enumerate(zip(weights, own, strict=True))
+                else SiteEffect(name, reason=Reason(reason or Reason.WRONG_KIND).explanation)
+                for it, weight, total, samples, reason in zip(
+                    own, weights, totals, last.samples, last.reason, strict=True
+                )
             ]
         )
     return columns
 
 
-def _silence(total: Reply, at: int) -> str | None:
-    if total.values["weight"][at] > 0:
+def _silence(replies: Replies, at: int) -> str | None:
+    if replies.total.values["weight"][at] > 0:
         return None
-    reason = Reason(total.reason[at] or Reason.UNSTABLE)
+    reason = Reason(replies.total.reason[at] or Reason.UNSTABLE)
     if reason == Reason.NOT_MEASURED:
         return "no site has data on all the variables that it needs"
     return f"no site could answer ({reason.explanation})"
-
-
-def _meaning(asked: Wanted) -> str:
-    adjusted = f"adjusted for {listed(asked.given, most=30)}" if asked.given else "unadjusted"
-    if asked.kind == "association":
-        return f"How {asked.y} differs with {asked.x}, {adjusted}."
-    return f"The {asked.kind} effect of {asked.x} on {asked.y}, {adjusted}."

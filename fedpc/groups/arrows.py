@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from fedpc.base.arrays import Bools
 from fedpc.base.errors import InputError
 from fedpc.effects.causal_graph import Sites
-from fedpc.groups.edge_queries import pairs, q_values, queries_of, why_silent
+from fedpc.groups.edge_queries import pairs, queries_of, why_silent
 from fedpc.knowledge.background import Knowledge
+from fedpc.pooling.false_discoveries import q_values
 from fedpc.pooling.means import Studentised
 from fedpc.queries.replies import Reply
 from fedpc.questions.skew import Skew
@@ -46,7 +47,7 @@ def orient_by_skew(result: Result, sites: Sites, *, alpha: float = 0.05) -> Resu
         question = Skew(test=sites.test_name)
         total = sites.inquire(question, queries_of(free, sites.variables)).total
         direction, skewness = question.finish(total)
-        found, doubted = q_values(direction.log_p()) <= alpha, _skewed_left(skewness)
+        found, doubted = q_values(np.exp(direction.log_p())) <= alpha, _skewed_left(skewness)
         for at in np.flatnonzero(found & ~doubted):
             symbols[free[at].a, free[at].b] = "-->" if direction.value[at] > 0 else "<--"
         diagnostics += _diagnostics(free, total, found, doubted)

@@ -15,8 +15,9 @@ from fedpc.base.names import listed, loose_key, natural_key
 from fedpc.effects.causal_graph import Sites
 from fedpc.groups import phenotypes
 from fedpc.groups.cleaning import cleaning_diagnostics
-from fedpc.groups.edge_queries import q_values, queries_of, site_effects
+from fedpc.groups.edge_queries import queries_of, site_effects
 from fedpc.pooling.between_sites import between_sites
+from fedpc.pooling.false_discoveries import q_values
 from fedpc.queries.replies import Replies
 from fedpc.questions.contrast import Contrast
 from fedpc.records.codes import leave_complete
@@ -136,7 +137,7 @@ def _with_neighbours(graph: Result) -> list[Edge]:
 def _with_effects(edges: list[Edge], question: Contrast, replies: Replies) -> list[Edge]:
     slope, variance = question.finish(replies.total)
     log_p, intervals = slope.log_p(), slope.intervals()
-    q, (tau2, i2) = q_values(log_p), between_sites(replies.total, variance)
+    q, (tau2, i2) = q_values(np.exp(log_p)), between_sites(replies.total, variance)
     by_site = site_effects(replies, lambda reply: question.finish(reply)[0])
     meaning = phenotypes.meaning(question, replies.total)
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
-from scipy import stats
 
 from fedpc.base.arrays import Floats
 from fedpc.base.names import locate
@@ -20,14 +19,6 @@ def queries_of(edges: Sequence[Edge], variables: Sequence[str]) -> Queries:
     names = list({name: None for edge in edges for name in (edge.a, edge.b, *edge.given)})
     at = dict(zip(names, locate(names, variables, where="The graph"), strict=True))
     return Queries.of((at[edge.a], at[edge.b], map(at.__getitem__, edge.given)) for edge in edges)
-
-
-def q_values(log_p: Floats) -> Floats:
-    """Adjust for the false discovery rate, by Benjamini and Hochberg (1995). NaN is no test."""
-    q, tested = np.exp(log_p), ~np.isnan(log_p)
-    if tested.any():
-        q[tested] = stats.false_discovery_control(q[tested])
-    return q
 
 
 def site_effects(

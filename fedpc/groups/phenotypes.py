@@ -24,9 +24,6 @@ _REMEDIES = {
     Reason.POLICY_CELL: "That holds for each group at each level of a covariate, too.",
 }
 
-# How far a robust variance can exceed the plain one: with little harm, and by chance on one edge.
-_HARMLESS, _BY_CHANCE = 0.2, 0.6
-
 
 def require_one_coding(question: Contrast, total: Reply) -> None:
     """Raise an `InputError` unless `by` means the same at all sites."""
@@ -86,23 +83,12 @@ def diagnostics(question: Contrast, replies: Replies, edges: list[Edge]) -> Iter
         yield Code.SUBJECTS_LEFT_OUT(subjects=left_out, or_group=outside)
     if question.local:
         yield Code.LOCAL_COVARIATES(covariates=list(question.local))
-    yield from _unequal_spread(question, total)
     untested = defaultdict(list)
     for at, edge in enumerate(edges):
         if not edge.effect:
             untested[why_silent(total, at)].append(edge)
     for why, some in untested.items():
         yield Code.NOT_COMPARED(pairs=pairs(some), reason=why)
-
-
-def _unequal_spread(question: Contrast, total: Reply) -> Iterator[Diagnostic]:
-    """Compare the robust variance with the regression's own, on average over edges."""
-    slope, variance = question.finish(total)
-    assumed = variance * total.values["weight"]
-    known = ~np.isnan(slope.value) & (assumed > 0)
-    ratios = total.values["sandwich"][known] / assumed[known]
-    if len(ratios) and ratios.mean() > 1 + max(_HARMLESS, _BY_CHANCE / np.sqrt(len(ratios))):
-        yield Code.UNEQUAL_SPREAD(by=question.by, ratio=f"{np.sqrt(ratios.mean()):.1f}")
 
 
 def _trouble(total: Reply, column: int) -> str | None:

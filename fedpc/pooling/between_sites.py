@@ -21,7 +21,7 @@ SITE_FIELDS = {
 def site_terms(weight: Floats, weighted: Floats) -> dict[str, Floats]:
     """Return one site's `SITE_FIELDS`, from its w and its wb. With w = 0 it has no estimate."""
     has = weight > 0
-    squares = np.divide(weighted**2, weight, out=np.zeros(len(has)), where=has)
+    squares = np.divide(weighted**2, weight, out=np.zeros(has.shape), where=has)
     return dict(
         zip(SITE_FIELDS, (has * 1.0, weight, weighted * has, squares, weight**2), strict=True)
     )

@@ -104,6 +104,22 @@ class Replies(NamedTuple):
     by_site: dict[str, Reply]
     collinear: Bools
 
+    def of(self, which: Ints) -> "Replies":
+        """Return a copy of the replies to some of the queries."""
+
+        def part(reply: Reply) -> Reply:
+            values = {name: column[which] for name, column in reply.values.items()}
+            return Reply(values, *(counts[which] for counts in reply[1:]))
+
+        by_site = {name: part(reply) for name, reply in self.by_site.items()}
+        return Replies(part(self.total), by_site, self.collinear[which])
+
+    def fill(self, where: Ints, part: "Replies") -> None:
+        """Copy other replies into these positions, leaving out any further fields of theirs."""
+        others = part.total, *(part.by_site[name] for name in self.by_site)
+        for own, other in zip((self.total, *self.by_site.values()), others, strict=True):
+            own.fill(where, other._replace(values={it: other.values[it] for it in own.values}))
+
 
 def merged(replies: Iterable[Reply], fields: Fields, *, needs_every_sample: bool = False) -> Reply:
     """Reduce the replies of different samples, or of different sites, to the same batch."""

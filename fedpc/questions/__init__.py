@@ -8,6 +8,7 @@ between carries named arrays, and knows no question by name.
 import importlib
 import pkgutil
 from functools import cache
+from types import ModuleType
 from typing import Any, ClassVar, Protocol
 
 from msgspec import Struct
@@ -81,6 +82,11 @@ def question_names() -> tuple[str, ...]:
 @cache
 def question_type(name: str) -> type[Question]:
     """Return the class of the question with one of the `question_names`."""
-    module = importlib.import_module(f"{__name__}.{name}")
-    (kind,) = (it for it in Question.__subclasses__() if it.__module__ == module.__name__)
+    return defined_in(importlib.import_module(f"{__name__}.{name}"), Question)
+
+
+def defined_in(module: ModuleType, base: type) -> Any:
+    """Return the one subclass that a module defines."""
+    kinds = (it for it in vars(module).values() if isinstance(it, type) and issubclass(it, base))
+    (kind,) = (it for it in kinds if it.__module__ == module.__name__)
     return kind

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from fedpc.base.arrays import Floats
-from fedpc.pooling.between_sites import SITE_FIELDS
+from fedpc.pooling.between_sites import SITE_FIELDS, site_count
 from fedpc.pooling.cross_products import adjusted
 from fedpc.pooling.means import Studentised
 from fedpc.queries.replies import Field, Fields, Reply
@@ -36,6 +36,7 @@ class Contrast(Question, frozen=True, kw_only=True):
     A site removes its own means and sends the cross-products of `columns` and z. Their sums give
     the pooled regression exactly. Of two labels, the later in the alphabet counts as 1. `sandwich`
     is the site's squared residuals, each times its subject's squared `by`: it shows unequal spread.
+    `smaller` is the size of the smaller of two groups.
 
     Attributes:
         by: The phenotype of interest.
@@ -78,13 +79,18 @@ class Contrast(Question, frozen=True, kw_only=True):
             **dict.fromkeys(self.products, Field(has_units=True)),
             "spent": Field(low=0, high=1),
             "left_out": Field(low=0),
+            "smaller": Field(low=0, high=1),
             "sandwich": Field(low=0, has_units=True),
             **SITE_FIELDS,
             **{f"{name}_{at}": field for at in codings for name, field in CODING.items()},
         }
 
     def finish(self, reply: Reply) -> tuple[Studentised, Floats]:
-        """Return the coefficient of `by`, and the variance between subjects that is left."""
+        """Return the coefficient of `by`, and the variance between subjects that is left.
+
+        The coefficient's variance is the robust one, where that is larger. Its degrees of freedom
+        are about Welch's: few, if most of it comes from a small group.
+        """
         size = len(self.columns) + 1
         scatter = np.empty((len(reply.samples), size, size))
         for name, (i, j) in self.products.items():
@@ -93,4 +99,9 @@ class Contrast(Question, frozen=True, kw_only=True):
         dof = (reply.samples - np.rint(reply.values["spent"]) - rank - 1) * (weight > 0)
         weight = np.where(weight > 0, weight, np.inf)
         variance = (squares - weighted**2 / weight) / np.maximum(dof, 1)
-        return Studentised.of(weighted / weight, variance / weight, dof), variance
+        assumed = variance * reply.values["weight"]
+        excess = np.maximum(reply.values["sandwich"] / np.where(assumed > 0, assumed, np.inf), 1)
+        smaller = np.rint(reply.values["smaller"])
+        share = np.maximum(1 - smaller / np.maximum(reply.samples, 1) / excess, 1e-9)
+        dof = np.minimum(dof, np.maximum(smaller - site_count(reply), 1) / share**2)
+        return Studentised.of(weighted / weight, excess * variance / weight, dof), variance

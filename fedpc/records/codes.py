@@ -287,52 +287,41 @@ class Code(Enum):
         "Confirm the effects on other data.",
     )
     EVENLY_SPACED = (
-        "Taken as evenly spaced numbers, which is wrong for categories with no order: "
-        "{variables:8}.",
-        "A dictionary can declare those nominal.",
-    )
-    PARTLY_BINARY = (
-        "Two values in some samples and more in others, so only slopes are pooled, and a unit may "
-        "not mean the same everywhere: {variables:8}.",
-        "Agree on their coding in a dictionary.",
+        "A slope counts the steps of these variables' codes: {variables:8}.",
+        "If their levels have no order, declare them nominal in a dictionary.",
     )
     ALPHABETICAL_LABELS = (
-        "Labels count in alphabetical order, as no = 0 and yes = 1, and sites cannot compare "
-        "theirs: {variables:8}.",
-        "Unless all use the same labels, fix the order in a dictionary.",
+        "Labels count in alphabetical order, as no = 0 and yes = 1. The sites do not compare "
+        "theirs, but no effect differs between them: {variables:8}.",
+        "A dictionary fixes the order. Sites that list `detail` in `questions` can compare labels.",
     )
     SEPARATION = (
-        "Some sample's outcome is perfectly predicted in part of its rows (separation), so it "
-        "used Firth's penalised fit: {pairs:8}.",
+        "In some sample the exposure predicts the outcome perfectly (separation), so a weak prior "
+        "kept its estimate finite: {pairs:8}.",
         NONE_NEEDED,
-    )
-    FEW_EVENTS = (
-        "Most samples have only a few events, which biases their mean if the exposure is skewed: "
-        "{pairs:8}.",
-        "A 0/1 exposure would be fitted to all samples at once.",
     )
     ONE_STAGE = (
-        "The samples have too few events for estimates of their own, so one odds ratio was fitted "
-        "to all, and is no mean of theirs: {pairs:8}.",
+        "The samples have too few events for estimates of their own, so one ratio was fitted to "
+        "all, and is no mean of theirs: {pairs:8}.",
         NONE_NEEDED,
     )
-    UNEQUAL_INTERVALS = (
-        "Some sites' intervals are vastly wider than others': {pairs:8}.",
-        "Unless their sizes explain that, check that they use the same units.",
-    )
-    ONE_SAMPLE = (
-        "Only one sample answered, so the interval allows for no difference between sites: "
+    ONE_SITE = (
+        "Only one site answered, so the interval allows for no difference between sites: "
         "{pairs:8}.",
-        "Read these effects as that sample's alone.",
+        "Read these effects as that site's alone.",
     )
     HETEROGENEITY = (
-        "Samples differ far more than by chance (I² above 90%), so their mean says little: "
-        "{pairs:8}.",
-        "Check units and coding.",
+        "These effects differ between sites, so their mean may hold at none: {cases:8}.",
+        "Report each site's own effect. If a site has the opposite sign, check its coding.",
     )
-    OPPOSITE_EFFECT = (
-        "{Sites} points clearly the other way from the rest on: {pairs:8}.",
-        "The people there may differ. Check that none of these variables is coded backwards.",
+    CURVED_COVARIATES = (
+        "Covariates enter as straight lines, and these estimates would differ with curves: "
+        "{cases:8}.",
+        "Use --curves to adjust in that way.",
+    )
+    HAZARDS_NOT_PROPORTIONAL = (
+        "The hazard ratio changes during follow-up, so the estimate is its average: {cases:8}.",
+        "Report it as an average, or end the follow-up earlier.",
     )
 
     # Subjects, and groups of them.
@@ -378,12 +367,6 @@ class Code(Enum):
         "Each site adjusted for {covariates} with coefficients of its own, because there are more "
         "than two labels, or sites spell them differently.",
         NONE_NEEDED,
-    )
-    UNEQUAL_SPREAD = (
-        "The subjects who weigh most in the contrast by {by!r} also vary most, as when the "
-        "smaller group has shorter or noisier scans. So p-values are too small, and intervals "
-        "should be about {ratio} times as wide.",
-        "Compare groups of equal size, or scans of equal length.",
     )
     NOT_COMPARED = (
         "Could not compare {pairs}: {reason}.",

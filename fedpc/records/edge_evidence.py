@@ -85,11 +85,15 @@ def confidence_by_pair(result: Record) -> dict[tuple[str, str], Confidence]:
 
 
 def sign(result: Record, effect: Effect) -> int:
-    """Return 1 or -1, or 0 if the effect may be nothing: by its q-value, or else its interval."""
+    """Return 1 or -1, or 0 if the effect may be nothing: by its q-value, or its intervals."""
     if effect.q is not None:
         is_clear = effect.q <= (DEFAULT_LEVEL if result.settings.get("fdr") else level(result))
     else:
-        is_clear = effect.low > 0 or effect.high < 0
+        # A few sites leave the mean over sites vague, however sure each of them is of the sign.
+        signs = {site.estimate > 0 for site in effect.sites if site.estimate is not None}
+        agreed = len(signs) == 1 or not effect.differs
+        intervals = [effect, effect.common] if effect.common and agreed else [effect]
+        is_clear = any(it.low > 0 or it.high < 0 for it in intervals)
     return is_clear * (1 if effect.estimate > 0 else -1)
 
 

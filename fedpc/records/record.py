@@ -149,7 +149,12 @@ class Record(Struct, kw_only=True):
             if effect := edge.effect:
                 estimates = sum(it.estimate is not None for it in effect.sites)
                 several = estimates > 1 if effect.sites else pooled(edge.a, edge.b, *effect.given)
-                edge = replace(edge, effect=replace(effect, sites=[]) if several else None)
+                levels = [
+                    replace(it, sites=[]) for it in effect.levels if it.heterogeneity_q is not None
+                ]
+                edge = replace(
+                    edge, effect=replace(effect, sites=[], levels=levels) if several else None
+                )
             return replace(edge, evidence=[])
 
         overlap = self.overlap and replace(

@@ -48,7 +48,7 @@ def test_the_graph_is_kept_where_no_site_has_opted_in():
     assert "opt-in" in result.warnings[-1]
 
 
-def test_the_command_stores_effects_and_names_the_edges_without_one(tmp_path):
+def test_the_command_stores_effects_and_takes_labels_as_the_exposure(tmp_path):
     table = LinearGaussian.random(nx.DiGraph(["ab", "bc"])).sample(900)
     band = pa.array(
         ["low" if c < -1 else "high" if c > 1 else "mid" for c in table["c"].to_numpy()]
@@ -61,5 +61,5 @@ def test_the_command_stores_effects_and_names_the_edges_without_one(tmp_path):
     done = run(*words, "--effects", "--standardised")
     result = Result.load(tmp_path / "run")
     assert result.edge("a", "b").effect.scale == result.settings["effects"] == "standardised"
-    assert result.edge("b", "c").effect is None
-    assert "No effect for b - c" in done.err
+    of_levels = result.edge("b", "c").effect
+    assert (done.status, of_levels.x, len(of_levels.levels)) == (0, "c", 2)

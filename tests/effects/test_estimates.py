@@ -8,16 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from scipy import optimize, special, stats
+from scipy import special, stats
 from statsmodels.stats.meta_analysis import combine_effects
 
-from fedpc import Dictionary, Entry, InputError, Oracle, estimate, fci
+from fedpc import Dictionary, Entry, InputError, Oracle, estimate, fci, pc
 from fedpc.queries.batches import Queries
-from fedpc.queries.replies import Reply
 from fedpc.questions.effect import EffectSize
-from fedpc_sites.answers import Part
-from fedpc_sites.answers.effect import EffectAnswerer
-from fedpc_sites.design.sample import Sample
+from fedpc_sites import Policy
 from tests.support import here, run
 
 
@@ -43,6 +40,10 @@ def found(tables, x="x", y="y", given=(), **options):
         return estimate(sites, x, y, given, **options)
 
 
+def error_of(estimate):
+    return (estimate.high - estimate.estimate) / stats.norm.ppf(0.975)
+
+
 def one(*arguments, **options):
     (effect,) = found(*arguments, **options).estimates
     return effect
@@ -54,32 +55,39 @@ def one(*arguments, **options):
 )
 def test_the_numbers_are_those_of_statsmodels(y, model, scale):
     tables = cohorts()
-    tables["s1"].loc[::7, "z"] = np.nan
+    tables["s1"].loc[:6, "z"] = np.nan
     effect = one(tables, y=y, given=["z", "c"], standardised=scale == "standardised")
     fits = []
     for table in (table.dropna() for table in tables.values()):
         if scale == "standardised":
             table[["x", "y"]] /= table[["x", "y"]].std()
         fits.append(model(f"{y} ~ x + z + c", table).fit(disp=0))
-    own = np.array([(fit.params["x"], fit.bse["x"] ** 2) for fit in fits])
+    for site, fit in zip(effect.sites, fits, strict=True):
+        error = fit.bse["x"] if scale == "log odds" else max(fit.bse["x"], fit.HC2_se["x"])
+        assert site.estimate == pytest.approx(fit.params["x"], rel=1e-5)
+        # Student's t has Satterthwaite's degrees of freedom, which widens it by a hair.
+        assert 0.9999 < error_of(site) / error < (1.0001 if scale == "log odds" else 1.03)
+    own = np.array([(site.estimate, error_of(site) ** 2) for site in effect.sites])
     pooled = combine_effects(*own.T, method_re="chi2")
     assert (effect.scale, effect.samples) == (scale, 4)
     assert pooled.tau2 > 0
-    assert (effect.estimate, effect.tau2, effect.i2) == pytest.approx(
-        (pooled.mean_effect_re, pooled.tau2, pooled.i2)
+    assert (effect.estimate, effect.tau2, effect.i2, effect.heterogeneity_q) == pytest.approx(
+        (pooled.mean_effect_re, pooled.tau2, pooled.i2, pooled.test_homogeneity().pvalue)
     )
     assert (effect.low, effect.high) == pytest.approx(pooled.conf_int(use_t=True)[3])
+    assert (effect.common.low, effect.common.high) == pytest.approx(pooled.conf_int()[0])
     assert [site.weight for site in effect.sites] == pytest.approx(pooled.weights_rel_re)
-    for site, fit in zip(effect.sites, fits, strict=True):
-        assert (site.low, site.high) == pytest.approx(list(fit.conf_int().loc["x"]), abs=1e-3)
+    spread = np.sqrt(pooled.tau2 + pooled.var_eff_w_re)
+    assert effect.prediction.high == pytest.approx(stats.t.ppf(0.975, 2, effect.estimate, spread))
 
 
 def test_sites_that_happen_to_agree_get_no_narrower_an_interval_than_their_rows_allow():
     table = cohort()
     nearly = {f"s{at}": table.assign(y=table.y + at * 1e-4 * table.x) for at in range(3)}
-    effect, error = one(nearly), smf.ols("y ~ x", table).fit().bse["x"] / np.sqrt(3)
+    with here(nearly, rows_are="independent") as sites:
+        (effect,) = estimate(sites, "x", "y").estimates
     assert (effect.tau2, effect.i2) == (0, 0)
-    assert effect.high - effect.estimate == pytest.approx(stats.norm.ppf(0.975) * error)
+    assert error_of(effect) == pytest.approx(error_of(effect.sites[0]) / np.sqrt(3))
 
 
 def test_totals_alone_give_the_same_effect():
@@ -88,6 +96,7 @@ def test_totals_alone_give_the_same_effect():
             variables=sites.variables,
             test_name=sites.test_name,
             dictionary=None,
+            tabulated=sites.tabulated,
             inquire=lambda *asked: sites.inquire(*asked)._replace(by_site={}),
         )
         (seen,), (hidden,) = (estimate(it, "x", "y").estimates for it in (sites, masked))
@@ -96,12 +105,13 @@ def test_totals_alone_give_the_same_effect():
     assert hidden == seen
 
 
-def test_one_site_has_its_own_interval_and_a_warning():
-    table = cohort(rows=32)
-    result = found({"only": table}, given=["z"])
-    (effect,), fit = result.estimates, smf.ols("y ~ x + z", table).fit()
-    assert (effect.low, effect.high) == pytest.approx(list(fit.conf_int().loc["x"]))
-    assert "Only one sample" in result.warnings[0]
+def test_one_site_has_a_robust_interval_and_a_warning():
+    rng, x = np.random.default_rng(0), np.arange(200) < 20
+    table = pd.DataFrame({"x": x * 1, "y": rng.normal(0, 1 + 3 * x)})
+    result = found({"only": table})
+    (effect,), welch = result.estimates, stats.ttest_ind(table.y[x], table.y[~x], equal_var=False)
+    assert error_of(effect) * 3.92 == pytest.approx(np.ptp(welch.confidence_interval()), rel=0.02)
+    assert "Only one site" in result.warnings[0] and effect.prediction is None
 
 
 @pytest.mark.parametrize(("shift", "factor"), [(1e9, 1), (0, 1e-12), (0, 1e12)])
@@ -111,21 +121,12 @@ def test_units_scale_the_slope_and_nothing_else(shift, factor):
     assert (moved.low * factor, moved.i2) == pytest.approx((plain.low, plain.i2), rel=1e-5)
 
 
-def test_separation_gets_the_maximum_of_firths_likelihood():
+def test_separation_gets_a_finite_estimate_and_says_so():
     table = cohort(rows=80)
     table.loc[table.exposed == 0, "event"] = 0
     result = found({"s": table}, "exposed", "event", ["z"])
-    design = np.column_stack([table.exposed, np.ones(80), stats.zscore(table.z)])
-
-    def loss(coefficients):
-        risks = special.expit(design @ coefficients)
-        information = design.T * (risks * (1 - risks)) @ design
-        fit = stats.bernoulli.logpmf(table.event, risks).sum()
-        return -fit - np.linalg.slogdet(information)[1] / 2
-
-    best = optimize.minimize(loss, np.zeros(3)).x[0]
-    assert result.estimates[0].estimate == pytest.approx(best, rel=1e-3)
-    assert "Firth" in " ".join(result.warnings)
+    assert 0 < result.estimates[0].low < result.estimates[0].high < 10
+    assert "separation" in " ".join(result.warnings)
 
 
 def test_a_rare_and_strong_exposure_has_the_odds_ratio_of_its_table():
@@ -140,8 +141,8 @@ def test_a_covariates_level_without_events_needs_no_penalty():
     result = found({"s": table}, y="event", given=["z", "c"])
     limit = smf.logit("event ~ x + z + c", table.query("c != 'r'")).fit(disp=0)
     (effect,) = result.estimates
-    assert (effect.low, effect.high) == pytest.approx(list(limit.conf_int().loc["x"]))
-    assert "Firth" not in " ".join(result.warnings)
+    assert (effect.low, effect.high) == pytest.approx(list(limit.conf_int().loc["x"]), rel=1e-4)
+    assert "separation" not in " ".join(result.warnings)
 
 
 def test_an_outcome_that_the_exposure_decides_outright_has_a_finite_effect():
@@ -188,63 +189,82 @@ def test_few_events_and_none_among_the_exposed_get_no_number():
     assert "no finite estimate" in result.unanswered[0]
 
 
-def test_few_events_of_a_measured_exposure_are_warned_of_and_take_no_steps():
-    tables = rare_disease(5)
-    assert "only a few events" in " ".join(found(tables, x="z").warnings)
-    with here(tables) as sites:
+@pytest.mark.parametrize("policy", [None, Policy(questions=("effect", "detail"))])
+def test_few_events_of_a_skewed_exposure_get_the_regression_of_all_rows_too(policy):
+    tables = {name: it.assign(x=1000 * np.exp(it.z)) for name, it in rare_disease(20).items()}
+    tables = {name: it for name, it in tables.items() if it.y.sum() > 2}
+    with here(tables, policy=policy) as sites:
+        (effect,) = estimate(sites, "x", "y").estimates
+    rows = pd.concat(it.assign(site=name) for name, it in tables.items())
+    together = smf.logit("y ~ x + site", rows).fit(disp=0)
+    assert effect.one_stage and abs(effect.estimate - together.params["x"]) < together.bse["x"] / 10
+
+
+def test_a_site_that_lists_only_effect_gives_no_detail():
+    with here(rare_disease(5), policy=Policy(questions=("effect",))) as sites:
+        assert "`detail`" in estimate(sites, "z", "y").unanswered[0]
         queries = Queries.of([(sites.variables.index("z"), sites.variables.index("y"), ())])
         assert not sites.inquire(EffectSize(one_step=True), queries).total.samples.any()
+    with here(cohorts(), policy=Policy(questions=("effect",))) as sites:
+        assert "`detail`" in estimate(sites, "c", "y").unanswered[0]
 
 
-@pytest.mark.parametrize(("y", "model"), [("y", smf.ols), ("event", smf.logit)])
-def test_flexible_adjusts_for_a_spline(y, model):
+@pytest.mark.parametrize("y", ["y", "event"])
+def test_curves_remove_a_curved_confounder_and_lines_say_that_they_would(y):
     rng = np.random.default_rng(2)
     z = rng.normal(size=2000)
     table = pd.DataFrame({"z": z, "x": rng.normal(z**2), "y": rng.normal(z**2)})
     table["event"] = rng.binomial(1, special.expit(z**2 - 1))
-    with here({"s": table}, test="flexible") as site:
-        (effect,) = estimate(site, "x", y, ["z"]).estimates
-    low, *inner, high = np.quantile(z, np.linspace(0, 1, 7)).tolist()
-    spline = f"cr(z, knots={inner}, lower_bound={low}, upper_bound={high})"
-    assert effect.estimate == pytest.approx(
-        model(f"{y} ~ 0 + x + {spline}", table).fit(disp=0).params["x"]
+    effect, straight = (
+        one({"s": table}, y=y, given="z", curves=True),
+        found({"s": table}, "x", y, "z"),
     )
-    assert abs(effect.estimate) < 0.15
-    assert effect.high < one({"s": table}, y=y, given=["z"]).low
+    assert abs(effect.estimate) < 0.15 and effect.high < straight.estimates[0].low
+    assert f"({effect.estimate:+.3g})" in straight.warnings[-1]
+    with here({"s": table}, test="flexible") as site:
+        assert estimate(site, "x", y, ["z"]).estimates == [effect]
 
 
-def test_a_site_in_other_units_is_warned_of():
+def test_a_site_in_other_units_gets_no_pooled_number():
     tables = cohorts([0.5] * 4)
     assert found(tables).warnings == []
     tables["s0"]["y"] *= 1000
-    assert "same units" in " ".join(found(tables).warnings)
+    assert "different units" in found(tables).unanswered[0]
+    assert one(tables, standardised=True).low > 0
 
 
-@pytest.mark.parametrize(("x", "y"), [("c", "y"), ("x", "c")])
-def test_categories_get_no_number_even_where_a_site_sees_only_two(x, y):
-    tables = cohorts()
-    tables["s0"] = tables["s0"].query("c != 'p'")
-    result = found(tables, x, y)
-    assert result.estimates == []
-    assert "'c' has more than two categories" in result.unanswered[0]
+def test_each_level_of_a_category_is_compared_with_the_first():
+    result = found(tables := cohorts(), "c", "y", ["z"])
+    fits = [smf.ols("y ~ c + z", table).fit() for table in tables.values()]
+    for effect, level in zip(result.estimates, "qr", strict=True):
+        expected = [fit.params[f"c[T.{level}]"] for fit in fits]
+        assert [site.estimate for site in effect.sites] == pytest.approx(expected, abs=1e-5)
+    assert result.estimates[1].level == "level 3 against level 1"
+    assert "'c' has more than two categories" in found(tables, "x", "c").unanswered[0]
+    tables["s0"] = tables["s0"].replace({"c": {"p": "z"}})
+    assert "not have the same labels" in found(tables, "c", "y").unanswered[0]
 
 
-def test_numbered_categories_are_a_trend_and_say_so():
+def test_numbered_categories_have_a_trend_and_each_level():
     tables = {name: it.assign(c=it.c.map(ord)) for name, it in cohorts().items()}
-    result = found(tables, "c", "y")
-    assert "steps of its codes" in result.estimates[0].meaning
-    assert "no order: c." in result.warnings[0]
+    effect, labelled = one(tables, "c", "y"), found(cohorts(), "c", "y").estimates
+    assert "steps of its codes" in effect.meaning
+    assert [it.estimate for it in effect.levels] == pytest.approx([it.estimate for it in labelled])
 
 
 def test_two_labels_or_other_codes_give_what_0_and_1_give():
     tables = cohorts()
     plain = one(tables, "exposed", "event")
-    pairs = [("no", "yes"), (1, 2), (False, True), ("No", "yes")]
+    pairs = [("no", "yes"), (0, 1), (False, True), ("No", "yes")]
     for table, codes in zip(tables.values(), pairs, strict=True):
         table[["exposed", "event"]] = table[["exposed", "event"]].map(codes.__getitem__)
     result = found(tables, "exposed", "event")
     assert result.estimates[0].estimate == pytest.approx(plain.estimate)
-    assert "alphabetical" in result.warnings[0]
+    assert "alphabetical" not in " ".join(result.warnings)
+    tables["s0"]["event"] = tables["s0"]["event"].map({"no": "well", "yes": "ill"})
+    assert "not have the same labels" in found(tables, "exposed", "event").unanswered[0]
+    with here(tables, policy=Policy(questions=("effect",))) as sites:
+        assert "opposite ways" in estimate(sites, "x", "event").unanswered[0]
 
 
 def declared(tables, kind, levels):
@@ -263,37 +283,40 @@ def test_a_dictionary_says_which_of_two_levels_counts_as_one():
         assert f"c is '{high}' against '{low}'; y is in kg." in effect.meaning
         (effect,) = declared({"s": table}, "nominal", (low, high)).estimates
         assert effect.estimate == pytest.approx(means["q"] - means["p"])
-        assert "alphabet" in effect.meaning
+        assert "c is 'q' against 'p'" in effect.meaning
 
 
 def test_a_dictionary_knows_of_levels_that_each_site_lacks():
     tables = {"a": cohort().query("c != 'p'"), "b": cohort(seed=1).query("c != 'q'")}
-    assert "more than two categories" in declared(tables, "nominal", "pqr").unanswered[0]
+    first, second = declared(tables, "nominal", "rqp").estimates
+    assert (first.level, second.level) == ("'q' against 'r'", "'p' against 'r'")
+    means = tables["a"].groupby("c").y.mean()
+    assert (first.samples, first.estimate) == (1, pytest.approx(means["q"] - means["r"]))
     result = declared(tables, "ordinal", "pqr")
     slopes = [smf.ols("y ~ c.map(ord)", it).fit().params.iloc[1] for it in tables.values()]
     assert [site.estimate for site in result.estimates[0].sites] == pytest.approx(slopes)
     assert not any("dictionary" in warning for warning in result.warnings)
 
 
-def test_a_site_that_codes_a_binary_backwards_is_named():
-    tables = cohorts([0.5] * 4)
-    assert found(tables, "exposed", "event").warnings == []
-    tables["s2"]["exposed"] = 1 - tables["s2"]["exposed"]
-    assert "Site 's2' points" in found(tables, "exposed", "event").warnings[-1]
-    tables["s3"]["exposed"] = 1 - tables["s3"]["exposed"]
-    (evenly_split,) = found(tables, "exposed", "event").warnings
-    assert "differ far more" in evenly_split
+def test_the_sites_that_stand_apart_are_named():
+    slopes = [0.0, 0.0, 0.5, 0.0, 0.0, 0.0, 0.5, 0.0]
+    result = found(cohorts(slopes), "m", "y", ["x", "z", "c"])
+    assert result.estimates[0].apart == result.diagnostics[0].sites == ["s2", "s6"]
+    assert "m - y (at s2, s6)" in result.warnings[0]
+    evenly_split = one(cohorts([0.0, 0.5] * 2), "m", "y", ["x", "z", "c"])
+    assert evenly_split.differs and not evenly_split.apart
 
 
 def test_log_odds_are_never_pooled_with_slopes():
-    tables = cohorts()
+    tables = cohorts([0.5] * 4)
     tables["s0"].loc[:9, "event"] = 2
     result = found(tables, y="event")
     (effect,) = result.estimates
     slopes = [smf.ols("event ~ x", table).fit().params["x"] for table in tables.values()]
     assert effect.scale == "slope"
     assert [site.estimate for site in effect.sites] == pytest.approx(slopes)
-    assert "only slopes are pooled" in " ".join(result.warnings)
+    tables["s0"]["event"] *= 4
+    assert "their slopes differ" in found(tables, y="event").unanswered[0]
     tables["s1"]["event"] = tables["s1"]["event"].map(["no", "yes"].__getitem__)
     assert "two labels at some sites" in found(tables, y="event").unanswered[0]
 
@@ -304,24 +327,19 @@ def test_redundant_covariates_do_no_harm_but_a_determined_exposure_abstains():
     assert "determines" in found(tables, "z", "y", ["twice"]).unanswered[0]
 
 
-def test_the_runs_of_one_subject_count_as_one_sample():
-    answerer, flags = EffectAnswerer(EffectSize()), np.zeros(2, bool)
-    parts = []
-    for seed, subject in enumerate("aab"):
-        values = cohort(seed=seed)[["x", "y"]].to_numpy().T.copy()
-        sample = Sample(values, np.arange(300), flags, ~flags, subject)
-        sums, rows, reason = answerer.measure(sample, Queries.of([(0, 1, ())]))
-        parts.append(Part(sample, Reply(sums, np.ones(1, np.int32), rows, reason)))
-    total = answerer.pool(parts).reply
-    a, again, b = (part.reply.values["weight"] for part in parts)
-    assert total.samples == 2
-    assert total.values["weight_squares"] == pytest.approx((a + again) ** 2 + b**2)
+@pytest.mark.parametrize("slopes", [(0.5, 0.5, 0.5), (0.1, 0.5, 0.9)])
+def test_samples_are_pooled_within_their_site_first(slopes):
+    samples = cohorts(slopes)
+    apart, effect = one(samples), one({"many": list(samples.values()), "one": cohort(seed=9)})
+    assert (effect.samples, apart.differs) == (4, len(set(slopes)) > 1)
+    expected, site = apart if apart.differs else apart.common, effect.sites[0]
+    assert (site.low, site.high) == pytest.approx((expected.low, expected.high))
 
 
 def test_a_time_series_gets_the_variance_of_its_fewer_independent_rows():
     noise = np.random.default_rng(0).normal(size=(2, 4000))
     x, y = (np.convolve(series, 0.8 ** np.arange(40), "valid") for series in noise)
-    with here({"s": {"x": x, "y": y}}) as sites:
+    with here({"s": {"x": x, "y": y}}, rows_are="independent") as sites:
         plain, serial = (
             estimate(sites.using(test=test), "x", "y").estimates[0]
             for test in ("auto", "timeseries")
@@ -339,6 +357,16 @@ def test_a_graph_gives_the_total_effect_and_no_effect_upstream():
     assert (effect.kind, effect.given) == ("total", ["c", "z"])
     assert effect.estimate == pytest.approx(0.5, abs=0.05)
     assert (back.kind, back.estimate) == ("none", 0)
+
+
+def test_no_zero_is_given_that_the_data_contradict():
+    tables, lacking = cohorts([0.5] * 4), nx.DiGraph(["zx", "zy"])
+    learned = pc(Oracle(nx.DiGraph(["yx", "zx"])))
+    for graph in (lacking, learned):
+        result = found(tables, graph=graph)
+        assert [(it.kind, it.low > 0) for it in result.estimates] == [("association", True)]
+        assert "yet the data link them" in result.unanswered[0]
+    assert one(tables, "z", "event", graph=nx.DiGraph(["zx", ("event", "z")])).kind == "none"
 
 
 def test_open_edges_list_every_possibility():
@@ -375,7 +403,7 @@ def test_the_command_prints_each_site_and_obeys_a_policy(tmp_path):
     words += ["--y", "event", "--given", "z"]
     (effect,) = json.loads(run(*words, "--json").out)["estimates"]
     assert effect["estimate"] == pytest.approx(one(cohorts(), y="event", given="z").estimate)
-    assert f"{np.exp(effect['estimate']):.4g}" in run(*words).out.splitlines()[-1]
+    assert f"{np.exp(effect['estimate']):.4g}" in run(*words).out.splitlines()[-2]
     (tmp_path / "policy.toml").write_text("min_rows = 10\n")
     refused = run(*words, "--json", "--policy", tmp_path / "policy.toml")
     assert (refused.status, refused.out, "`questions`" in refused.err) == (2, "", True)

@@ -43,7 +43,7 @@ def test_a_wrong_arrow_is_a_violation_but_no_missing_edge():
 def test_the_correction_is_holms_over_the_tests_that_were_answered():
     dag = random_dag(8, seed=1)
     drawn = nx.restricted_view(dag, [], list(dag.edges)[:2])
-    with here(simulate_sites(dag, sites=2, rows=60, hide=0.25, seed=1)) as sites:
+    with here(simulate_sites(dag, sites=2, rows=60, hide=0.25, seed=1), test="fisher-z") as sites:
         found = validate(sites, drawn)
     answered = [test for test in found.tests if test.p is not None]
     rejected, adjusted, *_ = multipletests([test.p for test in answered], method="holm")

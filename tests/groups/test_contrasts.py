@@ -8,7 +8,13 @@ from scipy import stats
 
 from fedpc import InputError, Result, contrast
 from fedpc.formats.writers.methods import methods_paragraph
+from fedpc.queries.replies import Reply
+from fedpc.questions.contrast import Contrast
 from fedpc_sites import Policy
+from fedpc_sites.answers import Part
+from fedpc_sites.answers.contrast import ContrastAnswerer
+from fedpc_sites.answers.subjects import summed
+from fedpc_sites.design.sample import Sample
 from tests.groups.cohorts import subject, write_sites, z_of
 from tests.support import here, run
 
@@ -42,11 +48,11 @@ def assert_pooled(result, people, terms, coefficient="group[T.patient]", sign=1)
     for edge in result.edges:
         z = [z_of(RUNS[at], edge.a, edge.b, edge.given) for at in people.index]
         fit = formulas.ols(f"z ~ {terms} + site", people.assign(z=z)).fit()
-        interval = sorted(sign * fit.conf_int().loc[coefficient])
         effect = edge.effect
         assert effect.estimate == pytest.approx(sign * fit.params[coefficient])
-        assert [effect.low, effect.high] == pytest.approx(interval)
-        assert np.exp(edge.log_p) == pytest.approx(fit.pvalues[coefficient])
+        plain = np.ptp(fit.conf_int().loc[coefficient])
+        assert 0.9999 < (effect.high - effect.low) / plain < 1.5
+        assert np.exp(edge.log_p) > 0.9999 * fit.pvalues[coefficient]
         assert effect.samples == fit.nobs
 
 
@@ -74,15 +80,19 @@ def test_a_change_does_not_spill_into_the_edge_upstream(tmp_path):
     assert [edge.effect.q < 0.05 for edge in with_arrows.edges] == [False, True]
 
 
-@pytest.mark.parametrize(("every", "frames", "is_warned"), [(6, 25, 1), (2, 25, 0), (6, 120, 0)])
-def test_a_small_group_that_varies_more_is_warned_of(tmp_path, every, frames, is_warned):
-    rng, people = np.random.default_rng(0), PEOPLE.assign(group=1 * (PEOPLE.index % every == 0))
-    noise = (rng.standard_normal((frames if it else 120, 200)) for it in people.group)
-    runs = [pd.DataFrame(it).add_prefix("X") for it in noise]
-    graph = nx.Graph(zip(runs[0].columns[::2], runs[0].columns[1::2], strict=True))
-    with here(write_sites(tmp_path, runs, people)) as sites:
-        warnings = contrast(sites, graph, by="group", covariates=["age"]).warnings
-    assert sum("times as wide" in warning for warning in warnings) == is_warned
+@pytest.mark.parametrize(("each", "patients", "noise"), [(12, 2, 2.2), (30, 6, 2.2), (30, 6, 1)])
+def test_a_small_group_that_varies_more_keeps_the_level(each, patients, noise):
+    question, rng = Contrast(by="group"), np.random.default_rng(0)
+    ill, ones = np.arange(each) < patients, np.ones(3000, np.int32)
+
+    def site():
+        for z, group in zip(rng.normal(0, noise ** ill[:, None], (each, 3000)), ill, strict=True):
+            sample = Sample(None, None, None, None, phenotypes={"group": float(group)})
+            yield Part(sample, Reply({"z": z}, ones, ones, 0 * ones))
+
+    total = summed(ContrastAnswerer(question).pool(site()).reply for _ in range(3))
+    rejected = np.mean(question.finish(total)[0].log_p() < np.log(0.05))
+    assert 0.025 < rejected < 0.07
 
 
 def test_a_score_gives_a_slope_in_any_units(compared):
@@ -138,7 +148,7 @@ def test_a_site_that_swaps_the_codes_shows_as_a_difference_between_sites(compare
 
 
 def test_a_group_too_small_for_the_policy_is_refused(compared):
-    result = compared(policy=Policy(questions=("contrast",), min_subjects=6))
+    result = compared(policy=Policy(questions=("contrast",), rounding=0, min_subjects=6))
     assert_pooled(result, PEOPLE[PEOPLE.site != "south"], "group")
     assert not result.complete
     assert "That holds for each group" in str(result.warnings)
@@ -148,7 +158,7 @@ def test_a_cell_of_two_groupings_meets_the_floor_on_cells(compared):
     # At north, each sex has 7 subjects, and only one patient is a woman.
     sex = np.where((PEOPLE.group == "patient") ^ (PEOPLE.index < 2), "M", "F")
     people = PEOPLE.assign(sex=np.where(NORTH, sex, np.resize([*"FFMM"], 36)))
-    policy = Policy(questions=("contrast",), min_cell=2, min_subjects=4)
+    policy = Policy(questions=("contrast",), rounding=0, min_cell=2, min_subjects=4)
     result = compared(people, policy=policy, covariates=["sex"])
     assert_pooled(result, people[~NORTH], "group + sex")
     assert "each group at each level" in str(result.warnings)
@@ -157,19 +167,21 @@ def test_a_cell_of_two_groupings_meets_the_floor_on_cells(compared):
 def test_a_covariate_that_each_site_adjusts_for_meets_that_floor_too(compared):
     # At north, scanner C saw three subjects, of whom one is a patient.
     people = PEOPLE.assign(scanner=[*"CCACAAAABBBBBB", *np.resize([*"AABB"], 22)])
-    policy = Policy(questions=("contrast",), min_cell=2)
+    policy = Policy(questions=("contrast",), rounding=0, min_cell=2)
     result = compared(people, policy=policy, covariates=["scanner"])
     assert_pooled(result, people[~NORTH], "group + scanner")
 
 
 def test_a_score_that_singles_out_two_subjects_is_refused(compared):
     people = PEOPLE.assign(age=PEOPLE.age.mask(NORTH & (PEOPLE.index > 1), 0))
-    result = compared(people, policy=Policy(questions=("contrast",), min_subjects=3), by="age")
+    result = compared(
+        people, policy=Policy(questions=("contrast",), rounding=0, min_subjects=3), by="age"
+    )
     assert_pooled(result, people[~NORTH], "age", "age")
 
 
 def test_a_policy_chooses_the_phenotypes_on_offer(compared):
-    policy = Policy(questions=("contrast",), phenotypes=("Group",))
+    policy = Policy(questions=("contrast",), rounding=0, phenotypes=("Group",))
     assert compared(policy=policy).complete
     with pytest.raises(InputError, match="`phenotypes`"):
         compared(policy=policy, covariates=["age"])

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 standardised_option = click.option(
     "--standardised", is_flag=True, help="Give effects in standard deviations, not in units."
 )
+curves_option = click.option(
+    "--curves", is_flag=True, help="Adjust effects by splines, not by straight lines."
+)
 
 
 @cloup.command()
@@ -26,6 +29,7 @@ standardised_option = click.option(
     names_option("--given", "The variables to adjust for."),
     click.option("--graph", metavar="FILE", help="Adjust as this graph says, for the total."),
     standardised_option,
+    curves_option,
     click.option("--json", "as_json", is_flag=True, help="Print JSON."),
 )
 @site_options
@@ -35,13 +39,14 @@ def estimate(
     given: tuple[str, ...],
     graph: str | None,
     standardised: bool,
+    curves: bool,
     as_json: bool,
     **sites: Any,
 ) -> None:
-    """Estimate how much Y changes with X, at each site and pooled with random effects.
+    """Estimate how much Y changes with X, at each site and pooled.
 
-    The estimate is a slope, or log odds if Y is binary. A graph FILE is a run's folder or
-    result.json, or Tetrad's or dagitty's text.
+    The estimate is a slope, log odds if Y is binary, or a log hazard ratio with --follow-up. A
+    graph FILE is a run's folder or result.json, or Tetrad's or dagitty's text.
     """
     import msgspec
 
@@ -55,7 +60,9 @@ def estimate(
     with open_sites(
         lambda names: locate([x, y, *given], names, where="The estimate"), **sites
     ) as asked:
-        found = fedpc.estimate(asked, x, y, given, graph=drawn, standardised=standardised)
+        found = fedpc.estimate(
+            asked, x, y, given, graph=drawn, standardised=standardised, curves=curves
+        )
         diagnostics = [*asked.take_provenance().diagnostics, *found.diagnostics]
     found = msgspec.structs.replace(found, diagnostics=diagnostics)
     print_diagnostics(diagnostics)
@@ -64,29 +71,40 @@ def estimate(
             warn(sentence)
         click.echo(msgspec.json.encode(found).decode())
     else:
-        click.echo("\n\n".join([*map(_in_words, found.estimates), *found.unanswered]))
+        effects = [effect for head in found.estimates for effect in head.each]
+        click.echo("\n\n".join([*found.unanswered, *map(_in_words, effects)]))
 
 
 def _in_words(effect: "Effect") -> str:
     import numpy as np
 
-    from fedpc.base.names import counted
+    from fedpc.records.effects import RATIOS
 
     if effect.kind == "none":
         return effect.meaning
 
-    def numbers(*values: float | None) -> str:
-        return "{:>10}  {:>10} to {:<10}".format(*(format(value, "+.4g") for value in values))
+    def numbers(of: Any, ratio: bool = False) -> str:
+        values = np.array([of.estimate, of.low, of.high])
+        shown = (f"{np.exp(min(it, 700)):.4g}" if ratio else f"{it:+.4g}" for it in values)
+        return "{:>10}  {:>10} to {:<10}".format(*shown)
 
+    several = effect.heterogeneity_q is not None
+    pooled = [("common", effect.common, "if all sites share one effect")] * several
+    pooled.append(("mean" if several else "pooled", effect, "over sites like these" * several))
     rows = [("", f"{effect.scale:>10}  {'95% interval':^24}  weight")]
     for site in effect.sites:
-        own = site.reason or f"{numbers(site.estimate, site.low, site.high)}  {site.weight:6.0%}"
+        own = site.reason or f"{numbers(site)}  {site.weight:6.0%}{'  stands apart' * site.apart}"
         rows.append((site.name, own))
-    pooled = effect.estimate, effect.low, effect.high
-    spread = f", I² = {effect.i2:.0%}, tau² = {effect.tau2:.3g}" if effect.samples > 1 else ""
-    rows.append(("pooled", f"{numbers(*pooled)}  {counted(effect.samples, 'sample')}{spread}"))
-    if effect.scale == "log odds":
-        with np.errstate(over="ignore"):
-            rows.append(("odds ratio", numbers(*np.exp(pooled)).replace(" +", "  ")))
+    rows += [(name, f"{numbers(of)}  {sense}") for name, of, sense in pooled]
+    if effect.prediction:
+        rows.append(("prediction", f"{'':10}{numbers(effect.prediction)[10:]}  for a new site"))
+    if ratio := RATIOS.get(effect.scale):
+        rows += [(ratio, f"{numbers(of, True)}  {name * several}") for name, of, _ in pooled]
     width = max(len(name) for name, _ in rows)
-    return "\n".join([effect.meaning, *(f"{name:{width}}  {rest}".rstrip() for name, rest in rows)])
+    lines = [effect.meaning, *(f"{name:{width}}  {rest}".rstrip() for name, rest in rows)]
+    if several:
+        spread = f"I² = {effect.i2:.0%}, tau² = {effect.tau2:.3g}"
+        lines.append(f"Do the sites differ? p = {effect.heterogeneity_q:.2g}, {spread}")
+    if effect.proportional_q is not None:
+        lines.append(f"Does the ratio change with time? p = {effect.proportional_q:.2g}")
+    return "\n".join(lines)

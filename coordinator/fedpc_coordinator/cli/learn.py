@@ -11,7 +11,7 @@ from cloup import option_group
 from fedpc.base.choices import METHODS
 from fedpc.base.errors import InputError
 from fedpc_coordinator.cli import console
-from fedpc_coordinator.cli.estimate import standardised_option
+from fedpc_coordinator.cli.estimate import curves_option, standardised_option
 from fedpc_coordinator.cli.run_file import Repeatable, config_option
 from fedpc_coordinator.cli.sites import checked_atlas, choice_option, open_sites, site_options
 
@@ -111,6 +111,7 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_t
     "The report",
     console.force_option,
     standardised_option,
+    curves_option,
     click.option(
         "--atlas", type=Path, metavar="FILE", help="Names and coordinates of brain regions."
     ),
@@ -129,6 +130,7 @@ def learn(
     seed: int,
     effects: bool,
     standardised: bool,
+    curves: bool,
     atlas: Path | None,
     site_evidence: bool,
     **others: Any,
@@ -149,8 +151,9 @@ def learn(
         console.warn_ignored("--combine", f"{method.upper()} adds up the sites' scores")
     if effects and subjects:
         console.warn_ignored("--effects", "Each edge's size is its mean partial correlation")
-    if standardised and not effects:
-        raise InputError("--standardised is the scale of effects. Add --effects, or drop it.")
+    if (standardised or curves) and not effects:
+        flag = "--curves" if curves else "--standardised"
+        raise InputError(f"{flag} is about effects. Add --effects, or drop it.")
     outputs = console.result_folder(out, force)
     atlas = checked_atlas(atlas, others)
     known = fedpc.Knowledge.read(knowledge) if knowledge else None
@@ -164,7 +167,7 @@ def learn(
     if subjects:
         sequels["subjects"] = fedpc.with_strengths
     elif effects:
-        sequels["effect"] = partial(fedpc.with_effects, standardised=standardised)
+        sequels["effect"] = partial(fedpc.with_effects, standardised=standardised, curves=curves)
     with (
         open_sites(lambda names: known and known.rules(names), **others) as sites,
         console.stop_on_interrupt() as stop,

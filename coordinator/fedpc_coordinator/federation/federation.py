@@ -21,7 +21,7 @@ from fedpc.base.names import listed, locate
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc.queries.batches import Answers, Provenance, Queries
 from fedpc.queries.draws import draws_at_once
-from fedpc.queries.reasons import FIRST_REFUSAL
+from fedpc.queries.reasons import FIRST_REFUSAL, Reason
 from fedpc.queries.replies import Replies
 from fedpc.questions import Question, question_type
 from fedpc.questions.score import Score
@@ -231,8 +231,19 @@ class Federation:
 
     def require_offer(self, question: str) -> None:
         """Try a question once, so that a long search does not end in every site's refusal."""
+        self._try(question)
+
+    def offers(self, question: str) -> bool:
+        """Tell whether every site that is asked has opted in to a question."""
+        try:
+            return bool(self._try(question).total.reason[0] != Reason.NOT_OPTED_IN)
+        except InputError:
+            return False
+
+    def _try(self, question: str) -> Replies:
         x, y = np.argsort(~self.coverage[self.coverage.sum(axis=1).argmax()], kind="stable")[:2]
-        self.using().inquire(question_type(question)(test=self.test_name), Queries.of([(x, y, ())]))
+        asked = question_type(question)(test=self.test_name)
+        return self.using().inquire(asked, Queries.of([(x, y, ())]))
 
     def close(self) -> None:
         """Stop the sites, and Ray if it was started for them."""

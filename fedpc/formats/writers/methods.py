@@ -198,16 +198,39 @@ def _scores(result: Record) -> Iterator[str]:
 
 
 def _effects(result: Record) -> Iterator[str]:
-    scales = {effect.scale for effect in effects_of(result)}
+    effects = effects_of(result)
+    scales = {effect.scale for effect in effects}
+    # Results of earlier releases have no common effect, and were pooled over samples.
+    by_site = any(effect.common for effect in effects)
     yield (
         "For each edge, every sample regressed one end on the other and on the covariates that the "
         "graph implies, by least squares"
+        + " with robust standard errors" * by_site
         + ", or by logistic regression for a binary outcome" * ("log odds" in scales)
+        + ", or by Cox regression for a timed event" * ("log hazard" in scales)
         + ", on a standardised scale" * ("standardised" in scales)
-        + ". Estimates were pooled by DerSimonian and Laird's random-effects method, with "
-        "Hartung-Knapp 95% intervals kept no narrower than the normal ones, and I² for "
-        "heterogeneity. The intervals ignore that the same data chose the edges."
+        + "."
+        + " Continuous covariates entered as splines." * bool(result.settings.get("curves"))
     )
+    if by_site:
+        yield (
+            "Where observed variables predicted drop-out, complete rows were weighted by their "
+            "inverse probability, with augmentation."
+        )
+    if "log hazard" in scales:
+        yield "Proportional hazards were tested as by Grambsch and Therneau (1994)."
+    if len(result.sites) > 1 or not by_site:
+        yield (
+            "The sites' estimates were pooled "
+            + "as a common effect, and " * by_site
+            + "by DerSimonian and Laird's random-effects method, with Hartung-Knapp 95% intervals "
+            "kept no narrower than the normal ones. Heterogeneity was measured by I²"
+            + " and tested by Cochran's Q, at a false discovery rate of 0.05 over edges" * by_site
+            + "."
+        )
+    if any(effect.one_stage for effect in effects):
+        yield "Where events were few, one model was fitted to all samples, stratified by sample."
+    yield "The intervals ignore that the same data chose the edges."
 
 
 def _contrast(result: Record) -> Iterator[str]:

@@ -9,6 +9,7 @@ from fedpc.base.errors import InputError
 from fedpc.base.escaping import inert
 from fedpc.records.edge_evidence import confidence_by_pair, effects_of, require_effects, sole_site
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge
+from fedpc.records.effects import Effect, SiteEffect
 from fedpc.records.record import Record
 
 if TYPE_CHECKING:
@@ -82,21 +83,26 @@ def evidence_csv(result: Record) -> str:
 
 def effects_csv(result: Record) -> str:
     """One row for each pooled effect, with no site, and then one for each of its sites."""
-    numbers = ("estimate", "low", "high", "samples", "weight", "i2", "tau2", "prevalence", "q")
+    own = "estimate", "low", "high", "samples", "weight", "i2", "tau2", "prevalence", "q", "reason"
+    checks = "heterogeneity_q", "proportional_q", "apart"
+    common = "common", "common_low", "common_high"
+
+    def row(effect: Effect, of: Effect | SiteEffect) -> Row:
+        return (
+            *(effect.x, effect.y, "; ".join(effect.given), effect.scale, effect.kind),
+            *_cells(of, ("name", *own)),
+            effect.level,
+            *_cells(getattr(of, "common", None), own[:3]),
+            *_cells(getattr(of, "prediction", None), own[1:3]),
+            *_cells(of, checks[:2]),
+            "; ".join(effect.apart) if of is effect else None,
+        )
+
+    intervals = *common, "prediction_low", "prediction_high"
+    effects = (effect for head in require_effects(result) for effect in head.each)
     return delimited(
-        ("x", "y", "given", "scale", "kind", "site", *numbers, "reason"),
-        (
-            (
-                effect.x,
-                effect.y,
-                "; ".join(effect.given),
-                effect.scale,
-                effect.kind,
-                *_cells(it, ("name", *numbers, "reason")),
-            )
-            for effect in require_effects(result)
-            for it in (effect, *effect.sites)
-        ),
+        ("x", "y", "given", "scale", "kind", "site", *own, "level", *intervals, *checks),
+        (row(effect, of) for effect in effects for of in (effect, *effect.sites)),
     )
 
 

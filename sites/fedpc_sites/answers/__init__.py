@@ -9,10 +9,12 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
 from fedpc.base.arrays import Floats, Ints
 from fedpc.queries.batches import Queries
 from fedpc.queries.replies import Reply, merged
-from fedpc.questions import Question
+from fedpc.questions import Question, defined_in
 from fedpc_sites.boundary.rounding import Scale
 from fedpc_sites.design.sample import Sample
 
@@ -80,6 +82,10 @@ class Answerer(Generic[Asked]):
         """Return the rows to answer from. The gate counts its floors in these."""
         return sample
 
+    def argument_units(self, sample: Sample, queries: Queries) -> Floats:
+        """Return the unit in which the gate rounds each query's argument."""
+        return np.ones(len(queries))
+
     def measure(self, sample: Sample, queries: Queries) -> Measured:
         """Compute one sample's own numbers, on which no free parameter has a bearing."""
         raise NotImplementedError
@@ -103,6 +109,4 @@ def answerer_of(question: Question) -> Answerer[Any]:
 @cache
 def _answerer_type(name: str) -> type[Answerer[Any]]:
     module = importlib.import_module(f"{__name__}.{name}")
-    kinds: list[Any] = Answerer.__subclasses__()
-    (kind,) = (it for it in kinds if it.__module__ == module.__name__)
-    return kind
+    return defined_in(module, Answerer)

@@ -73,6 +73,7 @@ class ContrastAnswerer(Answerer[Contrast]):
         return {
             **{name: scatter[:, i, j] for name, (i, j) in self.question.products.items()},
             "spent": design.own.shape[1],
+            "smaller": design.smaller,
             "sandwich": _sandwich(design, z),
             **site_terms(weight, weighted),
             **{f"{name}_{at}": value for at, coding in codings for name, value in coding.items()},

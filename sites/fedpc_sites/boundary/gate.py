@@ -91,7 +91,8 @@ class Gate:
         asked, short = self._floors.screen(sample, queries, tables=tables and answerer.uses_tables)
         if (step := self._policy.rounding) and queries.argument is not None:
             # What is measured cannot follow an argument in steps that would undo the rounding.
-            asked = replace(asked, argument=np.rint(queries.argument / (2 * step)) * 2 * step)
+            grid = 2 * step * answerer.argument_units(sample, queries)
+            asked = replace(asked, argument=np.rint(queries.argument / grid) * grid)
         numbers, rows, reason = answerer.measure(sample, asked)
         if short is not None:
             # A floor overrules the sample's own reason, which would tell of the same few people.

@@ -14,6 +14,7 @@ from fedpc.base.names import loose_key, match_key
 from fedpc.pooling.cross_products import TOLERANCE
 from fedpc.questions.contrast import CODING, Contrast
 from fedpc_sites.design.sample import Sample
+from fedpc_sites.models.least_squares import whitening
 
 Value = float | str
 
@@ -27,6 +28,7 @@ class Design(NamedTuple):
         codings: For each of the columns, the numbers of `CODING`.
         smallest_group: The fewest subjects that share a label, or one of two numbers.
         smallest_cell: The fewest that share the levels of two phenotypes, which the sums can show.
+        smaller: The size of the smaller group if `by` has two values, or else of all.
     """
 
     columns: Floats
@@ -34,6 +36,7 @@ class Design(NamedTuple):
     codings: list[dict[str, float]]
     smallest_group: int
     smallest_cell: int
+    smaller: int
 
 
 def entries(sample: Sample, question: Contrast) -> list[Value] | None:
@@ -70,14 +73,16 @@ def design_of(subjects: Sequence[Sequence[Value]], shared: int) -> Design:
     groupings = list(filter(_is_grouping, phenotypes))
     tables = (Counter(zip(*pair, strict=True)) for pair in combinations(groupings, 2))
     smallest_cell = min((min(table.values()) for table in tables), default=smallest)
-    return Design(left, own, list(map(_coding, phenotypes[:shared])), smallest, smallest_cell)
+    codings, sizes = list(map(_coding, phenotypes[:shared])), Counter(phenotypes[0]).values()
+    smaller = min(sizes) if len(sizes) == 2 else len(subjects) * (len(sizes) > 2)
+    return Design(left, own, codings, smallest, smallest_cell, smaller)
 
 
 def basis_of(columns: Floats) -> Floats:
     """Return orthonormal columns that span these, whatever their units."""
     lengths = np.linalg.norm(columns, axis=0)
-    basis, sizes, _ = np.linalg.svd(columns / np.where(lengths, lengths, 1), full_matrices=False)
-    return basis[:, sizes**2 > TOLERANCE]
+    scaled = columns / np.where(lengths, lengths, 1)
+    return scaled @ whitening(scaled.T @ scaled).T
 
 
 def _by_key(sample: Sample) -> dict[str, Value]:

@@ -39,6 +39,7 @@ class Sample:
         follow_up: For each variable that is an event, how long each row was watched for it.
         imputations: Further tables like `values`, one for each imputation after the first.
         serial: Whether the rows are consecutive time points.
+        labels: For each variable whose values stand for labels, those of 0, 1 and so on.
     """
 
     values: Floats
@@ -53,6 +54,7 @@ class Sample:
     follow_up: Mapping[int, Floats] = field(default_factory=dict)
     imputations: tuple[Floats, ...] = ()
     serial: bool = False
+    labels: Mapping[int, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, values: Floats, discrete: Bools, numeric: Bools) -> Self:
@@ -144,6 +146,7 @@ class Sample:
             follow_up={
                 new: self.follow_up[old] for new, old in enumerate(at) if old in self.follow_up
             },
+            labels={new: self.labels[old] for new, old in enumerate(at) if old in self.labels},
             imputations=tuple(table[at] for table in self.imputations),
         )
 

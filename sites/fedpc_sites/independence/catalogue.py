@@ -58,8 +58,9 @@ def _robust(curves: int, questions: tuple[str, ...]) -> SiteTest:
         options = Choice(_ADJUSTED, tabulated), Choice(by_residuals, anything)
         return list(options[not tabulated.any() : 2 - int(tabulated.all())])
 
-    traits = Traits(questions=questions, honours_design=_TESTING, conditioning_costs_power=True)
-    test = SiteTest(traits, choices, curved=True)
+    honoured = (*_TESTING, "effect", "detail")
+    traits = Traits(questions=questions, honours_design=honoured, conditioning_costs_power=True)
+    test = SiteTest(traits, choices)
     return test
 
 

@@ -32,12 +32,10 @@ class SiteTest:
     Attributes:
         choices: A sample's kernels. A query goes to the first that takes all its variables, and
             the last takes the most.
-        curved: It allows for curves in Z, so the effects that go with it do too.
     """
 
     traits: Traits
     choices: Callable[[Sample], Sequence[Choice]]
-    curved: bool = False
 
     def log_p(self, sample: Sample, queries: Queries) -> Outcomes:
         """Test each query."""

@@ -1,221 +1,220 @@
 """The coefficient of x in one sample's regression of y on x and Z, with its variance.
 
-The fit is least squares, or logistic for log odds. A discrete member of Z enters as an indicator
-for each level, and a continuous one as a line or a spline. Where a logistic fit has no maximum,
-because some combination of the columns separates the outcomes, Firth's (1993) penalty gives it one.
+Every fit gives each row's influence on the coefficient. Their sum completes the estimate, and
+their spread is its variance under uneven noise, weights, clusters and drop-out alike.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from fedpc.base.arrays import Bools, Floats, Ints
+from fedpc.base.arrays import Floats, Ints
 from fedpc.queries.reasons import Reason
+from fedpc.records.effects import Scale
 from fedpc_sites.design.sample import Sample, varies
 from fedpc_sites.design.standardising import standardised
-from fedpc_sites.models.autocorrelation import lagged_covariances
-from fedpc_sites.models.least_squares import TOLERANCE
+from fedpc_sites.models.hazards import RiskSets, exits_of
+from fedpc_sites.models.least_squares import TOLERANCE, whitening
+from fedpc_sites.models.regression import Cases, fit_levels, orthonormal
 
 # With fewer spare rows, a variance is too uncertain to weigh a sample by.
 _FEWEST_SPARE_ROWS = 8
 _MOST_COLUMNS = 200
-_PLAIN_STEPS, _PENALISED_STEPS = 30, 200
-_LONGEST_STEP, _SETTLED = 3.0, 1e-8
+# With less information on a standardised x, its coefficient is on the way to infinity.
+_SEPARATED = 0.01
+
+
+class Model(NamedTuple):
+    """What to fit.
+
+    Attributes:
+        curved: Continuous covariates get curves and interactions, and not only lines.
+        serial: The rows are a time series.
+        level: Compare the rows in which x has the first of these values with the second.
+        start: Hold the coefficient here, and take one step of Newton's method from it.
+        over_time: Give how far a log hazard ratio changes from the first event to the last.
+        per_spread: Give the coefficient for one standard deviation of x.
+    """
+
+    scale: Scale
+    curved: bool = False
+    serial: bool = False
+    level: tuple[float, float] | None = None
+    start: float | None = None
+    over_time: bool = False
+    per_spread: bool = False
 
 
 class Fit(NamedTuple):
-    """A coefficient and its variance, or the `reason` for having none."""
+    """A coefficient and its variance, which has `dof` degrees of freedom, or the `reason`."""
 
     reason: Reason
     coefficient: float = 0.0
     variance: float = np.inf
+    dof: float = np.inf
     penalised: bool = False
     rows: int = 0
 
+    @property
+    def error(self) -> float:
+        """The standard error, widened so that a normal 95% interval is Student's."""
+        return np.sqrt(self.variance) * special.stdtrit(self.dof, 0.975) / special.ndtri(0.975)
 
-def fit(
-    sample: Sample,
-    x: int,
-    y: int,
-    given: Sequence[int],
-    scale: str,
-    *,
-    serial: bool = False,
-    curved: bool = False,
-    start: float | None = None,
-) -> Fit:
-    """Regress on the complete rows, which are a time series if `serial`.
 
-    `scale` is "slope", "standardised" or "log odds". Of two labels, the later counts as 1. If
-    `curved`, covariates are splines. From a `start`, log odds take one step of Newton's method.
+class _Solution(NamedTuple):
+    """A coefficient of the standardised x, and the model's own variance for it.
+
+    Attributes:
+        influence: Each row's term in the step that is left to take.
+        shares: The variance that the model expects of each term, up to a factor.
     """
-    values = sample.values[[x, y, *given]]
-    complete: Bools = np.isnan(values).sum(axis=0) == 0
-    if scale == "log odds":
-        _drop_decided(complete, values[1], values[2:][sample.discrete[list(given)]])
-    values = values.compress(complete, axis=1)
-    rows = values.shape[1]
-    if rows and not varies(values[:2]).all():
-        return Fit(Reason.CONSTANT)
-    for at, variable in enumerate((x, y)):
-        if not sample.numeric[variable]:
-            values[at] = values[at] == values[at].max(initial=0)
-    events = values[1] == values[1].max(initial=-np.inf)
-    support = min(events.sum(), rows - events.sum()) if scale == "log odds" else rows
-    knots = _knots(support / max(len(given), 1)) if curved else 0
-    blocks = [
-        _columns(z, sample.discrete[at], knots) for at, z in zip(given, values[2:], strict=True)
-    ]
-    columns = 2 + sum(map(len, blocks))
-    if rows - columns - sample.regressors < _FEWEST_SPARE_ROWS:
+
+    coefficient: float
+    variance: float
+    influence: Floats
+    shares: Floats
+    leverage: Floats | None = None
+
+
+def fit(sample: Sample, x: int, y: int, given: Sequence[int], model: Model) -> Fit:
+    """Regress on the complete rows. Of two labels, the later counts as 1."""
+    if sample.imputations:
+        return _by_rubins_rules([fit(it, x, y, given, model) for it in sample.derived(_imputed)])
+    cases = Cases(sample, y, [x, *given])
+    values, rows = sample.values[[x, y]].take(cases.rows, axis=1), len(cases.rows)
+    if rows < _FEWEST_SPARE_ROWS:
         return Fit(Reason.TOO_FEW_ROWS)
-    if columns > _MOST_COLUMNS:
+    other_levels = np.empty((0, rows))
+    if model.level:
+        if not np.isin(model.level, values[0]).all():
+            return Fit(Reason.CONSTANT)
+        other_levels = values[0] == np.setdiff1d(values[0], model.level)[:, None]
+        values[0] = values[0] == model.level[0]
+    if not varies(values).all():
+        return Fit(Reason.CONSTANT)
+    for at in np.flatnonzero(~sample.numeric[[x, y]]):
+        values[at] = values[at] == values[at].max()
+    linear, events = model.scale in ("slope", "standardised"), values[1] == values[1].max()
+    support = rows if linear else min(events.sum(), rows - events.sum())
+    exposure, outcome = standardised(values)
+    columns = np.vstack([cases.columns(given, support * model.curved), other_levels, exposure])
+    if len(columns) > _MOST_COLUMNS:
         return Fit(Reason.SPARSE)
-
-    scaled = standardised(np.vstack([values[:2], *blocks]))
-    basis = _basis(scaled[2:])
-    exposure, outcome = residuals = scaled[:2] - scaled[:2] @ basis.T @ basis / rows
-    if exposure @ exposure < TOLERANCE * rows:
+    if rows - len(columns) - sample.regressors < _FEWEST_SPARE_ROWS:
+        return Fit(Reason.TOO_FEW_ROWS)
+    basis, to_basis = orthonormal(columns, cases.weights)
+    if not to_basis[-1, -1]:
         return Fit(Reason.COLLINEAR)
-    spread_x, spread_y = values[:2].std(axis=1)
-    if scale == "log odds":
-        design = np.vstack([exposure, np.ones(rows), basis])
-        found = (
-            _logistic(design, events) if start is None else _step(design, events, start * spread_x)
-        )
+    spread_x, spread_y = values.std(axis=1)
+    # The last column of the basis is what the covariates leave of x, at a variance of 1.
+    unit = to_basis[-1, -1] / (1 if model.per_spread else spread_x)
+    unit *= spread_y if model.scale == "slope" else 1
+    spare, penalised = rows - len(basis) - sample.regressors, False
+    if linear:
+        found = _least_squares(basis, outcome, cases.weights, spare)
+        # A perfect fit would take all the weight from the other samples.
+        if found.variance < TOLERANCE / rows:
+            return Fit(Reason.COLLINEAR)
     else:
-        found = _linear(exposure, outcome, rows - 2 - len(basis) - sample.regressors)
-    if found.reason:
-        return found
-    unit = {"slope": spread_y / spread_x, "log odds": 1 / spread_x, "standardised": 1.0}[scale]
-    variance = found.variance * unit**2
-    if serial:
-        residuals[1] -= exposure * (exposure @ outcome) / (exposure @ exposure)
-        variance *= _inflation(residuals, sample.times[complete])
-    return found._replace(coefficient=found.coefficient * unit, variance=variance, rows=rows)
-
-
-def _drop_decided(used: Bools, outcome: Floats, categories: Floats) -> None:
-    """Leave out each covariate's levels in which all rows have the same outcome.
-
-    The likelihood fits those rows exactly whatever x does, so its maximum in x stays, and one
-    rare level does not force a penalty on the whole fit.
-    """
-    event, before = outcome == outcome[used].max(initial=-np.inf), np.inf
-    while used.sum() < before:
-        before = used.sum()
-        for levels in categories:
-            used &= np.isin(levels, np.intersect1d(levels[used & event], levels[used & ~event]))
-
-
-def _knots(rows_each: float) -> int:
-    """Return how many knots a covariate can afford. Of a binary outcome, rarer rows count."""
-    return 7 if rows_each >= 40 else 4 if rows_each >= 15 else 3 if rows_each >= 5 else 0
-
-
-def _columns(values: Floats, discrete: bool, knots: int) -> Floats:
-    if discrete:
-        return values == np.unique(values)[1:, None]
-    return natural_spline(values, knots) if knots else values[None]
-
-
-def _basis(columns: Floats) -> Floats:
-    """Return uncorrelated columns of variance 1 that span the same. Redundant ones drop out."""
-    variances, directions = np.linalg.eigh(columns @ columns.T / columns.shape[1])
-    kept = variances > TOLERANCE
-    return (directions[:, kept] / np.sqrt(variances[kept])).T @ columns
-
-
-def _linear(exposure: Floats, outcome: Floats, dof: int) -> Fit:
-    squares = exposure @ exposure
-    slope = float(exposure @ outcome / squares)
-    noise = np.square(outcome - slope * exposure).sum() / dof
-    # A perfect fit would take all the weight from the other samples.
-    return (
-        Fit(Reason.ANSWERED, slope, noise / squares) if noise > TOLERANCE else Fit(Reason.COLLINEAR)
+        timed = model.scale == "log hazard"
+        exits = exits_of(sample.follow_up[y][cases.rows], events) if timed else None
+        data = basis, exposure / to_basis[-1, -1], events, exits, cases.weights
+        start = None if model.start is None else model.start / unit
+        found = _likelihood(*data, start, model.over_time, prior=0.0)
+        if penalised := not found.variance < 1 / _SEPARATED:
+            if start is not None or model.over_time:
+                return Fit(Reason.UNSTABLE)
+            found = _likelihood(*data, None, False, prior=1.0)
+    terms = cases.augmented(found.influence)
+    variance, dof = _variance(
+        found, terms, cases, spare, noisy=penalised or model.start is not None
     )
+    if model.serial:
+        residuals = outcome - (basis @ outcome / rows) @ basis
+        variance *= cases.serial_inflation(basis[-1], residuals)
+    coefficient = found.coefficient + terms.sum() * (not penalised)
+    return Fit(Reason.ANSWERED, coefficient * unit, variance * unit**2, dof, penalised, rows)
 
 
-def _logistic(design: Floats, events: Bools) -> Fit:
-    """Fit a design that starts with the exposure and a constant."""
-    for penalised, steps in ((False, _PLAIN_STEPS), (True, _PENALISED_STEPS)):
-        if found := _newton(design, events, 0.0, steps, penalised=penalised):
-            coefficients, covariance = found
-            return Fit(Reason.ANSWERED, coefficients[0], covariance[0, 0], penalised)
-    return Fit(Reason.UNSTABLE)
+def _least_squares(basis: Floats, outcome: Floats, weights: Floats, spare: int) -> _Solution:
+    shares = weights / weights.sum()
+    coordinates = basis @ (shares * outcome)
+    residuals, pull = outcome - coordinates @ basis, shares * basis[-1]
+    variance, leverage = shares @ residuals**2 / spare, shares * (basis**2).sum(axis=0)
+    return _Solution(coordinates[-1], variance, pull * residuals, pull**2, leverage)
 
 
-def _step(design: Floats, events: Bools, start: float) -> Fit:
-    """Fit all but the exposure, and step from its `start` by its score over its information."""
-    exposure, others = design[0], design[1:]
-    if not (found := _newton(others, events, start * exposure, _PLAIN_STEPS, penalised=False)):
-        return Fit(Reason.UNSTABLE)
-    coefficients, covariance = found
-    risks = special.expit(coefficients @ others + start * exposure)
-    weighted = exposure * risks * (1 - risks)
-    shared = others @ weighted
-    information = exposure @ weighted - shared @ covariance @ shared
-    if not information > _SETTLED:
-        return Fit(Reason.UNSTABLE)
-    return Fit(Reason.ANSWERED, start + exposure @ (events - risks) / information, 1 / information)
+def _likelihood(
+    basis: Floats,
+    exposure: Floats,
+    events: np.ndarray,
+    exits: Ints | None,
+    weights: Floats,
+    start: float | None,
+    over_time: bool,
+    prior: float,
+) -> _Solution:
+    """Fit a logistic model, or Cox's if there are `exits`."""
+    free, held = (basis, 0.0) if start is None else (basis[:-1], start)
+    (slopes,), (expected, _) = fit_levels(free, ~events, weights, prior, exits, held * basis[-1])
+    coefficient = slopes[-1] if start is None else start
+    if exits is None:
+        curvature = expected * (1 - expected)
+        information, scores = basis * weights * curvature @ basis.T, basis * (events - expected)
+    else:
+        risks = np.exp(np.clip(slopes[1:] @ free[1:] + held * basis[-1], -40, 40))
+        at_risk, curvature = RiskSets(exits, events, risks, weights), expected
+        information, scores = at_risk.derivatives(basis[1:], exposure if over_time else None)
+        coefficient *= not over_time
+    to_basis = whitening((information + prior * np.eye(len(information))) / weights.sum())
+    if not to_basis[-1:, -1].any():
+        return _Solution(0.0, np.inf, weights, weights)
+    direction = to_basis[-1] * to_basis[-1, -1] / weights.sum()
+    shares = (weights * basis[-1]) ** 2 * curvature
+    return _Solution(coefficient, direction[-1], weights * (direction @ scores), shares)
 
 
-def _newton(
-    design: Floats, events: Bools, offset: Floats | float, steps: int, *, penalised: bool
-) -> tuple[Floats, Floats] | None:
-    """Return the coefficients and their covariance, or None if they do not settle."""
-    # The columns are orthogonal, so this picks out the constant.
-    coefficients = special.logit(events.mean()) * design.mean(axis=1)
-    step, best = np.zeros(len(design)), -np.inf
-    for _ in range(steps):
-        risks = special.expit(coefficients @ design + offset)
-        weighted = design * (risks * (1 - risks))
-        information = weighted @ design.T
-        likelihood = np.log(np.where(events, risks, 1 - risks) + 1e-300).sum()
-        if penalised:
-            likelihood += np.linalg.slogdet(information)[1] / 2
-        # Whole steps can leap to and fro for ever, as they do for a rare and strong exposure.
-        if likelihood < best - _SETTLED * len(events):
-            step /= 2
-            coefficients -= step
-            continue
-        best = likelihood
-        try:
-            covariance = np.linalg.inv(information)
-            errors, inverse = events - risks, covariance
-            if penalised:
-                leverages = (covariance @ weighted * design).sum(axis=0)
-                errors += leverages * (0.5 - risks)
-                # The penalty adds to each row's weight. Steps that ignore this overshoot.
-                inverse = np.linalg.inv(weighted * (1 + leverages) @ design.T)
-        except np.linalg.LinAlgError:
-            return None
-        step = inverse @ (design @ errors)
-        longest = np.abs(step).max()
-        step /= max(1, longest / _LONGEST_STEP)
-        coefficients += step
-        # Under separation, steps also end once risks round to 0 or 1 and leave no information.
-        if longest < _SETTLED and np.abs(covariance).max() < 1 / _SETTLED:
-            return coefficients, covariance
-    return None
+def _variance(
+    found: _Solution, terms: Floats, cases: Cases, spare: int, *, noisy: bool
+) -> tuple[float, float]:
+    """Return the variance and its degrees of freedom.
 
-
-def _inflation(residuals: Floats, times: Ints) -> float:
-    """Return Bartlett's factor for the variance, from the residuals of x and of the fit."""
-    no_gaps = np.zeros(residuals.shape, bool)
-    of_x, _, of_fit = lagged_covariances(standardised(residuals), no_gaps, times)
-    return 1 + 2 * max(0.0, float(of_x @ of_fit))
-
-
-def natural_spline(values: Floats, knots: int) -> Floats:
-    """Return a basis of the cubic splines that are straight beyond their outer knots.
-
-    Knots are evenly spaced quantiles, from the least value to the greatest. Equal ones count once.
+    It is the sandwich: HC2 for least squares on independent rows, and otherwise with the usual
+    correction for clusters. The degrees of freedom are Satterthwaite's. Where the terms are too
+    `noisy` to show their own variance, the model's is multiplied by the design effect.
     """
-    scaled = standardised(values[None])
-    at = np.unique(np.quantile(scaled, np.linspace(0, 1, knots)))[:, None]
-    cubes = np.maximum(scaled - at, 0) ** 3
-    slopes = (cubes[:-1] - cubes[-1]) / (at[-1] - at[:-1])
-    return np.vstack([scaled, slopes[:-1] - slopes[-1:]])
+    if cases.are_plain and found.leverage is None:
+        return found.variance, np.inf
+    totals, shares = cases.by_unit(terms), cases.by_unit(found.shares)
+    if noisy:
+        of_clusters = max(totals @ totals / (terms @ terms), 1.0)
+        return found.variance * of_clusters * (cases.weights**2).sum() / cases.weights.sum(), np.inf
+    units, rows = np.count_nonzero(shares), len(found.shares)
+    if units < 2:
+        return np.inf, np.inf
+    dof = min(shares.sum() ** 2 / (shares @ shares), units - 1, spare)
+    if found.leverage is None or len(totals) != rows or cases.are_clustered:
+        return totals @ totals * units / (units - 1) * (rows - 1) / spare, dof
+    robust = (terms**2 / np.maximum(1 - found.leverage, TOLERANCE)).sum()
+    robust *= (rows - found.leverage.sum()) / spare
+    # A few exposed rows that happen to agree must not make an interval narrow.
+    return max(robust, found.variance * cases.are_plain), dof
+
+
+def _imputed(sample: Sample) -> list[Sample]:
+    tables = (sample.values, *sample.imputations)
+    return [replace(sample, values=table, imputations=()) for table in tables]
+
+
+def _by_rubins_rules(fits: list[Fit]) -> Fit:
+    reasons, coefficients, variances, dofs, penalised, rows = map(np.array, zip(*fits, strict=True))
+    if reasons.any():
+        return Fit(Reason(reasons.max()))
+    between = (1 + 1 / len(fits)) * coefficients.var(ddof=1)
+    variance = variances.mean() + between
+    inverse_dof = (between / variance) ** 2 / (len(fits) - 1) + 1 / dofs.min()
+    dof = 1 / inverse_dof if inverse_dof else np.inf
+    return Fit(Reason.ANSWERED, coefficients.mean(), variance, dof, penalised.any(), rows.min())

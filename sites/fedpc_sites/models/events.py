@@ -28,12 +28,18 @@ class Outcome(NamedTuple):
 
 @kernel
 def fit_events(
-    basis: Basis, outcome: Outcome, prior: float, tolerance: float, expected: Floats
+    basis: Basis,
+    outcome: Outcome,
+    prior: float,
+    tolerance: float,
+    expected: Floats,
+    offset: Floats | None = None,
 ) -> Floats:
     """Fill in each level's chance in each row, or for a timed event each row's cumulative hazard.
 
     The fit ends when twice the log likelihood that is left to gain is below the `tolerance`.
-    Returns the coordinates of each level's log odds against the last, or of the log hazard.
+    Returns the coordinates of each level's log odds against the last, or of the log hazard, to
+    which each row's `offset` is added.
     """
     counts, columns, free = outcome.counts, basis.size, len(outcome.counts) - 1
     size, total = free * columns, basis.scatter[0, 0]
@@ -44,7 +50,7 @@ def fit_events(
     for level in range(free):
         slopes[level * columns] = np.log(counts[level] / counts[free]) * np.sqrt(total)
     errors = np.empty(basis.columns.shape[1] + 1)
-    _gradient(basis, outcome, slopes, prior, expected, gradient, errors, scratch)
+    _gradient(basis, outcome, slopes, prior, expected, gradient, errors, scratch, offset)
     for step in range(_MOST_STEPS):
         fill(0.0, direction, size)
         add(gradient, -1.0, direction, size)
@@ -74,7 +80,7 @@ def fit_events(
         for _ in range(_MOST_STEPS):
             copy(moves[step], slopes, size)
             add(direction, length, slopes, size)
-            _gradient(basis, outcome, slopes, prior, expected, gradient, errors, scratch)
+            _gradient(basis, outcome, slopes, prior, expected, gradient, errors, scratch, offset)
             overshoot = dot(gradient, direction, size)
             if overshoot < 0.4 * promised:
                 break
@@ -95,6 +101,7 @@ def _gradient(
     gradient: Floats,
     errors: Floats,
     scratch: Floats,
+    offset: Floats | None,
 ) -> None:
     """Fill in what is `expected`, and the gradient of minus the log posterior."""
     columns, rows, free = basis.size, basis.rows, len(outcome.counts) - 1
@@ -104,6 +111,9 @@ def _gradient(
         odds = expected[level]
         fill(0.0, odds, rows)
         copy(slopes[level * columns :], scratch, columns)
+        if offset is not None:
+            for row in range(unsigned(rows)):
+                odds[row] = offset[row] * roots[row]
         add_fit(basis, scratch, 1.0, odds)
         for row in range(unsigned(rows)):
             odds[row] = _exp(odds[row] / max(roots[row], 1e-100))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.base.arrays import Floats, kernel_part, kernel_step
+from fedpc.base.arrays import Floats, kernel, kernel_part, kernel_step
 from fedpc_sites.design.bits import unsigned
 
 # A column whose variance falls below this share of what it was is constant or determined.
@@ -78,6 +78,24 @@ def eliminate(scatter: Floats, start: int, stop: int, size: int, floor: float) -
         else:
             scatter[pivot, pivot] = np.inf
     return rank
+
+
+def whitening(scatter: Floats) -> Floats:
+    """Return the map from columns with these mean products to orthonormal ones, in their order.
+
+    A column that adds nothing to those before it gets no row.
+    """
+    size = len(scatter)
+    table = np.zeros((2 * size, 2 * size))
+    table[:size] = np.hstack([scatter, np.eye(size)])
+    _eliminate_first(table, size)
+    kept = np.flatnonzero(np.isfinite(table.diagonal()[:size]))
+    return table[kept, size:] / np.sqrt(table[kept, kept])[:, None]
+
+
+@kernel
+def _eliminate_first(scatter: Floats, columns: int) -> None:
+    eliminate(scatter, 0, columns, len(scatter), TOLERANCE)
 
 
 @kernel_part

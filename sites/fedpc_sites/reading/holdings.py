@@ -1,6 +1,6 @@
 """What a site holds: its variables, decided once over all its samples, and those samples."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -65,7 +65,13 @@ class Holdings:
 
         Then "no" and "yes" give one sign at every site, whichever a file has first.
         """
-        return list(map(_in_label_order, self.samples, self.meanings))
+        spellings = defaultdict[int, set[str]](set)
+        for meanings in self.meanings:
+            for at, it in enumerate(meanings):
+                if it.recoded and not it.numeric:
+                    spellings[at].update(it.levels.values())
+        labels = {at: sorted(it, key=natural_key) for at, it in spellings.items()}
+        return [_ranked(*it, labels) for it in zip(self.samples, self.meanings, strict=True)]
 
     @property
     def is_settled(self) -> bool:
@@ -234,17 +240,18 @@ def _design(samples: list[Sample]) -> tuple[Design, ...]:
     return tuple(design for design, there in present.items() if there)
 
 
-def _in_label_order(sample: Sample, meanings: list[Meaning]) -> Sample:
-    unordered = {at: it.levels for at, it in enumerate(meanings) if it.recoded and not it.numeric}
-    if not unordered:
+def _ranked(sample: Sample, meanings: list[Meaning], labels: dict[int, list[str]]) -> Sample:
+    unordered = {at for at, it in enumerate(meanings) if it.recoded and not it.numeric}
+    labels = {at: labels[at] for at in unordered}
+    if not labels:
         return sample
     tables = [sample.values, *sample.imputations]
     ranked = [table.copy() for table in tables]
-    for at, levels in unordered.items():
-        for rank, code in enumerate(sorted(levels, key=lambda code: natural_key(levels[code]))):
+    for at, ordered in labels.items():
+        for code, label in meanings[at].levels.items():
             for table, values in zip(tables, ranked, strict=True):
-                values[at, table[at] == code] = rank
-    return replace(sample, values=ranked[0], imputations=tuple(ranked[1:]))
+                values[at, table[at] == code] = ordered.index(label)
+    return replace(sample, values=ranked[0], imputations=tuple(ranked[1:]), labels=labels)
 
 
 def _findings(frames: list[Frame], lacking: list[str], borrowed: list[str]) -> list[Finding]:
