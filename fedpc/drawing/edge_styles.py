@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from fedpc.records.edge_evidence import effects_of, sign, sole_site, strength
+from fedpc.records.edge_evidence import answering, effects_of, sign, sole_site, strength
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
 
@@ -21,11 +21,14 @@ PENS = {
     "negative": Pen("#2166ac"),
     "unclear": Pen("#98a2ad"),
     "sole": Pen("#d55e00"),
+    "unconfirmed": Pen("#00876c"),
     "possible": Pen("#7f9cc0", "5 4"),
     "undecided": Pen("#b07aa1", "1.5 3.5"),
     "untested": Pen("#b9bfc7", "1.5 3.5"),
 }
-HALO = "#fbc088"
+# An edge on one site is "sole" if the others do not show it, and "unconfirmed" if they cannot say.
+HALOS = {"sole": "#fbc088", "unconfirmed": "#9fdfcb"}
+_GRADED = ("present", "positive", "negative", *HALOS)
 
 _OF_A_SIGN = {1: "positive", -1: "negative", 0: "unclear"}
 # Sizes on these scales have no units, and so compare between edges.
@@ -37,16 +40,15 @@ SIZE_NAMES = {
 
 
 class Look(NamedTuple):
-    """`name` is a key of `PENS`, and `weight` runs from 0 to 1."""
+    """`name` is a key of `PENS`, `weight` runs from 0 to 1, and `halo` is a key of `HALOS`."""
 
     name: str
     weight: float
-    is_sole: bool = False
+    halo: str = ""
 
     @property
     def pen(self) -> Pen:
-        """Where its colour tells the sign, an edge that rests on one site gets an orange halo."""
-        return PENS[self.name]._replace(halo=HALO if self.is_sole and self.name != "sole" else None)
+        return PENS[self.name]._replace(halo=HALOS.get(self.halo))
 
 
 class Looks:
@@ -66,17 +68,20 @@ class Looks:
     def of(self, edge: Edge) -> Look:
         if edge.status != "present":
             return Look(edge.status, 0)
-        is_sole = sole_site(self._result, edge) is not None
-        name = "sole" if is_sole and not self.is_signed else "present"
+        lone = ""
+        if sole_site(self._result, edge) is not None:
+            lone = "sole" if len(answering(edge)) > 1 else "unconfirmed"
+        # Where colour tells the sign, it cannot tell that too.
+        name, halo = ("present", lone) if self.is_signed else (lone or "present", "")
         if edge.effect:
             name = _OF_A_SIGN[sign(self._result, edge.effect)]
         if name == "unclear" and edge.effect and edge.effect.q is not None:
-            return Look(name, 0, is_sole)
+            return Look(name, 0, halo)
         if self.size_name:
             size = abs(edge.effect.estimate) if edge.effect else 0
-            return Look(name, min(size / self.ceiling, 1), is_sole)
+            return Look(name, min(size / self.ceiling, 1), halo)
         # Slowly: p-values span hundreds of orders of magnitude.
-        return Look(name, min(math.log10(max(strength(edge) or 1, 1)) / 2, 1), is_sole)
+        return Look(name, min(math.log10(max(strength(edge) or 1, 1)) / 2, 1), halo)
 
     @property
     def weight_name(self) -> str:
@@ -88,7 +93,12 @@ class Looks:
 def shade(look: Look) -> str:
     """Return the colour of a matrix's cell, which is paler for less weight."""
     depth = 0.65 if look.name == "unclear" else 1.0
-    if look.name in ("present", "positive", "negative"):
+    if look.name in _GRADED:
         depth = 0.25 + 0.75 * look.weight
     channels = bytes.fromhex(PENS[look.name].colour[1:])
     return "#" + bytes(round(255 - depth * (255 - value)) for value in channels).hex()
+
+
+def shades(name: str) -> list[str]:
+    """Return the range of a pen's shades, for a legend."""
+    return [shade(Look(name, weight)) for weight in (0, 0.5, 1)]

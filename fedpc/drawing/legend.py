@@ -5,9 +5,9 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from fedpc.drawing import svg
-from fedpc.drawing.edge_styles import HALO, PENS, Look, Looks, Pen
+from fedpc.drawing.edge_styles import HALOS, PENS, Look, Looks, Pen
 from fedpc.drawing.layout import MARK_LENGTH, Point, Route
-from fedpc.records.edge_evidence import can_recombine, effects_of, level
+from fedpc.records.edge_evidence import effects_of, level
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Mark
 from fedpc.records.record import Record
 
@@ -58,22 +58,20 @@ def meanings(result: Record) -> dict[str, str]:
 def pen_meanings(result: Record, looks: Collection[Look]) -> dict[str, str]:
     """Explain the pens that these looks use, and no others."""
     known = _of_signs(result) | {
-        "sole": "Rests on a single site: in its closest test the others do not show it, or could "
-        "not answer"
-        if can_recombine(result)
-        else "Only one site could answer its closest test",
+        "sole": "One site shows it, and the others do not",
+        "unconfirmed": "Only one site could answer its closest test",
         "possible": "Possible: in some of the structures that fit all sites",
         "undecided": "Undecided: the search could not settle it",
         "untested": "Untested: no site could test the pair",
     }
-    used = {look.name for look in looks} | {"sole" for look in looks if look.is_sole}
+    used = {name for look in looks for name in (look.name, look.halo)}
     return {name: meaning for name, meaning in known.items() if name in used}
 
 
 def legend(result: Record, edges: Collection[Edge], looks: Collection[Look]) -> list[Entry]:
     """Explain the symbols of these edges, and the pens of these looks."""
     symbols = {edge.symbol for edge in edges}
-    pens = PENS | ({"sole": Pen(HALO, halo=HALO)} if effects_of(result) else {})
+    pens = PENS | {it.halo: Pen(HALOS[it.halo], halo=HALOS[it.halo]) for it in looks if it.halo}
     return [
         Entry(MARKS_OF_SYMBOL[symbol], PENS["present"], meaning)
         for symbol, meaning in meanings(result).items()
@@ -106,6 +104,12 @@ def note_on(result: Record, looks: Looks, heavier: str) -> str:
     if "contrast" in result.settings:
         sentences += [effect.meaning for effect in effects_of(result)[:1]]
     return " ".join(sentences)
+
+
+def cut_off(result: Record) -> str:
+    """Say how stable an edge of a consensus has to be."""
+    share, runs = result.settings.get("threshold"), result.settings.get("bootstrap")
+    return f"An edge needs {100 * share:g}% of the {runs:,} runs." if share and runs else ""
 
 
 def swatch(entry: Entry) -> str:

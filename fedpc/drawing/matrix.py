@@ -3,10 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import groupby
 from xml.etree.ElementTree import Element
 
 from fedpc.drawing import svg
-from fedpc.drawing.edge_styles import Look, Looks, shade
+from fedpc.drawing.edge_styles import PENS, Look, Looks, shade, shades
 from fedpc.drawing.layout import Point
 from fedpc.drawing.legend import NOTE_WIDTH, note_on, pen_meanings
 from fedpc.drawing.networks import Network, in_order, networks_of
@@ -16,6 +17,7 @@ from fedpc.records.record import Record
 _LINE = 14
 _SIDE = 700
 _MAX_CELL = 30
+_LEAST_CELL = 2
 _STRIPE = 9
 # Beyond these counts, labels shrink past reading on a page.
 _MAX_LABELLED = 120
@@ -40,29 +42,34 @@ def matrix_svg(result: Record) -> str:
 
     drawing = svg.group()
     drawing.set("transform", f"translate({margin:.0f},{margin:.0f})")
-    # Oversized cells of untested pairs would bury the edges.
-    drawn = [edge for edge in result.edges if is_labelled or edge.status != "untested"]
     position = {name: at for at, name in enumerate(order)}
-    cells = [(position[edge.a], position[edge.b], looks.of(edge)) for edge in drawn]
-    _draw_grid(drawing, len(order), cell, is_labelled)
-    _draw_cells(drawing, cells, cell)
+    cells = [(position[edge.a], position[edge.b], looks.of(edge)) for edge in result.edges]
+    svg.draw_rectangle(drawing, 0j, side * (1 + 1j), fill="white", stroke=svg.RULE)
+    # In here a cell is 1 wide. The report shows this group at any scale, under its own labels.
+    scaled = svg.add(drawing, "g", transform=f"scale({cell:.5f})")
+    inside = svg.add(scaled, "g", "", **{"class": "cells"}, fill="none")
+    _draw_cells(inside, cells, max(1, _LEAST_CELL / cell))
+    _draw_lines(inside, "grid", range(1, len(order)), len(order), is_labelled / cell)
     if is_grouped:
-        _draw_networks(drawing, networks, cell, side)
+        starts = [position[network.members[0]] for network in networks]
+        _draw_lines(inside, "borders", starts, len(order), 0.8 / cell)
+        _draw_stripes(drawing, networks, cell)
     for at, name in ticks.items():
         svg.write(drawing, name, complex(-gap, at), text_anchor="end")
         svg.write(drawing, name, complex(gap, at), transform="rotate(-90)")
 
     explained = cell_meanings(result, looks, (look for _, _, look in cells))
-    keys = [(shade(Look(name, 1)), meaning) for name, meaning in explained.items()]
-    keys += [(it.colour, it.name) for it in networks if is_grouped and is_labelled]
+    keys = [(shades(name), meaning) for name, meaning in explained.items()]
+    keys += [([it.colour] * 3, it.name) for it in networks if is_grouped and is_labelled]
     has_scale = looks.size_name and looks.is_weighted
     bottom = _draw_scale(drawing, looks, side + _LINE) if has_scale else side
     width = max(side, NOTE_WIDTH)
-    for colour, meaning in keys:
+    for colours, meaning in keys:
         bottom += 1.4 * _LINE
-        svg.draw_rectangle(drawing, (bottom - 6) * 1j, 12 + 12j, fill=colour)
-        svg.write(drawing, meaning, complex(20, bottom))
-        width = max(width, 20 + svg.text_width(meaning))
+        for at, colour in enumerate(colours):
+            svg.draw_rectangle(drawing, complex(8 * at, bottom - 6), 8.3 + 12j, fill=colour)
+        svg.write(drawing, meaning, complex(32, bottom))
+        width = max(width, 32 + svg.text_width(meaning))
     note = note_on(result, looks, "Deeper colours")
     bottom = svg.write_lines(drawing, note, (bottom + _LINE) * 1j, width, fill=svg.QUIET)
     return svg.document(complex(margin + width, margin + bottom), drawing)
@@ -79,29 +86,39 @@ def _middles(networks: list[Network], cell: float) -> dict[float, str]:
     return names
 
 
-def _draw_grid(drawing: Element, count: int, cell: float, is_ruled: bool) -> None:
-    side = count * cell
-    svg.draw_rectangle(drawing, 0j, side * (1 + 1j), fill="white", stroke=svg.RULE)
-    rules = (
-        f"M0 {at * cell:.1f}H{side:.1f}M{at * cell:.1f} 0V{side:.1f}" for at in range(1, count)
-    )
-    lines = f"M0 0L{side:.1f} {side:.1f}" + "".join(rules if is_ruled else ())
-    svg.add(drawing, "path", d=lines, stroke="#e6ebf1", fill="none")
+def _draw_lines(parent: Element, kind: str, places: Iterable[int], side: int, width: float) -> None:
+    lines = "".join(f"M0 {at}H{side}M{at} 0V{side}" for at in places)
+    colour, diagonal = ("#e6ebf1", f"M0 0L{side} {side}") if kind == "grid" else (svg.RULE, "")
+    look = {"class": kind, "stroke": colour, "stroke_width": f"{width:.3f}"}
+    svg.add(parent, "path", d=diagonal + lines, **look)
 
 
-def _draw_cells(drawing: Element, cells: Iterable[tuple[int, int, Look]], cell: float) -> None:
-    """Draw one path for each colour, the heaviest last."""
-    size = round(max(cell - (cell >= _LINE), 2), 1)
-    paths = defaultdict(list)
+def _draw_cells(parent: Element, cells: Iterable[tuple[int, int, Look]], size: float) -> None:
+    """Draw one path for each colour, the heaviest last.
+
+    A cell is a square-ended stroke. So its size is one attribute, and a row of untested pairs,
+    of which there may be a million, is one stroke.
+    """
+    untested, colours = set(), defaultdict(list)
     for a, b, look in sorted(cells, key=lambda it: (it[2].name != "unclear", it[2].weight)):
-        for centre in (complex(a + 0.5, b + 0.5) * cell, complex(b + 0.5, a + 0.5) * cell):
-            corner = svg.pair(centre - size * (0.5 + 0.5j))
-            paths[shade(look)].append(f"M{corner}h{size}v{size}h{-size}z")
-    for colour, squares in paths.items():
-        svg.add(drawing, "path", d="".join(squares), fill=colour)
+        if look.name == "untested":
+            untested |= {(a, b), (b, a)}
+        else:
+            colours[shade(look)].append(f"M{a}.5 {b}.5h.01M{b}.5 {a}.5h.01")
+    runs = []
+    for (row, _), run in groupby(
+        enumerate(sorted(untested)), lambda it: (it[1][0], it[1][1] - it[0])
+    ):
+        columns = [column for _, (_, column) in run]
+        runs.append(f"M{columns[0]} {row}.5h{len(columns)}")
+    svg.add(parent, "path", d="".join(runs), stroke=PENS["untested"].colour)
+    look_of_all = {"class": "found", "stroke_width": size, "stroke_linecap": "square"}
+    found = svg.add(parent, "g", "", **look_of_all)
+    for colour, strokes in colours.items():
+        svg.add(found, "path", d="".join(strokes), stroke=colour)
 
 
-def _draw_networks(drawing: Element, networks: list[Network], cell: float, side: float) -> None:
+def _draw_stripes(drawing: Element, networks: list[Network], cell: float) -> None:
     start = 0.0
     for network in networks:
         length = cell * len(network.members)
@@ -109,8 +126,6 @@ def _draw_networks(drawing: Element, networks: list[Network], cell: float, side:
             corner: Point = start * along - _STRIPE * across
             size = length * along + (_STRIPE - 2) * across
             svg.draw_rectangle(drawing, corner, size, fill=network.colour)
-            border = start * along, start * along + side * across
-            svg.draw_path(drawing, *border, stroke=svg.RULE, stroke_width=0.8)
         start += length
 
 
@@ -132,5 +147,5 @@ def _draw_scale(drawing: Element, looks: Looks, top: float) -> float:
 
 def cell_meanings(result: Record, looks: Looks, used: Iterable[Look]) -> dict[str, str]:
     """Explain the colours of cells, which have no room for a halo."""
-    explained = pen_meanings(result, [look._replace(is_sole=False) for look in used])
+    explained = pen_meanings(result, [look._replace(halo="") for look in used])
     return explained if looks.is_signed else {"present": "An edge"} | explained

@@ -3,11 +3,14 @@
 from itertools import pairwise
 from xml.etree.ElementTree import Element
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fedpc.drawing import svg
 from fedpc.drawing.captions import signed_estimate
 from fedpc.drawing.edge_styles import Look, Looks
 from fedpc.drawing.layout import Layout, Link, Point, Route, layered, springy, stacked
-from fedpc.drawing.legend import legend, note_on, with_legend
+from fedpc.drawing.legend import cut_off, legend, note_on, with_legend
 from fedpc.records.edge_evidence import confidence_by_pair, effects_of, shown_names, tiers_of
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
@@ -21,6 +24,7 @@ _MAX_UNCERTAIN_EDGES = 60
 _BAND_PADDING = 10
 _BAND_HEADING = 24
 _PLACES_ON_A_LINE = (0.5, 0.42, 0.58, 0.35, 0.65, 0.27, 0.73, 0.2, 0.8, 0.12)
+_DOT = 5
 
 
 def can_draw(result: Record) -> bool:
@@ -82,9 +86,11 @@ class Picture:
         for edge, look, route in zip(self._edges, self._looks, layout.routes, strict=True):
             self._draw_edge(graph, edge, look, route)
         taken: list[tuple[Point, Point]] = list(zip(layout.centres, self._boxes, strict=True))
+        lines = [] if self._is_dense else [(it, _dots_along(it)) for it in layout.routes]
         for edge, look, route in zip(self._edges, self._looks, layout.routes, strict=True):
-            if not self._is_dense and (text := self._numbers(edge)):
-                _write_on(graph, route, text, look, taken)
+            if lines and (text := self._numbers(edge)):
+                others = [dots for it, dots in lines if it is not route]
+                _write_on(graph, route, text, look, taken, np.hstack([[], *others]))
         for at, centre in enumerate(layout.centres):
             node = svg.add(graph, "g", "", **{"class": "node"}, data_a=at)
             svg.draw_box(node, self._labels[at], centre)
@@ -115,7 +121,7 @@ class Picture:
 
     def _draw_edge(self, parent: Element, edge: Edge, look: Look, route: Route) -> None:
         a, b = self._position[edge.a], self._position[edge.b]
-        classes = " ".join(sorted({"edge", look.name, "sole" if look.is_sole else "edge"}))
+        classes = f"edge {look.name} {look.halo}".strip()
         group = svg.add(parent, "g", "", **{"class": classes}, data_a=a, data_b=b)
         svg.add(group, "title", f"{self._labels[a]} {edge.symbol} {self._labels[b]}")
         thinnest = 0.5 if self._is_dense and edge.status == "present" else 1.0
@@ -125,11 +131,11 @@ class Picture:
         svg.add(group, "path", "", d=svg.path_of(route), fill="none", **target)
 
     def _numbers(self, edge: Edge) -> str:
-        """Return an edge's estimate, and its share of subsampled runs if some lacked it."""
+        """Return an edge's estimate, and its share of subsampled runs."""
         numbers = [signed_estimate(edge.effect)] if edge.effect else []
         entry = self._confidence.get((edge.a, edge.b))
-        if entry and entry.adjacent < 1:
-            numbers.append(f"{min(entry.adjacent, 0.99):.0%}")
+        if entry:
+            numbers.append("100%" if entry.adjacent == 1 else f"{min(entry.adjacent, 0.99):.0%}")
         return ", ".join(numbers)
 
     def _of_numbers(self) -> str:
@@ -141,23 +147,37 @@ class Picture:
             sentences.append("For an edge with no direction, its forest plot names the outcome.")
         if self._confidence:
             sentences.append("A percentage is the share of subsampled runs with the edge.")
-        return " ".join(sentences)
+            sentences.append(cut_off(self._result))
+        return " ".join(sentences).strip()
+
+
+def _dots_along(route: Route) -> NDArray[np.complex128]:
+    count = 1 + int(sum(abs(b - a) for a, b in pairwise(route.curve)) / _DOT)
+    return np.array([svg.point_on(route, at / count) for at in range(count)])
 
 
 def _write_on(
-    parent: Element, route: Route, text: str, look: Look, taken: list[tuple[Point, Point]]
+    parent: Element,
+    route: Route,
+    text: str,
+    look: Look,
+    taken: list[tuple[Point, Point]],
+    others: NDArray[np.complex128],
 ) -> None:
-    """Write on a line, as near its middle as the `taken` centres and sizes leave room."""
+    """Write on a line, near its middle, clear of the `taken` boxes and of `others`, as dots."""
     size = complex(0.9 * svg.text_width(text), 14)
+    places = [svg.point_on(route, share) for share in _PLACES_ON_A_LINE]
 
     def covered(at: Point) -> float:
-        return sum(
+        apart = others - at
+        crossed = (abs(apart.real) < size.real / 2 + 2) & (abs(apart.imag) < size.imag / 2 + 2)
+        return _DOT**2 * crossed.sum() + sum(
             max((size + other).real / 2 - abs((at - centre).real), 0)
             * max((size + other).imag / 2 - abs((at - centre).imag), 0)
             for centre, other in taken
         )
 
-    at = min((svg.point_on(route, share) for share in _PLACES_ON_A_LINE), key=covered)
+    at = min(places, key=covered)
     taken.append((at, size))
     label = svg.add(parent, "g", "", **{"class": "amount"}, pointer_events="none")
     svg.draw_rectangle(label, at - size / 2, size, rx=4, fill="white", fill_opacity=0.9)

@@ -152,9 +152,10 @@ def pair(point: Point) -> str:
 
 def name_lines(name: str) -> list[str]:
     """Wrap a name. One that is still too long loses its middle: names differ at their ends."""
-    # Left as they are, words joined by underscores would break anywhere.
-    marked = name.replace("_", "_ ")
-    lines = [it.replace("_ ", "_") for it in textwrap.wrap(marked, _LINE_LENGTH)] or [name]
+    # Left as they are, words joined by underscores or dots would break anywhere.
+    marked = re.sub(r"(_|\.(?=[^\W\d]))", "\\1\t", name)
+    wrapped = textwrap.wrap(marked, _LINE_LENGTH, expand_tabs=False, replace_whitespace=False)
+    lines = [it.replace("\t", "") for it in wrapped] or [name]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES - 2 : -1] = ["…"]
     return lines

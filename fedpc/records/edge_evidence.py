@@ -23,23 +23,28 @@ def sole_site(result: Record, edge: Edge) -> str | None:
     """
     if len(result.sites) < 2 or edge.status != "present":
         return None
-    answering = [it for it in edge.evidence if it.log_p is not None or it.gain is not None]
-    if len(answering) == 1:
-        return answering[0].name
-    showing = [site for site in answering if _shows_edge(site, level(result))]
-    if len(showing) != 1 or not can_recombine(result):
+    sites = answering(edge)
+    if len(sites) == 1:
+        return sites[0].name
+    showing = [site for site in sites if _shows_edge(site, level(result))]
+    if len(showing) != 1 or _combiner(result) not in COMBINERS:
         return None
-    others = [
-        math.exp(it.log_p) for it in answering if it is not showing[0] and it.log_p is not None
-    ]
+    others = [math.exp(it.log_p) for it in sites if it is not showing[0] and it.log_p is not None]
     if others and fedpc.combine(others, _combiner(result)) <= level(result):
         return None
     return showing[0].name
 
 
-def can_recombine(result: Record) -> bool:
-    """Tell whether the evidence on record says what some of the sites show together."""
-    return _combiner(result) in COMBINERS
+def answering(edge: Edge) -> list[SiteEvidence]:
+    return [it for it in edge.evidence if it.log_p is not None or it.gain is not None]
+
+
+def sites_showing(result: Record, edge: Edge) -> list[str]:
+    """Name the sites that show an edge by themselves, or in a contrast its difference."""
+    if "contrast" in result.settings:
+        own = edge.effect.sites if edge.effect else []
+        return [it.name for it in own if (it.low or 0) > 0 or (it.high or 0) < 0]
+    return [site.name for site in edge.evidence if _shows_edge(site, level(result))]
 
 
 def _combiner(result: Record) -> str:

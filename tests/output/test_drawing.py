@@ -1,6 +1,7 @@
 """What a notebook shows of a result, and the picture's layout."""
 
 import io
+import re
 from itertools import combinations, pairwise, product
 from xml.etree import ElementTree
 
@@ -62,10 +63,10 @@ def test_long_names_wrap_between_words_and_keep_their_ends():
     assert (cut[0][:5], cut[2], cut[3][-3:]) == ("start", "…", "end")
 
 
-def test_an_edge_that_some_subsampled_runs_lacked_shows_its_share():
+def test_an_edge_shows_its_share_of_the_subsampled_runs():
     shares = [Confidence("a", "b", 0.85), Confidence("b", "c", 1.0)]
     svg = graph("a --> b", "b --> c", confidence=shares)._repr_svg_()
-    assert [text for text in lines(ElementTree.fromstring(svg)) if "%" in text] == ["85%"]
+    assert [text for text in lines(ElementTree.fromstring(svg)) if "%" in text] == ["85%", "100%"]
 
 
 def test_causes_come_before_effects():
@@ -131,6 +132,30 @@ def test_a_forest_plot_places_each_site_on_its_axis():
     estimates = [10 * (x - ticks["0"]) / (ticks["10"] - ticks["0"]) for x in squares]
     assert estimates == pytest.approx([10.5, 14.5], abs=0.01)
     assert {"12.5 (8.6 to 16.4)", "70%", "no estimate: no events"} <= ticks.keys()
+
+
+@pytest.mark.parametrize("size", [3e-9, 0.02, 4e6])
+def test_a_forest_plots_numbers_keep_a_digit_and_its_ticks_stay_apart(size):
+    found = effect("a", "b", size, size / 1.9599)
+    plot = figure(graph(edge("a --> b", effect=found)), figure="forest")
+    assert not any(re.search(r"\N{MINUS SIGN}0(\.0*)? ", line) for line in lines(plot))
+    ticks = plot.findall(".//{*}text[@text-anchor='middle']")
+    assert len(ticks) > 1
+    for left, right in pairwise(ticks):
+        assert float(right.get("x")) - float(left.get("x")) > 3.2 * len(left.text + right.text)
+
+
+def test_a_number_is_not_written_where_lines_cross():
+    links = [edge(f"{a} --> {b}", effect=effect(a, b, 1.0, 0.1)) for a in "ab" for b in "cd"]
+    drawn = figure(graph(*links))
+    ends = [
+        [complex(*map(float, it.split(","))) for it in re.findall(r"[\d.]+,[\d.]+", line.get("d"))]
+        for line in drawn.findall(".//{*}g[@data-b]/{*}path[@stroke='currentColor']")
+    ]
+    for own, label in enumerate(drawn.findall(".//{*}g[@class='amount']/{*}text")):
+        at = complex(float(label.get("x")), float(label.get("y")))
+        for start, *_, end in ends[:own] + ends[own + 1 :]:
+            assert min(abs(start + (end - start) * it / 50 - at) for it in range(51)) > 7
 
 
 @pytest.mark.parametrize("name", ["matrix", "ring"])

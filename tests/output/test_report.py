@@ -34,11 +34,11 @@ def test_choosing_an_edge_shows_its_evidence_by_site(show):
     assert "south" not in words(page)
     click_edge(page, 1, 2)
     assert "north 0.61 south 3.7e-9 east no answer: constant All sites 1.0e-6" in words(page)
-    assert "Rests on a single site, south" in words(page)
+    assert "Only south shows this edge. The other sites do not" in words(page)
     assert "given a" in words(page)
     click_edge(page, 0, 1)
     assert "All sites 2.6e-869" in words(page)
-    assert "single site" not in words(page)
+    assert "Only" not in words(page)
     assert page.locator("#graph .edge.sole").count() == 1
 
 
@@ -65,11 +65,25 @@ def test_an_edge_that_one_test_would_remove_says_why_it_is_kept(show):
     assert "In doubt. A site withheld its part" in words(page)
 
 
-def test_an_edge_that_only_one_site_could_test_is_orange_as_the_legend_says(show):
+def test_an_edge_that_only_one_site_could_test_looks_unlike_one_that_the_others_lack(show):
     link = edge("a --> b", log_p=-7.0, given=["c"], evidence=by_site(0.001, None, None))
-    page = show(graph(link, variables="abc", sites=sites("abc")[:1] + sites("ab")[1:]))
-    assert page.locator("#graph .edge.sole").count() == 1
-    assert "could not answer" in words(page, "#graph .legend")
+    page = show(graph(link, study().edges[1], sites=sites("abc")))
+    lines = (page.locator(f"#graph .edge.{kind}") for kind in ("sole", "unconfirmed"))
+    assert len({line.get_attribute("color") for line in lines}) == 2
+    assert "the others do not A B Only one site could answer" in words(page, "#graph .legend")
+    click_edge(page, 0, 1)
+    assert "No site speaks against the edge, so nothing needs mending" in words(page)
+
+
+def test_a_deeper_cell_has_stronger_evidence_also_on_a_single_site(show):
+    links = [
+        edge(text, log_p=log_p, evidence=by_site(1e-3, None, None))
+        for text, log_p in (("a --> b", -7.0), ("b --> c", -70.0))
+    ]
+    page = show(graph(*links, sites=sites("abc")))
+    page.click("[data-view=matrix]")
+    weak, strong = (it.get_attribute("stroke") for it in page.locator(".sheet .found path").all())
+    assert sum(bytes.fromhex(weak[1:])) > sum(bytes.fromhex(strong[1:])) + 100
 
 
 def test_every_pair_that_is_independent_outright_has_its_p_value(show):

@@ -1,9 +1,21 @@
 """Finding one's way in the report: by name, address, keyboard, finger and on paper."""
 
+import math
+
 from msgspec.structs import replace
 
+from fedpc.results.result import Confidence
 from tests.output.reader import click_cell, click_edge, label_pixels, rows, words
-from tests.output.results import by_site, edge, graph, long_chain, signed_study, sites, study
+from tests.output.results import (
+    by_site,
+    contrast,
+    edge,
+    graph,
+    long_chain,
+    signed_study,
+    sites,
+    study,
+)
 
 FOCUS = "document.activeElement.getAttribute('aria-label') ?? document.activeElement.id"
 
@@ -27,7 +39,7 @@ def test_names_are_matched_as_everywhere_else(show):
     assert "no such variable as “smok”. Names that contain it: smoking." in words(page)
 
 
-def test_the_filter_takes_a_whole_name_of_a_variable_or_a_site(show):
+def test_the_filter_takes_a_name_of_a_variable_or_a_site_or_part_of_one(show):
     links = [
         edge("age --> x", log_p=-9.0, evidence=by_site(0.001, 0.5, 0.001)),
         edge("stage --> northing", log_p=-8.0, evidence=by_site(0.5, 0.001, 0.001), doubt="Why."),
@@ -40,6 +52,7 @@ def test_the_filter_takes_a_whole_name_of_a_variable_or_a_site(show):
         "South": [second],
         "east": both,
         "ag": both,
+        "sout": [second],
         "In doubt": [second],
         "single site": [],
         "q": [],
@@ -47,7 +60,61 @@ def test_the_filter_takes_a_whole_name_of_a_variable_or_a_site(show):
     for text, found in expected.items():
         page.fill("#edges input", text)
         assert rows(page) == found, text
-    assert "No variable, site or status is called “q”" in words(page, "#edges")
+    assert "No variable, site or filter is called “q”" in words(page, "#edges")
+
+
+def test_every_filter_on_offer_lists_what_it_counts(show):
+    result = study()
+    result.edges.append(
+        edge("c --> d", log_p=math.log(0.49), kept="why", evidence=by_site(0.49, None, None))
+    )
+    page, found = show(result), {}
+    for button in page.locator("#filters button").all():
+        button.click()
+        name, count = button.inner_text().rstrip(")").split(" (")
+        found[name] = rows(page)
+        assert len(found[name]) == int(count)
+    assert found["absent"] == ["a · c", "b · d"]
+    assert found["kept"] == found["others cannot say"] == ["c → d"]
+    assert found["others disagree"] == ["b → c"] and found["north"] == ["a → b"]
+
+
+def test_in_a_contrast_a_site_lists_the_differences_that_it_shows(show):
+    page = show(replace(contrast(), sites=sites("a")))
+    page.fill("#edges input", "north")
+    assert rows(page) == ["LH_Vis_1 — RH_Vis_1"]
+
+
+def test_stable_edges_are_labelled_sorted_and_parted_from_the_rest(show):
+    shares = [Confidence(*pair, it) for pair, it in (("ab", 0.6), ("bc", 1.0), ("ac", 0.2))]
+    links = edge("a --> b", log_p=-90.0), edge("b --> c", log_p=-9.0)
+    page = show(graph(*links, confidence=shares, settings={"bootstrap": 5, "threshold": 0.5}))
+    assert page.locator("#graph .amount").all_text_contents() == ["60%", "100%"]
+    assert rows(page) == ["b → c", "a → b", "a · c"]
+    assert "60% Below here, fewer than 50% of the runs had an edge. a" in words(page, "#edges")
+    page.click("th :text('Largest p')")
+    assert rows(page)[:2] == ["a → b", "b → c"]
+    page.click("th :text('Largest p')")
+    assert rows(page)[:2] == ["b → c", "a → b"]
+
+
+def test_a_typed_name_and_a_section_link_are_one_step_each(show):
+    page = show(long_chain(30))
+    page.locator("#first").press_sequentially("v12")
+    page.click("nav :text('Settings')")
+    page.go_back()
+    page.wait_for_function("() => scrollY === 0")
+    assert page.input_value("#first") == "v12"
+    page.go_back()
+    assert page.input_value("#first") == ""
+
+
+def test_the_methods_are_copied(show):
+    page = show(study())
+    page.click("#copy")
+    page.wait_for_selector("#copy:text-is('Copied')")
+    page.press("#first", "ControlOrMeta+v")
+    assert page.input_value("#first") == study().export("methods").strip()
 
 
 def test_back_and_reload_restore_the_choice(show):
@@ -172,3 +239,12 @@ def test_the_figure_is_saved_as_the_command_exports_it(show):
     page.emulate_media(media="print")
     page.wait_for_selector("#figure-alone")
     assert not page.is_visible("#edges")
+
+
+def test_in_landscape_the_graph_shares_the_first_page_with_the_header(show):
+    page = show(long_chain(40))
+    # An A4 sheet within its margins.
+    page.set_viewport_size({"width": 1016, "height": 688})
+    page.emulate_media(media="print")
+    box = page.locator("#graph").bounding_box()
+    assert box["y"] + box["height"] < 688

@@ -17,11 +17,12 @@ from markupsafe import Markup
 
 from fedpc.base.names import counted, listed
 from fedpc.drawing.captions import has_i2
-from fedpc.drawing.edge_styles import PENS, Looks
-from fedpc.drawing.legend import note_on, swatch
+from fedpc.drawing.edge_styles import PENS, Looks, shades
+from fedpc.drawing.legend import cut_off, note_on, swatch
 from fedpc.drawing.matrix import cell_meanings, matrix_svg
 from fedpc.drawing.networks import networks_of
 from fedpc.drawing.picture import Picture, can_draw
+from fedpc.drawing.svg import shortened
 from fedpc.formats.writers.methods import false_edges, headline, methods_paragraph
 from fedpc.records.edge_evidence import effects_of, shown_names, sign
 from fedpc.results.result import Result, SiteSummary
@@ -31,8 +32,8 @@ from fedpc_coordinator.report.settings import settings_rows
 _ASSETS = Path(__file__).with_name("assets")
 _STYLES = ("page.css", "explorer.css", "print.css")
 _SCRIPTS = (
-    *("elements.js", "study.js", "evidence.js", "forest.js", "details.js", "edges.js"),
-    *("viewport.js", "graph.js", "matrix.js", "saving.js", "explorer.js"),
+    *("elements.js", "study.js", "evidence.js", "forest.js", "details.js", "filters.js"),
+    *("edges.js", "viewport.js", "graph.js", "matrix.js", "saving.js", "explorer.js"),
 )
 
 
@@ -45,6 +46,7 @@ class Connectome(NamedTuple):
 
 def render_page(result: Result, connectome: Connectome | None, *, site_evidence: bool) -> str:
     looks, effects = Looks(result), effects_of(result)
+    edge_looks = list(map(looks.of, result.edges))
     picture = Picture(result) if can_draw(result) else None
     data = script_data(result)
     data["figures"] = {"matrix": matrix_svg(result), "graph": picture and picture.svg()}
@@ -58,14 +60,16 @@ def render_page(result: Result, connectome: Connectome | None, *, site_evidence:
         settings=settings_rows(result),
         statuses=Counter(edge.status for edge in result.edges),
         signs=Counter(sign(result, effect) for effect in effects),
-        sole_edges=sum("sole" in edge for edge in data["edges"]),
+        lone=Counter(look.halo or look.name for look in edge_looks),
+        cut_off=cut_off(result),
         doubted_edges=sum(bool(edge.doubt) for edge in result.edges),
         i2=[effect.i2 for effect in effects if has_i2(result, effect)],
         site_evidence=site_evidence,
         picture=picture,
         graph=picture and Markup(picture.bare_svg()),
         legend=[(Markup(swatch(it)), it.meaning) for it in (picture.legend if picture else [])],
-        cell_legend=cell_meanings(result, looks, set(map(looks.of, result.edges))),
+        cell_legend=cell_meanings(result, looks, set(edge_looks)),
+        shades=shades,
         matrix_note=note_on(result, looks, "Deeper colours"),
         networks=[network for network in networks_of(result) if network.name],
         pens=PENS,
@@ -90,7 +94,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters |= {"counted": counted, "listed": listed}
     environment.filters |= {"p_value": _p_value, "base64": _base64}
-    environment.filters |= {"median": statistics.median}
+    environment.filters |= {"median": statistics.median, "shortened": shortened}
     return environment.get_template("report.html")
 
 

@@ -5,12 +5,19 @@ from typing import Any
 
 from fedpc.base.names import listed
 from fedpc.drawing.captions import decimals, has_i2, in_units, number, signed_estimate
-from fedpc.drawing.edge_styles import Looks, shade
+from fedpc.drawing.edge_styles import Looks
 from fedpc.drawing.forest import forest_svg
 from fedpc.drawing.legend import meanings
 from fedpc.drawing.networks import networks_of
 from fedpc.queries.reasons import Reason
-from fedpc.records.edge_evidence import effects_of, level, shown_names, sole_site, strength
+from fedpc.records.edge_evidence import (
+    effects_of,
+    level,
+    shown_names,
+    sites_showing,
+    sole_site,
+    strength,
+)
 from fedpc.records.effects import Effect
 from fedpc.results.result import Edge, Result, SiteEvidence
 
@@ -40,7 +47,6 @@ def script_data(result: Result) -> dict[str, Any]:
             "symbol": edge.symbol,
             "status": edge.status,
             "pen": look.name,
-            "shade": shade(look),
             "logP": edge.log_p,
             "q": edge.q,
             "gain": edge.gain,
@@ -48,6 +54,7 @@ def script_data(result: Result) -> dict[str, Any]:
             "evidence": [evidence(site, edge) for site in edge.evidence] or None,
             "unanswered": edge.unanswered or None,
             "sole": sole_site(result, edge),
+            "shownBy": sites_showing(result, edge) or None,
             "kept": edge.kept,
             "doubt": edge.doubt,
             "effect": edge.effect and _effect(result, edge.effect, digits),
@@ -69,6 +76,7 @@ def script_data(result: Result) -> dict[str, Any]:
         "sample": "subject" if result.settings.get("combine") == "subjects" else "sample",
         "effectsBySite": any(effect.sites for effect in effects_of(result)),
         "alpha": level(result),
+        "threshold": result.settings.get("threshold"),
         "names": result.variables,
         "labels": list(shown_names(result).values()),
         "units": [result.units.get(name, "") for name in at],

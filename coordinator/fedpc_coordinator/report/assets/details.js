@@ -10,7 +10,7 @@ const WHY_KEPT = study.confidence
   ? "enough of the subsampled runs had the edge"
   : "another test or the knowledge spoke for it. This result does not record which; see its warnings";
 
-const inDoubt = (why) => paragraph([html("strong", {}, "In doubt. "), why], "notice");
+const inDoubt = (why) => paragraph([html("strong", {}, "In doubt. "), why, " The warnings say what would settle it."], "notice");
 
 function describe(a, b) {
   if (a === undefined) return describeNothing();
@@ -36,7 +36,7 @@ function describeNothing() {
   return [
     paragraph("Choose an edge to see its evidence.", "quiet"),
     !study.contrast && !scored && paragraph("Choose two variables with no edge to see what separates them.", "quiet"),
-    strongest.length && [html("h4", {}, "Strongest evidence"), html("ul", {}, strongest.map(edgeItem))],
+    strongest.length && [html("h4", {}, study.confidence ? "Most stable" : "Strongest evidence"), html("ul", {}, strongest.map(edgeItem))],
     doubted.length && [html("h4", {}, "Absent, but in doubt"), html("ul", {}, doubted)],
   ];
 }
@@ -61,14 +61,10 @@ function describeUnknown(text) {
 function describeEdge(edge) {
   const named = (letter) => labels[letter === "A" ? edge.a : edge.b];
   const meaning = study.meanings[edge.symbol]?.replace(/\b[AB]\b/g, named).concat(".");
-  const others = answering(edge).length > 1
-    ? "The others do not show it."
-    : "No other site could answer the test below, though they may show the edge in other tests.";
-  const alone = [html("strong", {}, `Rests on a single site, ${edge.sole}.`), html("br", {}), others];
   return [
     paragraph(STATUS_MEANINGS[edge.status] ?? meaning),
     edge.doubt && inDoubt(edge.doubt),
-    edge.sole && paragraph(alone, "notice"),
+    edge.sole && describeLone(edge),
     isKeptDespiteTest(edge) &&
       paragraph(`Kept although the test below would remove it, because ${edge.kept ?? WHY_KEPT}.`, "notice"),
     edge.effect && forestPlot(edge),
@@ -80,11 +76,23 @@ function describeEdge(edge) {
   ].flat();
 }
 
+function describeLone(edge) {
+  const [finding, advice] = {
+    sole: [`Only ${edge.sole} shows this edge.`,
+      "The other sites do not, even together. It may be real there alone, or the others may be too small " +
+      "to see it. Ask how that site recruited and measured, and run again without it before you generalise."],
+    unconfirmed: [`Only ${edge.sole} could answer the test below.`,
+      "No site speaks against the edge, so nothing needs mending. Report it as a finding of that site. " +
+      "To confirm it, another site needs enough rows with all of this test's variables."],
+  }[loneKind(edge)];
+  return paragraph([html("strong", {}, finding), " ", advice], `notice ${loneKind(edge)}`);
+}
+
 function whyNoEdge(a, b) {
   if (study.contrast) return "Not compared: the graph has no such edge.";
   const noEdge = study.confidence ? "No edge in the consensus of the subsampled runs" : "No edge";
   const independent = `${noEdge}: they were found independent${ON_ALL_DATA}`;
-  const separation = findPair(study.separations, a, b);
+  const separation = separationByPair.get(pairKey(a, b));
   if (separation) {
     const [, , logP, ...given] = separation;
     const condition = given.length ? `given ${namesOf(given)}` : "outright";

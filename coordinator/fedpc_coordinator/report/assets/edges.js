@@ -1,30 +1,23 @@
 // The table of edges, and DCI's pairs that were never measured together.
 
 const MAX_ROWS = 300;
-const MAX_UNTESTED_ROWS = 2000;
+// Pairs that are untested or absent can run to half a million.
+const MAX_BLANK_ROWS = 2000;
 const MAX_SITE_SQUARES = 30;
-const STATUS_ORDER = ["present", "possible", "undecided", "untested", "absent"];
 
-// Pairs that some subsampled runs joined, but too few.
-const nearMisses = [...confidenceByPair]
-  .filter(([key]) => !edgeByPair.has(key))
-  .map(([, entry]) => entry)
-  .sort((x, y) => y[2] - x[2])
-  .map(([a, b]) => ({ a, b, symbol: "·", status: "absent" }));
-
-const rankedEdges = [...study.edges, ...nearMisses].sort(
-  (x, y) =>
-    STATUS_ORDER.indexOf(x.status) - STATUS_ORDER.indexOf(y.status) ||
-    strength(valueOf(y) ?? 0) - strength(valueOf(x) ?? 0));
-
-const noteOn = (edge) =>
-  [edge.doubt && "in doubt", edge.sole && `rests on ${edge.sole}`, isKeptDespiteTest(edge) && "kept despite this test"]
-    .filter(Boolean)
-    .join("; ");
+function noteOn(edge) {
+  const [, , , ...given] = (edge.status === "absent" && separationByPair.get(pairKey(edge.a, edge.b))) || [];
+  return [
+    edge.doubt && "in doubt",
+    edge.sole && `only ${edge.sole} ${loneKind(edge) === "sole" ? "shows it" : "could answer"}`,
+    isKeptDespiteTest(edge) && "kept despite this test",
+    given.length && `independent given ${namesOf(given)}`,
+  ].filter(Boolean).join("; ");
+}
 
 function siteSquares(edge) {
   const sites = edge.evidence ?? [];
-  if (sites.length > MAX_SITE_SQUARES) return `${sites.filter(showsEdge).length} of ${sites.length}`;
+  if (sites.length > MAX_SITE_SQUARES) return `${edge.shownBy?.length ?? 0} of ${sites.length}`;
   return sites.length > 0 && sites.map((site) =>
     html("i", { class: siteClass(edge, site), title: `${site[0]}: ${written(site[1]) || site[3]}` }));
 }
@@ -36,63 +29,67 @@ const estimateOf = ({ effect, pen }) =>
 const scales = [...new Set(study.edges.flatMap(({ effect }) => effect?.scale ?? []))];
 const hasUnits = scales.length > 1 || ["slope", "log odds"].includes(scales[0]);
 
-// A column is left out if it is empty for every edge.
+const qOf = ({ effect, q = effect?.q }) => q;
+
+// A column is its heading, class and content. To sort by it, it has a key and a first direction.
 const COLUMNS = [
-  ["Pair", "pair", (edge) => pairLink(edge.a, edge.b, edgeName(edge))],
-  ["Status", "", (edge) => rankedEdges.at(-1).status !== "present" && edge.status],
-  [hasUnits ? "Estimate" : scales[0], "number caption", estimateOf],
+  ["Pair", "pair", (edge) => pairLink(edge.a, edge.b, edgeName(edge)), edgeName, 1],
+  ["Status", "", (edge) => edge.status !== "present" && edge.status],
+  [hasUnits ? "Estimate" : scales[0], "number caption", estimateOf, ({ effect }) => effect?.estimate, -1],
   ["95% interval", "number", ({ effect }) => effect?.interval],
   ["Measured as", "quiet", ({ effect }) => hasUnits && effect?.units],
-  ["I²", "number", ({ effect }) => shareOf(effect?.i2)],
-  ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence)],
-  [scored ? "Gain" : study.contrast ? "p" : "Largest p", "number", (edge) => written(valueOf(edge))],
-  ["q", "number", ({ effect, q = effect?.q }) => typeof q === "number" && (q ? pValue(Math.log(q)) : "0")],
-  ["Confidence", "number", ({ a, b }) => study.confidence && percent(confidenceByPair.get(pairKey(a, b))?.[2] ?? 0)],
-  ["Sites", "squares", siteSquares],
+  ["I²", "number", ({ effect }) => shareOf(effect?.i2), ({ effect }) => effect?.i2, -1],
+  ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence), ({ effect }) => effect?.prevalence, -1],
+  [scored ? "Gain" : study.contrast ? "p" : "Largest p", "number", (edge) => written(valueOf(edge)), valueOf, scored ? -1 : 1],
+  ["q", "number", (edge) => typeof qOf(edge) === "number" && (qOf(edge) ? pValue(Math.log(qOf(edge))) : "0"), qOf, 1],
+  ["Share of runs", "number", (edge) => shareOf(shareOfRuns(edge)), shareOfRuns, -1],
+  ["Sites", "squares", siteSquares, (edge) => edge.shownBy?.length ?? 0, -1],
   ["Note", "quiet", noteOn],
-].filter(([, , content]) => rankedEdges.some(content));
+];
 
-/** Return the edges that a filter's text means, and what they have in common. */
-function matching(text) {
-  const key = matchKey(text);
-  if (!key) return [rankedEdges, rankedEdges.length ? `${counted(rankedEdges.length, "pair")}, by strength of evidence.` : "There are none."];
-  const variable = variableCalled(text);
-  const site = study.sites.find((name) => name === text) ?? study.sites.find((name) => matchKey(name) === key);
-  const rules = [
-    variable !== undefined && [`of ${labels[variable]}`, ({ a, b }) => a === variable || b === variable],
-    site && [`that ${site} shows by itself`, (edge) => edge.evidence?.some((it) => it[0] === site && (showsEdge(it) || site === edge.sole))],
-    STATUS_ORDER.includes(key) && [`that are ${key}`, (edge) => edge.status === key],
-    ["positive", "negative"].includes(key) && [`that are ${key}`, (edge) => edge.pen === key],
-    key === "in doubt" && ["that are in doubt", (edge) => edge.doubt],
-    key === "single site" && ["that rest on a single site", (edge) => edge.sole],
-  ].filter(Boolean);
-  if (!rules.length) {
-    const near = new Set(variablesContaining(text));
-    if (!near.size) return [[], `No variable, site or status is called “${text.trim()}”.`];
-    rules.push([`of the variables whose names contain “${text.trim()}”`, ({ a, b }) => near.has(a) || near.has(b)]);
-  }
-  const edges = rankedEdges.filter((edge) => rules.some(([, holds]) => holds(edge)));
-  const share = `${edges.length.toLocaleString("en")} of ${counted(rankedEdges.length, "pair")}`;
-  return [edges, `Filtered to ${share}: those ${rules.map(([words]) => words).join(", or ")}.`];
+/** `sort` is a column's heading, after a minus sign for the reverse of its first direction. */
+function sorting(sort) {
+  const [heading, , , key, first] = COLUMNS.find(([name, , , key]) => key && name === sort.replace(/^-/, "")) ?? [];
+  const direction = sort.startsWith("-") ? -first : first;
+  const isBlank = (edge) => (key(edge) ?? null) === null;
+  const order = new Intl.Collator("en", { numeric: true }).compare;
+  const compare = (x, y) => (typeof x === "string" ? order(x, y) : x - y);
+  const sorted = (edges) => [...edges].sort((x, y) => isBlank(x) - isBlank(y) || direction * compare(key(x), key(y)));
+  return { heading, direction, sorted: key ? sorted : (edges) => edges };
 }
 
-function drawEdgeTable(filter, isWhole) {
-  const [edges, explanation] = matching(filter);
-  const tested = edges.filter((edge) => edge.status !== "untested");
-  const unlisted = edges.length - tested.length > MAX_UNTESTED_ROWS ? edges.length - tested.length : 0;
-  const listed = unlisted ? tested : edges;
+function drawEdgeTable({ filter, sort }, isWhole) {
+  const [[edges, explanation], { heading, direction, sorted }] = [matching(filter), sorting(sort)];
+  let blanks = 0;
+  const listed = sorted(edges).filter((edge) => !["untested", "absent"].includes(edge.status) || blanks++ < MAX_BLANK_ROWS);
   const shown = isWhole ? listed : listed.slice(0, MAX_ROWS);
-  const row = (edge) => html("tr", {}, COLUMNS.map(([, kind, content]) => html("td", { class: kind }, content(edge))));
-  $("#edges table").replaceChildren(
-    html("thead", {}, html("tr", {}, COLUMNS.map(([name, kind]) => html("th", { class: kind }, name)))),
-    html("tbody", {}, shown.map(row)));
+  const columns = COLUMNS.filter(([, , content]) => listed.some(content));
+  const head = ([name, kind, , key]) =>
+    html("th", { class: kind, "aria-sort": name === heading ? (direction > 0 ? "ascending" : "descending") : "none" },
+      key ? html("button", { "data-sort": sort === name ? `-${name}` : name }, name) : name);
+  const rows = shown.map((edge) => html("tr", {}, columns.map(([, kind, content]) => html("td", { class: kind }, content(edge)))));
+  const firstBelow = shown.findIndex((edge) => shareOfRuns(edge) < study.threshold);
+  if (firstBelow > 0 && ["", "Share of runs"].includes(sort)) {
+    const words = `Below here, fewer than ${percent(study.threshold)} of the runs had an edge.`;
+    rows.splice(firstBelow, 0, html("tr", { class: "cut-off" }, html("td", { colspan: columns.length }, words)));
+  }
+  const focused = $$("#edges [data-sort]").indexOf(document.activeElement);
+  $("#edges table").replaceChildren(html("thead", {}, html("tr", {}, columns.map(head))), html("tbody", {}, rows));
+  $$("#edges [data-sort]")[focused]?.focus();
   $("#edges-shown").textContent = [
     explanation,
+    !heading && edges.length > 1 && `The ${study.confidence ? "most stable" : "best supported"} come first.`,
     shown.length < listed.length && `These are the first ${MAX_ROWS}.`,
-    unlisted && `${counted(unlisted, "untested pair")} are too many to list: filter by a variable.`,
+    listed.length < edges.length && `${counted(edges.length - listed.length, "pair")} with no edge are too many to list.`,
   ].filter(Boolean).join(" ");
+  for (const button of $$("#filters button")) button.setAttribute("aria-pressed", button.dataset.filter === filter);
   $("#all-edges").hidden = shown.length === listed.length;
-  $("#squares-hint").hidden = !COLUMNS.some(([, kind]) => kind === "squares");
+  $("#squares-hint").hidden = !columns.some(([, kind]) => kind === "squares");
+}
+
+function drawFilters() {
+  filled($("#filters"), {}, filtersOnOffer().map(([name, count]) =>
+    html("button", { "data-filter": name }, isolated(name), ` (${count.toLocaleString("en")})`)));
 }
 
 function drawNeverTogether() {

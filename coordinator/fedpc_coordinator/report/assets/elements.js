@@ -25,4 +25,4 @@ const endsOf = ({ dataset }) => [dataset.a, dataset.b].filter(Boolean).map(Numbe
 
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const percent = (share) => `${Math.round(100 * share)}%`;
+const percent = (share) => `${Math.min(Math.round(100 * share), share < 1 ? 99 : Infinity)}%`;

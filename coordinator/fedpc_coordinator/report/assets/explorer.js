@@ -10,22 +10,23 @@ const paper = matchMedia("print");
 
 let state = {};
 let cameFrom = null;
+let typingIn = null;
 
 const chosenIn = ({ a, b }) => [...new Set([a, b].map(variableCalled))].filter((at) => at !== undefined);
 const unknownIn = ({ a, b }) => [a, b].filter((text) => text.trim() && variableCalled(text) === undefined);
 
 function stateInAddress() {
-  const { a = "", b = "", filter = "", view } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  return { a, b, filter, view: Object.hasOwn(views, view) ? view : firstView };
+  const { a = "", b = "", filter = "", sort = "", view } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  return { a, b, filter, sort, view: Object.hasOwn(views, view) ? view : firstView };
 }
 
-/** Change the state. Only a step is worth going Back to; a half-typed name is not. */
-function go(changes, { isStep = true } = {}) {
+/** Change the state, as one step to go Back from. All that is typed into a `box` is one step. */
+function go(changes, box = null) {
   const next = { ...state, ...changes };
+  if (Object.keys(next).every((key) => next[key] === state[key])) return;
   const worthSaying = Object.entries(next).filter(([key, value]) => value && (key !== "view" || value !== firstView));
-  const hash = `#${new URLSearchParams(worthSaying)}`;
-  const isNew = Object.keys(next).some((key) => next[key] !== state[key]);
-  history[isStep && isNew && !unknownIn(state).length ? "pushState" : "replaceState"](null, "", hash);
+  history[box && box === typingIn ? "replaceState" : "pushState"](null, "", `#${new URLSearchParams(worthSaying)}`);
+  typingIn = box;
   render(next);
 }
 
@@ -43,7 +44,7 @@ function render(next) {
     for (const button of $$("[data-view]")) button.setAttribute("aria-pressed", button.dataset.view === state.view);
     views[state.view].reset();
   }
-  if (state.filter !== before.filter) drawEdgeTable(state.filter, paper.matches);
+  if (state.filter !== before.filter || state.sort !== before.sort) drawEdgeTable(state, paper.matches);
   if (["a", "b", "view"].every((key) => state[key] === before[key])) return;
   const [chosen, unknown] = [chosenIn(state), unknownIn(state)];
   for (const box of [boxes.a, boxes.b]) box.setAttribute("aria-invalid", unknown.includes(box.value));
@@ -64,13 +65,20 @@ function choosePart(part) {
 }
 
 function jumpTo(section) {
+  history.pushState(null, "", location.href);
   filled(section, { tabindex: -1 }, []).focus({ preventScroll: true });
   section.scrollIntoView();
 }
 
 function showAllEdges() {
-  drawEdgeTable(state.filter, true);
+  drawEdgeTable(state, true);
   $$("#edges .link")[MAX_ROWS].focus();
+}
+
+async function copyMethods(button) {
+  getSelection().selectAllChildren($("#methods p"));
+  button.textContent = await navigator.clipboard?.writeText($("#methods p").textContent).then(() => "Copied", () => null)
+    ?? "Selected: copy it with the keyboard";
 }
 
 const CLICKS = {
@@ -79,6 +87,9 @@ const CLICKS = {
   "[data-view]": ({ dataset }) => go({ view: dataset.view }),
   "[data-zoom]": ({ dataset }) => views[state.view].zoom({ in: ZOOM_STEP, out: 1 / ZOOM_STEP, fit: 0 }[dataset.zoom]),
   "[data-save]": (button) => saveFigure(button, state.view),
+  "[data-filter]": ({ dataset }) => go({ filter: dataset.filter === state.filter ? "" : dataset.filter }),
+  "[data-sort]": ({ dataset }) => go({ sort: dataset.sort }),
+  "#copy": copyMethods,
   "#all-edges": showAllEdges,
   "a[href^='#']": (link) => jumpTo($(link.hash)),
 };
@@ -95,11 +106,20 @@ $("#explorer").addEventListener("keydown", ({ key, target }) => {
   else choose();
 });
 for (const [key, box] of Object.entries(boxes)) {
-  box.addEventListener("input", () => go({ [key]: box.value }, { isStep: key !== "filter" }));
+  box.addEventListener("input", () => go({ [key]: box.value }, box));
+  box.addEventListener("blur", () => (typingIn = null));
 }
-addEventListener("popstate", () => render(stateInAddress()));
-addEventListener("beforeprint", () => drawEdgeTable(state.filter, true));
-paper.addEventListener("change", () => paper.matches && drawEdgeTable(state.filter, true));
+addEventListener("popstate", () => {
+  typingIn = null;
+  render(stateInAddress());
+});
+
+function prepareForPaper() {
+  drawEdgeTable(state, true);
+  $("#printed-matrix").replaceChildren(state.view === "matrix" ? parsed(study.figures.matrix) : "");
+}
+addEventListener("beforeprint", prepareForPaper);
+paper.addEventListener("change", () => paper.matches && prepareForPaper());
 
 let width = innerWidth;
 addEventListener("resize", () => {
@@ -111,6 +131,7 @@ addEventListener("resize", () => {
 });
 
 filled($("#names"), {}, labels.map((value) => html("option", { value })));
+drawFilters();
 render(stateInAddress());
 drawForestPlots(rankedEdges);
 drawNeverTogether();

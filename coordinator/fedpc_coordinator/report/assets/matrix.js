@@ -1,12 +1,12 @@
-// The variable-by-variable matrix. Only the part in view is drawn, so labels stay put and legible.
+// The matrix. Its cells arrive drawn, and labels are put beside those in view, so they stay legible.
 
 const FONT = 11;
 const LABELLED_CELL = 13;
 const LARGEST_CELL = 32;
-const PRINTED_WIDTH = 680;
 
 const order = study.networks.flatMap((network) => network.members);
 const placeOf = new Map(order.map((variable, place) => [variable, place]));
+const CELLS = parsed(study.figures.matrix).querySelector(".cells");
 const STRIPE = study.networks.length > 1 ? 8 : 0;
 
 const sideOf = (cell, margin) => Math.floor(margin + order.length * cell + 1);
@@ -66,11 +66,6 @@ function matrixView(box, onChoose) {
     event.preventDefault();
   });
 
-  const side = PRINTED_WIDTH - marginFor(PRINTED_WIDTH);
-  const printedCell = Math.min(side / order.length, LARGEST_CELL);
-  const whole = { left: 0, top: 0, width: printedCell * order.length, height: printedCell * order.length };
-  $("#printed-matrix").append(matrixPicture(whole, printedCell, marginFor(PRINTED_WIDTH), []));
-
   return {
     zoom,
     show: (chosen) => point(...chosen.map((variable) => placeOf.get(variable))),
@@ -81,8 +76,13 @@ function matrixView(box, onChoose) {
 /** Draw the part of the matrix that is `shown`, in pixels, with its labels in the margin. */
 function matrixPicture(shown, cell, margin, cursor) {
   const { left, top, width, height } = shown;
-  const inside = svg("svg", { width, height, viewBox: `${left} ${top} ${width} ${height}` },
-    gridLines(cell), cursorBands(cursor, cell), cells(shown, cell));
+  const { length } = order;
+  CELLS.style.setProperty("--pixel", 1 / cell);
+  CELLS.classList.toggle("ruled", cell >= LABELLED_CELL);
+  const viewBox = [left, top, width, height].map((pixels) => pixels / cell).join(" ");
+  const inside = svg("svg", { width, height, viewBox }, CELLS,
+    cursor[0] >= 0 && svg("rect", { class: "cursor", y: cursor[0], width: length, height: 1 }),
+    cursor[1] >= 0 && svg("rect", { class: "cursor", x: cursor[1], width: 1, height: length }));
   return svg("svg",
     { width: width + margin, height: height + margin, viewBox: `${-margin} ${-margin} ${width + margin} ${height + margin}`, "font-size": FONT },
     svg("rect", { class: "frame", width, height }),
@@ -95,7 +95,7 @@ function matrixPicture(shown, cell, margin, cursor) {
 function axis(start, length, cell, margin, side) {
   const most = Math.floor((margin - STRIPE - 5) / (0.56 * FONT));
   const label = (text, y) => y > 0 && y < length &&
-    svg("text", { x: side * (STRIPE + 4), y, dy: "0.35em" }, shortened(text, most));
+    svg("text", { x: side * (STRIPE + 4), y, dy: "0.35em" }, shortened(text, most), text.length > most && svg("title", {}, text));
   let written = -Infinity;
   const networks = STRIPE && study.networks.map(({ name, colour, members }) => {
     const [from, to] = [0, members.length].map((at) => clamp((placeOf.get(members[0]) + at) * cell - start, 0, length));
@@ -113,37 +113,3 @@ function axis(start, length, cell, margin, side) {
 /** Cut the middle out of a long name, since names tend to differ at their ends. */
 const shortened = (name, most) =>
   name.length > most ? `${name.slice(0, Math.floor(most / 2))}…${name.slice(1 - Math.ceil(most / 2))}` : name;
-
-function gridLines(cell) {
-  const side = order.length * cell;
-  const lines = (places) => places.map((at) => `M0 ${at * cell}H${side}M${at * cell} 0V${side}`).join("");
-  return [
-    svg("path", { class: "grid", d: `M0 0L${side} ${side}${lines(cell < LABELLED_CELL ? [] : [...order.keys()])}` }),
-    svg("path", { class: "borders", d: lines(study.networks.map(({ members }) => placeOf.get(members[0]))) }),
-  ];
-}
-
-/** Tint the cursor's row and column. */
-function cursorBands([row, column], cell) {
-  const side = order.length * cell;
-  return [
-    row >= 0 && svg("rect", { class: "cursor", y: row * cell, width: side, height: cell }),
-    column >= 0 && svg("rect", { class: "cursor", x: column * cell, width: cell, height: side }),
-  ];
-}
-
-/** Draw one path for each colour: there may be too many cells for an element each. */
-function cells({ left, top, width, height }, cell) {
-  const size = Math.max(cell - (cell < LABELLED_CELL ? 0 : 1), 2).toFixed(1);
-  const paths = new Map();
-  for (const { a, b, status, shade = "var(--untested)" } of study.edges) {
-    // Oversized cells of untested pairs would bury the edges.
-    if (status === "untested" && cell < 2) continue;
-    const ends = [a, b].map((variable) => (placeOf.get(variable) + 0.5) * cell - size / 2);
-    for (const [x, y] of [ends, [ends[1], ends[0]]]) {
-      if (x < left - cell || x > left + width || y < top - cell || y > top + height) continue;
-      paths.set(shade, `${paths.get(shade) ?? ""}M${x.toFixed(1)} ${y.toFixed(1)}h${size}v${size}h${-size}z`);
-    }
-  }
-  return [...paths].map(([shade, d]) => svg("path", { style: `fill: ${shade}`, d }));
-}

@@ -7,7 +7,9 @@ study.untested.forEach((partners, a) =>
 
 const pairKey = (a, b) => Math.min(a, b) * labels.length + Math.max(a, b);
 const edgeByPair = new Map(study.edges.map((edge) => [pairKey(edge.a, edge.b), edge]));
-const confidenceByPair = new Map((study.confidence ?? []).map((it) => [pairKey(...it), it]));
+const byPair = (list) => new Map(list.map((it) => [pairKey(it[0], it[1]), it]));
+const confidenceByPair = byPair(study.confidence ?? []);
+const separationByPair = byPair(study.separations);
 
 /** Find a pair in a list whose entries start with their two variables. */
 const findPair = (list, a, b) => list.find((it) => pairKey(it[0], it[1]) === pairKey(a, b));
@@ -66,12 +68,11 @@ const answering = (edge) => (edge.evidence ?? []).filter(([, value]) => value !=
 const isKeptDespiteTest = (edge) =>
   Boolean(edge.kept) ||
   (!scored && !study.contrast && edge.status === "present" && edge.logP > Math.log(study.alpha));
-const showsEdge = ([, value]) => value !== null && strength(value) >= THRESHOLD;
+const loneKind = (edge) => edge.sole && (answering(edge).length > 1 ? "sole" : "unconfirmed");
 
 /** The class that colours a site's answer. */
-function siteClass(edge, site) {
-  const [name, value] = site;
+function siteClass(edge, [name, value]) {
   if (value === null) return "silent";
-  if (name === edge.sole) return "sole";
-  return showsEdge(site) ? "present" : "weak";
+  if (name === edge.sole) return loneKind(edge);
+  return edge.shownBy?.includes(name) ? "present" : "weak";
 }
