@@ -150,5 +150,6 @@ def test_an_upgrade_changes_the_masks(masked, tables, monkeypatch):
         masked.serve_all(tables)
         masked.serve("site1", tables["site1"], tamper=lambda it, _: shares.append(it) or it)
         masked.run(lambda sites: sites.test("X1", "X2"))
-    first, again, upgraded = (np.frombuffer(it.digits, np.uint8) for it in shares)
+    firsts = (it for it in shares if it.number == 1)
+    first, again, upgraded = (np.frombuffer(it.digits, np.uint8) for it in firsts)
     assert (first == again).all() and (first == upgraded).mean() < 0.2
