@@ -3,7 +3,7 @@
 import math
 
 from fedpc.records.edge_evidence import spread
-from fedpc.records.effects import RATIOS, Effect, Interval
+from fedpc.records.effects import RATIOS, Effect
 from fedpc.records.record import Record
 
 # Beyond these, an exponent is easier to read.
@@ -19,17 +19,34 @@ def decimals(effect: Effect) -> int:
     return _for_two_digits(min(filter(None, widths), default=effect.estimate or 1))
 
 
-def number(value: float | None, digits: int) -> str:
+def number(value: float | None, digits: int | None) -> str:
     """Write so many decimals, or one significant digit where those would all be 0."""
     if value is None:
         return "?"
-    if value and not round(value, digits):
+    if digits is None:
+        text = f"{value + 0.0:,g}"
+    elif value and not round(value, digits):
         text = f"{value:.1g}"
     elif digits > _MOST_DECIMALS:
         text = f"{value:.3g}"
     else:
         text = f"{value + 0.0:,.{digits}f}"
     return text.replace("-", "\N{MINUS SIGN}")
+
+
+def is_ratio(effect: Effect) -> bool:
+    """Tell whether a paper would give the exponential of the estimate."""
+    shown = [effect.low, effect.high, *(site.estimate or 0 for site in effect.sites)]
+    return effect.scale in RATIOS and max(map(abs, shown)) < _LARGEST_LOG_ODDS
+
+
+def ratio(log: float | None, digits: int) -> str:
+    """Write a ratio to the precision that its logarithm has with so many decimals."""
+    if log is None:
+        return "?"
+    if abs(log) > _LARGEST_LOG_ODDS:
+        return "∞" if log > 0 else "0"
+    return number(math.exp(log), max(max(digits, 2) - int(log / math.log(10)), 0))
 
 
 def signed_estimate(effect: Effect, digits: int | None = None) -> str:
@@ -39,7 +56,7 @@ def signed_estimate(effect: Effect, digits: int | None = None) -> str:
     return "+" * (effect.estimate > 0) + number(effect.estimate, digits)
 
 
-def in_units(result: Record, effect: Effect) -> str:
+def in_units(result: Record, effect: Effect, *, as_ratio: bool = False) -> str:
     """Name an effect's scale, with the variables' labels and units where they are known."""
     x, y = (_with_unit(result, name) for name in (effect.x, effect.y))
     is_category = any(site.variables.get(effect.x) == "discrete" for site in result.sites)
@@ -48,6 +65,8 @@ def in_units(result: Record, effect: Effect) -> str:
         per = f"for {x}, {effect.level}"
     elif result.settings.get("effects") == "standardised":
         per = f"per standard deviation of {x}"
+    if as_ratio:
+        return f"{RATIOS[effect.scale].capitalize()} of {y} {per}"
     return {
         "slope": f"{y} {per}",
         "log odds": f"Log odds of {y} {per}",
@@ -67,8 +86,8 @@ def has_i2(result: Record, effect: Effect) -> bool:
 
 
 def remarks(result: Record, effect: Effect) -> str:
-    """Give the spread, after the odds or hazard ratio that a paper would report."""
-    parts = [_ratios(effect), spread(effect, with_i2=has_i2(result, effect))]
+    """Give the spread, and the checks that failed."""
+    parts = [spread(effect, with_i2=has_i2(result, effect))]
     if effect.differs:
         parts.append(f"the sites differ (q = {effect.heterogeneity_q:.2g})")
     if effect.changes:
@@ -78,20 +97,6 @@ def remarks(result: Record, effect: Effect) -> str:
 
 def _for_two_digits(value: float) -> int:
     return max(1 - math.floor(math.log10(abs(value))), 0)
-
-
-def _ratios(effect: Effect) -> str:
-    def written(of: Effect | Interval) -> str:
-        return "{:g} ({:g} to {:g})".format(
-            *(float(f"{math.exp(it):.3g}") for it in (of.estimate, of.low, of.high))
-        )
-
-    if effect.scale not in RATIOS or max(-effect.low, effect.high) > _LARGEST_LOG_ODDS:
-        return ""
-    name = RATIOS[effect.scale].capitalize()
-    if effect.common and effect.heterogeneity_q is not None:
-        return f"{name}: common {written(effect.common)}, mean {written(effect)}"
-    return f"{name} {written(effect)}"
 
 
 def _with_unit(result: Record, name: str) -> str:

@@ -88,7 +88,7 @@ class Coding(NamedTuple):
         if self.entry and self.labelled:
             return "is {1!r} against {0!r}".format(*sorted(self.entry.levels, key=natural_key))
         if self.labelled:
-            return "is the later label in the alphabet against the earlier"
+            return "is coded 0 and 1 in alphabetical order, as no = 0 and yes = 1"
         return "counts in steps of its codes" if self.stepped else None
 
 

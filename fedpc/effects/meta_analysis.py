@@ -144,11 +144,13 @@ def _by_site(question: EffectSize, first: Replies, second: Replies) -> list[list
         own, weights = _intervals(sums, margin_within(sums)), last.values["weight"].tolist()
         columns.append(
             [
-                SiteEffect(name, it.estimate, it.low, it.high, weight / total, int(samples))
+                SiteEffect(
+                    name, it.estimate, it.low, it.high, weight / total, int(samples), rows=int(rows)
+                )
                 if weight
                 else SiteEffect(name, reason=Reason(reason or Reason.WRONG_KIND).explanation)
-                for it, weight, total, samples, reason in zip(
-                    own, weights, totals, last.samples, last.reason, strict=True
+                for it, weight, total, samples, rows, reason in zip(
+                    own, weights, totals, last.samples, last.rows, last.reason, strict=True
                 )
             ]
         )

@@ -190,13 +190,13 @@ class Code(Enum):
         INCOMPLETE,
     )
     REFUSED = (
-        "{Sites} did not fully answer {tests:test}, because {reason}.",
+        "Some queries were not fully answered, because {reason}: {cases:8}.",
         "A test then rests on the other samples, if any. The data holders decide what a site "
         "answers.",
         INCOMPLETE,
     )
     COLLINEAR = (
-        "{Sites} abstained from {tests:test} in which some columns determine another, mostly "
+        "{Sites} abstained from tests in which some columns determine another, mostly "
         "involving {variables:8}.",
         "If one is a copy or is derived from the others, --exclude it.",
     )
@@ -301,8 +301,8 @@ class Code(Enum):
         NONE_NEEDED,
     )
     ONE_STAGE = (
-        "The samples have too few events for estimates of their own, so one ratio was fitted to "
-        "all, and is no mean of theirs: {pairs:8}.",
+        "Events are too few to average the sites' own estimates, which are rough, so one model was "
+        "fitted to all rows: {pairs:8}.",
         NONE_NEEDED,
     )
     ONE_SITE = (

@@ -26,7 +26,7 @@ class SiteEffect(Struct):
     """One site's own estimate and 95% interval, or its `reason` for having none.
 
     `weight` is the site's share of the pooled estimate, from 0 to 1. A site stands `apart` if the
-    sites differ, and most agree once it and its like are left out.
+    sites differ, and most agree once it and its like are left out. `rows` is rounded down.
     """
 
     name: str
@@ -37,6 +37,7 @@ class SiteEffect(Struct):
     samples: int = 0
     reason: str | None = None
     apart: bool = False
+    rows: int = 0
 
 
 class Effect(Struct, kw_only=True):

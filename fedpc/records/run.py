@@ -6,7 +6,10 @@ from fedpc.records.edges import Edge, SiteEvidence
 
 
 class SiteSummary(Struct):
-    """What a site said of itself (`variables` maps names to kinds), and its traffic in a run."""
+    """What a site said of itself (`variables` maps names to kinds), and its traffic in a run.
+
+    `rows` is rounded down. Only a local run with no policy knows the `exact_rows`.
+    """
 
     name: str
     samples: int
@@ -15,6 +18,7 @@ class SiteSummary(Struct):
     queries: int = 0
     bytes_sent: int = 0
     abstentions: dict[str, int] = {}
+    exact_rows: int | None = None
 
 
 class Stats(Struct):

@@ -94,6 +94,8 @@ class SitePlan:
         if self.secret:
             keyed = fingerprint(self.secret, description, samples, policy)
             description = structs.replace(description, fingerprint=keyed)
+        elif self.policy is None:
+            description = structs.replace(description, exact_rows=sum(it.rows for it in samples))
         site = Site(description, samples, policy, threads=self.threads, secret=self.secret)
         if description.variables:
             site.prepare(self.test)

@@ -180,7 +180,7 @@ def test_few_events_get_the_regression_of_all_rows(odds_ratio, step):
     assert step * effect.estimate == pytest.approx(together.params["x"], abs=1e-3)
     assert effect.low < np.log(odds_ratio) / step < effect.high
     assert 1.95 < step * (effect.high - effect.estimate) / together.bse["x"] < 2.5
-    assert effect.one_stage and "too few events" in " ".join(result.warnings)
+    assert effect.one_stage and "too few to average" in " ".join(result.warnings)
 
 
 def test_few_events_and_none_among_the_exposed_get_no_number():

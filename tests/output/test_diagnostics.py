@@ -6,10 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from fedpc import Result
+from fedpc import Result, pc
 from fedpc.records.codes import Code
 from fedpc.records.diagnostics import GENERAL, merged
+from fedpc.simulate import random_dag, simulate_sites
+from fedpc_coordinator import Federation
 from fedpc_sites.boundary.notes import TOPICS
+from fedpc_sites.boundary.policy import Policy
 from tests.support import chain, learn, run
 
 ROOT = Path(__file__).parents[2]
@@ -79,6 +82,18 @@ def test_stored_sentences_become_diagnostics(tmp_path):
     result = Result.load(tmp_path)
     assert [(it.code, str(it)) for it in result.diagnostics] == [(GENERAL, "A."), (GENERAL, "B.")]
     assert result.warnings == ["A.", "B."]
+
+
+def test_warnings_and_methods_count_what_the_table_of_sites_does():
+    tables = simulate_sites(random_dag(4, 2, seed=1), sites=2, rows=301, seed=1)
+    with Federation.open(tables, runtime="inprocess") as sites:
+        assert "2 sites (602 rows)" in pc(sites).export("methods")
+    with Federation.open(tables, runtime="inprocess", policy=Policy(max_depth=0)) as sites:
+        result = pc(sites)
+    assert "at least 512 rows" in result.export("methods")
+    (refused,) = (it.message for it in result.diagnostics if it.code == "refused")
+    for site in result.sites:
+        assert f"{sum(site.abstentions.values())} at {site.name!r}" in refused
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import re
 from itertools import combinations, pairwise, product
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from fedpc import InputError, Oracle, pc
@@ -143,6 +144,27 @@ def test_a_forest_plots_numbers_keep_a_digit_and_its_ticks_stay_apart(size):
     assert len(ticks) > 1
     for left, right in pairwise(ticks):
         assert float(right.get("x")) - float(left.get("x")) > 3.2 * len(left.text + right.text)
+
+
+@pytest.mark.parametrize("size", [0.05, 0.7, 2.2])
+def test_odds_are_drawn_as_ratios_on_a_log_axis_with_the_rows_behind_them(size):
+    found = effect("a", "b", size, size / 4, "log odds")
+    found.sites[0].rows, found.sites[1].rows = 96, 1024
+    plot = figure(graph(edge("a --> b", effect=found)), figure="forest")
+    assert {"Odds ratio (95% CI)", "≥96", "≥1,120", "70%"} <= set(lines(plot))
+    ticks = plot.findall(".//{*}text[@text-anchor='middle']")
+    at = np.polyfit(
+        [np.log(float(it.text)) for it in ticks], [float(it.get("x")) for it in ticks], 1
+    )
+    north = plot.find(".//{*}rect[@class='square']")
+    centre = float(north.get("x")) + float(north.get("width")) / 2
+    assert centre == pytest.approx(np.polyval(at, 0.75 * size), abs=0.1)
+
+
+def test_a_one_stage_estimate_is_not_drawn_as_a_weighted_mean():
+    found = effect("a", "b", 0.7, 0.2, "log odds", one_stage=True)
+    written = " ".join(lines(figure(graph(edge("a --> b", effect=found)), figure="forest")))
+    assert "Weight" not in written and "were not averaged" in written
 
 
 def test_a_number_is_not_written_where_lines_cross():

@@ -286,7 +286,7 @@ def test_exports_show_sign_and_size():
 @pytest.mark.parametrize(
     ("make", "said", "unsaid"),
     [
-        (study, ["3 sites (at least 1,500 rows)", "Fisher's method", "level of 0.05"], "Hartung"),
+        (study, ["3 sites (at least 1,500 rows", "Fisher's method", "level of 0.05"], "Hartung"),
         (signed_study, ["common effect", "level of 0.01", "3 tiers", "Hartung-Knapp"], "masked"),
         (scored_study, ["greedy equivalence search", "gains in likelihood"], "p-values"),
         (overlapping_study, ["DCI", "incomplete"], "no hidden"),

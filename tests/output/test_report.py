@@ -111,7 +111,7 @@ def test_choosing_a_missing_edge_shows_why(show):
 def test_coverage_disclosure_and_settings_are_shown(show):
     page = show(study())
     assert "south 4 of 4" in words(page, "#coverage")
-    assert "south 1 500 321 4.5 kB" in words(page, "#disclosure")
+    assert "south 1 ≥500 321 4.5 kB" in words(page, "#disclosure")
     assert "combine fisher" in words(page, "#settings")
 
 
@@ -220,7 +220,7 @@ def test_an_effect_has_a_forest_plot_with_its_units(show):
     click_edge(page, 3, 0)
     assert "north 10.5 (2.7 to 18.3) 70% south 14.5 (6.7 to 22.3) 30% east no est" in words(page)
     assert "Birth weight (g) per unit of age (year) I² 12%" in words(page)
-    assert "Odds ratio 1.11 (0.747 to 1.64)" in words(page, "#forests")
+    assert "All sites 1.11 (0.75 to 1.64)" in words(page, "#forests")
     north, south, pooled = (
         (box := mark.bounding_box())["x"] + box["width"] / 2
         for mark in page.locator("#details :is(.square, .diamond)").all()

@@ -322,7 +322,7 @@ class Federation:
             record.settings["masked"] = True
         for name, tally in tallies.items():
             site, kinds = runtime.descriptions[name], self._roster.kinds_at(name)
-            traffic = tally.queries, tally.bytes_sent, tally.abstentions()
+            traffic = tally.queries, tally.bytes_sent, tally.abstentions(), site.exact_rows
             record.sites.append(SiteSummary(name, site.samples, site.rows, kinds, *traffic))
         self._start_counting()
         return record

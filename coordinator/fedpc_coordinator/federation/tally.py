@@ -1,6 +1,5 @@
 """What one site sent during a run, and why it abstained."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 
@@ -46,14 +45,16 @@ def abstentions(
     """Explain the refusals, and name the columns that recur in the singular queries."""
     every = [*tallies.values(), pooled]
     counts = {name: tally.counts() for name, tally in tallies.items()}
-    for reason, tests in sum((Counter(it.counts()) for it in every), Counter[Reason]()).items():
-        if reason.is_refusal:
-            sites = (name for name in counts if reason in counts[name])
-            yield Code.REFUSED(sites=sites, tests=tests, reason=reason.explanation)
+    for reason in (reason for reason in Reason if reason.is_refusal):
+        sites = [name for name in counts if reason in counts[name]]
+        cases = [f"{counts[name][reason]:,} at {name!r}" for name in sites]
+        if masked := pooled.counts().get(reason):
+            cases.append(f"{masked:,} under masks")
+        if cases:
+            yield Code.REFUSED(sites=sites, cases=cases, reason=reason.explanation)
     if singular := [it.in_collinear_queries[:-1] for it in every if it.collinear]:
         recurring = np.any([times >= 0.7 * times.max() for times in singular], axis=0)
         yield (Code.COLLINEAR_IN_SCORE if scored else Code.COLLINEAR)(
             sites=(name for name, tally in tallies.items() if tally.collinear),
             variables=compress(variables, recurring),
-            tests=sum(it.collinear for it in every),
         )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fedpc.base.names import counted
+from fedpc.base.names import counted, listed
 from fedpc.records.edge_evidence import effects_of, level
 from fedpc.records.record import Record
 
@@ -27,7 +27,7 @@ _ASSUMPTIONS = {
     "dag": "The graph was drawn, not learned.",
 }
 _TESTS = {
-    "auto": "a test chosen by the kinds of the variables",
+    "auto": "a test of the products of residuals (Shah and Peters 2020), or of tables of counts",
     "fisher-z": "Fisher's z test of partial correlation",
     "chi2": "Pearson's chi-square test",
     "chi2-adjusted": "a chi-square test adjusted for sparse tables",
@@ -45,6 +45,13 @@ _COMBINATIONS = {
     "average": "p-values were averaged",
     "signed": "signed statistics were split into a common effect and the spread around it, whose "
     "p-values were combined by Fisher's method",
+}
+_DESIGNS = {
+    "cluster": "clustered rows",
+    "weights": "sampling weights",
+    "imputation": "multiple imputation",
+    "follow-up": "unequal follow-up",
+    "time series": "autocorrelation",
 }
 _LIMITS = {
     "max_depth": "Conditioning sets were limited to a size of {}.",
@@ -76,7 +83,9 @@ def false_edges(result: Record) -> str:
 
 def methods_paragraph(result: Record) -> str:
     analysis = _contrast(result) if "contrast" in result.settings else _learning(result)
-    return " ".join([_data(result), *_cleaning(result), *analysis, *_privacy(result)])
+    return " ".join(
+        [_data(result), *_design(result), *_cleaning(result), *analysis, *_privacy(result)]
+    )
 
 
 def _search(result: Record) -> str:
@@ -100,9 +109,19 @@ def _sizes(result: Record) -> Iterator[str]:
         return
     if samples > len(result.sites):
         yield counted(samples, "sample")
-    # Sites round their counts down, by up to a third.
-    if rows := sum(site.rows for site in result.sites):
-        yield f"at least {rows:,} rows"
+    if result.sites and all(site.exact_rows for site in result.sites):
+        sizes = [site.exact_rows or 0 for site in result.sites]
+        yield counted(sum(sizes), "row")
+        if min(sizes) < max(sizes):
+            yield f"{min(sizes):,} to {max(sizes):,} per site"
+    elif rows := sum(site.rows for site in result.sites):
+        yield f"at least {rows:,} rows, by counts that the sites rounded down"
+
+
+def _design(result: Record) -> Iterator[str]:
+    declared = {it for own in result.settings.get("design", {}).values() for it in own}
+    if parts := [words for name, words in _DESIGNS.items() if name in declared]:
+        yield f"The analysis allowed for {listed(parts)}."
 
 
 def _cleaning(result: Record) -> Iterator[str]:
@@ -179,10 +198,13 @@ def _tests(result: Record) -> Iterator[str]:
             + f", at a level of {level(result):.3g}."
         )
     elif test and combine:
+        chosen = _TESTS.get(test, f"the test {test}")
+        if test == "auto" and result.versions.get("fedpc", "").startswith(("0.1.", "0.2.")):
+            chosen = "a test chosen by the kinds of the variables"
         combined = _COMBINATIONS.get(combine, f"answers were combined by {combine}")
         yield (
             "Each site tested conditional independence on its own rows, with "
-            f"{_TESTS.get(test, f'the test {test}')}, leaving out rows with a missing value in the "
+            f"{chosen}, leaving out rows with a missing value in the "
             f"tested variables. The sites' {combined}, "
             f"and judged at a level of {level(result):.3g}."
         )

@@ -68,6 +68,7 @@ class Description(Struct, frozen=True):
 
     Attributes:
         rows: Coarse.
+        exact_rows: Only in a local run with no policy, which could count them anyway.
         fingerprint: In a study, it changes when the site's data or rules do. It is keyed by the
             site's secret, so nobody else can check a guess at the data against it.
         questions: Those that its software knows. Its policy may still refuse them.
@@ -89,6 +90,7 @@ class Description(Struct, frozen=True):
     public_key: str = ""
     design: tuple[Design, ...] = ()
     serial: bool = False
+    exact_rows: int | None = None
 
     def knows(self, question: Question) -> bool:
         """Tell whether the site's software could answer."""
