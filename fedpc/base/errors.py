@@ -13,9 +13,9 @@ class RunError(RuntimeError):
 
 
 @contextmanager
-def errors_at(place: str, remedy: str = "") -> Iterator[None]:
-    """Put the place in front of any `InputError`, and a further remedy behind it."""
+def errors_at(place: str) -> Iterator[None]:
+    """Put the place in front of any `InputError`."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}{remedy}") from None
+        raise InputError(f"{place}: {error}") from None

@@ -1,9 +1,7 @@
 """Reading users' text files, and writing files whole or not at all."""
 
-import codecs
 import os
 import secrets
-from contextlib import suppress
 from pathlib import Path
 
 from fedpc.base.errors import InputError
@@ -19,22 +17,26 @@ def read_bytes(path: StrPath) -> bytes:
         raise InputError(f"Cannot read {os.fspath(path)!r}: {error.strerror}.") from None
 
 
-def decode(content: bytes, encoding: str | None = None) -> str | None:
-    """Return the text in `content`, or None if it is not in that encoding, or a usual one."""
-    if not encoding and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    for candidate in [encoding] if encoding else ["utf-8", "cp1252"]:
-        with suppress(UnicodeError):
-            return content.decode(candidate).removeprefix("\N{BYTE ORDER MARK}")
-    return None
+def decode(content: bytes, encoding: str | None = None) -> tuple[str, str]:
+    """Return the text in `content` and its encoding, which is guessed unless it is given.
+
+    Raises:
+        UnicodeError: It is not text in that encoding.
+    """
+    from ftfy import guess_bytes
+
+    text, encoding = (content.decode(encoding), encoding) if encoding else guess_bytes(content)
+    if "\0" in text:
+        raise UnicodeError
+    return text.removeprefix("\N{BYTE ORDER MARK}"), encoding
 
 
 def read_text(path: StrPath) -> str:
     """Return the text of a file that a user wrote, or raise an `InputError`."""
-    text = decode(read_bytes(path))
-    if text is None or "\0" in text:
-        raise InputError(f"{os.fspath(path)!r} is not a text file. Save it as UTF-8.")
-    return text
+    try:
+        return decode(read_bytes(path))[0]
+    except UnicodeError:
+        raise InputError(f"{os.fspath(path)!r} is not a text file. Save it as UTF-8.") from None
 
 
 def write_atomically(path: StrPath, content: str | bytes, *, private: bool = False) -> None:

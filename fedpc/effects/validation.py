@@ -80,6 +80,7 @@ def validate(
     coverage = Coverage(sites.variables, sites.coverage, hidden=read.latent)
     dag = _testable_dag(read, coverage)
     claims = list(_implied(dag, coverage))
+    _require_matching_names(read, coverage, testable=bool(claims))
     log_p = _log_p(sites, claims)
     p, tests = np.exp(log_p), []
     adjusted = holm(p)
@@ -120,6 +121,18 @@ def _testable_dag(graph: Result, coverage: Coverage) -> nx.DiGraph:
             f"They have {listed(sorted(coverage.measured, key=natural_key))}."
         )
     return replace(graph, settings={}).to_dag()
+
+
+def _require_matching_names(graph: Result, coverage: Coverage, *, testable: bool) -> None:
+    """Misspelt nodes would count as hidden causes, and those can explain any data."""
+    nodes = set(graph.variables).difference(graph.latent)
+    unmatched, unused = nodes - coverage.measured, coverage.measured - nodes
+    if unmatched and unused and (not testable or 2 * len(unmatched) >= len(nodes)):
+        raise InputError(
+            f"Too little of the graph can be tested, because no site measures "
+            f"{listed(sorted(unmatched))}. The sites also have {listed(sorted(unused))}. Spell "
+            "the nodes as the sites do, or mark hidden ones [latent] in dagitty's text."
+        )
 
 
 def _implied(dag: nx.DiGraph, coverage: Coverage) -> Iterator[Claim]:

@@ -125,9 +125,9 @@ reading_options = options(
             "--skip-rows", type=click.IntRange(0), metavar="N", help="Lines above the header."
         ),
         click.option("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
-        click.option("--sheet", metavar="NAME", help="The sheet of an Excel file."),
-        click.option("--array", metavar="NAME", help="The array of a .mat file."),
-        click.option("--transpose", is_flag=True, help="Arrays hold one row for each variable."),
+        click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+        click.option("--array", metavar="NAME", help="The array or table of a .mat or R file."),
+        click.option("--transpose", is_flag=True, help="Each row is a variable."),
         click.option("--pattern", metavar="GLOB", help="Which files of a folder are samples."),
         click.option("--skip-unreadable", is_flag=True, help="Go on without unreadable samples."),
     ),

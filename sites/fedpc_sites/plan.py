@@ -13,7 +13,7 @@ from fedpc.base.names import match_key
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc_sites.boundary.fingerprint import fingerprint
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.reading.sources import Source, is_path, sample_files, site_name
+from fedpc_sites.reading.sources import Source, is_path, patterns_on_offer, sample_files, site_name
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from fedpc_sites.site import Site
     from fedpc_sites.study.terms import Terms
 
-__all__ = ["SitePlan", "Source", "is_path", "site_name", "usable_cores"]
+__all__ = ["SitePlan", "Source", "is_path", "patterns_on_offer", "site_name", "usable_cores"]
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,12 @@ def test_a_wrong_arrow_is_a_violation_but_no_missing_edge():
     assert (found.violations, found.missing_edges) == (1, [])
 
 
+@pytest.mark.parametrize("drawn", [["ax", "xc"], ["ax", "by", "yz"]])
+def test_a_graph_whose_names_match_too_few_columns_is_refused(drawn):
+    with pytest.raises(InputError, match=r"no site measures x.* also have"):
+        validate(Oracle(nx.DiGraph(["ab", "bc"])), nx.DiGraph(drawn))
+
+
 def test_the_correction_is_holms_over_the_tests_that_were_answered():
     dag = random_dag(8, seed=1)
     drawn = nx.restricted_view(dag, [], list(dag.edges)[:2])

@@ -277,6 +277,6 @@ import sys
 from pathlib import Path
 from fedpc_sites.plan import SitePlan
 SitePlan("site", Path({str(saved(tmp_path, frame.to_csv(index=False)))!r})).load()
-print(*{{"pandas", "pyarrow.compute", "clevercsv", "pyreadstat", "scipy.fft"}} & set(sys.modules))
+print(*{{"pandas", "pyarrow.compute", "ftfy", "pyreadstat", "scipy.fft"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

@@ -13,7 +13,7 @@ from fedpc.knowledge.dictionary import Dictionary
 from fedpc_sites import SiteSettings
 from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.plan import SitePlan, Source, is_path, site_name
+from fedpc_sites.plan import SitePlan, Source, is_path, patterns_on_offer, site_name
 from fedpc_sites.settings import ColumnChoices
 
 Sources = StrPath | Iterable[Source] | Mapping[str, Source]
@@ -60,16 +60,18 @@ def require_distinct_files(plans: list[SitePlan]) -> None:
     for plan in plans:
         for file in plan.files():
             by_size.setdefault(file.stat().st_size, []).append((plan.name, file))
-    settings = {plan.name: plan.settings for plan in plans}
+    plans_by_name = {plan.name: plan for plan in plans}
     for size, files_of_size in by_size.items():
         by_digest: dict[object, tuple[str, Path]] = {}
         for site, file in files_of_size if size and len(files_of_size) > 1 else ():
-            key = (_digest(file), settings[site].sheet, settings[site].array)
+            settings = plans_by_name[site].settings
+            key = (_digest(file), settings.sheet, settings.array)
             first_site, first = by_digest.setdefault(key, (site, file))
-            if first_site != site or (first != file and not settings[site].skip_unreadable):
+            if first_site != site or (first != file and not settings.skip_unreadable):
                 raise InputError(
                     f"The same data is given twice: {first.name!r} at site {first_site!r} and "
                     f"{file.name!r} at site {site!r}. It would count double. Remove one."
+                    + (patterns_on_offer(Path(plans_by_name[site].source)) * (site == first_site))
                 )
 
 

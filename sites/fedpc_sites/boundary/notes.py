@@ -53,10 +53,11 @@ TOPICS = {
         NONE_NEEDED,
         "which have missing values",
     ),
-    "mixed-case": Topic(
-        "labels that differ only in upper and lower case count as different levels in: {columns}.",
-        "If they mean the same, respell them.",
-        "which have labels that differ only in case",
+    "similar-labels": Topic(
+        "labels that differ only by a slip, or in upper and lower case, count as different levels "
+        "in: {columns}.",
+        "`fedpc-site check` shows them. If they mean the same, respell them.",
+        "which have labels that are nearly alike",
     ),
     "codes": Topic(
         "taken as categories, because their numbers act in no order: {columns}.",
@@ -120,6 +121,10 @@ TOPICS = {
     "spikes": Topic(
         "{count} series have a frame far outside the rest, which alone can make an edge.",
         "`fedpc-site check` names them, and --combine subjects withstands them.",
+    ),
+    "not-unicode": Topic(
+        "the text is not Unicode, and was read as Western European.",
+        "If names or labels look garbled, give --encoding, such as cp1250, or save it as UTF-8.",
     ),
     "header-rows": Topic(
         "further rows of headings, below the names, were passed over.", NONE_NEEDED

@@ -40,7 +40,8 @@ def samples_in(table: Table, settings: SiteSettings, selection: Selection) -> li
         table = table.without(headings, remarks)
     require_observations(table)
     frame = with_roles(_frame(table, settings, selection), table, selection)
-    frame = frame.noting("header-rows") if headings else frame
+    for topic in (*table.notes, *["header-rows"] * bool(headings)):
+        frame = frame.noting(topic)
     return [each_person_once(it, selection) for it in _split(frame, table, settings, selection)]
 
 

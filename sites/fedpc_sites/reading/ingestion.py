@@ -1,7 +1,7 @@
 """A source's files as frames: each row once, and cleaned."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.imaging.denoising import Cleaner
 from fedpc_sites.reading.imaging.progress import with_progress
 from fedpc_sites.reading.selection import Selection
-from fedpc_sites.reading.sources import Source, is_path, sample_files
+from fedpc_sites.reading.sources import Source, is_path, patterns_on_offer, sample_files
 from fedpc_sites.reading.tables.formats import read_file
 from fedpc_sites.reading.tables.memory import read_memory
 from fedpc_sites.settings import SiteSettings
@@ -49,9 +49,18 @@ class _Origin(NamedTuple):
     frames: list[Frame]
 
 
-def errors_in_file(site: str, label: str, *, one_of_many: bool) -> AbstractContextManager[None]:
-    remedy = " To go on without such files, use --skip-unreadable." if one_of_many else ""
-    return errors_at(f"Site {site!r}, file {label!r}", remedy)
+@contextmanager
+def errors_in_file(site: str, root: Path, file: Path) -> Iterator[None]:
+    """Name the file in any error, and say how to go on without it if it is one of a folder."""
+    try:
+        yield
+    except InputError as error:
+        remedy = ""
+        if file != root:
+            remedy = f"{patterns_on_offer(root)} --skip-unreadable goes on without such files."
+        raise InputError(
+            f"Site {site!r}, file {file_label(root, file)!r}: {error}{remedy}"
+        ) from None
 
 
 def file_label(root: Path, file: Path) -> str:
@@ -71,7 +80,7 @@ def read_frames(site: str, source: Source, settings: SiteSettings, selection: Se
             ]
     cleaner = Cleaner(found.root, settings)
     for label, file, frames in _each_row_once(origins, found) if len(origins) > 1 else origins:
-        with _reading(site, label, found, len(origins)) if file else errors_at(f"Site {site!r}"):
+        with _reading(site, file, found):
             cleaned = cleaner.cleaned(frames, file)
             found.frames += [replace(frame, file=label if file else "") for frame in cleaned]
     if not found.frames:
@@ -97,23 +106,25 @@ def _files(site: str, root: Path, found: Frames, selection: Selection) -> Iterat
     found.skipped = [file_label(root, file) for file in skipped]
     for file in with_progress(site, files) if images else files:
         label = file_label(root, file)
-        with _reading(site, label, found, len(files)):
+        with _reading(site, file, found):
             tables = images.tables(file) if images else read_file(file, settings)
             frames = [it for table in tables for it in samples_in(table, settings, selection)]
             yield _Origin(label, file, frames)
 
 
 @contextmanager
-def _reading(site: str, label: str, found: Frames, files: int) -> Iterator[None]:
-    """Name the file in any error, which is only recorded under --skip-unreadable."""
-    lenient = found.settings.skip_unreadable
-    try:
-        with errors_in_file(site, label, one_of_many=files > 1 and not lenient):
+def _reading(site: str, file: Path | None, found: Frames) -> Iterator[None]:
+    """Name the source in any error. That of a file is only recorded under --skip-unreadable."""
+    root = found.root
+    if not (root and file and found.settings.skip_unreadable):
+        with errors_in_file(site, root, file) if root and file else errors_at(f"Site {site!r}"):
             yield
+        return
+    try:
+        yield
     except InputError as error:
-        if not lenient:
-            raise
-        found.unreadable[label] = str(error)
+        label = file_label(root, file)
+        found.unreadable[label] = f"Site {site!r}, file {label!r}: {error}"
 
 
 def _each_row_once(origins: list[_Origin], found: Frames) -> Iterator[_Origin]:

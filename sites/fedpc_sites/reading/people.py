@@ -1,5 +1,6 @@
 """Counting each person once: stacked imputations, doubled rows, and identifiers that repeat."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -19,6 +20,7 @@ from fedpc_sites.reading.tables.table import MOST_CODES
 # Fewer repeated rows than this share do a test no harm.
 _HARMLESS_REPEATS = 0.05
 _MOST_IMPUTATIONS = 250
+_JOIN = "join them by their identifier into one table."
 
 
 def each_person_once(frame: Frame, selection: Selection) -> Frame:
@@ -40,6 +42,9 @@ def each_person_once(frame: Frame, selection: Selection) -> Frame:
 
 def require_people_in_one_sample(frames: Sequence[Frame]) -> None:
     """Refuse samples of the same people, whose tests would be combined as if independent."""
+    holders = Counter(match_key(name) for frame in frames for name in frame.names)
+    if len(frames) > 1 and max(holders.values(), default=0) == 1 and frames[0].file:
+        raise InputError(f"its files share no variable. If they are of the same people, {_JOIN}")
     keyed = [(frame, keys) for frame in frames if (keys := _people(frame)) is not None]
     for (one, keys), (other, others) in pairwise(keyed):
         if 2 * np.isin(others, keys).sum() < min(len(keys), len(others)):
@@ -48,10 +53,7 @@ def require_people_in_one_sample(frames: Sequence[Frame]) -> None:
         values = [it.values[[it.names.index(name) for name in common]] for it in (one, other)]
         where = f"{one.file!r} and {other.file!r}" if one.file != other.file else "two samples"
         if 2 * len(common) < min(len(one.names), len(other.names)):
-            raise InputError(
-                f"{where} hold different columns of the same people. Join them by their "
-                "identifier into one table."
-            )
+            raise InputError(f"{where} hold different columns of the same people, so {_JOIN}")
         # Each file may number its own people, so it takes their values to show that they recur.
         first, second = (np.unique(it, return_index=True)[1] for it in (keys, others))
         together = np.hstack([values[0][:, first], values[1][:, second]])

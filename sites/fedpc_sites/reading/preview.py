@@ -6,7 +6,7 @@ from fedpc.base.errors import errors_at
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc_sites.reading.conversion import samples_in
 from fedpc_sites.reading.imaging.participants import participants_of
-from fedpc_sites.reading.ingestion import errors_in_file, file_label
+from fedpc_sites.reading.ingestion import errors_in_file
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import sample_files
 from fedpc_sites.reading.tables.formats import read_file
@@ -35,7 +35,7 @@ def column_names(
         return None
     names: dict[str, None] = {}
     for file in files[:_FILES_PREVIEWED]:
-        with errors_in_file(site, file_label(root, file), one_of_many=len(files) > 1):
+        with errors_in_file(site, root, file):
             small = file.is_file() and file.stat().st_size < _BYTES_READ_WHOLE
             for table in read_file(file, settings, head=not small):
                 if small:

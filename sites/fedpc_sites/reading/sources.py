@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from fedpc.base.errors import InputError
-from fedpc.base.names import natural_key
+from fedpc.base.names import listed, natural_key
 from fedpc_sites.reading.imaging.bids import (
     fits_space,
     is_in_native_space,
@@ -21,10 +22,13 @@ Source = Any
 # what that was exported from, and a .txt file is a note.
 _RANKS = (
     (
-        *(".csv", ".tsv", ".tab", ".data", ".dat", ".1d"),
-        *(".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xls", ".npy", ".mat"),
+        *(".csv", ".tsv", ".tab", ".data", ".dat", ".1d", ".netts", ".npy", ".mat"),
+        *(".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xls"),
     ),
-    (".arrows", ".ipc", ".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt", ".xport"),
+    (
+        *(".arrows", ".ipc", ".xlsm", ".xlsb", ".ods", ".rds", ".rda", ".rdata"),
+        *(".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt", ".xport"),
+    ),
     (".txt",),
 )
 _RANK = {suffix: rank for rank, suffixes in enumerate(_RANKS) for suffix in suffixes}
@@ -37,6 +41,10 @@ _SIDECAR = re.compile(
     re.IGNORECASE,
 )
 _BIDS_NAME = re.compile(r"sub-|participants\.|dseg\.|.*_(desc|seg|atlas)-|.*_confounds\.")
+# The series of BIDS, DPABI, FSL's dual regression, CONN and AFNI say what they are.
+_SERIES = re.compile(
+    r"sub-.*_timeseries\.|ROISignals_|dr_stage1_|ROI_Subject\d+_Condition0+\.mat|.*\.netts$"
+)
 _BOLD = re.compile(r"sub-.*_bold(\.dtseries)?\.nii(\.gz)?$")
 _STILL_IMAGE = re.compile(r"mask|dseg|dlabel|dscalar|atlas\.|boldref|T[12]w|anat", re.IGNORECASE)
 
@@ -92,17 +100,26 @@ def _tables(files: list[Path], pattern: str | None) -> tuple[list[Path], list[Pa
     # A BIDS name says for certain what a file is. Any other name may be a coincidence.
     sidecars = {file for file in tables if _SIDECAR.search(file.name)}
     doubtful = [file for file in tables if not (file in sidecars and _BIDS_NAME.match(file.name))]
+    chosen = [file for file in tables if file not in sidecars]
+    series = [file for file in chosen if _SERIES.match(file.name)]
     if pattern:
         doubtful = [file for file in doubtful if not is_image(file)]
-        return doubtful or tables, doubtful
-    chosen = [file for file in tables if file not in sidecars]
-    first = min((_RANK[suffix_of(file)] for file in chosen), default=0)
-    chosen = [file for file in chosen if _RANK[suffix_of(file)] == first]
-    # In a BIDS tree, series say what they are.
-    series = [file for file in chosen if re.match(r"sub-.*_timeseries\.", file.name)]
+        return series or doubtful or tables, doubtful
+    first = min((_RANK[suffix_of(file)] for file in series or chosen), default=0)
+    chosen = [file for file in series or chosen if _RANK[suffix_of(file)] == first]
     if not series and any(map(_BOLD.match, (file.name for file in files))):
         return [file for file in chosen if file.name.startswith("sub-")], doubtful
-    return series or chosen, doubtful
+    return chosen, doubtful
+
+
+def patterns_on_offer(folder: Path) -> str:
+    """If a folder holds several kinds of table, return a sentence with a pattern for each."""
+    tables = (it.name for it in _visible_files(folder, "*") if suffix_of(it) in _RANK)
+    kinds = Counter(re.sub(r"(?<=^sub-)[^_.]+|(?<!\.)[0-9]+", "*", name) for name in tables)
+    if len(kinds) < 2 or max(kinds.values()) < 2:
+        return ""
+    patterns = (f"{kind!r} ({count})" for kind, count in kinds.most_common())
+    return f" If only some files are samples, choose them with --pattern: {listed(patterns, 6)}."
 
 
 def _images(files: list[Path], parcellation: str) -> tuple[list[Path], list[Path]]:

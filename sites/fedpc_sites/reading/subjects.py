@@ -1,8 +1,13 @@
 """Samples as a cohort: whose they are, and what their holder should know about them."""
 
+from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from fedpc.base.errors import InputError
 from fedpc.base.names import counted, listed
 from fedpc_sites.boundary.notes import Note
 from fedpc_sites.design.sample import Sample
@@ -37,6 +42,8 @@ def cohort_of(
     if participants.coded:
         notes.append(Note("coded-phenotypes", columns=tuple(participants.coded)))
     labels = _labels(frames)
+    if not found.settings.rows_are:
+        _require_different_runs(frames, samples)
     subjects = {it.subject or label: it for it, label in zip(people, labels, strict=True)}
     if len(subjects) < len(samples):
         remarks.append(f"The samples are of {counted(len(subjects), 'subject')}.")
@@ -52,6 +59,24 @@ def cohort_of(
         places = (f"{at} (row {it.row}, in {it.variables} variables)" for at, it in spikes.items())
         remarks.append(f"Spikes: {listed(places, _MOST_NAMED)}.")
     return Cohort(samples, notes, remarks)
+
+
+def _require_different_runs(frames: list[Frame], samples: list[Sample]) -> None:
+    """Refuse series of one subject, or of one file name, that rise and fall together."""
+    alike = defaultdict(list)
+    for frame, sample in zip(frames, samples, strict=True):
+        if sample.serial and sample.rows > 50 and len(sample.values) > 2:
+            signs = np.nan_to_num(np.sign(np.diff(sample.values[:24])))
+            steps = (signs - signs.mean(axis=1, keepdims=True)).ravel()
+            alike[sample.subject or Path(frame.file).name, sample.rows].append((frame.file, steps))
+    for files, steps in (zip(*runs, strict=True) for runs in alike.values()):
+        together = np.triu(np.inner(steps, steps), 1) > 0.4 * len(steps[0])
+        for one, other in np.argwhere(together):
+            if files[one] != files[other]:
+                raise InputError(
+                    f"{files[one]!r} and {files[other]!r} are versions of one run, which would "
+                    "count twice. Choose one version with --pattern."
+                )
 
 
 def _labels(frames: list[Frame]) -> list[str]:

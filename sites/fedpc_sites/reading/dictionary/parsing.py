@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import starmap
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,11 +19,12 @@ from fedpc.base.files import StrPath, decode
 from fedpc.base.names import loose_key, match_key, printable
 from fedpc.knowledge.dictionary import Dictionary, Entry, Role, Scale
 from fedpc_sites.reading.sources import suffix_of
-from fedpc_sites.reading.tables.formats import WORKBOOKS, opened, sheets, unless_damaged
+from fedpc_sites.reading.tables.formats import opened, unless_damaged
 from fedpc_sites.reading.tables.layout import Record
 from fedpc_sites.reading.tables.lines import DELIMITERS, Text, records
 from fedpc_sites.reading.tables.literals import ANY_MISSING, decimal_marks, number, trimmed
 from fedpc_sites.reading.tables.table import MAX_LEVELS
+from fedpc_sites.reading.tables.workbooks import WORKBOOKS, rows_of, sheets
 
 HEADINGS = ("name", "label", "kind", "unit", "range", "levels", "missing", "tier", "role")
 _OTHER_HEADINGS = {
@@ -81,22 +83,12 @@ def _readings(path: Path) -> Iterator[Iterator[Record]]:
         content = file.read(_MOST_BYTES + 1)
     if len(content) > _MOST_BYTES:
         raise InputError(f"it is larger than the limit of {_MOST_BYTES >> 20} MiB. Is it data?")
-    if (suffix := suffix_of(path)) in WORKBOOKS:
-        with unless_damaged(suffix):
-            tables = [
-                it.to_python(skip_empty_area=False) for it in sheets(io.BytesIO(content)).values()
-            ]
-        for table in tables:
-            yield (Record(line, list(map(_as_text, row))) for line, row in enumerate(table, 1))
-        return
-    if (text := decode(content)) is None or "\0" in text:
-        raise InputError("it is not text in a usual encoding. Save it as UTF-8 CSV, or for Excel.")
-    for delimiter in DELIMITERS.strip(" "):
-        yield records(Text(text.encode()), delimiter)
-
-
-def _as_text(cell: object) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip()
+    with unless_damaged(suffix := suffix_of(path)):
+        is_book = suffix in WORKBOOKS
+        tables = list(map(rows_of, sheets(io.BytesIO(content)).values())) if is_book else []
+        text = Text(b"" if is_book else decode(content)[0].encode())
+    yield from (starmap(Record, enumerate(rows, 1)) for rows in tables)
+    yield from (records(text, delimiter) for delimiter in DELIMITERS.strip(" "))
 
 
 def _require_known(row: Record, headings: list[str]) -> None:

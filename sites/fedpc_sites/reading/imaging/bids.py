@@ -8,10 +8,11 @@ from pathlib import Path
 from fedpc.base.errors import InputError
 from fedpc.base.names import listed
 
-_ENTITY = re.compile(r"(?:^|_)([a-z]+)-([^_.]+)")
+_ENTITY = re.compile(r"(?:^|_)([a-zA-Z]+)-([^_.]+)")
 _OF_THE_RUN = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")
 _OF_THE_PARCELLATION = ("seg", "atlas", "space")
-_OF_THE_VERSION = ("rec", "echo", "part", "res", "den", "stat", "desc")
+# Any other part of a name, such as desc- or feature-, tells versions of one run apart.
+_OF_THE_SCAN = frozenset(_OF_THE_RUN) - {"rec"}
 # XCP-D concatenates runs that differ in these, and leaves them out of the whole's name.
 _CONCATENATED_OVER = ({"run"}, {"dir"}, {"run", "dir"})
 _NATIVE_SPACES = ("T1w", "T2w", "anat", "func", "boldref")
@@ -54,12 +55,16 @@ def require_one_kind(folder: Path, files: list[Path], pattern: str | None) -> No
     runs = defaultdict(list)
     for file in files:
         if "sub" in entities(file):
-            runs[file.parent, *_parts(file, set(_OF_THE_RUN) - {"rec"})].append(file)
+            runs[file.parent, *_parts(file, _OF_THE_SCAN)].append(file)
     versions = max(runs.values(), key=len, default=[])
     for what, among, keys in (
         ("parcellations or spaces", files, _OF_THE_PARCELLATION),
         ("tasks", [] if "task-" in (pattern or "") else files, ("task",)),
-        ("versions of one run", versions, _OF_THE_VERSION),
+        (
+            "versions of one run",
+            versions,
+            {key for it in versions for key in entities(it)} - _OF_THE_SCAN,
+        ),
     ):
         kinds = {"_".join(_parts(file, keys)): file for file in among}
         if len(kinds) > 1:
@@ -83,6 +88,6 @@ def _name_without(file: Path, keys: set[str]) -> Path | None:
 
 def _pattern_for(file: Path) -> str:
     """Return the pattern of the files like this one, of every subject, session and run."""
-    parts = _parts(file, {"task", *_OF_THE_PARCELLATION, *_OF_THE_VERSION})
+    parts = _parts(file, entities(file).keys() - _OF_THE_SCAN | {"task"})
     ending = file.name.rpartition("_")[2]
     return "*".join(["", *(f"{part}_" for part in parts if part not in ending), ending])

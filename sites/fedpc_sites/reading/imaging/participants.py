@@ -103,8 +103,8 @@ def read_participants(path: Path, settings: SiteSettings) -> Participants:
             codes = listed(map(numeral, likely_missing_codes(cells.values))) or "see its labels"
             found.remarks.append(f"Likely missing codes in the phenotype {name}: {codes}.")
             continue
-        if cells.meaning.note == "mixed-case":
-            found.remarks.append(f"Labels of the phenotype {name} differ only in case.")
+        if cells.meaning.note == "similar-labels":
+            found.remarks.append(f"Labels of the phenotype {name} are nearly alike.")
         distinct = {it for it in zip(subjects, _entries(cells), strict=True) if None not in it}
         uses = Counter(subject for subject, _ in distinct)
         for subject, entry in distinct:

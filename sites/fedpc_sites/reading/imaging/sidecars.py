@@ -4,7 +4,7 @@ import fnmatch
 import json
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from fedpc.base.files import read_text
 from fedpc_sites.reading.imaging.bids import entities, run_of
 from fedpc_sites.reading.tables.cells import read_cells
 from fedpc_sites.reading.tables.formats import read_file
+from fedpc_sites.reading.tables.literals import number
 from fedpc_sites.reading.tables.table import Table
 from fedpc_sites.settings import SiteSettings
 
@@ -22,11 +23,12 @@ CONFOUND_GROUPS = {
     "motion": ("trans_?", "rot_?"),
     "motion24": ("trans_*", "rot_*"),
     "wm_csf": ("white_matter", "csf"),
-    "compcor": ("a_comp_cor_0[0-4]",),
+    "compcor": ("a_comp_cor_*",),
     "high_pass": ("cosine*",),
 }
 # A run that is shorter than the slowest cosine has none.
 _MAY_BE_EMPTY = ("high_pass",)
+_COMPONENTS = 5
 _CONFOUNDS = "*confounds*.tsv"
 
 
@@ -89,6 +91,9 @@ class Sidecars:
             names = {*settings.confounds}
             if settings.global_signal and needs_confounds(settings):
                 names.add("global_signal")
+            if "compcor" in names:
+                # The components were computed after the cosines had been taken out.
+                names = names - {"compcor"} | {"high_pass", *_compcor(path, table)}
             confounds = [column for name in sorted(names) for column in _columns(table, name)]
         is_raw = bool(settings.parcellation) and entities(file).get("desc", "preproc") == "preproc"
         return found._replace(dropped=dropped, confounds=confounds, is_raw=is_raw)
@@ -155,14 +160,32 @@ class Sidecars:
 
 def repetition_time(file: Path) -> float | None:
     """Return the seconds between frames, if the JSON file of the same name gives them."""
+    seconds = number(str(_described(file).get("RepetitionTime")))
+    return seconds if seconds > 0 else None
+
+
+def _compcor(path: Path, table: Table) -> list[str]:
+    """Name the first components of the combined mask. Before fMRIPrep 21, others came first."""
+    names = fnmatch.filter(table.names, *CONFOUND_GROUPS["compcor"])
+    if masks := {k: it.get("Mask") for k, it in _described(path).items() if isinstance(it, dict)}:
+        names = [name for name in names if masks.get(name) == "combined"]
+    elif len(names) > 6 and not fnmatch.filter(table.names, "[cw]_comp_cor_*"):
+        names = []
+    if not names:
+        raise InputError(
+            "it has no CompCor components that its JSON file gives the combined mask. Put that "
+            "file beside it, or name the columns in --confounds."
+        )
+    return names[:_COMPONENTS]
+
+
+def _described(file: Path) -> dict[str, Any]:
+    """Return the JSON file of the same name, if there is one."""
     path = file.with_name(f"{file.name.partition('.')[0]}.json")
-    if not path.is_file():
-        return None
     try:
-        seconds = json.loads(read_text(path)).get("RepetitionTime")
-        return None if seconds is None else float(seconds)
-    except (ValueError, TypeError, AttributeError):
-        raise InputError(f"{path.name!r} is damaged. Give --repetition-time.") from None
+        return dict(json.loads(read_text(path))) if path.is_file() else {}
+    except (ValueError, TypeError):
+        raise InputError(f"{path.name!r} is damaged. Copy it again.") from None
 
 
 def _subject(file: Path) -> str:

@@ -71,13 +71,12 @@ def _ends_in_summary(table: Table) -> bool:
 
 def _repeated_header(table: Table) -> int | None:
     """Find a row of the columns' names. One turns every column into text."""
-    named = [
-        (name, column) for name, column in zip(table.names, table.columns, strict=True) if name
-    ]
+    named = [it for it in zip(table.names, table.columns, strict=True) if it[0]]
     if len(named) < 2 or any(holds_numbers(column) for _, column in named):
         return None
     found = []
-    for name, column in reversed(named):
+    # The columns of few labels are the quickest to search.
+    for name, column in sorted(named, key=lambda it: not pa.types.is_dictionary(it[1].type)):
         labels, places = distinct_cells(column)
         found.append(np.array([label == name for label in labels])[places])
         # A ticked box may be exported as its own name, but not in step with all the others.

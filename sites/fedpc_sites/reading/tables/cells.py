@@ -1,6 +1,7 @@
 """One column's cells as numbers: its own, or codes in place of its labels."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
@@ -126,6 +127,11 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
     marks = literals.TOOLS_MISSING - ({"*"} if "**" in labels else set())
     gaps = {*literals.MISSING, *(code for code in missing if isinstance(code, str))}
     labels = ["" if label in marks or label in gaps else label for label in labels]
+    if declared is None and literals.are_lists(set(labels) - {""}):
+        raise InputError(
+            f"column {table.names[at]!r} seems to hold lists of ticked codes, as in 1,3. Use "
+            "--discrete to make each list a label, or --continuous if those are decimal commas."
+        )
     numbers = _numbers_in(labels, table, at)
     is_number = ~np.isnan(numbers)
     no_words = {"", *literals.MISSING_AMONG_NUMBERS}
@@ -180,20 +186,22 @@ def _from_text(table: Table, at: int, declared: Kind | None, missing: Sequence[C
         if names_rows:
             return Cells(np.empty(0), left_out="identifier")
     values = _label_numbers(labels, gaps)
-    # Labels that differ only in case are a slip, or genotypes such as Aa and AA.
-    mixed_case = len({label.casefold() for label in distinct}) < len(distinct)
-    levels = {code: it for code, it in zip(values.tolist(), labels, strict=True) if it in distinct}
-    return Cells(
-        values[places],
-        Meaning(False, None, levels, True, note="mixed-case" if mixed_case else None),
+    counts = Counter[str]()
+    for label, count in zip(labels, np.bincount(places).tolist(), strict=True):
+        counts[label] += count
+    similar = len(distinct) <= MAX_LEVELS and literals.has_slips(
+        {it: counts[it] for it in distinct}
     )
+    levels = {code: it for code, it in zip(values.tolist(), labels, strict=True) if it in distinct}
+    note = "similar-labels" if similar else None
+    return Cells(values[places], Meaning(False, None, levels, True, note=note))
 
 
 def _numbers_in(labels: list[str], table: Table, at: int) -> Floats:
     """Read a column's cells with its own decimal mark, or with the file's if it shows none."""
     own = literals.decimal_marks(labels)
     decimal = table.decimal
-    # A few cells such as 1,2 are as likely to be lists of ticked boxes.
+    # A few cells such as 1,2 are as likely to be labels.
     if len(own) == 1 and (len(labels) > FEW_LABELS or "." in own):
         (decimal,) = own
     elif not own and table.decimal_in_doubt:

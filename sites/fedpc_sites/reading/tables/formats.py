@@ -5,25 +5,28 @@ import io
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import msgspec
 import numpy as np
 import pyarrow as pa
+from msgspec import structs
 
 from fedpc.base.errors import InputError
 from fedpc.base.files import decode
 from fedpc.base.names import listed
 from fedpc_sites.reading.sources import suffix_of
 from fedpc_sites.reading.tables.lines import LONG_LINE, as_tsv
-from fedpc_sites.reading.tables.memory import from_array, from_arrow
+from fedpc_sites.reading.tables.memory import NOT_TURNED, from_arrow, read_memory
 from fedpc_sites.reading.tables.stata_spss_sas import FORMS, read_statistical
 from fedpc_sites.reading.tables.table import MAX_LINE_BYTES, Table
-from fedpc_sites.reading.tables.text import read_text_table
+from fedpc_sites.reading.tables.text import NOT_TEXT, read_text_table
+from fedpc_sites.reading.tables.workbooks import WORKBOOKS, rows_of, sheets
+from fedpc_sites.reading.tables.workspaces import matlab_tables, r_tables
 from fedpc_sites.settings import SiteSettings
 
-WORKBOOKS = (".xlsx", ".xls")
 _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD_BYTES, _HEAD_ROWS = 2 * MAX_LINE_BYTES, 1000
 
@@ -34,10 +37,10 @@ def read_file(path: Path, settings: SiteSettings, *, head: bool = False) -> list
     With `head`, a long file is read only far enough to know its columns, if its format allows.
     """
     suffix = suffix_of(path)
-    if settings.transpose and suffix not in (".npy", ".mat"):
-        raise InputError("--transpose is for arrays. Save a table with its variables in columns.")
     with opened(path) as file:
         if suffix in FORMS:
+            if settings.transpose:
+                raise InputError(NOT_TURNED)
             return [read_statistical(path, FORMS[suffix], settings, head * _HEAD_ROWS)]
         if suffix not in _BINARY_READERS:
             return [_text(path, file, settings, head)]
@@ -79,11 +82,13 @@ def _can_stay_on_disk(path: Path, file: IO[bytes]) -> bool:
 
 
 def _text(path: Path, file: IO[bytes], settings: SiteSettings, head: bool) -> Table:
-    header_optional = suffix_of(path) == ".1d"
-    content = file.read(_HEAD_BYTES)
+    suffix, content = suffix_of(path), file.read(_HEAD_BYTES)
     if max(map(len, content.splitlines())) > MAX_LINE_BYTES:
         raise InputError(LONG_LINE)
-    if head and len(content) == _HEAD_BYTES:
+    # AFNI writes no header, and in .netts files a row for each region.
+    settings = structs.replace(settings, transpose=True) if suffix == ".netts" else settings
+    read = partial(read_text_table, settings=settings, header_optional=suffix in (".1d", ".netts"))
+    if head and len(content) == _HEAD_BYTES and not settings.transpose:
         # Whole lines, and an even number of bytes for UTF-16.
         end = max(content.rfind(b"\n"), content.rfind(b"\r")) + 1
         content = content[: end + (content[end : end + 1] == b"\0")]
@@ -91,15 +96,14 @@ def _text(path: Path, file: IO[bytes], settings: SiteSettings, head: bool) -> Ta
         if _can_stay_on_disk(path, file) and not settings.encoding:
             # A long text takes more memory than its numbers, so UTF-8 is read where it lies.
             with suppress(UnicodeDecodeError):
-                return read_text_table(path, settings, header_optional=header_optional)
+                return read(path)
         content += file.read()
-    text = decode(content, settings.encoding)
-    if text is None:
-        raise InputError(
-            f"it is not text in {settings.encoding or 'a usual encoding'}. Name its own with "
-            "--encoding, give it its true suffix, or save it as CSV."
-        )
-    return read_text_table(text.encode(errors="replace"), settings, header_optional=header_optional)
+    try:
+        text, encoding = decode(content, settings.encoding)
+    except UnicodeError:
+        raise InputError(NOT_TEXT) from None
+    guessed = not (settings.encoding or encoding.startswith("utf"))
+    return replace(read(text.encode(errors="replace")), notes=("not-unicode",) * guessed)
 
 
 def _parquet(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
@@ -123,49 +127,22 @@ def _arrow(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table
     return [from_arrow(table, settings)]
 
 
-def sheets(content: IO[bytes]) -> dict[str, Any]:
-    """Return a workbook's sheets that hold a table, by name."""
-    from python_calamine import CalamineWorkbook
-
-    book = CalamineWorkbook.from_filelike(content)
-    found = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-    tables = {name: sheet for name, sheet in found.items() if min(sheet.width, sheet.height) > 1}
-    if not tables:
-        raise InputError("it is empty. Export the table again.")
-    return tables
-
-
-def _excel(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
-    rows = _choose(sheets(content), settings.sheet, "sheet").to_python(skip_empty_area=False)
-    # A sheet has the same titles, headers and spellings as text, so it is read as text.
-    text = as_tsv(map(_as_text, row) for row in rows)
-    return [read_text_table(text, msgspec.structs.replace(settings, delimiter="\t"))]
-
-
-def _as_text(cell: object) -> object:
-    if not isinstance(cell, float):
-        return cell
-    # With an exponent, 7.126 cannot be taken for 7,126 by a reader that expects decimal commas.
-    return int(cell) if cell.is_integer() else np.format_float_scientific(cell)
+def _workbook(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
+    text = as_tsv(rows_of(_choose(sheets(content, settings.sheet), settings.sheet, "sheet")))
+    return [read_text_table(text, structs.replace(settings, delimiter="\t"))]
 
 
 def _numpy(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
-    return from_array(np.load(content, allow_pickle=False), settings)
+    return read_memory(np.load(content, allow_pickle=False), settings)
 
 
 def _matlab(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
-    from scipy.io import loadmat
+    return read_memory(_choose(matlab_tables(content), settings.array, "array"), settings)
 
-    try:
-        stored = loadmat(content)
-    except NotImplementedError:
-        raise InputError("it is a MATLAB 7.3 file. Save it with save(..., '-v7').") from None
-    arrays = {
-        name: array
-        for name, array in stored.items()
-        if isinstance(array, np.ndarray) and array.size > 1 and array.dtype.kind in "fiubO"
-    }
-    return from_array(_choose(arrays, settings.array, "array"), settings)
+
+def _r(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
+    tables = r_tables(content, settings.encoding)
+    return read_memory(_choose(tables, settings.array, "array"), settings)
 
 
 def _choose(options: Mapping[str, Any], wanted: str | None, noun: str) -> Any:
@@ -180,7 +157,8 @@ def _choose(options: Mapping[str, Any], wanted: str | None, noun: str) -> Any:
 _BINARY_READERS = {
     **dict.fromkeys((".parquet", ".pq"), _parquet),
     **dict.fromkeys((".feather", ".arrow", ".arrows", ".ipc"), _arrow),
-    **dict.fromkeys(WORKBOOKS, _excel),
+    **dict.fromkeys(WORKBOOKS, _workbook),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), _r),
     ".npy": _numpy,
     ".mat": _matlab,
 }

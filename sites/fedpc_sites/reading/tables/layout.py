@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from fedpc.base.errors import InputError
@@ -103,10 +103,13 @@ def _is_heading(records: list[Record]) -> bool:
 
 def _is_data(first: Record, rest: list[Record]) -> bool:
     """Tell whether a record looks like those below it: numbers over numbers, labels that recur."""
+    if _numbers_columns(first.cells, rest):
+        return False
     alike = unlike = 0
     # Files that were strung together repeat their header.
     rest = [record for record in rest if record.cells != first.cells] or rest
-    for cell, *cells in zip_longest(first.cells, *(it.cells for it in rest), fillvalue=""):
+    columns = zip_longest(first.cells, *(it.cells for it in rest), fillvalue="")
+    for cell, *cells in columns:
         if cell in ANY_MISSING:
             continue
         below = set(cells) - ANY_MISSING
@@ -119,6 +122,15 @@ def _is_data(first: Record, rest: list[Record]) -> bool:
         elif any(map(looks_numeric, below)):
             unlike += 1
     return alike >= max(unlike, 1)
+
+
+def _numbers_columns(first: list[str], rest: list[Record]) -> bool:
+    """Tell whether rising whole numbers stand above fractions, as the numbers of regions do."""
+    if len(first) < 3 or not all(map(str.isdecimal, first)) or len(rest) < 5:
+        return False
+    below = [cell for record in rest[:5] for cell in record.cells]
+    rising = all(a < b for a, b in pairwise(map(float, first)))
+    return rising and sum(map(_is_measurement, below)) > 0.9 * len(below)
 
 
 def _is_measurement(cell: str) -> bool:

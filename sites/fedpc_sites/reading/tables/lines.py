@@ -2,10 +2,11 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,7 +15,8 @@ from fedpc.base.errors import InputError
 from fedpc_sites.reading.tables.layout import Record
 from fedpc_sites.reading.tables.table import MAX_LINE_BYTES
 
-DELIMITERS = ",;\t| "
+# A comma can be a decimal mark, and a space can be padding, so those come last.
+DELIMITERS = "\t;|, "
 LONG_LINE = f"a line is longer than the limit of {MAX_LINE_BYTES:,} bytes. Is this a table?"
 _CHARACTERS_JUDGED = 1 << 16
 _LINES_SNIFFED = 8
@@ -96,23 +98,21 @@ def first_records(text: Text, delimiter: str) -> list[Record]:
 
 
 def likely_delimiter(text: Text) -> str:
-    """Choose among the delimiters that most of the first lines have."""
-    lines = list(islice((line.strip("\n") for line in text.lines() if line.strip()), 40))
-    common = [mark for mark in DELIMITERS if sum(mark in line for line in lines) > 0.7 * len(lines)]
-    # Beside another delimiter, a space is padding or part of a name. A comma can be a decimal
-    # mark between spaces, but then the header has none.
-    if " " in common and set(common) != {" ", ","}:
-        common.remove(" ")
-    if len(common) <= 1:
-        found = [mark for mark in DELIMITERS if lines and mark in lines[-1].strip()]
-        return (common or found or [","])[0]
-    even = [mark for mark in common if len(set(map(len, split(lines, mark)))) == 1]
-    if len(even) == 1 and even != [" "]:
-        return even[0]
-    import clevercsv
+    """Return the first of the delimiters that cut the most lines into equally many cells."""
+    lines = list(islice((line.strip(" \n") for line in text.lines() if line.strip()), 40))
 
-    sample = "\n".join(" ".join(filter(None, line.split(" ")))[:2000] for line in lines)
-    dialect = clevercsv.Detector().detect(sample, delimiters=common)
-    if dialect is None or not dialect.delimiter:
-        raise InputError("its delimiter is unclear. Name it with --delimiter.")
-    return dialect.delimiter
+    def agreeing(mark: str) -> int:
+        rows = split((line for line in lines if mark in line), mark)
+        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+    return max(DELIMITERS, key=agreeing)
+
+
+def transposed(text: Text, delimiter: str) -> Text:
+    """Turn rows into columns, below any title or comments."""
+    rows = [record for record in records(text, delimiter) if record.filled]
+    width = len(rows[-1].cells) if rows else 0
+    rows = list(dropwhile(lambda row: len(row.cells) < width or row.cells[0][:1] == "#", rows))
+    if odd := [row.line for row in rows if len(row.cells) != width]:
+        raise InputError(f"line {odd[0]} and the last line differ in length. Mend the ragged row.")
+    return Text(as_tsv(zip(*(row.cells for row in rows), strict=True)))

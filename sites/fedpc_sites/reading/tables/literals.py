@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from math import nan
 from string import ascii_letters
 from unicodedata import normalize
@@ -38,6 +38,9 @@ GROUPED = {
     for mark, grouping in _GROUPING.items()
 }
 _NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
+_CODES = re.compile(r"[1-9][0-9]?(, ?[1-9][0-9]?)*")
+# A letter of a word, or a mark between two. "Stage II" and "Type B" are no slips for their like.
+_WORD = re.compile(r"\b(?![ivx]+\b)[^\W\d_]{3,}|(?<=[^\W\d])[ _.-](?=[^\W\d])")
 
 
 def trimmed(cell: object) -> str:
@@ -80,3 +83,33 @@ def decimal_marks(cells: Iterable[str]) -> Counter[str]:
         if unopposed and votes["."]:
             break
     return +votes
+
+
+def are_lists(cells: Collection[str]) -> bool:
+    """Tell ticked codes from decimal commas: the same few recur in any place, once in each list.
+
+    >>> are_lists({"1", "2", "1,2", "1,3", "3"}), are_lists({"1", "1,5", "2,1", "2,2", "3,4"})
+    (True, False)
+    """
+    if not all(map(_CODES.fullmatch, cells)):
+        return False
+    lists = [cell.replace(" ", "").split(",") for cell in cells]
+    first, later = {codes[0] for codes in lists}, {it for codes in lists for it in codes[1:]}
+    once_each = all(len(set(codes)) == len(codes) for codes in lists)
+    return once_each and len(later) > 1 and 2 * len(later & first) >= len(later)
+
+
+def has_slips(counts: Mapping[str, int]) -> bool:
+    """Tell whether two labels differ only in case, or a rare one by a letter from a common one.
+
+    >>> has_slips({"female": 90, "femlae": 1}), has_slips({"stage II": 90, "stage III": 1})
+    (True, False)
+    """
+    rarest: dict[str, int] = {}
+    for label in sorted(counts, key=counts.__getitem__):
+        key = label.casefold()
+        places = (at for word in _WORD.finditer(key) for at in range(*word.span()))
+        for shortened in {key, *(key[:at] + key[at + 1 :] for at in places)}:
+            if 10 * rarest.setdefault(shortened, counts[label]) <= counts[label]:
+                return True
+    return len(set(map(str.casefold, counts))) < len(counts)

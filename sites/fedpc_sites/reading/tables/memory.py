@@ -19,13 +19,15 @@ from fedpc_sites.reading.tables.table import (
 )
 from fedpc_sites.settings import SiteSettings
 
+NOT_TURNED = "its columns have types and names of their own, so drop --transpose."
+
 
 def read_memory(data: Any, settings: SiteSettings) -> list[Table]:
     """Return the tables in a DataFrame, Arrow table, dict of columns, array or list of those."""
     if isinstance(data, list | tuple) and data:
         return [table for item in data for table in read_memory(item, settings)]
     if isinstance(data, np.ndarray):
-        return from_array(data, settings)
+        return _from_array(data, settings)
     if isinstance(data, pa.Table):
         return [from_arrow(data, settings)]
     if isinstance(data, Mapping) or (hasattr(data, "iloc") and hasattr(data, "columns")):
@@ -53,6 +55,8 @@ def _column(values: Any) -> pa.Array:
 
 
 def _named(names: list[str], columns: list[pa.ChunkedArray], settings: SiteSettings) -> Table:
+    if settings.transpose:
+        raise InputError(NOT_TURNED)
     names = given_names(settings.names or tuple(names), len(columns))
     declared = {
         at: _category(column.combine_chunks().dictionary.to_pylist(), column.type.ordered)
@@ -84,7 +88,7 @@ def from_arrow(table: pa.Table, settings: SiteSettings) -> Table:
     return replace(read, declared={**read.declared, **declared})
 
 
-def from_array(array: np.ndarray, settings: SiteSettings) -> list[Table]:
+def _from_array(array: np.ndarray, settings: SiteSettings) -> list[Table]:
     if array.dtype.names:
         return read_memory({name: array[name].ravel() for name in array.dtype.names}, settings)
     cells = array.dtype == object and array.size and isinstance(array.flat[0], np.ndarray)

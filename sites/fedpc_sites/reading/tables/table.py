@@ -43,6 +43,7 @@ class Table:
         decimal_in_doubt: Whether the file has both marks, or nothing that tells them apart.
         unnamed: Whether the names were made up, for want of a header.
         declared: By position, for the columns of which the file says anything.
+        notes: The topics of what was guessed or passed over.
     """
 
     names: list[str]
@@ -52,6 +53,7 @@ class Table:
     unnamed: bool = False
     decimal_in_doubt: bool = False
     declared: Mapping[int, Declared] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         require_few_columns(len(self.names))

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice, pairwise
@@ -20,11 +21,13 @@ from fedpc_sites.reading.tables.lines import (
     likely_delimiter,
     records,
     split,
+    transposed,
 )
 from fedpc_sites.reading.tables.literals import ANY_MISSING, decimal_marks, looks_numeric
 from fedpc_sites.reading.tables.table import LONGEST_CODE, MAX_LEVELS, MAX_LINE_BYTES, Table
 from fedpc_sites.settings import SiteSettings
 
+NOT_TEXT = "it is not a text table. Save it as CSV, give it its true suffix, or see --encoding."
 _LABELS = pa.dictionary(pa.int32(), pa.string())
 # Each block makes a chunk of every column, so a wide table needs larger blocks.
 _COLUMNS_A_BLOCK = 256
@@ -42,6 +45,8 @@ def read_text_table(
         # Arrow cannot take a run of spaces as one delimiter.
         lines = (line.replace("\t", " ").strip() for line in text.lines())
         text, delimiter = Text(as_tsv(split(lines, " "))), "\t"
+    if settings.transpose:
+        text, delimiter, quoted = transposed(text, delimiter), "\t", False
 
     first = first_records(text, delimiter)
     if _is_triangle(first):
@@ -52,11 +57,11 @@ def read_text_table(
         raise InputError("it has a header but no rows. Export the table again.")
     votes = decimal_marks(chain.from_iterable(body))
     decimal = settings.decimal or ("," if votes[","] > votes["."] else ".")
-    as_written = [at for at, cells in enumerate(zip(*body, strict=False)) if _may_be_codes(cells)]
-    columns = _columns(text, delimiter, decimal, layout, as_written)
+    columns = _columns(text, delimiter, decimal, layout, list(zip(*body, strict=False)))
     if quoted and layout.skipped_lines + len(columns[0]) < line_ends:
         _require_closed_quotes(text, delimiter)
-    place = partial(_line_of, text, delimiter, layout)
+    place: Callable[[int], str] = partial(_line_of, text, delimiter, layout)
+    place = (lambda row: f"observation {row + 1}") if settings.transpose else place
     in_doubt = not settings.decimal and len(votes) != 1
     return Table(layout.names, columns, place, decimal, layout.unnamed, in_doubt)
 
@@ -66,10 +71,7 @@ def _survey(text: Text) -> tuple[int, bool]:
     line_ends, quoted = 0, False
     for at, block in enumerate(text.blocks()):
         if "\0" in block:
-            raise InputError(
-                "it is not a text table. Save it as CSV, give it its true suffix, or name its "
-                "--encoding."
-            )
+            raise InputError(NOT_TEXT)
         if at == 0 and re.match(r'[\s[]*\{\s*"', block):
             raise InputError("it is JSON, which is not read. Save it as CSV or Parquet.")
         line_ends, quoted = line_ends + block.count("\n"), quoted or '"' in block
@@ -88,16 +90,21 @@ def _is_triangle(first: list[Record]) -> bool:
 def _may_be_codes(cells: tuple[str, ...]) -> bool:
     """Tell whether cells are short and recur, so that 7.1 and 7.10 may be two things."""
     distinct = set(cells)
-    short = max(map(len, distinct)) <= LONGEST_CODE
-    return short and 2 * len(distinct) <= len(cells) and not distinct <= ANY_MISSING
+    recur = 2 * len(distinct) <= len(cells) and not distinct <= ANY_MISSING
+    return recur and max(map(len, distinct)) <= LONGEST_CODE
 
 
 def _columns(
-    text: Text, delimiter: str, decimal: str, layout: Layout, as_written: list[int]
+    text: Text, delimiter: str, decimal: str, layout: Layout, tops: list[tuple[str, ...]]
 ) -> list[pa.ChunkedArray]:
     def skip_if_blank(row: arrow_csv.InvalidRow) -> str:
         return "error" if row.text.replace(delimiter, "").strip() else "skip"
 
+    as_written = {str(at): _LABELS for at, cells in enumerate(tops) if _may_be_codes(cells)}
+    # Finding out a column's type costs Arrow more than reading a few hundred of its cells.
+    fractions = (
+        at for at, (cell, *_) in enumerate(tops) if decimal in cell and looks_numeric(cell)
+    )
     options = (
         arrow_csv.ReadOptions(
             use_threads=False,
@@ -109,7 +116,7 @@ def _columns(
             delimiter=delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank
         ),
         arrow_csv.ConvertOptions(
-            column_types={str(at): _LABELS for at in as_written},
+            column_types={str(at): pa.float64() for at in fractions} | as_written,
             null_values=list(ANY_MISSING),
             auto_dict_encode=True,
             auto_dict_max_cardinality=MAX_LEVELS,
@@ -121,6 +128,7 @@ def _columns(
     # To judge the types from all rows, Arrow keeps all the text. The first block mostly tells.
     with suppress(pa.ArrowException), text.stream() as stream:
         return arrow_csv.open_csv(stream, *options).read_all().columns
+    options[-1].column_types = as_written
     try:
         with text.stream() as stream:
             return arrow_csv.read_csv(stream, *options).columns
