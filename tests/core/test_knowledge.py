@@ -133,5 +133,6 @@ def test_tetrads_own_examples(public_data):
 
     assert (len(read("abalone").tiers), len(read("abalone").forbidden)) == (3, 6)
     assert len(read("sachs.2005").required) == 20
-    wine = learn(sorted((public_data / "wine").glob("*.csv")), {"knowledge": read("wine.quality")})
+    files = sorted((public_data / "wine").glob("*.csv"))
+    wine = learn(files, {"knowledge": read("wine.quality")}, test="fisher-z")
     assert wine.to_networkx().out_degree("quality") == 0

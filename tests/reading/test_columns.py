@@ -84,9 +84,9 @@ def local_files(tmp_path):
 
 def test_settings_rename_declare_and_withhold(local_files):
     data, settings = local_files
-    with here([data], settings={"north": settings}) as site:
+    with here([data], settings={"north": settings}, test="fisher-z") as site:
         assert site.variables == ("grade", "x", "y", "z")
-        assert site.test("x", "y").p == pytest.approx(verdict(FRAME[7:]).p)
+        assert site.test("x", "y").p == pytest.approx(verdict(FRAME[7:], test="fisher-z").p)
 
 
 def test_the_analyst_cannot_ask_for_a_withheld_column(local_files):

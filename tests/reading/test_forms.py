@@ -6,6 +6,7 @@ import pytest
 
 from fedpc import InputError
 from tests.reading.forms import FORMS
+from tests.reading.support import held, kinds
 from tests.support import HEART_NAMES, chain, drawn, here, learn
 
 every_form = pytest.mark.parametrize("save", FORMS.values(), ids=FORMS)
@@ -37,17 +38,17 @@ def originals(request, public_data):
     """The tables of a public study as pandas reads them, and what the files themselves give."""
     files = sorted((public_data / request.param).glob("*.[dc]*[av]"))
     if request.param == "wine":
-        return [pd.read_csv(file, sep=";") for file in files], learn(files)
+        return [(pd.read_csv(file, sep=";"), held(file)) for file in files]
     names = HEART_NAMES.split(",")
-    frames = [pd.read_csv(file, names=names, na_values="?") for file in files]
-    return frames, learn(files, names=names)
+    return [(pd.read_csv(it, names=names, na_values="?"), held(it, names=names)) for it in files]
 
 
 @every_form
 def test_the_public_tables(save, originals, tmp_path):
-    frames, expected = originals
-    files = [save(frame, tmp_path / f"site{at}") for at, frame in enumerate(frames)]
-    assert_same_result(learn(files), expected)
+    for frame, expected in originals:
+        found = held(save(frame, tmp_path / "site"))
+        assert kinds(found) == kinds(expected)
+        np.testing.assert_array_equal(found.samples[0].values, expected.samples[0].values)
 
 
 def test_the_nine_sachs_sheets_have_eleven_variables(public_data):
