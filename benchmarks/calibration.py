@@ -72,7 +72,8 @@ def _draw(
         sample, joined = as_sample(design.draw(rows, given, pairs, effect, rng)), x == y
     else:
         x = y = np.arange(pairs := _COLLECTED_PAIRS)
-        sample = design(rows, given, (joined := x < PAIRS) * 2.5 / math.sqrt(rows), rng)
+        joined = x < PAIRS
+        sample = design(rows, given, joined * (-1) ** x * 2.5 / math.sqrt(rows), rng)
     z = range(2 * pairs, 2 * pairs + given)
     return sample, Queries.of((a, pairs + b, z) for a, b in zip(x, y, strict=True)), joined
 

@@ -27,13 +27,13 @@ def test_the_common_effect_and_the_spread_share_the_level():
     z, coarse = z * np.sqrt(rows - 3), np.array([96, 192, 768])
     common = (np.sqrt(coarse) @ z) ** 2 / coarse.sum()
     parts = stats.chi2.sf([common, z @ z - common], [1, 2])
-    with here(tables, combine="signed") as sites:
+    with here(tables, combine="signed", test="fisher-z") as sites:
         assert sites.test("x", "y").p == pytest.approx(
             stats.combine_pvalues(parts, "tippett").pvalue
         )
 
 
-@pytest.mark.parametrize("test", ["auto", "timeseries"])
+@pytest.mark.parametrize("test", ["fisher-z", "timeseries"])
 def test_one_sample_has_its_own_p_value(test):
     plain = verdict(chain(), given="z", test=test).p
     assert verdict(chain(), given="z", test=test, combine="signed").p == pytest.approx(plain)
@@ -53,7 +53,9 @@ def test_an_ordered_variable_enters_by_the_ranks_of_its_levels():
     table = chain(200)
     ranks = np.digitize(table["x"], [-1, 0, 1])
     expected = signed_z(table | {"x": ranks + 0.5}, "z", "fisher-z")
-    assert signed_z(table | {"x": np.array([1, 2, 5, 60])[ranks]}, "z") == pytest.approx(expected)
+    table["x"] = np.array([1, 2, 5, 7])[ranks]
+    assert signed_z(table, "z", "mixed") == pytest.approx(expected)
+    assert signed_z(table, "z") == signed_z(table | {"x": ranks}, "z")
 
 
 @pytest.mark.parametrize("test", ["auto", "flexible"])

@@ -29,10 +29,10 @@ _ROWS_PER_CODE = 6
 
 
 class Rows(NamedTuple):
-    """The first `count` of the `chosen` rows, which are worth so many `independent` ones."""
+    """The first `size` of the `chosen` rows, which are worth so many `independent` ones."""
 
     chosen: Ints
-    count: int
+    size: int
     independent: float
 
 
@@ -55,7 +55,7 @@ def fill_design(
     for variable in given:
         depth += variable != PAD
     rows_each, size = rows.independent / max(depth, 1), 1
-    for row in range(unsigned(rows.count)):
+    for row in range(unsigned(rows.size)):
         columns[0, row] = 1.0
     for at in range(depth):
         starts[0, at], variable = size, given[at]
@@ -79,7 +79,7 @@ def fill_design(
                 _take(scales.numbers[variable, 1 - scales.line[variable]], rows, columns[size])
             else:
                 line = columns[starts[0, at]]
-                fill_curve(line, scales.knots[variable], which, rows.count, columns[size])
+                fill_curve(line, scales.knots[variable], which, rows.size, columns[size])
             size += 1
     starts[1, depth] = size
     return size if most_curves == LINE else _add_interactions(starts, depth, rows, columns)
@@ -110,11 +110,11 @@ def _has_indicators(scales: Scales, variable: int, rows_each: float, most_curves
 @kernel_part
 def _take(numbers: Floats, rows: Rows, column: Floats) -> None:
     chosen = rows.chosen
-    if rows.count == len(numbers):
-        for row in range(unsigned(rows.count)):
+    if rows.size == len(numbers):
+        for row in range(unsigned(rows.size)):
             column[row] = numbers[row]
     else:
-        for row in range(unsigned(rows.count)):
+        for row in range(unsigned(rows.size)):
             column[row] = numbers[chosen[row]]
 
 
@@ -127,7 +127,7 @@ def _add_indicators(scales: Scales, variable: int, rows: Rows, columns: Floats, 
     _take(scales.codes[variable], rows, codes)
     for level in range(1, levels):
         indicator, code = columns[size + level - 1], float(level)
-        for row in range(unsigned(rows.count)):
+        for row in range(unsigned(rows.size)):
             indicator[row] = 1.0 if codes[row] == code else 0.0
     return size + levels - 1
 
@@ -141,8 +141,9 @@ def _add_interactions(starts: Ints, depth: int, rows: Rows, columns: Floats) -> 
     """
     size, most = starts[1, depth], min(_MOST_INTERACTIONS, rows.independent / _ROWS_PER_INTERACTION)
     for richness in range(2, -1, -1):
-        if _pairs(starts, depth, richness, 0, columns) - size <= most / (1 + (richness == 2)):
-            return _pairs(starts, depth, richness, rows.count, columns)
+        added = _pairs(starts, depth, richness, 0, columns) - size
+        if added <= (min(most, _MOST_INTERACTIONS / 2) if richness == 2 else most):
+            return _pairs(starts, depth, richness, rows.size, columns)
     return size
 
 

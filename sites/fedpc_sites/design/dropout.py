@@ -84,7 +84,7 @@ def _forward(
     together: Floats, cross: Floats, eligible: Bools, owner: Ints, bar: float
 ) -> list[int]:
     """Take the column that explains most of what is left, while that is more than the `bar`."""
-    left, directions, chosen = together.diagonal().astype(float), [], dict[int, None]()
+    left, directions, chosen = together.diagonal().astype(float), list[Floats](), dict[int, None]()
     while len(chosen) < _MOST_PREDICTORS:
         open_to = eligible & (left > 1e-3 * together.diagonal())
         explained = np.divide(cross**2, left, out=np.zeros(len(left)), where=open_to)

@@ -35,7 +35,7 @@ class Sampling(NamedTuple):
 
 def sampling_of(sample: Sample) -> Sampling:
     none, dependence, most = np.zeros(0, np.int64), np.ones(len(sample.values)), 1.0
-    roots, units, exits = np.zeros(0), none, np.zeros((0, 0), np.int64)
+    roots, units = np.zeros(0), none
     scaled = sample.derived(scales_of).numbers[:, VALUES]
     squares = np.maximum(np.vecdot(scaled, scaled), 1)
     if sample.weights is not None:
@@ -48,11 +48,10 @@ def sampling_of(sample: Sample) -> Sampling:
     elif sample.serial:
         first_lag = np.square(np.vecdot(scaled[:, 1:], scaled[:, :-1]) / squares, dtype=float)
         dependence = (1 + first_lag) / np.maximum(1 - first_lag, 1e-3)
-    if sample.follow_up:
-        exits = np.zeros(sample.values.shape, np.int64)
-        for event, watched in sample.follow_up.items():
-            event_times = np.unique(watched[sample.values[event] == 1])
-            exits[event] = np.searchsorted(event_times, watched, side="right")
+    exits = np.zeros(sample.values.shape if sample.follow_up else (0, 0), np.int64)
+    for event, watched in sample.follow_up.items():
+        event_times = np.unique(watched[sample.values[event] == 1])
+        exits[event] = np.searchsorted(event_times, watched, side="right")
     times = sample.times.astype(np.int64) if sample.serial else none
     return Sampling(roots, units, times, dependence, most, exits, sample.regressors)
 
@@ -78,5 +77,5 @@ def keep_complete(scales: Scales, variables: Ints, chosen: Ints, rows: int) -> i
             for at in range(unsigned(rows)):
                 chosen[kept] = chosen[at]
                 kept += unsigned(codes[chosen[at]] != MISSING)
-            rows = np.int64(kept)
+            rows = int(np.int64(kept))
     return rows

@@ -12,7 +12,7 @@ from fedpc_sites.design.rows import Sampling
 from fedpc_sites.independence.quadratic_forms import SMOOTH_COUNT, by_coincidences, matched
 from fedpc_sites.models.least_squares import dot
 from fedpc_sites.models.residuals import RESIDUAL, SKEW, VARIANCE
-from fedpc_sites.models.variances import powers_by_unit, serial_inflation
+from fedpc_sites.models.variances import design_effect, powers_by_unit, serial_inflation
 from fedpc_sites.models.weighting import Augmentation, augment
 
 # Six sums over pairs of parts. Three are the squared z, weighted down if few rows decide it,
@@ -64,7 +64,7 @@ def _refer_to_chi_square(sums: Floats, counted: Bools, statistic: Floats, dof: F
 @kernel_part
 def add_product(a: Floats, i: int, b: Floats, j: int, setting: Setting, sums: Floats) -> None:
     """Add to the `SUMS` the product of part i of one table and part j of another."""
-    rows = setting.complete.count
+    rows = setting.complete.size
     first, first_variance, first_skew = a[RESIDUAL, i], a[VARIANCE, i], a[SKEW, i]
     second, second_variance, second_skew = b[RESIDUAL, j], b[VARIANCE, j], b[SKEW, j]
     total = variance = third = fourth = spread_a = spread_b = excess_a = excess_b = 0.0
@@ -81,26 +81,33 @@ def add_product(a: Floats, i: int, b: Floats, j: int, setting: Setting, sums: Fl
     fixed_a, fixed_b = min(excess_a / spread_a**2, 1.0), min(excess_b / spread_b**2, 1.0)
     of_square = 2 + fourth / variance**2 - 3 * (fixed_a + fixed_b) + 2 * fixed_a * fixed_b
     per_row, spent, sampling = variance / (spread_a * spread_b), setting.spent, setting.sampling
-    inflation, augmented = 1.0, len(setting.augmentation.places) > 0
+    inflation, weighted = 1.0, len(sampling.roots) + len(setting.augmentation.places) > 0
     if len(sampling.times):
         inflation = serial_inflation(first, second, setting.complete, sampling.times, setting.spare)
         variance, third = variance * inflation, third * inflation**2
-    if len(sampling.units) or len(sampling.roots) or augmented:
-        terms, everyone = setting.spare[0], setting.everyone
+        spent += setting.shared * (inflation - 1)
+    if len(sampling.units) or weighted:
+        terms, totals, everyone, alike = setting.spare[0], setting.spare[1], setting.everyone, 1.0
+        if len(sampling.units):
+            # What clustering would do if all pairs of rows in a cluster were equally alike.
+            of_a = design_effect(first, setting.complete, sampling.units, totals)
+            of_b = design_effect(second, setting.complete, sampling.units, totals)
+            alike += (of_a - 1) * (of_b - 1) / max(sampling.most_dependence - 1, of_a - 1, 1e-9)
+            spent = (spent + setting.shared * (of_a * of_b - 1)) / alike
         multiply(first, second, terms, rows)
-        if augmented:
+        if len(setting.augmentation.places):
             augment(terms, setting.augmentation)
             total = 0.0
-            for row in range(everyone.count):
+            for row in range(everyone.size):
                 total += terms[row]
-        squares, fourths = powers_by_unit(terms, everyone, sampling.units, setting.spare[1])
-        clustering = squares / dot(terms, terms, everyone.count)
-        if of_square > 2 + _LUMPY:
-            variance, third = variance * max(clustering, 1.0), third * max(clustering, 1.0) ** 2
+        squares, fourths = powers_by_unit(terms, everyone, sampling.units, totals)
+        # Skewed terms show too little variance just when their sum is low.
+        if of_square > 2 + _LUMPY or (third != 0 and not weighted):
+            clustering = max(squares / dot(terms, terms, everyone.size), alike)
+            variance, third = variance * clustering, third * clustering**2
         else:
             variance, third, of_square = squares * inflation, 0.0, 2 - 2 * fourths / squares**2
-        inflation *= clustering
-    variance /= max(1 - (spent + setting.shared * max(inflation - 1, 0.0)) * per_row, 0.5)
+    variance /= max(1 - spent * per_row, 0.5)
     of_square = max(of_square, 1.0)
     weight = min(2 / of_square, 1.0)
     squared = total * total / variance

@@ -56,18 +56,17 @@ class ResidualTest:
     def _test(self, queries: Queries, *, signed: bool) -> tuple[Outcomes, Floats]:
         """Where drop-out could mislead, the weaker evidence counts.
 
-        Weighting is itself wrong if being missing depends on the missing value.
+        Weighting is itself wrong if being missing depends on the missing value. A sign is always
+        weighted, since choosing between two would bias the sum over sites.
         """
         found, sums = self._multiply(queries, queries.given[:, :0], signed)
         if self._curves > LINE and self._sample.derived(scales_of).has_gaps.any():
             places, predictors = predictors_for(self._sample, queries)
             weighted, others = self._multiply(queries[places], predictors, signed)
-            weaker = _evidence(weighted, others) < _evidence(found, sums)[places]
-            weaker &= weighted.reason == Reason.ANSWERED
-            found.value[places[weaker]], sums[places[weaker]] = (
-                weighted.value[weaker],
-                others[weaker],
-            )
+            weaker = signed | (weighted.value > found.value[places])
+            weaker &= (weighted.reason == Reason.ANSWERED) & (found.rows[places] > 0)
+            found.value[places[weaker]] = weighted.value[weaker]
+            sums[places[weaker]] = others[weaker]
         return found, sums
 
     def _multiply(
@@ -82,22 +81,16 @@ class ResidualTest:
         options = _Options(self._curves, signed, room, int(scales.levels[ends].max(initial=1)) + 2)
         sampling, predictors = sample.derived(sampling_of), np.ascontiguousarray(predictors)
         _test_all(scales, sampling, ends, given, predictors, options, found, sums)
-        found.reason[(found.reason == Reason.ANSWERED) & (sums[:, _STRAIGHT, 1] == 0)] = (
-            Reason.SPARSE
-        )
+        empty = (found.reason == Reason.ANSWERED) & (sums[:, _STRAIGHT, 1] == 0)
+        found.reason[empty] = Reason.SPARSE
         if not sample.usable.all():
             found.reason[~queries.within(sample.usable)] = Reason.CONSTANT
         found.rows[found.reason > 0], sums[found.reason > 0] = 0, 0
         widths = np.where(scales.discrete, scales.levels - 1, 1)[ends]
         sums[(widths == 1).all(axis=1) & (sums[:, _TREND, 1] > 0), _STRAIGHT] = 0
-        counted = scales.discrete[ends].all(axis=1)
+        counted = scales.discrete[ends[:, 0]] & scales.discrete[ends[:, 1]]
         straight, bent = (log_p_of_products(sums[:, it], counted) for it in (_STRAIGHT, _BENT))
         return found._replace(value=log_either(straight, bent, BENT_SHARE)), sums
-
-
-def _evidence(found: Outcomes, sums: Floats) -> Floats:
-    """Return about -log p, of all that the sums tell."""
-    return np.fmax(-found.value, 0) + sums[:, _TREND, 0] / 2
 
 
 class _Options(NamedTuple):
@@ -169,7 +162,7 @@ def _test_all(
             continue
         augmentation = Augmentation(nothing, nothing, room.exits[:0], room.spare)
         if len(sampling.roots):
-            for at in range(counted.count):
+            for at in range(counted.size):
                 room.roots[at] = sampling.roots[counted.chosen[at]]
         elif predictors.shape[1]:
             fill(1.0, room.roots, everyone)
@@ -204,8 +197,8 @@ def _test_one(
         y_start = add_outcome(scales, ends[0], rows, room.columns, x_start)
         size = add_outcome(scales, ends[1], rows, room.columns, y_start)
         for column in range(size if weighted else 0):
-            multiply(room.columns[column], room.roots, room.columns[column], rows.count)
-        basis = Basis(room.columns, scatter, x_start, rows.count)
+            multiply(room.columns[column], room.roots, room.columns[column], rows.size)
+        basis = Basis(room.columns, scatter, x_start, rows.size)
         reason, rank, curved = _fit(scales, ends, depth, basis, y_start, size, room)
         if reason != Reason.ANSWERED or curves != SIMPLE_CURVES:
             break
@@ -222,7 +215,7 @@ def _test_one(
     x = _parts(scales, ends[0], basis, x_start, linked, options, setting, room, room.parts[0])
     y = _parts(scales, ends[1], basis, y_start, linked, options, setting, room, room.parts[1])
     if len(sampling.times):
-        shared = float(rank + sampling.regressors)
+        shared = 2.0 * rank - 1 + sampling.regressors
     else:
         shared = 1 + (rank - 1) * shared / max(depth, 1) / max(sampling.most_dependence - 1, 1e-9)
     spent = float(rank + sampling.regressors + setting.augmentation.plain.size)

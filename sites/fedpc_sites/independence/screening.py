@@ -14,6 +14,8 @@ from fedpc_sites.models.least_squares import TOLERANCE, Basis, residuals_of, wil
 # In standard errors. So much at each of 30 sites would raise a level of 5% to 6%.
 NEGLIGIBLE_BIAS = 0.25
 _DECISIVE_Z, _SAFETY = 5.0, 3.0
+# A correlation that rests on fewer rows decides nothing, however close to 1 it is.
+_FEWEST_COINCIDENCES = 9
 
 
 @kernel_part
@@ -61,6 +63,8 @@ def decide(
     residuals_of(basis, y, second, scratch)
     for row in range(unsigned(rows)):
         products += first[row] * first[row] * second[row] * second[row]
+    if scatter[x, y] * scatter[x, y] < _FEWEST_COINCIDENCES * products:
+        return False
     inflation = max(rows * products / (scatter[x, x] * scatter[y, y] * (1 + 2 * strongest)), 1.0)
     share, rank_x, rank_y = wilks_lambda(scatter, basis.size, y_start, size, floor, tables)
     dof, statistic = rank_x * rank_y, (size - rows) * np.log(share) / inflation

@@ -14,15 +14,21 @@ _MOST_LAGS = 200
 @kernel_part
 def powers_by_unit(terms: Floats, rows: Rows, units: Ints, totals: Floats) -> tuple[float, float]:
     """Add up the terms in each cluster, if there are any. Return Σ total² and Σ total⁴."""
-    size = len(units) or rows.count
+    size = len(units) or rows.size
     fill(0.0, totals, size)
-    for at in range(rows.count):
+    for at in range(rows.size):
         totals[units[rows.chosen[at]] if len(units) else at] += terms[at]
     second = fourth = 0.0
     for unit in range(size):
         square = totals[unit] * totals[unit]
         second, fourth = second + square, fourth + square * square
     return second, fourth
+
+
+@kernel_part
+def design_effect(values: Floats, rows: Rows, units: Ints, totals: Floats) -> float:
+    """Return the factor by which clusters widen the variance of the sum of these values."""
+    return max(powers_by_unit(values, rows, units, totals)[0] / dot(values, values, rows.size), 1.0)
 
 
 @kernel_part
@@ -35,11 +41,11 @@ def serial_inflation(first: Floats, second: Floats, rows: Rows, times: Ints, gri
     a, b, seen = grid[0], grid[1], grid[2]
     for line in range(3):
         fill(0.0, grid[line], span)
-    for at in range(rows.count):
+    for at in range(rows.size):
         time = times[rows.chosen[at]]
         a[time], b[time], seen[time] = first[at], second[at], 1.0
     total = 0.0
-    for lag in range(1, min(math.ceil(2 * np.sqrt(rows.count)), _MOST_LAGS, span)):
+    for lag in range(1, min(math.ceil(2 * np.sqrt(rows.size)), _MOST_LAGS, span)):
         pairs = max(dot(seen, seen[lag:], span - lag), 1.0)
         total += dot(a, a[lag:], span - lag) * dot(b, b[lag:], span - lag) / pairs
-    return 1 + 2 * max(total * rows.count / (dot(a, a, span) * dot(b, b, span)), 0.0)
+    return 1 + 2 * max(total * rows.size / (dot(a, a, span) * dot(b, b, span)), 0.0)

@@ -49,16 +49,16 @@ def weigh_complete_rows(
     scales: Scales, predictors: Ints, everyone: Rows, complete: Rows, roots: Floats, room: int
 ) -> Augmentation:
     """Turn the `roots` of everyone's weights into those of the complete rows' inverse weights."""
-    rows = everyone.count
+    rows = everyone.size
     columns, scatter = np.empty((2, room, rows)), np.empty((room + 2, room + 2))
     starts = np.empty((2, len(predictors) + 1), np.int64)
     budget = Rows(everyone.chosen, rows, complete.independent)
     size = fill_design(scales, predictors, budget, SIMPLE_CURVES - 1, columns[0], starts)
     plain, weighted = Basis(columns[0], scatter, size, rows), Basis(columns[1], scatter, size, rows)
-    places, codes = np.empty(complete.count, np.int64), np.empty(rows, np.uint8)
+    places, codes = np.empty(complete.size, np.int64), np.empty(rows, np.uint8)
     spare, counts, at = np.empty((3, max(rows, room))), np.zeros(2), 0
     for row in range(rows):
-        kept = at < complete.count and complete.chosen[at] == everyone.chosen[row]
+        kept = at < complete.size and complete.chosen[at] == everyone.chosen[row]
         if kept:
             places[at], at = row, at + 1
         codes[row] = not kept
@@ -70,7 +70,7 @@ def weigh_complete_rows(
     for row in range(rows):
         spare[1, row] = (codes[row] == 0) / np.sqrt(max(spare[0, row], _LEAST_CHANCE))
     _reduce(weighted, columns[0], spare[1])
-    for at in range(complete.count):
+    for at in range(complete.size):
         roots[at] = columns[1, 0, places[at]]
     project(plain, columns[0, 0], spare[1])
     fill(0.0, spare[0], rows)
