@@ -1,7 +1,7 @@
 """Fisher's Z test of a partial correlation, for independent rows and for time series.
 
 With n rows, atanh(r) sqrt(n - |Z| - 3) is close to standard normal under independence. For time
-series, n is the pair's effective sample size: see `lags`. Confounds that cleaning has regressed
+series, n is the pair's effective sample size: see `autocorrelation`. Confounds that cleaning has regressed
 out count as further members of Z.
 """
 
@@ -28,6 +28,8 @@ from fedpc_sites.models.least_squares import TOLERANCE, regress_out
 
 # A correlation of exactly 1 has no finite transform.
 _ALMOST_ONE = 1 - 1e-15
+# Removing its mean makes a smooth series seem rougher, by about so many degrees of freedom.
+_COST_OF_SMOOTHNESS = 1.5
 
 
 class FisherZ:
@@ -133,7 +135,8 @@ def _partial_correlations(
             reason = Reason.COLLINEAR
         dof = rows - depth - spent - 3.0
         if lagged is not None and reason == Reason.ANSWERED:
-            dof += rows / inflation(lagged, columns, depth, scatter, rows, sums, residual) - rows
+            factor = inflation(lagged, columns, depth, scatter, rows, sums, residual)
+            dof -= (rows + _COST_OF_SMOOTHNESS) * (1 - 1 / factor)
             reason = Reason.ANSWERED if dof >= 1 else Reason.TOO_FEW_ROWS
         reasons[query] = reason.value
         if reason == Reason.ANSWERED:

@@ -215,7 +215,7 @@ def _test_one(
     x = _parts(scales, ends[0], basis, x_start, linked, options, setting, room, room.parts[0])
     y = _parts(scales, ends[1], basis, y_start, linked, options, setting, room, room.parts[1])
     if len(sampling.times):
-        shared = 2.0 * rank - 1 + sampling.regressors
+        shared = 1.5 * rank + 1 + sampling.regressors
     else:
         shared = 1 + (rank - 1) * shared / max(depth, 1) / max(sampling.most_dependence - 1, 1e-9)
     spent = float(rank + sampling.regressors + setting.augmentation.plain.size)

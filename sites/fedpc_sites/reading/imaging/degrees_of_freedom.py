@@ -19,23 +19,26 @@ def degrees_spent(residuals: Floats, design: Floats, kept: Bools) -> int:
     """Return what the rows of `design` cost those of `residuals`. Both hold the `kept` frames."""
     basis = linalg.orth(_normalised(design).T).T
     after = np.mean(np.abs(_transformed(_normalised(residuals), kept)) ** 2, axis=0)
-    before = _spectrum_before(after, _transformed(basis, kept))
-    seeming, real = (min(1 / (after @ it), kept.sum()) for it in (after, before))
+    # For each lag, the share of its pairs of frames that censoring leaves.
+    pairs = fft.ifft(np.abs(fft.fft(kept)) ** 2).real / len(kept)
+    uncensored = fft.fft(fft.ifft(after) / np.maximum(pairs, 1 / len(kept))).real
+    before = _spectrum_before(after, _transformed(basis, kept), kept, pairs)
+    seeming, real = (min(1 / (after @ it), kept.sum()) for it in (uncensored, before))
     return max(len(basis), round(seeming - real))
 
 
-def _spectrum_before(after: Floats, basis: np.ndarray) -> Floats:
-    """Undo the regression's effect on a spectrum, by Richardson and Lucy's iteration."""
-    taken = np.sum(np.abs(basis) ** 2, axis=0)
+def _spectrum_before(after: Floats, basis: np.ndarray, kept: Bools, pairs: Floats) -> Floats:
+    """Undo what censoring and regression did to a spectrum, by Richardson and Lucy's iteration."""
 
-    def regressed(spectrum: Floats) -> Floats:
-        fitted = ((basis * spectrum) @ basis.conj().T) @ basis
-        left = spectrum * (1 - 2 * taken) + np.sum(basis.conj() * fitted, axis=0).real
-        return np.maximum(left, _TINY / len(spectrum))
+    def cleaned(spectrum: Floats) -> Floats:
+        shaped = basis * spectrum
+        fitted = (shaped @ basis.conj().T) @ basis - 2 * fft.fft(kept * fft.ifft(shaped))
+        left = fft.fft(pairs * fft.ifft(spectrum)) + np.sum(basis.conj() * fitted, axis=0)
+        return np.maximum(left.real, _TINY / len(spectrum))
 
-    before = after
+    before, white = after, cleaned(np.ones(len(after)))
     for _ in range(_STEPS):
-        before = before * regressed(after / regressed(before)) / np.maximum(1 - taken, _TINY)
+        before = before * cleaned(after / cleaned(before)) / white
     return before
 
 
