@@ -62,7 +62,7 @@ def rejected(log_p: Floats) -> float:
     return float(np.mean(log_p < math.log(ALPHA)))
 
 
-def _draw(
+def draw(
     design: Design | Collected, rows: int, given: int, rng: Rng
 ) -> tuple[Sample, Queries, Bools]:
     """Return a sample, the queries to ask of it, and which of those are false."""
@@ -90,7 +90,7 @@ def draw_cells(
     questions = {"fisher": Independence(test=test), "signed": Signed(test=test)}
     answers, policy = defaultdict(list), Policy.unrestricted()
     for _ in range(max(sites)):
-        sample, queries, joined = _draw(design, rows, given, rng)
+        sample, queries, joined = draw(design, rows, given, rng)
         site = Site(Description((), 1, rows), [sample], policy)
         for combine, question in questions.items():
             answers[combine].append(site.answer(Request(question, queries)))

@@ -5,10 +5,13 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
 from pyarrow import csv
+from threadpoolctl import threadpool_limits
 
-from benchmarks.support import FEDPC, measured, print_table, run_parts
-from fedpc import Result
+from benchmarks.support import FEDPC, measured, open_here, print_table, run_parts, timed
+from fedpc import Result, pc
 from fedpc.simulate import random_dag, simulate_sites
 
 
@@ -22,6 +25,27 @@ def rows(options: Namespace) -> None:
     counts = (1000,) if options.quick else (10_000, 100_000, 1_000_000)
     kinds = ("continuous", "discrete")
     _report((20, count, 1, "inprocess", kind) for kind in kinds for count in counts)
+
+
+def gaps(options: Namespace) -> None:
+    """CPU time, loading included, with and without 5% of the cells missing at random."""
+    table = simulate_sites(random_dag(20, 3), sites=1, rows=1000 if options.quick else 100_000)
+    whole, rng = table["site1"], np.random.default_rng(0)
+    gappy = pa.table(
+        [pa.array(it.to_numpy(), mask=rng.random(len(it)) < 0.05) for it in whole.columns],
+        whole.column_names,
+    )
+
+    def row(test: str) -> list[str]:
+        def search(table: pa.Table) -> None:
+            with open_here({"one": table}, test=test) as site:
+                pc(site)
+
+        without, within = (min(timed(search, it)[1] for _ in range(3)) for it in (whole, gappy))
+        return [test, f"{without:.2f}", f"{within:.2f}", f"{within / without:.1f}"]
+
+    with threadpool_limits(1):
+        print_table(["test", "no gaps, s", "gaps, s", "ratio"], map(row, ("auto", "fisher-z")))
 
 
 def sites(options: Namespace) -> None:
@@ -60,4 +84,4 @@ def _run(variables: int, rows: int, sites: int, runtime: str, kind: str = "conti
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, variables, rows, sites)
+    run_parts(__doc__, variables, rows, gaps, sites)

@@ -1,7 +1,8 @@
-"""Each search beside release 0.2 (commit 24c3775): the ratio of times, and how the graphs differ.
+"""Each search beside release 0.2 (commit 24c3775): the ratio of times, and the graphs' errors.
 
 Times are the CPU seconds of the search, with the sites in its process, on one thread. Each version
-searches several times and keeps its best, so that compiling does not count.
+searches several times and keeps its best, so that compiling does not count. A search of over 20
+seconds is not repeated, so let --quick compile the release first.
 """
 
 import json
@@ -10,15 +11,18 @@ import subprocess
 import sys
 import tempfile
 from argparse import Namespace
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import networkx as nx
+import pyarrow as pa
 from pyarrow import parquet
 
-from benchmarks.support import print_table, public, run_parts
+from benchmarks.support import cohort, print_table, public, run_parts
+from benchmarks.survey import simulate_survey
 from fedpc.simulate import random_dag, simulate_sites
-from tests.support import HEART_NAMES
 
 COMMIT = "24c3775"
 ROOT = Path(__file__).resolve().parents[1]
@@ -34,63 +38,63 @@ with sites, threadpoolctl.threadpool_limits(1):
         started = time.process_time()
         result = getattr(fedpc, method)(sites)
         seconds = time.process_time() - started
-        edges = [str(edge if edge.a < edge.b else edge.reversed()) for edge in result.edges]
-        print(json.dumps([seconds, edges]))
+        print(json.dumps([seconds, result.stats.tests, [(it.a, it.b) for it in result.present]]))
+        if seconds > 20:
+            break
 """
 _scratch = cache(tempfile.TemporaryDirectory)
 
-# A name, a method, the sources, and further arguments of `Federation.open`.
-Case = tuple[str, str, list[Path], dict[str, Any]]
+
+class Case(NamedTuple):
+    """A search, the truth, the sites' tables, and further arguments of `Federation.open`."""
+
+    name: str
+    method: str
+    dag: nx.DiGraph
+    tables: Mapping[str, pa.Table]
+    options: Mapping[str, Any] = {}
 
 
 def searches(options: Namespace) -> None:
     """Three simulated sites of 1,000 rows."""
     sizes = {"pc": 200, "fci": 60, "undirected": 100, "ges": 60, "boss": 60}
     cases = [
-        (f"{method}, {size} {kind}", method, _simulated(size, 3.0, rows=1000, kind=kind), {})
+        Case(f"{method}, {size} {kind}", method, dag, simulate_sites(dag, rows=1000, kind=kind))
         for kind in (["continuous"] if options.quick else ["continuous", "discrete", "mixed"])
         for method, full_size in sizes.items()
         for size in [full_size // 4 if options.quick else full_size]
+        for dag in [random_dag(size, 3.0, 1)]
     ]
     _compare(cases, options)
 
 
-def overlap(options: Namespace) -> None:
-    """Three simulated sites, each of which lacks a fifth of the variables."""
-    size = 6 if options.quick else 10
-    _compare([(f"dci, {size}", "dci", _simulated(size, 2.0, rows=2000, hide=0.2), {})], options)
-
-
-def heart(options: Namespace) -> None:
-    """The four hospitals of docs/hospitals.md."""
-    if folder := public("heart"):
-        reading = {"names": HEART_NAMES.split(",")}
-        _compare([("heart, pc", "pc", sorted(folder.glob("processed.*.data")), reading)], options)
-
-
-def abide(options: Namespace) -> None:
-    """The six sites of docs/fmri.md."""
-    if not options.quick and (folder := public("abide")):
-        _compare([("ABIDE, pc", "pc", sorted(folder.iterdir()), {"test": "timeseries"})], options)
-
-
-def _simulated(variables: int, degree: float, **options: Any) -> list[Path]:
-    folder = Path(tempfile.mkdtemp(dir=_scratch().name))
-    for site, table in simulate_sites(random_dag(variables, degree, 1), seed=1, **options).items():
-        parquet.write_table(table, folder / f"{site}.parquet")
-    return sorted(folder.iterdir())
+def cohorts(options: Namespace) -> None:
+    """Mixed tables with gaps."""
+    cases = [Case("survey", "pc", *simulate_survey(rows=300 if options.quick else 6000))]
+    if not options.quick and public("cohort"):
+        cases += [
+            Case("cohort, one table", "pc", *cohort()),
+            Case(
+                "cohort by country, flexible", "pc", *cohort(by_country=True), {"test": "flexible"}
+            ),
+        ]
+    _compare(cases, options)
 
 
 def _compare(cases: list[Case], options: Namespace) -> None:
     trees = _release(options.release or Path(_scratch().name, "release")), ROOT
 
     def row(case: Case) -> list[str]:
-        (before, old), (after, new) = (_best(tree, case, options.repeats) for tree in trees)
-        changes = f"{len(old - new)} of {len(old)} edges gone, {len(new - old)} new"
-        times = f"{before:.3f}", f"{after:.3f}", f"{after / before:.2f}"
-        return [case[0], *times, "same" if old == new else changes]
+        truth, runs = set(map(frozenset, case.dag.edges)), []
+        for seconds, tests, edges in (_best(tree, case, options.repeats) for tree in trees):
+            found = set(map(frozenset, edges))
+            runs.append((seconds, f"{tests:,}", f"{len(truth - found)} + {len(found - truth)}"))
+        times, *others = zip(*runs, strict=True)
+        speed = f"{times[0]:.2f} / {times[1]:.2f}", f"{times[0] / times[1]:.1f}"
+        return [case.name, *speed, *map(" / ".join, others)]
 
-    print_table(["", "release, s", "this tree, s", "ratio", "graph"], map(row, cases))
+    headings = "release / this tree", "CPU s", "times as fast", "tests", "missed + false"
+    print_table(headings, map(row, cases))
 
 
 def _release(folder: Path) -> Path:
@@ -102,21 +106,23 @@ def _release(folder: Path) -> Path:
     return folder.absolute()
 
 
-def _best(tree: Path, case: Case, repeats: int) -> tuple[float, set[str]]:
+def _best(tree: Path, case: Case, repeats: int) -> tuple[float, int, list[list[str]]]:
+    folder = Path(tempfile.mkdtemp(dir=_scratch().name))
+    for site, table in case.tables.items():
+        parquet.write_table(table, folder / f"{site}.parquet")
+    task = json.dumps([case.method, sorted(folder.iterdir()), case.options, repeats], default=str)
     paths = os.pathsep.join(str(tree / part) for part in ("", "sites", "coordinator"))
-    command = [sys.executable, "-c", _SEARCH, json.dumps([*case[1:], repeats], default=str)]
-    printed = subprocess.check_output(command, cwd=tree, env=os.environ | {"PYTHONPATH": paths})
-    seconds, edges = min(map(json.loads, printed.splitlines()))
-    return seconds, set(edges)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", _SEARCH, task], cwd=tree, env=os.environ | {"PYTHONPATH": paths}
+    )
+    return min(map(json.loads, printed.splitlines()))
 
 
 if __name__ == "__main__":
     run_parts(
         __doc__,
         searches,
-        overlap,
-        heart,
-        abide,
+        cohorts,
         repeats={"type": int, "default": 5, "help": "how often each version searches"},
         release={"type": Path, "help": "a folder in which to keep the release between runs"},
     )

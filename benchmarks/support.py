@@ -9,7 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import networkx as nx
 import psutil
+import pyarrow as pa
+from pyarrow import compute, csv
 
 from fedpc import Result, pc
 from fedpc_coordinator import Federation
@@ -46,6 +49,20 @@ def public(folder: str) -> Path | None:
         return PUBLIC_DATA / folder
     print(f"\nSkipped: there is no ../shared/data/{folder}.")
     return None
+
+
+def cohort(*, by_country: bool = False) -> tuple[nx.DiGraph, dict[str, pa.Table]]:
+    """Return the true graph and the tables of the public, simulated cohort of children."""
+    folder, gaps = PUBLIC_DATA / "cohort", csv.ConvertOptions(strings_can_be_null=True)
+    table = csv.read_csv(folder / "cohort.csv", convert_options=gaps)
+    dag = nx.DiGraph(zip(*csv.read_csv(folder / "truth.csv").to_pydict().values(), strict=True))
+    if not by_country:
+        return dag, {"all": table}
+    dag.remove_node("country")
+    return dag, {
+        country: table.filter(compute.field("country") == country).drop_columns("country")
+        for country in table["country"].unique().to_pylist()
+    }
 
 
 def open_here(tables: Mapping[str, Any], **options: Any) -> Federation:

@@ -18,8 +18,8 @@ def smooth(rng, coefficient, shape):
 def test_the_effective_size_is_bartletts():
     x, y = stats.zscore(smooth(np.random.default_rng(0), 0.7, (200, 2))).T
     lags = range(1, math.ceil(2 * math.sqrt(200)))
-    size = 200 / (1 + 2 * sum((x[k:] @ x[:-k]) * (y[k:] @ y[:-k]) / 200**2 for k in lags))
-    expected = 2 * stats.norm.sf(abs(math.atanh(x @ y / 200)) * math.sqrt(size - 3))
+    size = 201.5 / (1 + 2 * sum((x[k:] @ x[:-k]) * (y[k:] @ y[:-k]) / 200**2 for k in lags))
+    expected = 2 * stats.norm.sf(abs(math.atanh(x @ y / 200)) * math.sqrt(size - 4.5))
     assert verdict({"x": x, "y": y}, test="timeseries").p == pytest.approx(expected, rel=1e-4)
 
 

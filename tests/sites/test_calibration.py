@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import BAR, draw_cells, rejected
+from benchmarks.calibration import BAR, draw, draw_cells, rejected
+from benchmarks.collected import COLLECTED
 from benchmarks.nulls import DESIGNS
+from fedpc_sites.independence.catalogue import site_test
 
 # 380 nulls at 30 sites, which leaves a standard error of a point.
 LEEWAY = 0.01
@@ -42,6 +44,17 @@ def test_few_nulls_are_rejected_and_effects_are_found(design, given):
 def test_three_saturating_curves_are_followed(rows):
     cells = draw_cells(DESIGNS["saturating"], "auto", rows, 3, np.random.default_rng(0), (30,))
     assert max(cell.size for cell in cells.values()) <= BAR + LEEWAY
+
+
+@pytest.mark.parametrize("design", COLLECTED)
+def test_nulls_hold_however_the_rows_were_collected(design):
+    rng, log_p = np.random.default_rng(0), []
+    for _ in range(10):
+        sample, queries, joined = draw(COLLECTED[design], 200, 1, rng)
+        log_p.append(site_test("auto").log_p(sample, queries).value)
+    evidence = -np.array(log_p)
+    # Fisher's method adds up -log p, whose mean is 1 if the test is exact.
+    assert evidence[:, ~joined].mean() < 1.07 < evidence[:, joined].mean()
 
 
 def test_curved_nulls_do_break_a_linear_test():

@@ -59,7 +59,7 @@ def test_flexible_uses_each_querys_own_complete_rows():
 @pytest.mark.parametrize(
     ("w", "reason"),
     [
-        (np.exp(chain()["x"]), "determines"),
+        (chain()["x"] - chain()["z"], "determines"),
         (2 * chain()["z"], "singular"),
         (np.ones(300), "constant"),
     ],
@@ -74,6 +74,12 @@ def test_the_default_finds_the_curved_graph_that_a_linear_test_misses(search):
         found = search(sites)
         assert (pairs(found), found.warnings) == ({frozenset("xz"), frozenset("yz")}, [])
         assert frozenset("xy") in pairs(search(sites.using(test="fisher-z")))
+
+
+def test_a_variable_and_its_logarithm_hold_their_edges_once():
+    table = chain(2000)
+    found = learn({"site": table | {"w": np.exp(table["z"])}})
+    assert pairs(found) == set(map(frozenset, ["wx", "wy", "wz"]))
 
 
 def test_curves_are_followed_on_halves_of_the_rows():

@@ -118,4 +118,4 @@ def test_a_site_that_codes_a_variable_backwards_is_named(flipped):
         result = pc(sites)
     assert len(result.present) == 2
     assert len(result.warnings) == len(flipped)
-    assert all("'s2'" in it and f"edges of '{flipped}'." in it for it in result.warnings)
+    assert all("'s2'" in it and f"edges of {flipped}." in it for it in result.warnings)

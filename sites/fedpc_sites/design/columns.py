@@ -87,12 +87,13 @@ def fill_design(
 
 @kernel_part
 def add_outcome(scales: Scales, variable: int, rows: Rows, columns: Floats, size: int) -> int:
-    """Append a variable's indicators, or else both of its scales. Return the new size."""
+    """Append a variable's indicators, or else its scales if they differ. Return the new size."""
     if scales.discrete[variable]:
         return _add_indicators(scales, variable, rows, columns, size)
-    for scale in range(VALUES + 1):
-        _take(scales.numbers[variable, scale], rows, columns[size + scale])
-    return size + 2
+    for scale in range(VALUES if scales.normal[variable] else SCORES, VALUES + 1):
+        _take(scales.numbers[variable, scale], rows, columns[size])
+        size += 1
+    return size
 
 
 @kernel_part

@@ -56,6 +56,12 @@ def sampling_of(sample: Sample) -> Sampling:
     return Sampling(roots, units, times, dependence, most, exits, sample.regressors)
 
 
+@kernel_part
+def is_plain(sampling: Sampling) -> bool:
+    """Tell whether the rows are independent and of equal weight."""
+    return len(sampling.roots) + len(sampling.units) + len(sampling.times) == 0
+
+
 def complete_rows(sample: Sample, variables: Ints) -> Ints:
     """Return the rows in which none of these variables is missing."""
     chosen = np.arange(sample.rows, dtype=np.uint32)

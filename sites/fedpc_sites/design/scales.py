@@ -15,6 +15,8 @@ SCORES, VALUES = range(2)
 MOST_CODES = 20
 # Values that follow their normal scores less closely have tails too long for a spline.
 _REGULAR = 0.93
+# And those that follow them this closely are as good as normal.
+_NORMAL = 0.995
 _CELLS_PER_BLOCK = 1 << 20
 
 
@@ -26,12 +28,14 @@ class Scales(NamedTuple):
             with a follow-up time has the cumulative hazard up to that time for its scores.
         line: The scale that carries its curves. That is the values if it can be: ranks jitter,
             and the same jitter would be left in the residuals of two variables.
+        normal: Whether its two scales hardly differ.
         codes: Each row's rank among its `levels`, which are 0 if there are many, or `MISSING`.
         timed: Whether it is an event with a follow-up time.
     """
 
     numbers: Floats
     line: Ints
+    normal: Bools
     knots: Floats
     codes: Ints
     levels: Ints
@@ -56,14 +60,15 @@ def scales_of(sample: Sample) -> Scales:
         if rows:
             knots[some] = np.take_along_axis(numbers[some], places[:, None], axis=2)
     scores, scaled = numbers[:, SCORES], numbers[:, VALUES]
-    agreement = np.vecdot(scores, scaled) ** 2
-    regular = agreement > _REGULAR**2 * np.vecdot(scores, scores) * np.vecdot(scaled, scaled)
-    line, timed = np.where(regular, VALUES, SCORES), np.zeros(size, bool)
+    lengths = np.sqrt(np.vecdot(scores, scores) * np.vecdot(scaled, scaled))
+    agreement = np.vecdot(scores, scaled) / np.maximum(lengths, 1e-30)
+    line, timed = np.where(agreement > _REGULAR, VALUES, SCORES), np.zeros(size, bool)
     for event, watched in sample.follow_up.items():
         timed[event], scores[event] = True, _cumulative_hazard(codes[event], watched)
     ordered = sample.numeric | (levels == 2)
     own_knots, gaps = knots[np.arange(size), line], (codes == MISSING).any(axis=1)
-    return Scales(numbers, line, own_knots, codes, levels, sample.discrete, ordered, timed, gaps)
+    normal, discrete = agreement > _NORMAL, sample.discrete
+    return Scales(numbers, line, normal, own_knots, codes, levels, discrete, ordered, timed, gaps)
 
 
 def _cumulative_hazard(codes: Ints, watched: Floats) -> Floats:

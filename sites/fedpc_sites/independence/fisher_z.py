@@ -1,8 +1,8 @@
 """Fisher's Z test of a partial correlation, for independent rows and for time series.
 
 With n rows, atanh(r) sqrt(n - |Z| - 3) is close to standard normal under independence. For time
-series, n is the pair's effective sample size: see `autocorrelation`. Confounds that cleaning has regressed
-out count as further members of Z.
+series, n is the pair's effective sample size: see `autocorrelation`. Confounds that cleaning has
+regressed out count as further members of Z.
 """
 
 from functools import cached_property

@@ -15,6 +15,8 @@ from fedpc_sites.models.residuals import RESIDUAL, SKEW, VARIANCE
 from fedpc_sites.models.variances import design_effect, powers_by_unit, serial_inflation
 from fedpc_sites.models.weighting import Augmentation, augment
 
+# A query has sums for a dependence of the means, for one of a mean on a square, and for a sign.
+STRAIGHT, BENT, TREND = range(3)
 # Six sums over pairs of parts. Three are the squared z, weighted down if few rows decide it,
 # with its mean and variance. Three are the products themselves, with two cumulants.
 SUMS = 6

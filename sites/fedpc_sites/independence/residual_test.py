@@ -15,19 +15,34 @@ from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.columns import Rows, add_outcome, fill_design, multiply, room_for
 from fedpc_sites.design.dropout import predictors_for
-from fedpc_sites.design.rows import Sampling, keep_complete, sampling_of
+from fedpc_sites.design.rows import Sampling, is_plain, keep_complete, sampling_of
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.design.scales import Scales, scales_of
-from fedpc_sites.design.splines import LINE, MOST_CURVES, SIMPLE_CURVES
+from fedpc_sites.design.splines import LINE, MOST_CURVES
+from fedpc_sites.independence.normal_scores import correlate_scores
 from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes
-from fedpc_sites.independence.products import SCORE, SUMS, Setting, add_product, log_p_of_products
-from fedpc_sites.independence.screening import NEGLIGIBLE_BIAS, decide, possible_bias
+from fedpc_sites.independence.products import (
+    BENT,
+    SCORE,
+    STRAIGHT,
+    SUMS,
+    TREND,
+    Setting,
+    add_product,
+    log_p_of_products,
+)
+from fedpc_sites.independence.screening import (
+    LEFT_BY_SIMPLE_CURVES,
+    LEFT_BY_SPLINES,
+    NEGLIGIBLE_BIAS,
+    decide,
+    possible_bias,
+)
 from fedpc_sites.independence.signs import Signs
 from fedpc_sites.models.least_squares import TOLERANCE, Basis, cross_products, eliminate, fill
 from fedpc_sites.models.residuals import Parts, continuous_parts, discrete_parts
 from fedpc_sites.models.weighting import Augmentation, weigh_complete_rows
 
-_STRAIGHT, _BENT, _TREND = range(3)
 # The share of the level that is spent on dependence which is not monotone.
 BENT_SHARE = 0.1
 _SPARE_ROWS = 4
@@ -51,7 +66,7 @@ class ResidualTest:
 
     def signed(self, queries: Queries) -> Signs:
         found, sums = self._test(queries, signed=True)
-        return Signs.of_score(sums[:, _TREND, SCORE], found, np.zeros(len(queries), bool))
+        return Signs.of_score(sums[:, TREND, SCORE], found, np.zeros(len(queries), bool))
 
     def _test(self, queries: Queries, *, signed: bool) -> tuple[Outcomes, Floats]:
         """Where drop-out could mislead, the weaker evidence counts.
@@ -81,15 +96,15 @@ class ResidualTest:
         options = _Options(self._curves, signed, room, int(scales.levels[ends].max(initial=1)) + 2)
         sampling, predictors = sample.derived(sampling_of), np.ascontiguousarray(predictors)
         _test_all(scales, sampling, ends, given, predictors, options, found, sums)
-        empty = (found.reason == Reason.ANSWERED) & (sums[:, _STRAIGHT, 1] == 0)
+        empty = (found.reason == Reason.ANSWERED) & (sums[:, STRAIGHT, 1] == 0)
         found.reason[empty] = Reason.SPARSE
         if not sample.usable.all():
             found.reason[~queries.within(sample.usable)] = Reason.CONSTANT
         found.rows[found.reason > 0], sums[found.reason > 0] = 0, 0
         widths = np.where(scales.discrete, scales.levels - 1, 1)[ends]
-        sums[(widths == 1).all(axis=1) & (sums[:, _TREND, 1] > 0), _STRAIGHT] = 0
+        sums[(widths == 1).all(axis=1) & (sums[:, TREND, 1] > 0), STRAIGHT] = 0
         counted = scales.discrete[ends[:, 0]] & scales.discrete[ends[:, 1]]
-        straight, bent = (log_p_of_products(sums[:, it], counted) for it in (_STRAIGHT, _BENT))
+        straight, bent = (log_p_of_products(sums[:, it], counted) for it in (STRAIGHT, BENT))
         return found._replace(value=log_either(straight, bent, BENT_SHARE)), sums
 
 
@@ -144,7 +159,12 @@ def _test_all(
     )
     chosen = np.empty((2, total), np.uint32)
     nothing = Basis(room.columns, room.spare, 0, 0)
+    by_ranks = options.curves > LINE and is_plain(sampling) and not predictors.shape[1]
     for query in range(len(ends)):
+        if by_ranks and (not given.shape[1] or given[query, 0] == PAD):
+            found.rows[query] = correlate_scores(scales, ends[query], options.signed, sums[query])
+            if found.rows[query]:
+                continue
         for row in range(total):
             chosen[0, row] = row
         count = everyone = keep_complete(scales, predictors[query], chosen[0], total)
@@ -187,7 +207,7 @@ def _test_one(
 ) -> Reason:
     sampling, rows, scatter = setting.sampling, setting.complete, room.scatters[0]
     weighted = len(sampling.roots) + len(setting.augmentation.places) > 0
-    plain = not (weighted or len(sampling.units) or len(sampling.times) or len(sampling.exits))
+    plain = is_plain(sampling) and not (weighted or scales.timed[ends[0]] or scales.timed[ends[1]])
     depth, shared, curves = 0, 0.0, options.curves
     for variable in given:
         if variable != PAD:
@@ -200,13 +220,14 @@ def _test_one(
             multiply(room.columns[column], room.roots, room.columns[column], rows.size)
         basis = Basis(room.columns, scatter, x_start, rows.size)
         reason, rank, curved = _fit(scales, ends, depth, basis, y_start, size, room)
-        if reason != Reason.ANSWERED or curves != SIMPLE_CURVES:
+        if reason != Reason.ANSWERED or curves == LINE:
             break
         bias = possible_bias(basis, room.starts[0, depth], curved, y_start, size)
+        left = bias * (LEFT_BY_SPLINES if curves == MOST_CURVES else LEFT_BY_SIMPLE_CURVES)
         spare = room.scatters[1:], room.spare, room.scratch
-        if plain and not options.signed and decide(basis, y_start, size, bias, spare, sums[0]):
+        if plain and not options.signed and decide(basis, y_start, size, left, spare, sums[0]):
             return reason
-        if bias < NEGLIGIBLE_BIAS or not depth:
+        if bias < NEGLIGIBLE_BIAS or curves == MOST_CURVES or not depth:
             break
         curves = MOST_CURVES
     if reason != Reason.ANSWERED:
@@ -248,7 +269,7 @@ def _fit(
     straight, curved = rank, eliminate(scatter, starts[depth], basis.size, size, floor)
     for end, (start, stop) in enumerate(((basis.size, y_start), (y_start, size))):
         varied &= _largest(spreads, start, stop) > floor
-        if not scales.discrete[ends[end]]:
+        if stop - start == 2 and not scales.discrete[ends[end]]:
             of_scores = scatter[start, start] / spreads[start]
             of_values = scatter[start + 1, start + 1] / spreads[start + 1]
             worse = start if of_values < _CLEARLY_LESS * of_scores else start + 1
@@ -307,7 +328,7 @@ def _add_products(
     for i in range(x.straight + (x.bent >= 0)):
         for j in range(y.straight + (y.bent >= 0)):
             if i != x.bent or j != y.bent:
-                kind = _BENT if i == x.bent or j == y.bent else _STRAIGHT
+                kind = BENT if i == x.bent or j == y.bent else STRAIGHT
                 add_product(tables[0], i, tables[1], j, setting, sums[kind])
     if signed and min(x.trend, y.trend) >= 0:
-        add_product(tables[0], x.trend, tables[1], y.trend, setting, sums[_TREND])
+        add_product(tables[0], x.trend, tables[1], y.trend, setting, sums[TREND])

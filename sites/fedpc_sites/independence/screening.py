@@ -13,7 +13,9 @@ from fedpc_sites.models.least_squares import TOLERANCE, Basis, residuals_of, wil
 
 # In standard errors. So much at each of 30 sites would raise a level of 5% to 6%.
 NEGLIGIBLE_BIAS = 0.25
-_DECISIVE_Z, _SAFETY = 5.0, 3.0
+# The most bias that a fit is taken to leave, as a multiple of what its curves removed.
+LEFT_BY_SIMPLE_CURVES, LEFT_BY_SPLINES = 2.0, 0.5
+_DECISIVE_Z = 3.5
 # A correlation that rests on fewer rows decides nothing, however close to 1 it is.
 _FEWEST_COINCIDENCES = 9
 
@@ -43,10 +45,10 @@ def decide(
     spare: tuple[Floats, Floats, Floats],
     sums: Floats,
 ) -> bool:
-    """Tell whether the dependence is beyond any doubt. If so, store its chi-square statistic.
+    """Tell whether the dependence is beyond doubt, whatever the `bias`. If so, store a statistic.
 
-    That is the likelihood ratio, shrunk by as much as uneven noise or rare events inflate the
-    variance of the most dependent pair of columns.
+    That is the likelihood ratio's chi-square, shrunk by as much as uneven noise or rare events
+    inflate the variance of the most dependent pair of columns.
     """
     (tables, residuals, scratch), scatter, rows = spare, basis.scatter, basis.rows
     floor, strongest, x, y = TOLERANCE * rows, 0.0, basis.size, y_start
@@ -68,7 +70,7 @@ def decide(
     inflation = max(rows * products / (scatter[x, x] * scatter[y, y] * (1 + 2 * strongest)), 1.0)
     share, rank_x, rank_y = wilks_lambda(scatter, basis.size, y_start, size, floor, tables)
     dof, statistic = rank_x * rank_y, (size - rows) * np.log(share) / inflation
-    if np.sqrt(max(statistic, 0.0)) < _DECISIVE_Z + np.sqrt(dof) * (1 + _SAFETY * bias):
+    if np.sqrt(max(statistic, 0.0)) < _DECISIVE_Z + np.sqrt(dof) * (1 + bias):
         return False
     sums[0], sums[1], sums[2], sums[4] = statistic, dof, 2.0 * dof, rows
     return True

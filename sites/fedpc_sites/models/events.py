@@ -10,7 +10,18 @@ import numpy as np
 
 from fedpc.base.arrays import Floats, Ints, kernel, kernel_part, kernel_step
 from fedpc_sites.design.bits import unsigned
-from fedpc_sites.models.least_squares import Basis, add, add_fit, copy, dot, fill, project
+from fedpc_sites.models.least_squares import (
+    ROWS_PER_BLOCK,
+    Basis,
+    add,
+    add_columns,
+    add_products,
+    copy,
+    dot,
+    fill,
+    to_coefficients,
+    to_coordinates,
+)
 
 _MOST_STEPS = 40
 
@@ -106,29 +117,38 @@ def _gradient(
     """Fill in what is `expected`, and the gradient of minus the log posterior."""
     columns, rows, free = basis.size, basis.rows, len(outcome.counts) - 1
     roots, codes, reference = basis.columns[0], outcome.codes, expected[free]
-    fill(1.0, reference, rows)
+    copy(slopes, scratch, free * columns)
     for level in range(free):
-        odds = expected[level]
-        fill(0.0, odds, rows)
-        copy(slopes[level * columns :], scratch, columns)
+        to_coefficients(basis, scratch[level * columns :])
+        fill(0.0, expected[level], rows)
         if offset is not None:
             for row in range(unsigned(rows)):
-                odds[row] = offset[row] * roots[row]
-        add_fit(basis, scratch, 1.0, odds)
-        for row in range(unsigned(rows)):
-            odds[row] = _exp(odds[row] / max(roots[row], 1e-100))
-            reference[row] += odds[row]
+                expected[level, row] = offset[row] * roots[row]
+    fill(1.0, reference, rows)
+    for start in range(0, rows, ROWS_PER_BLOCK):
+        stop = min(start + ROWS_PER_BLOCK, rows)
+        for level in range(free):
+            odds = expected[level]
+            add_columns(basis, scratch[level * columns :], 1.0, start, stop, odds)
+            for row in range(unsigned(start), unsigned(stop)):
+                odds[row] = _exp(odds[row] / max(roots[row], 1e-100))
+                reference[row] += odds[row]
     for row in range(unsigned(rows)):
         reference[row] = 1 / reference[row]
     if len(outcome.exits):
         _hazards(outcome.exits, codes, roots, expected[0], reference, errors)
+    fill(0.0, gradient, free * columns)
+    for start in range(0, rows, ROWS_PER_BLOCK):
+        stop = min(start + ROWS_PER_BLOCK, rows)
+        for level in range(free):
+            chances, code = expected[level], np.uint8(level)
+            for row in range(unsigned(start), unsigned(stop)):
+                chances[row] *= reference[row]
+                errors[row] = roots[row] * (chances[row] - (1.0 if codes[row] == code else 0.0))
+            add_products(basis, errors, start, stop, gradient[level * columns :])
     for level in range(free):
-        chances, code = expected[level], np.uint8(level)
-        for row in range(unsigned(rows)):
-            chances[row] *= reference[row]
-            errors[row] = roots[row] * (chances[row] - (1.0 if codes[row] == code else 0.0))
         own = gradient[level * columns :]
-        project(basis, errors, own)
+        to_coordinates(basis, own)
         add(slopes[level * columns + 1 :], prior / basis.scatter[0, 0], own[1:], columns - 1)
 
 

@@ -14,7 +14,7 @@ from fedpc_sites.design.bits import unsigned
 # A column whose variance falls below this share of what it was is constant or determined.
 TOLERANCE = 1e-10
 # So many rows of a few dozen columns stay in the processor's cache while they are multiplied.
-_ROWS_PER_BLOCK = 1024
+ROWS_PER_BLOCK = 768
 # Wilks' lambda of exactly 0 has no logarithm.
 _ALMOST_ZERO = 1e-15
 
@@ -40,8 +40,8 @@ def cross_products(columns: Floats, size: int, rows: int, scatter: Floats) -> No
         for j in range(i - i % 3, size + 2):
             scatter[i, j] = 0.0
     last = size - 1
-    for start in range(0, rows, _ROWS_PER_BLOCK):
-        first, stop = unsigned(start), unsigned(min(start + _ROWS_PER_BLOCK, rows))
+    for start in range(0, rows, ROWS_PER_BLOCK):
+        first, stop = unsigned(start), unsigned(min(start + ROWS_PER_BLOCK, rows))
         for i in range(0, size, 3):
             a, b, c = unsigned(i), unsigned(min(i + 1, last)), unsigned(min(i + 2, last))
             for j in range(i, size, 3):
@@ -122,31 +122,72 @@ def wilks_lambda(
 @kernel_part
 def project(basis: Basis, values: Floats, coordinates: Floats) -> None:
     """Find the coordinates of the least-squares fit to `values`."""
-    columns, scatter, size, rows = basis
-    for i in range(size):
-        coordinates[i] = dot(columns[i], values, rows)
-    for i in range(size):
-        slope = coordinates[i] / scatter[i, i]
-        for j in range(i + 1, size):
-            coordinates[j] -= slope * scatter[i, j]
-        coordinates[i] /= np.sqrt(scatter[i, i])
+    fill(0.0, coordinates, basis.size)
+    add_products(basis, values, 0, basis.rows, coordinates)
+    to_coordinates(basis, coordinates)
 
 
 @kernel_part
 def add_fit(basis: Basis, coordinates: Floats, factor: float, values: Floats) -> None:
     """Add a multiple of a fit to `values`. Its `coordinates` become the columns' coefficients."""
-    columns, scatter, size, rows = basis
-    for i in range(size - 1, -1, -1):
+    to_coefficients(basis, coordinates)
+    add_columns(basis, coordinates, factor, 0, basis.rows, values)
+
+
+@kernel_part
+def to_coordinates(basis: Basis, products: Floats) -> None:
+    """Turn a variable's products with the columns into the coordinates of its fit."""
+    scatter = basis.scatter
+    for i in range(basis.size):
+        slope = products[i] / scatter[i, i]
+        for j in range(i + 1, basis.size):
+            products[j] -= slope * scatter[i, j]
+        products[i] /= np.sqrt(scatter[i, i])
+
+
+@kernel_part
+def to_coefficients(basis: Basis, coordinates: Floats) -> None:
+    scatter = basis.scatter
+    for i in range(basis.size - 1, -1, -1):
         later = 0.0
-        for j in range(i + 1, size):
+        for j in range(i + 1, basis.size):
             later += scatter[i, j] * coordinates[j]
         coordinates[i] = coordinates[i] / np.sqrt(scatter[i, i]) - later / scatter[i, i]
-    for i in range(0, size, 2):
-        j = min(i + 1, size - 1)
-        first, second = columns[i], columns[j]
-        a, b = factor * coordinates[i], factor * coordinates[j] * (j > i)
-        for row in range(unsigned(rows)):
-            values[row] += a * first[row] + b * second[row]
+
+
+@kernel_part
+def add_products(basis: Basis, values: Floats, start: int, stop: int, products: Floats) -> None:
+    """Add each column's product with `values` over some rows, four columns at a time."""
+    columns, last = basis.columns, basis.size - 1
+    for i in range(0, basis.size, 4):
+        a, b, c, d = _four(i, last)
+        of_a = of_b = of_c = of_d = 0.0
+        for row in range(unsigned(start), unsigned(stop)):
+            of_a, of_b = of_a + columns[a, row] * values[row], of_b + columns[b, row] * values[row]
+            of_c, of_d = of_c + columns[c, row] * values[row], of_d + columns[d, row] * values[row]
+        for at, total in enumerate((of_a, of_b, of_c, of_d)):
+            products[min(i + at, last)] += total * (i + at <= last)
+
+
+@kernel_part
+def add_columns(
+    basis: Basis, slopes: Floats, factor: float, start: int, stop: int, values: Floats
+) -> None:
+    """Add a weighted sum of the columns to some rows of `values`, four columns at a time."""
+    columns, last = basis.columns, basis.size - 1
+    for i in range(0, basis.size, 4):
+        a, b, c, d = _four(i, last)
+        of_a, of_b = factor * slopes[a], factor * slopes[b] * (b > a)
+        of_c, of_d = factor * slopes[c] * (c > b), factor * slopes[d] * (d > c)
+        for row in range(unsigned(start), unsigned(stop)):
+            first = of_a * columns[a, row] + of_b * columns[b, row]
+            values[row] += first + of_c * columns[c, row] + of_d * columns[d, row]
+
+
+@kernel_part
+def _four(first: int, last: int) -> tuple[int, int, int, int]:
+    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    return unsigned(first), unsigned(second), unsigned(third), unsigned(fourth)
 
 
 @kernel_part

@@ -17,8 +17,8 @@ from fedpc_sites.models.events import Outcome, fit_events
 from fedpc_sites.models.least_squares import TOLERANCE, Basis, add, dot, fill, remove, residuals_of
 
 RESIDUAL, VARIANCE, SKEW = range(3)
-# Products of residuals feel only the square of a fit's error.
-_CLOSE_ENOUGH = 0.01
+# Products of residuals feel only the square of a fit's error, by at most this in standard errors.
+_CLOSE_ENOUGH = 0.05
 
 
 class Parts(NamedTuple):
@@ -95,7 +95,8 @@ def discrete_parts(basis: Basis, codes: Ints, exits: Ints, trend: bool, table: F
         place[order[at]] = at
     for row in range(rows):
         codes[row] = place[codes[row]]
-    fit_events(basis, Outcome(codes, counts[:levels], exits), 1.0, _CLOSE_ENOUGH * levels, chances)
+    tolerance = _CLOSE_ENOUGH * np.sqrt(rows) * (levels - 1)
+    fit_events(basis, Outcome(codes, counts[:levels], exits), 1.0, tolerance, chances)
     if len(exits):
         for row in range(rows):
             table[RESIDUAL, 0, row] = roots[row] * ((codes[row] == 0) - chances[0, row])

@@ -27,7 +27,7 @@ from fedpc_sites.models.least_squares import (
 
 # Rarer rows would get weights that swamp the rest. The fit answers for them.
 _LEAST_CHANCE = 0.1
-_CLOSE_ENOUGH = 0.01
+_CLOSE_ENOUGH = 0.1
 
 
 class Augmentation(NamedTuple):
