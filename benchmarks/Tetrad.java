@@ -8,23 +8,27 @@ import edu.cmu.tetrad.search.Pc;
 import edu.cmu.tetrad.search.PermutationSearch;
 import edu.cmu.tetrad.search.score.SemBicScore;
 import edu.cmu.tetrad.search.test.IndTestChiSquare;
+import edu.cmu.tetrad.search.test.IndTestConditionalGaussianLrt;
 import edu.cmu.tetrad.search.test.IndTestFisherZ;
 import edu.pitt.dbmi.data.reader.Delimiter;
 import java.io.File;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 
-/** For peers.py: FILE pc|boss fisherz|chisq. Prints the CPU seconds, then the ends of each arc. */
+/** For peers.py: FILE pc|boss fisherz|chisq|mixed. Prints the CPU seconds, then the ends of each arc. */
 class Tetrad {
     // Java compiles as it goes, so a quick search is repeated until it has warmed up.
     static final int MOST_RUNS = 5;
+    static final int MOST_LEVELS = 15;
     static final double ENOUGH_SECONDS = 20;
 
     public static void main(String[] words) throws Exception {
         File file = new File(words[0]);
-        DataSet data = words[2].equals("chisq")
-                ? SimpleDataLoader.loadDiscreteData(file, "//", '"', "*", true, Delimiter.COMMA, false)
-                : SimpleDataLoader.loadContinuousData(file, "//", '"', "*", true, Delimiter.COMMA, false);
+        DataSet data = switch (words[2]) {
+            case "chisq" -> SimpleDataLoader.loadDiscreteData(file, "//", '"', "*", true, Delimiter.COMMA, false);
+            case "mixed" -> SimpleDataLoader.loadMixedData(file, "//", '"', "*", true, MOST_LEVELS, Delimiter.COMMA, false);
+            default -> SimpleDataLoader.loadContinuousData(file, "//", '"', "*", true, Delimiter.COMMA, false);
+        };
         Graph graph = null;
         double best = Double.MAX_VALUE, first = seconds();
         for (int run = 0; run < MOST_RUNS && seconds() - first < ENOUGH_SECONDS; run++) {
@@ -47,7 +51,8 @@ class Tetrad {
         if (method.equals("boss")) {
             return new PermutationSearch(new Boss(new SemBicScore(data, 2, true))).search();
         }
-        Pc pc = new Pc(data.isDiscrete() ? new IndTestChiSquare(data, 0.05) : new IndTestFisherZ(data, 0.05));
+        Pc pc = new Pc(data.isMixed() ? new IndTestConditionalGaussianLrt(data, 0.05, true)
+                : data.isDiscrete() ? new IndTestChiSquare(data, 0.05) : new IndTestFisherZ(data, 0.05));
         pc.setStable(true);
         return pc.search();
     }

@@ -10,7 +10,7 @@ from scipy import special, stats
 import fedpc
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.models.covariances import moments_of
-from tests.support import chain, here, pairs, verdict
+from tests.support import chain, here, learn, pairs, verdict
 
 
 def curved(rows=400, seed=0):
@@ -80,6 +80,17 @@ def test_a_variable_and_its_logarithm_hold_their_edges_once():
     table = chain(2000)
     found = learn({"site": table | {"w": np.exp(table["z"])}})
     assert pairs(found) == set(map(frozenset, ["wx", "wy", "wz"]))
+
+
+def test_a_large_sample_gives_the_same_answers_in_any_order_of_its_rows():
+    table = chain(20_000)
+    ordered = {name: values[np.argsort(table["x"])] for name, values in table.items()}
+    for given in ((), "z"):
+        expected = verdict(table, given=given, test="fisher-z").log_p
+        assert verdict(table, given=given).log_p == pytest.approx(expected, rel=0.15)
+        assert verdict(ordered, given=given).log_p == pytest.approx(
+            verdict(table, given=given).log_p
+        )
 
 
 def test_curves_are_followed_on_halves_of_the_rows():

@@ -1,4 +1,4 @@
-"""Random halves of a site's data, for model averaging.
+"""Parts of a site's data: random halves for model averaging, and pilots of large samples.
 
 Halves are drawn without replacement: repeated rows make null p-values too small, and combining
 multiplies that. The draw comes from the site's own secret, because a coordinator that knew
@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fedpc_sites.design.sample import Sample
+from fedpc_sites.design.scales import SCORES, scales_of
 
 # With this many subjects, a site leaves out whole subjects: they are its independent units.
 MANY_SUBJECTS = 5
@@ -34,6 +35,13 @@ def half_of(samples: Sequence[Sample], secret: bytes, draw: int, *, in_time: boo
         stretch = np.arange(_half_size(rows)) + rng.integers(rows - _half_size(rows) + 1)
         halves.append(sample.subset(stretch if in_time or sample.serial else _half(rows, rng)))
     return halves
+
+
+def systematic_part(sample: Sample, step: int) -> Sample:
+    """Return every so many rows, in an order that their values alone decide."""
+    ranks = sample.derived(scales_of).numbers[:, SCORES].view(np.uint32)
+    keys = ranks.sum(axis=0, dtype=np.uint32) * np.uint32(2_654_435_761)
+    return sample.subset(np.sort(np.argsort(keys)[::step]))
 
 
 def _half(size: int, rng: np.random.Generator) -> np.ndarray:

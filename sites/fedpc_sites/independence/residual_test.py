@@ -19,6 +19,7 @@ from fedpc_sites.design.rows import Sampling, is_plain, keep_complete, sampling_
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.design.scales import Scales, scales_of
 from fedpc_sites.design.splines import LINE, MOST_CURVES
+from fedpc_sites.design.subsampling import systematic_part
 from fedpc_sites.independence.normal_scores import correlate_scores
 from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes
 from fedpc_sites.independence.products import (
@@ -48,6 +49,8 @@ BENT_SHARE = 0.1
 _SPARE_ROWS = 4
 # A variable's own scale is used only where it fits clearly better than its normal scores.
 _CLEARLY_LESS = 0.9
+# A pilot has every eighth row and at least so many. The log p-value that settles a query follows.
+_PILOT_STEP, _PILOT_ROWS, _BEYOND_DOUBT = 8, 1500, -20
 
 
 class ResidualTest:
@@ -60,9 +63,20 @@ class ResidualTest:
 
     def __init__(self, sample: Sample, *, curves: int) -> None:
         self._sample, self._curves = sample, curves
+        self._pilot: ResidualTest | None = None
+        if curves > LINE and sample.is_simple_random and sample.rows >= _PILOT_STEP * _PILOT_ROWS:
+            self._pilot = ResidualTest(systematic_part(sample, _PILOT_STEP), curves=curves)
 
     def log_p(self, queries: Queries) -> Outcomes:
-        return self._test(queries, signed=False)[0]
+        """A large sample asks a part of itself first, and scales up what is beyond doubt there."""
+        if self._pilot is None:
+            return self._test(queries, signed=False)[0]
+        found = self._pilot.log_p(queries)
+        found.value[:], found.rows[:] = found.value * _PILOT_STEP, found.rows * _PILOT_STEP
+        unsure = np.flatnonzero(~(found.value < _PILOT_STEP * _BEYOND_DOUBT))
+        for array, values in zip(found, self._test(queries[unsure], signed=False)[0], strict=True):
+            array[unsure] = values
+        return found
 
     def signed(self, queries: Queries) -> Signs:
         found, sums = self._test(queries, signed=True)

@@ -59,7 +59,7 @@ class Cases:
             scales = scales._replace(line=np.full_like(scales.line, VALUES))
         dependence = self._sampling.dependence[covariates].max(initial=1)
         rows = Rows(self.rows, len(self.rows), support / dependence)
-        columns = np.empty((self._room(covariates), rows.count))
+        columns = np.empty((self._room(covariates), rows.size))
         starts = np.empty((2, len(given) + 1), np.int64)
         curves = MOST_CURVES if support else LINE
         return columns[: _fill(scales, covariates, rows, curves, columns, starts)]
