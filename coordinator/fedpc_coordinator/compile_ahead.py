@@ -6,7 +6,7 @@ small table of each kind, and nothing here needs to know which kernels there are
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -98,7 +98,7 @@ def _table(levels: tuple[int, ...], seed: int) -> dict[str, Any]:
 
 def reach_every_kernel(share: float = 0) -> None:
     """Start at this share of the way round. What another worker has compiled is only loaded."""
-    searches = [
+    searches: list[Callable[[], None]] = [
         *(partial(_search, it) for it in (_MIXED, _CONTINUOUS)),
         _search_without_data,
         partial(_search, _DISCRETE),

@@ -16,7 +16,7 @@ from enum import EnumMeta
 from functools import cache, cached_property
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import llvmlite
 import numba
@@ -139,7 +139,7 @@ class _Cache(NullCache):
     @cached_property
     def _version(self) -> str:
         libraries = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-        return _digest((libraries, numba.config.BOUNDSCHECK, self._kernel))
+        return _digest((libraries, vars(numba.config)["BOUNDSCHECK"], self._kernel))
 
 
 @cache
@@ -177,7 +177,7 @@ def _ingredients(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator
     elif isinstance(value, types.Dispatcher):
         parts = [value.dispatcher]
     elif isinstance(value, types.BaseTuple):
-        parts = getattr(value, "instance_class", None), *value
+        parts = getattr(value, "instance_class", None), *cast(Any, value)
     elif isinstance(value, types.Type):
         yield str(value)
     elif isinstance(value, tuple | list):

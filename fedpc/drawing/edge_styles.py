@@ -24,7 +24,7 @@ PENS = {
     "unconfirmed": Pen("#00876c"),
     "possible": Pen("#7f9cc0", "5 4"),
     "undecided": Pen("#b07aa1", "1.5 3.5"),
-    "untested": Pen("#b9bfc7", "1.5 3.5"),
+    "untested": Pen("#e3d9b4", "1.5 3.5"),
 }
 # An edge on one site is "sole" if the others do not show it, and "unconfirmed" if they cannot say.
 HALOS = {"sole": "#fbc088", "unconfirmed": "#9fdfcb"}

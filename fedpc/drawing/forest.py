@@ -46,7 +46,7 @@ class _Axis(NamedTuple):
 def forest_svg(result: Record, effects: Sequence[Effect]) -> str:
     """Draw a plot for each effect, one under another."""
     drawing, width, top = svg.group(), 0.0, 0.0
-    for effect in (it for head in effects for it in head.each):
+    for effect in effects:
         size = _draw(svg.add(drawing, "g", transform=f"translate(0,{top:.0f})"), result, effect)
         width, top = max(width, size.real), top + size.imag + _ROW
     return svg.document(complex(width, top - _ROW), drawing, margin=6)

@@ -154,7 +154,9 @@ def test_odds_are_drawn_as_ratios_on_a_log_axis_with_the_rows_behind_them(size):
     assert {"Odds ratio (95% CI)", "≥96", "≥1,120", "70%"} <= set(lines(plot))
     ticks = plot.findall(".//{*}text[@text-anchor='middle']")
     at = np.polyfit(
-        [np.log(float(it.text)) for it in ticks], [float(it.get("x")) for it in ticks], 1
+        [np.log(float(it.text.replace(",", ""))) for it in ticks],
+        [float(it.get("x")) for it in ticks],
+        1,
     )
     north = plot.find(".//{*}rect[@class='square']")
     centre = float(north.get("x")) + float(north.get("width")) / 2

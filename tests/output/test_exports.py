@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from pyarrow import parquet
 
 from fedpc import InputError
+from fedpc.formats.writers.methods import false_edges
 from fedpc.formats.writers.registry import FORMATS
 from fedpc.results.graph_files import read_graph
 from fedpc.results.result import Edge, SiteEvidence
@@ -310,3 +311,9 @@ def test_the_methods_paragraph_counts_subjects_and_names_each_sites_cleaning():
     paragraph = result.export("methods")
     assert "3 sites (2 subjects)" in paragraph
     assert "cleaned at north, south (detrended)." in paragraph
+
+
+def test_an_incomplete_search_promises_no_bound_on_its_false_edges():
+    whole = graph("a --> b", expected_false=2.0)
+    assert false_edges(whole) == "Up to 2 edges are expected to be false"
+    assert "can leave more" in false_edges(replace(whole, complete=False))

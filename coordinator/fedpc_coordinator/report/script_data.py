@@ -58,7 +58,7 @@ def script_data(result: Result) -> dict[str, Any]:
             "kept": edge.kept,
             "doubt": edge.doubt,
             "effect": edge.effect and _effect(result, edge.effect, digits),
-            "forest": forests.get(frozenset((edge.a, edge.b))),
+            "forests": forests.get(frozenset((edge.a, edge.b))),
         }
         return {name: value for name, value in fields.items() if value is not None}
 
@@ -115,11 +115,13 @@ def _effect(result: Result, effect: Effect, shared_digits: int | None) -> dict[s
     }
 
 
-def _forest_plots(result: Result) -> dict[frozenset[str], str]:
+def _forest_plots(result: Result) -> dict[frozenset[str], list[str]]:
     """Draw the edges' plots, the best supported first, while the page has room for them."""
     plots, room = {}, _FOREST_BYTES
     for edge in sorted(result.edges, key=lambda it: -(strength(it) or 0)):
         if edge.effect and room > 0:
-            plots[frozenset((edge.a, edge.b))] = plot = forest_svg(result, [edge.effect])
-            room -= len(plot)
+            plots[frozenset((edge.a, edge.b))] = own = [
+                forest_svg(result, [it]) for it in edge.effect.each
+            ]
+            room -= sum(map(len, own))
     return plots

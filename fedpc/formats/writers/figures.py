@@ -42,7 +42,8 @@ def _figure_svg(result: "Record", figure: str | None, edge: tuple[str, str] | No
     figure = figure or ("forest" if edge else "graph" if can_draw(result) else "matrix")
     require_choice("figure", figure, FIGURES)
     if figure == "forest":
-        return forest.forest_svg(result, _chosen_effects(result, edge))
+        chosen = _chosen_effects(result, edge)
+        return forest.forest_svg(result, [it for effect in chosen for it in effect.each])
     if edge:
         raise InputError(f"--edge is for --figure forest, not {figure}. Drop one of them.")
     if figure == "graph" and not can_draw(result):

@@ -75,10 +75,11 @@ def false_edges(result: Record) -> str:
     """Say how many edges are expected to be there by chance, or nothing if that is not known."""
     if result.expected_false is None or not result.present:
         return ""
-    if result.expected_false < 1:
-        return "Fewer than 1 edge is expected to be false"
     count = round(result.expected_false)
-    return f"Up to {counted(count, 'edge')} {'are' if count > 1 else 'is'} expected to be false"
+    edges = "Fewer than 1 edge" if result.expected_false < 1 else f"Up to {counted(count, 'edge')}"
+    # The bound holds only if each pair's separating set was tried.
+    proviso = "" if result.complete else " by chance, and an incomplete search can leave more"
+    return f"{edges} {'are' if count > 1 else 'is'} expected to be false{proviso}"
 
 
 def methods_paragraph(result: Record) -> str:

@@ -67,7 +67,7 @@ function describeEdge(edge) {
     edge.sole && describeLone(edge),
     isKeptDespiteTest(edge) &&
       paragraph(`Kept although the test below would remove it, because ${edge.kept ?? WHY_KEPT}.`, "notice"),
-    edge.effect && forestPlot(edge),
+    edge.effect && forestPlots(edge),
     study.confidence && edge.status === "present" && valueOf(edge) === null &&
       paragraph("The search on all the data gave no evidence on this edge.", "quiet"),
     valueOf(edge) !== null && describeEvidence(edge),

@@ -2,22 +2,22 @@
 
 const MAX_FOREST_PLOTS = 36;
 
-function forestPlot({ a, b, effect, forest }) {
-  if (!forest) {
+/** An edge from a category has a plot for each level. */
+function forestPlots({ a, b, effect, forests }) {
+  if (!forests) {
     const command = html("code", {}, "fedpc export DIR --format svg --edge A B");
     const size = `${effect.units}: ${effect.written} (95% interval ${effect.interval}). `;
     return paragraph([size, "The page has no room for this edge's forest plot. Draw it with ", command, "."]);
   }
-  const saving = $(".saving").cloneNode(true);
-  saving.dataset.forest = pairKey(a, b);
-  return html("figure", { class: "forest" }, parsed(forest), saving);
+  return forests.map((plot, level) =>
+    html("figure", { class: "forest", "data-pair": pairKey(a, b), "data-level": level }, parsed(plot), $(".saving").cloneNode(true)));
 }
 
 function drawForestPlots(edges) {
   const plots = edges
-    .filter(({ forest, pen }) => forest && !(study.contrast && pen === "unclear"))
+    .filter(({ forests, pen }) => forests && !(study.contrast && pen === "unclear"))
     .slice(0, MAX_FOREST_PLOTS)
-    .map(forestPlot);
+    .map(forestPlots);
   const total = edges.filter((edge) => edge.effect).length;
   const which = study.contrast ? "those that survive correction" : "by strength of evidence";
   const rest = [`These are ${plots.length} of ${counted(total, "edge")}: ${which}. `,

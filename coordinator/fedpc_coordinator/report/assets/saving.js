@@ -10,8 +10,9 @@ function download(blob, name) {
 }
 
 async function saveFigure(button, view) {
-  const edge = edgeByPair.get(Number(button.parentNode.dataset.forest));
-  const [name, text] = edge ? [`forest-${names[edge.a]}-${names[edge.b]}`, edge.forest] : [view, study.figures[view]];
+  const { pair, level } = button.closest(".forest")?.dataset ?? {};
+  const edge = edgeByPair.get(Number(pair));
+  const [name, text] = edge ? [`forest-${names[edge.a]}-${names[edge.b]}`, edge.forests[level]] : [view, study.figures[view]];
   const format = button.dataset.save;
   if (format === "svg") return download(new Blob([text], { type: "image/svg+xml" }), `${name}.svg`);
   const image = html("img", { id: "figure-alone", src: `data:image/svg+xml,${encodeURIComponent(text)}` });
