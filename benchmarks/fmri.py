@@ -136,7 +136,8 @@ def replication(options: Namespace) -> None:
 def _learned(sources: Any, way: dict[str, Any]) -> Result:
     """Orient by colliders with Fisher's method, and by skew with subjects as the unit."""
     with open_here(sources, **way) as sites:
-        return pc(sites) if way is FISHER else orient_by_skew(pc(sites, colliders=False), sites)
+        graph = pc(sites, colliders=way is FISHER)
+        return graph if way is FISHER else orient_by_skew(graph, sites)
 
 
 def _dice(first: set[Any], second: set[Any]) -> str:

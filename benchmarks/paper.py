@@ -1,5 +1,5 @@
 """Section 3 of Tillman (2009), "Structure learning with independent non-identically distributed
-data", through the public API: Figures 2 to 5 and 7, and Table 1. Beside them, a hub.
+data", through the public API: Figures 2 to 5 and 7, and Table 1. Every test is at its level, 0.05.
 
 The paper gives neither the density of its graphs nor how parameters were drawn. Here a DAG has
 mean degree 3, and parameters are those of `fedpc.simulate`.
@@ -14,13 +14,15 @@ import networkx as nx
 import numpy as np
 import pyarrow as pa
 from scipy import stats
-from threadpoolctl import threadpool_limits
 
-from benchmarks.support import open_here, print_table, public, run_parts, timed
-from fedpc import Result, compare, pc
+import fedpc
+from benchmarks.support import open_here, print_table, public, run_parts
+from fedpc import Result, compare
 from fedpc.simulate import random_dag, read_bif, simulate_sites
 
 Tables = Mapping[str, pa.Table]
+
+pc = partial(fedpc.pc, alpha=0.05)
 
 DEGREE = 3
 # The concatenation is so dense that a search without a limit would take most of the time.
@@ -76,23 +78,6 @@ def approaches(options: Namespace) -> None:
                 yield [name, approach, *_cells(runs[:, at])]
 
     print_table(["network", "approach", *ERRORS, "missed + false"], rows())
-
-
-def hub(options: Namespace) -> None:
-    """One Gaussian variable with 200 children, at two sites of 1,000 rows."""
-    dag = nx.DiGraph(("hub", f"child{at}") for at in range(20 if options.quick else 200))
-
-    def row(alpha: float) -> list[str]:
-        runs, seconds = [], []
-        for seed in _seeds(options):
-            with open_here(simulate_sites(dag, sites=2, rows=1000, seed=seed)) as sites:
-                result, took = timed(partial(pc, alpha=alpha), sites)
-            runs.append(_counted(result, dag))
-            seconds.append(took)
-        return [f"{alpha:g}", *_cells(np.array(runs)), f"{np.median(seconds):.1f}"]
-
-    with threadpool_limits(1):
-        print_table(["alpha", *ERRORS, "missed + false", "CPU seconds"], map(row, (0.05, 1e-4)))
 
 
 def _seeds(options: Namespace) -> range:
@@ -192,7 +177,6 @@ if __name__ == "__main__":
         approaches,
         sizes,
         samples,
-        hub,
         repeats={"type": int, "default": 100, "help": "how many seeds each figure averages"},
         bif={"type": Path, "action": "append", "help": "a network for Table 1; may be repeated"},
         out={"type": Path, "default": Path("out"), "help": "the folder for the plots"},

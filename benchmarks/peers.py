@@ -39,10 +39,11 @@ def causal_learn(table: pa.Table, test: str = "") -> Result:
     return _run(arcs, table)
 
 
-def andrey_pc(table: pa.Table) -> Result:
+def andrey_pc(table: pa.Table, alpha: float = 0.05) -> Result:
     from andrey import pc
 
-    return _run(lambda data: pc(data, indep_test=_test(table)).structure.to_pcalg().T, table)
+    options = {"alpha": alpha, "indep_test": _test(table)}
+    return _run(lambda data: pc(data, **options).structure.to_pcalg().T, table)
 
 
 def andrey_boss(table: pa.Table) -> Result:

@@ -9,6 +9,7 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product, starmap
 from pathlib import Path
 
 import networkx as nx
@@ -42,7 +43,7 @@ ENOUGH_SECONDS = 10
 def search(options: Namespace) -> None:
     """Race PC from a table in memory to the graph."""
     tools: dict[str, Tool] = {
-        "fedpc": partial(_fedpc, pc),
+        "fedpc": partial(_fedpc, partial(pc, alpha=0.05)),
         "fedpc --textbook": partial(_fedpc, partial(pc, textbook=True)),
         "Andrey": peers.andrey_pc,
     }
@@ -55,6 +56,25 @@ def search(options: Namespace) -> None:
             network = read_bif(networks / f"{name}.bif")
             entries.append((name.capitalize(), network.dag, network.sample(10_000), tools | slower))
     _print_race(entries)
+
+
+def gaussian(options: Namespace) -> None:
+    """Race Fisher's Z across sizes, densities and levels."""
+
+    def row(variables: int, degree: int, alpha: float) -> list[object]:
+        tools: dict[str, Tool] = {
+            "fisher-z": partial(_fedpc, partial(pc, alpha=alpha), test="fisher-z"),
+            "Andrey": partial(peers.andrey_pc, alpha=alpha),
+        }
+        best = _best_of_turns(tools, _gaussian(variables, degree)[2])
+        ours, theirs = map(_seconds, best.values())
+        ratios = theirs / ours, theirs / best["fisher-z"].stats.seconds["search"]
+        return [variables, degree, alpha, f"{ours:.3f}", *(f"{it:.1f}" for it in ratios)]
+
+    settings = product([20] if options.quick else [100, 1000], (2, 3, 4), (0.01, 0.05))
+    headings = "variables", "degree", "alpha", "CPU s", "Andrey, times that", "times the search's"
+    with threadpool_limits(1):
+        print_table(headings, starmap(row, settings))
 
 
 def orders(options: Namespace) -> None:
@@ -82,7 +102,7 @@ def accuracy(options: Namespace) -> None:
                     read_bif(file) if file else dag, sites=1, rows=2500, seed=seed
                 )
                 with open_here(tables) as site:
-                    results = pc(site), peers.causal_learn(tables["site1"])
+                    results = pc(site, alpha=0.05), peers.causal_learn(tables["site1"])
                 errors.append([_errors(result, dag) for result in results])
             ours, theirs = np.mean(errors, axis=0)
             pairs = (f"{a:.1f} / {b:.1f}" for a, b in zip(ours, theirs, strict=True))
@@ -150,9 +170,9 @@ def _tetrad(search: str, options: Namespace) -> dict[str, Tool]:
     return {"Tetrad": partial(peers.tetrad, search=search, jar=options.tetrad.resolve())}
 
 
-def _fedpc(search: Callable[[Federation], Result], table: pa.Table) -> Result:
+def _fedpc(search: Callable[[Federation], Result], table: pa.Table, test: str = "auto") -> Result:
     def whole(table: pa.Table) -> Result:
-        with open_here({"one": table}) as site:
+        with open_here({"one": table}, test=test) as site:
             return search(site)
 
     result, seconds = timed(whole, table)
@@ -201,4 +221,4 @@ def _errors(result: Result, dag: nx.DiGraph) -> list[int]:
 
 if __name__ == "__main__":
     jar = {"type": Path, "metavar": "JAR", "help": "Tetrad 7.6's jar, which needs Java 21"}
-    run_parts(__doc__, search, orders, accuracy, command, runtimes, tetrad=jar)
+    run_parts(__doc__, search, gaussian, orders, accuracy, command, runtimes, tetrad=jar)

@@ -3,8 +3,8 @@
 >>> found = Code.ORIENTATION_CONFLICT(pairs=[("a", "b"), ("b", "c")])
 >>> found.code, found.variables
 ('orientation-conflict', ['a', 'b', 'c'])
->>> found.message
-'The orientation rules conflict on 2 edges, so some marks stay open: a - b, b - c.'
+>>> found.message[:61]
+'Findings conflict on the direction of 2 edges: a - b, b - c. '
 """
 
 from collections.abc import Iterable
@@ -17,7 +17,6 @@ from fedpc.records.diagnostics import NONE_NEEDED, Diagnostic
 
 INCOMPLETE = True
 _SPARSER = "Lower --fdr or --alpha for a sparser graph."
-_OPEN_MARKS = "Trust the arrows there less. Knowledge of the order in time can settle them."
 
 
 @unique
@@ -110,6 +109,13 @@ class Code(Enum):
         "answer.",
         "Read these pairs as unknown. `fedpc test X Y` gives each site's reason.",
     )
+    UNDECIDED = (
+        "Left {edges:edge} undecided, because the sites withheld every test of {variables}, "
+        "which might explain them.",
+        "Ask the data holders to merge its levels or to allow it. To learn a graph without it, "
+        "use --exclude.",
+        INCOMPLETE,
+    )
     ABSENCE_IN_DOUBT = (
         "The absence of {pairs:edge} is in doubt, because a site withheld its part of the "
         "deciding test. The most strongly associated come first: {pairs:30}.",
@@ -127,8 +133,8 @@ class Code(Enum):
         "Read these edges as possibly indirect.",
     )
     NEAR_COPIES = (
-        "Some variables are near copies: {pairs}. The data cannot tell which of a pair holds an "
-        "edge, so {outcome}.",
+        "Some variables are copies, or nearly: {pairs}. The data cannot tell which of a pair holds "
+        "an edge, so {outcome}.",
         "Consider --exclude for one of each pair.",
     )
     DETERMINISTIC = (
@@ -141,13 +147,10 @@ class Code(Enum):
         "close a cycle.",
         "Check the knowledge about these pairs.",
     )
-    COLLIDER_CONFLICT = (
-        "Set aside {cases:triple} in conflict with a surer one or with the knowledge: {cases:3}.",
-        _OPEN_MARKS,
-    )
     ORIENTATION_CONFLICT = (
-        "The orientation rules conflict on {pairs:edge}, so some marks stay open: {pairs}.",
-        _OPEN_MARKS,
+        "Findings conflict on the direction of {pairs:edge}: {pairs}. The surer one stands, or "
+        "else the mark stays open.",
+        "Knowledge of the order in time can settle them.",
     )
     CONSTRAINTS_DROPPED = (
         "Dropped {dropped} of {constraints:constraint}, in conflict with surer ones or with the "

@@ -192,7 +192,7 @@ class SearchRun:
             variables=list(self.variables),
             edges=sorted(edges, key=lambda edge: (position[edge.a], position[edge.b])),
             complete=self.complete and leave_complete(provenance.diagnostics),
-            diagnostics=[*provenance.diagnostics, *self.diagnostics],
+            diagnostics=[*filter(self._is_news, provenance.diagnostics), *self.diagnostics],
             in_doubt=self.in_doubt,
             stats=Stats(self.tests, self.rounds, seconds),
             settings=settings,
@@ -202,6 +202,12 @@ class SearchRun:
             units=provenance.units,
             **more,
         )
+
+    def _is_news(self, diagnostic: Diagnostic) -> bool:
+        """Tests that failed on copies need no warning beside the one that names the copies."""
+        copies = (it.variables for it in self.diagnostics if it.code == Code.NEAR_COPIES.code)
+        named = {name for names in copies for name in names}
+        return diagnostic.code != Code.COLLINEAR.code or named.isdisjoint(diagnostic.variables)
 
     def _fitting_the_time(self) -> int:
         """Return a size of batch that should end well before the deadline, at the latest pace."""

@@ -57,6 +57,7 @@ class Skeleton:
         correlation: The correlation that would give that much evidence on the pair's rows.
         rank: A position for each variable, the most strongly associated first.
         untested: Pairs that nobody could test even marginally. They are not adjacent.
+        withheld: Variables that are in no tested pair, because sites refused.
         outright: The marginal tests that separated their pairs, and `outright_answers` to them.
         set_aside: Variables that no test should condition on.
         entry: The position of each pair in `ledger`, or -1.
@@ -72,7 +73,7 @@ class Skeleton:
         whole: bool = True,
     ) -> None:
         size = len(run.variables)
-        chosen = np.ones(size, bool) if among is None else among
+        self.among = chosen = np.ones(size, bool) if among is None else among
         pairs = Queries.marginal(*np.nonzero(np.triu(np.outer(chosen, chosen), 1)))
         run.announce("depth 0", edges=len(pairs), tests_left=len(pairs))
         answers = run.ask_regardless(pairs)
@@ -87,6 +88,9 @@ class Skeleton:
         possible = True if impossible is None else ~impossible[pairs.x, pairs.y]
         untested = np.isnan(log_p) & ~required
         self.untested = _symmetric(size, pairs[untested], True)
+        self.withheld = _in_any(size, pairs, answers.refused)
+        if self.withheld.any():
+            self.withheld &= ~_in_any(size, pairs, ~np.isnan(log_p))
         judged = ~np.isnan(log_p) & ~required & possible
         self._pairs = int(judged.sum())
         if whole:
@@ -211,6 +215,10 @@ def _symmetric(size: int, pairs: Queries, values: Floats | Ints | bool) -> np.nd
     matrix = np.zeros((size, size), np.asarray(values).dtype)
     matrix[pairs.x, pairs.y] = matrix[pairs.y, pairs.x] = values
     return matrix
+
+
+def _in_any(size: int, pairs: Queries, chosen: Bools) -> Bools:
+    return np.bincount(np.append(pairs.x[chosen], pairs.y[chosen]), minlength=size) > 0
 
 
 def _ranks(strength: Floats, names: tuple[str, ...]) -> Ints:

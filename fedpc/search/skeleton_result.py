@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from fedpc.base.arrays import Bools, Ints
+from fedpc.base.names import listed
 from fedpc.queries.batches import PAD, Queries
 from fedpc.records.codes import Code
 from fedpc.records.marginal_tests import pack_outright
@@ -23,6 +24,8 @@ def conclude(
 ) -> Result:
     """Build the result of a search that ended with one skeleton."""
     edges = edges_with_evidence(run, skeleton, list(marked))
+    if kind == "cpdag":
+        mark_undecided(run, skeleton, edges)
     warn_of_doubts(run, skeleton)
     names = run.variables
     joined = {frozenset((edge.a, edge.b)) for edge in edges}
@@ -94,6 +97,22 @@ def _doubts(run: SearchRun, skeleton: Skeleton, entries: Ints) -> dict[int, str]
     for at in entries[ledger.withheld[entries]].tolist():
         doubts[at] = "A site withheld its part of a test that might have removed this edge."
     return doubts
+
+
+def mark_undecided(run: SearchRun, skeleton: Skeleton, edges: list[Edge]) -> None:
+    """Leave open the edges that a variable might explain on which the sites would not answer."""
+    withheld, names, rules = np.flatnonzero(skeleton.withheld), run.variables, run.rules
+    if not len(withheld):
+        return
+    position, undecided = {name: at for at, name in enumerate(names)}, 0
+    for edge in edges:
+        a, b = position[edge.a], position[edge.b]
+        causes = withheld[~(rules.later[withheld, a] & rules.later[withheld, b])]
+        if len(causes) and not (rules.required[a, b] or rules.required[b, a]):
+            edge.status, edge.marks, undecided = "undecided", ("circle", "circle"), undecided + 1
+            edge.doubt = f"No site would test it given {listed(names[at] for at in causes)}."
+    if undecided:
+        run.warn(Code.UNDECIDED(edges=undecided, variables=(names[at] for at in withheld)))
 
 
 def outright(*skeletons: Skeleton) -> bytes:

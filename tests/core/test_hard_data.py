@@ -22,18 +22,19 @@ def test_constant_columns_cost_no_conditional_tests():
     assert any("constant" in warning and "c5" in warning for warning in result.warnings)
 
 
-def test_duplicate_columns_are_named_and_keep_their_edges():
+def test_duplicate_columns_are_named_and_one_keeps_the_edges():
     rng = np.random.default_rng(0)
     codes = rng.integers(3, size=500)
     for table in (chain(), {"z": codes, "y": noisy(codes, 3, rng)}):
         result = learn([table | {"twin": table["z"]}])
-        assert {frozenset(("twin", "z")), frozenset("zy")} <= pairs(result)
-        assert any("determine" in warning and "twin" in warning for warning in result.warnings)
+        assert result.edge("twin", "z")
+        assert bool(result.edge("z", "y")) != bool(result.edge("twin", "y"))
+        assert any("copies" in warning and "twin" in warning for warning in result.warnings)
 
 
 def test_more_variables_than_rows():
     wide = np.random.default_rng(0).standard_normal((6, 30)).cumsum(axis=1)
-    result = learn([wide])
+    result = learn([wide], test="fisher-z", rows_are="independent")
     assert result.present
     assert all(np.isfinite(edge.log_p) for edge in result.present)
     assert any("more columns than rows" in warning for warning in result.warnings)

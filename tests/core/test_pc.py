@@ -76,7 +76,9 @@ def test_larger_graphs_are_recovered(textbook):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_textbook_skeleton_equals_that_of_causal_learn(seed):
     table = LinearGaussian.random(random_dag(16, degree=3, seed=seed), seed).sample(300, seed)
-    assert pairs(learn({"one": table}, {"textbook": True})) == pairs(causal_learn(table))
+    assert pairs(learn({"one": table}, {"textbook": True}, test="fisher-z")) == pairs(
+        causal_learn(table)
+    )
 
 
 def test_so_does_the_skeleton_of_a_table_of_categories():
@@ -121,7 +123,7 @@ def test_noisy_tests_close_no_cycle_and_conflicts_are_reported():
         arcs = [(edge.a, edge.b) for edge in result.edges if edge.symbol == "-->"]
         assert nx.is_directed_acyclic_graph(nx.DiGraph(arcs))
         warnings += result.warnings
-    assert any("in conflict with a surer one" in warning for warning in warnings)
+    assert any("The surer one stands" in warning for warning in warnings)
 
 
 def test_federation_beats_one_site_and_the_concatenation():

@@ -1,10 +1,12 @@
 """Each refinement of PC, on data where the textbook goes wrong."""
 
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import pytest
 
-from fedpc import Oracle, bootstrap, compare, fci, pc, undirected
+from fedpc import Knowledge, Oracle, bootstrap, compare, fci, pc, undirected
 from fedpc.queries.batches import Answers
 from fedpc.search.pc.adjacencies import AdjacencySearch
 from fedpc.search.pc.refinements import adjacencies, collider_votes
@@ -81,7 +83,30 @@ def test_a_near_copy_with_an_effect_of_its_own_is_left_alone():
     z = x + 0.05 * error
     result = learn([{"x": x, "z": z, "a": 3 * x + noise[0], "b": 3 * z + noise[1]}])
     assert pairs(result) >= set(map(frozenset, ["xz", "xa", "zb"]))
-    assert "near copies" not in str(result.warnings)
+    assert "copies" not in str(result.warnings)
+
+
+@pytest.mark.parametrize("discrete", [True, False])
+def test_exact_copies_hold_each_edge_once(discrete):
+    rng = np.random.default_rng(0)
+    x = rng.integers(3, size=2000) if discrete else rng.normal(size=2000)
+    table = {"x1": x, "x2": 2 - x, "x3": 2 * x}
+    table |= {y: noisy(x, 3, rng) if discrete else rng.normal(x) for y in "ab"}
+    found = pairs(learn([table]))
+    (holder,) = {name for pair in found if "a" in pair for name in pair} - {"a"}
+    assert found == {frozenset((holder, other)) for other in table.keys() - {holder}}
+
+
+def test_hailfinders_copies_form_groups(public_data):
+    network = read_bif(public_data / "networks" / "hailfinder.bif")
+    result = learn([network.sample(5000)])
+    group = {"ScnRelPlFcst": "Scenario", "AreaMeso_ALS": "CombVerMo", "CapChange": "CompPlFcst"}
+    found, true = (
+        [frozenset(group.get(name, name) for name in pair) for pair in edges]
+        for edges in (pairs(result), network.dag.edges)
+    )
+    assert len(set(found)) == len(found)
+    assert len({*found} - {*true}) <= 4
 
 
 # Deterministic relations
@@ -104,7 +129,7 @@ def test_a_rarely_recorded_variable_does_not_delete_a_strong_edge():
     rng = np.random.default_rng(3)
     x, noise, error = rng.standard_normal((3, 3000))
     rare = np.where(np.arange(3000) < 12, x + 0.2 * error, np.nan)
-    result = learn([{"x": x, "y": 0.3 * x + noise, "rare": rare}])
+    result = learn([{"x": x, "y": 0.3 * x + noise, "rare": rare}], test="fisher-z")
     assert result.edge("x", "y").status == "present"
     assert "too few" in result.edge("x", "y").kept
     assert any("far fewer rows" in warning and "rare" in warning for warning in result.warnings)
@@ -156,6 +181,18 @@ def test_a_refusal_removes_no_edge_silently(public_data):
     assert result.edge("sex", "num")
     for a, b in pairs(free) - pairs(result):
         assert result.edge(a, b) or f"{a} - {b}" in in_doubt or f"{b} - {a}" in in_doubt
+
+
+@pytest.mark.parametrize("search", [pc, undirected, partial(bootstrap, pc, runs=3)])
+def test_a_variable_with_too_many_levels_leaves_edges_undecided(search):
+    rng = np.random.default_rng(0)
+    ward = rng.integers(60, size=3000)
+    table = {name: rng.normal(rng.normal(size=60)[ward] + ward % 2 * 2) for name in "xy"}
+    with here([table | {"ward": np.char.add("w", ward.astype(str))}], policy=Policy()) as site:
+        result = search(site)
+        later = search(site, knowledge=Knowledge(tiers=[["x", "y"], ["ward"]]))
+    assert (result.edge("x", "y").status, result.complete) == ("undecided", False)
+    assert later.edge("x", "y").status == "present"
 
 
 # Prospects

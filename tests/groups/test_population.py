@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from fedpc import InputError, Knowledge, Result, pc, with_strengths
+from fedpc.formats.writers.methods import headline
 from fedpc_sites import Policy
 from tests.groups.cohorts import dealt, subject, write_sites, z_of
 from tests.support import here, learn, pairs, run, verdict
@@ -118,6 +119,14 @@ def test_arrows_from_colliders_are_warned_of_and_those_from_knowledge_are_not():
     assert "--orient skew" in by_colliders.warnings[-1]
     assert "a --> b" in map(str, by_knowledge.edges)
     assert not by_knowledge.warnings
+
+
+def test_series_get_no_arrows_from_colliders_unless_asked():
+    cohort = [it.assign(b=it.b + it.d) for it in COHORT]
+    with here(dealt(cohort), test="timeseries") as sites:
+        plain, asked = pc(sites), pc(sites, colliders=True)
+    assert {edge.symbol for edge in plain.edges} == {"---"} != {edge.symbol for edge in asked.edges}
+    assert "colliders" in headline(plain)
 
 
 def test_a_default_policy_does_not_answer():

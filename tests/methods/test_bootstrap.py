@@ -32,7 +32,7 @@ from tests.support import drawn, here
 
 @pytest.fixture(scope="module")
 def sites():
-    return federation(study(8, 3, rows=60)[1])
+    return federation(study(8, 3, rows=60)[1], "fisher-z")
 
 
 class Drawing(SharedTester):
@@ -233,4 +233,4 @@ def test_columns_that_are_copies_only_in_some_halves_are_not_called_copies(diffe
     table = {"a": a, "b": a ^ (np.arange(400) < differing), "c": a ^ (rng.random(400) < 0.2)}
     with here({"one": table}) as site:
         warnings = bootstrap(pc, site, runs=10).warnings
-    assert any("determine another" in it for it in warnings) == (not differing)
+    assert any("are copies" in it or "determine" in it for it in warnings) == (not differing)

@@ -169,6 +169,8 @@ def _next_step(result: "Result") -> str:
             return f"{diagnostic.remedy} [{diagnostic.code}]"
     if not result.present:
         return "`fedpc test X Y` shows how close a pair came to having an edge."
+    if result.settings.get("colliders") is False and "orient" not in result.settings:
+        return "Open the report. Colliders mislead in time series. For arrows, try --orient skew."
     if any(edge.effect for edge in result.present):
         return "Open the report, and choose an edge to see its effect at each site."
     if result.confidence is None:

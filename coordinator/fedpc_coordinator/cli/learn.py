@@ -65,7 +65,7 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_t
     click.option(
         "--orient",
         type=click.Choice(["colliders", "skew"]),
-        help="Where arrows come from.  [default: colliders]",
+        help="Where arrows come from.  [default: colliders, but none in time series]",
     ),
     click.option(
         "--textbook", is_flag=True, default=None, help="PC: PC-stable with no refinement."
@@ -146,7 +146,8 @@ def learn(
     import fedpc
 
     options = _checked(method, {name: others.pop(name) for name in _SEARCH_OPTIONS})
-    skew, subjects = options.pop("orient", None) == "skew", others["combine"] == "subjects"
+    orient = options.pop("orient", None)
+    skew, subjects = orient == "skew", others["combine"] == "subjects"
     if method in _SCORING and others["combine"] not in ("fisher", "subjects"):
         console.warn_ignored("--combine", f"{method.upper()} adds up the sites' scores")
     if effects and subjects:
@@ -158,8 +159,8 @@ def learn(
     atlas = checked_atlas(atlas, others)
     known = fedpc.Knowledge.read(knowledge) if knowledge else None
 
-    if skew and method == "pc":
-        options["colliders"] = False
+    if orient and method == "pc":
+        options["colliders"] = not skew
     # What follows the search, by the question that it asks.
     sequels: dict[str, Callable[..., Result]] = {}
     if skew:
@@ -198,7 +199,7 @@ def _checked(method: str, given: dict[str, Any]) -> dict[str, Any]:
     """Return the options that were given and that the method uses, or raise an `InputError`."""
     from fedpc.search.options import require_valid_options
 
-    unset = {"bootstrap": 0, "orient": "colliders"}
+    unset = {"bootstrap": 0, "orient": None if method == "pc" else "colliders"}
     options = {name: it for name, it in given.items() if it not in (None, unset.get(name))}
     for name in options:
         if method not in _ONLY_FOR.get(name, METHODS):

@@ -268,6 +268,10 @@ class Federation:
     def tabulated(self) -> Bools:
         return self._roster.discrete & self._roster.traits(self.test_name).conditioning_costs_power
 
+    @property
+    def serial(self) -> bool:
+        return any(it.has_subjects(self.question) for it in self._runtime.descriptions.values())
+
     def ask(self, queries: Queries) -> Answers:
         total, _, collinear = self.inquire(self.question, queries)
         log_p = self.question.finish(total)

@@ -68,6 +68,8 @@ def headline(result: Record) -> str:
     search = _search(result).partition(" (")[0]
     unit = ", with subjects as the unit" * (result.settings.get("combine") == "subjects")
     arrows = ", and skew as the rule for arrows" * (result.settings.get("orient") == "skew")
+    if not arrows and result.settings.get("colliders") is False:
+        arrows = ", and no arrows from colliders"
     return f"Learned with {search}{unit}{arrows}. {_ASSUMPTIONS[result.kind]}"
 
 

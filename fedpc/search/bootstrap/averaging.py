@@ -150,7 +150,7 @@ def _with_evidence(
 ) -> list[Edge]:
     """Take each edge's evidence from all the data, even where that speaks against the edge."""
     names = run.variables
-    known = votes.by_pair(on_all_data.present)
+    known = votes.by_pair([edge for edge in on_all_data.edges if edge.status != "untested"])
     doubted = sorted({(min(a, b), max(a, b)) for a, b, _ in marked} - known.keys())
     known |= {(a, b): Edge(names[a], names[b], ("tail", "tail")) for a, b in doubted}
     if not on_all_data.scored:

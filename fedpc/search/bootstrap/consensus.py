@@ -28,7 +28,7 @@ class Votes:
         self.runs += 1
         self.incomplete += not run.complete
         for pair, edge in self.by_pair(run.edges).items():
-            if edge.status == "present":
+            if edge.status != "untested":
                 self.symbols[pair][edge.symbol] += 1
             else:
                 self.untested[pair] += 1

@@ -11,6 +11,7 @@ from fedpc.search.fci.marks import Marking, follow_knowledge
 from fedpc.search.fci.possible_d_sep import limit_paths, seek_distant_separations
 from fedpc.search.options import Options
 from fedpc.search.pc.colliders import unshielded_triples
+from fedpc.search.pc.orientation import warn_of_conflicts
 from fedpc.search.pc.refinements.adjacencies import RefinedAdjacencySearch
 from fedpc.search.pc.refinements.collider_votes import by_unanimity
 from fedpc.search.run import SearchRun
@@ -51,14 +52,5 @@ def _warn_of_conflicts(run: SearchRun, skeleton: Skeleton, marking: Marking) -> 
     joined = np.argwhere(np.triu(skeleton.adjacency())).tolist()
     if removed := [(names[a], names[b]) for a, b in joined if b not in marking.graph.marks[a]]:
         run.warn(Code.KNOWLEDGE_CYCLE(pairs=removed))
-    if marking.overruled:
-        cases = [
-            f"{names[b]} as a {'collider' if margin > 0 else 'non-collider'} between "
-            f"{names[min(a, c)]} and {names[max(a, c)]}"
-            for (a, b, c), margin in marking.overruled.items()
-        ]
-        concerned = (names[at] for at in np.unique(list(marking.overruled)))
-        run.warn(Code.COLLIDER_CONFLICT(cases=cases, variables=concerned))
-    if disputed := {(min(a, b), max(a, b)) for (a, b, _), *_ in marking.refused}:
-        pairs = ((names[a], names[b]) for a, b in sorted(disputed))
-        run.warn(Code.ORIENTATION_CONFLICT(pairs=pairs))
+    overruled = [(end, b) for a, b, c in marking.overruled for end in (a, c)]
+    warn_of_conflicts(run, [*overruled, *((a, b) for (a, b, _), *_ in marking.refused)])

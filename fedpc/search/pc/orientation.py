@@ -1,7 +1,6 @@
 """Step 3: turn the skeleton and its triples into a CPDAG."""
 
-from collections.abc import Callable
-from itertools import chain
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -26,11 +25,9 @@ def orient(run: SearchRun, skeleton: Skeleton, triples: Triples) -> PDAG:
         return -skeleton.strength[arc], skeleton.rank[arc[0]], skeleton.rank[arc[1]]
 
     _follow_knowledge(run, skeleton, graph, strongest_first)
-    _add_colliders(run, graph, triples)
+    overruled = _add_colliders(graph, triples)
     disputed = apply_meek_rules(graph, lambda *triple: triple in non_colliders, strongest_first)
-    if disputed:
-        names = run.variables
-        run.warn(Code.ORIENTATION_CONFLICT(pairs=((names[a], names[b]) for a, b in disputed)))
+    warn_of_conflicts(run, [*overruled, *disputed])
     return graph
 
 
@@ -50,15 +47,21 @@ def _follow_knowledge(
         run.warn(Code.KNOWLEDGE_CYCLE(pairs=removed))
 
 
-def _add_colliders(run: SearchRun, graph: PDAG, triples: Triples) -> None:
-    names = run.variables
+def _add_colliders(graph: PDAG, triples: Triples) -> list[tuple[int, int]]:
+    """Add those that fit, and return the arcs for which the others did not."""
     overruled = []
     for a, b, c in triples.colliders():
-        if graph.can_orient(a, b) and graph.can_orient(c, b):
+        if blocked := [(end, b) for end in (a, c) if not graph.can_orient(end, b)]:
+            overruled += blocked
+        else:
             graph.orient(a, b)
             graph.orient(c, b)
-        else:
-            overruled.append((names[min(a, c)], names[b], names[max(a, c)]))
-    if overruled:
-        cases = [f"{a} -> {b} <- {c}" for a, b, c in overruled]
-        run.warn(Code.COLLIDER_CONFLICT(cases=cases, variables=chain(*overruled)))
+    return overruled
+
+
+def warn_of_conflicts(run: SearchRun, arcs: Iterable[tuple[int, int]]) -> None:
+    """Name the edges whose direction is disputed, and which the knowledge does not settle."""
+    names, rules = run.variables, run.rules
+    known = rules.required | rules.forbidden
+    if pairs := {(min(arc), max(arc)) for arc in arcs if not (known[arc] or known[arc[::-1]])}:
+        run.warn(Code.ORIENTATION_CONFLICT(pairs=((names[a], names[b]) for a, b in sorted(pairs))))

@@ -18,7 +18,11 @@ TEXTBOOK_ALPHA = 0.05
 
 
 def pc(
-    tester: Tester, *, textbook: bool = False, colliders: bool = True, **options: Unpack[Options]
+    tester: Tester,
+    *,
+    textbook: bool = False,
+    colliders: bool | None = None,
+    **options: Unpack[Options],
 ) -> Result:
     """Learn a CPDAG: directed where the data and the knowledge decide, undirected elsewhere.
 
@@ -26,6 +30,7 @@ def pc(
         tester: A federation of sites, or an oracle.
         textbook: Run PC-stable with no refinement, by default at 0.05, to compare with other tools.
         colliders: With False, only the knowledge orients, as when arrows come from elsewhere.
+            That is the default for time series.
         **options: fdr or alpha, the limits, the knowledge and the rest of `Options`.
 
     Raises:
@@ -35,6 +40,9 @@ def pc(
         options["alpha"] = TEXTBOOK_ALPHA
     run = SearchRun(tester, **options)
     run.settings["textbook"] = textbook
+    if colliders is None:
+        colliders = textbook or not getattr(tester, "serial", False)
+    run.settings["colliders"] = colliders
     adjacency_search = AdjacencySearch if textbook else RefinedAdjacencySearch
     decide = by_separating_sets if textbook else by_majority
 

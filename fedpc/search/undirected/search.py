@@ -13,7 +13,7 @@ from fedpc.search.level import q_values
 from fedpc.search.options import Options
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
-from fedpc.search.skeleton_result import outright, untested_edges, warn_of_refusals
+from fedpc.search.skeleton_result import mark_undecided, outright, untested_edges, warn_of_refusals
 from fedpc.search.undirected.blankets import Blankets
 
 
@@ -47,9 +47,10 @@ def _conclude(run: SearchRun, blankets: Blankets) -> Result:
     separating, log_p = blankets.deciding_tests((marginal.entry >= 0) & ~joined & ~edges)
     withheld = blankets.refused | blankets.refused.T
     warn_of_refusals(run, marginal, separating[withheld[separating.x, separating.y]], edges)
+    mark_undecided(run, marginal, found := _edges_with_evidence(run, blankets, edges, q))
     return run.result(
         "undirected",
-        _edges_with_evidence(run, blankets, edges, q) + untested_edges(run, marginal),
+        found + untested_edges(run, marginal),
         kind="undirected",
         scored=False,
         outright=outright(marginal),

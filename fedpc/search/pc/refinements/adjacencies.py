@@ -17,8 +17,8 @@ from fedpc.search.pc.refinements.bystanders import (
     find_bystanders,
     of_firm_edges,
 )
+from fedpc.search.pc.refinements.copies import set_aside_copies
 from fedpc.search.pc.refinements.deterministic import separate_determined
-from fedpc.search.pc.refinements.near_copies import set_aside_near_copies
 from fedpc.search.pc.refinements.prospects import Prospects
 from fedpc.search.pc.refinements.weak_separations import record_unless_weak
 from fedpc.search.run import SearchRun
@@ -50,7 +50,7 @@ class RefinedAdjacencySearch(AdjacencySearch):
     def try_depth(self, depth: int, stage: str) -> bool:
         run, skeleton, prospects = self.run, self.skeleton, self._prospects
         if depth == 1 <= run.max_depth:
-            set_aside_near_copies(run, skeleton)
+            set_aside_copies(run, skeleton)
             return self._try_singles(stage)
         if depth == 2 <= run.max_depth:
             self._bystanders = find_bystanders(run, skeleton, self.pools())

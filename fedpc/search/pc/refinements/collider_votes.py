@@ -29,8 +29,8 @@ from fedpc.search.pc.refinements.weak_separations import ENOUGH_SHARE
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
-# The sets are drawn from each end's strongest neighbours: 84 for a pair at most.
-NEIGHBOURS = 6
+# The sets are drawn from each end's strongest neighbours: 52 for a pair at most.
+NEIGHBOURS = 5
 LARGEST_SET = 3
 # Triples vote in groups of this size, which bounds memory.
 AT_ONCE = 12_000

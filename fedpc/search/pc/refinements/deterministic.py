@@ -2,8 +2,8 @@
 
 If z determines x, no test of x and y given z can be done, and x would stay joined to every
 neighbour of z. But the two can still be compared from the other side. If z tells more about y
-than x does, x is only a coarser copy of z, and the edge to y is z's. If it does not, or if each
-determines the other, the edge stays.
+than x does, x is only a coarser copy of z, and the edge to y is z's. If it does not, the edge
+stays.
 """
 
 import numpy as np
