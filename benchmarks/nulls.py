@@ -141,6 +141,7 @@ DESIGNS = {
         lambda z, noise, rng: (z[:1] * np.square(z[1:2]).sum(axis=0)).sum(axis=0) + noise,
         z=lambda shape, rng: np.vstack([_binary(shape, rng)[:1], _normal(shape, rng)[1:]]),
     ),
+    "a square and 4 levels": Design(_square, levels(0.3, 0.2, 0.1, mean=_square), strength=3),
     "a square and 2%": Design(_square, levels(0.02, mean=_square), strength=4),
 }
 

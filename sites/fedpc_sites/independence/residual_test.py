@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.base.arrays import Floats, Ints, kernel, kernel_part, kernel_with_arrays
+from fedpc.base.arrays import Floats, Ints, kernel, kernel_part, kernel_step, kernel_with_arrays
 from fedpc.base.tails import log_either
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
@@ -247,8 +247,10 @@ def _test_one(
     if reason != Reason.ANSWERED:
         return reason
     linked = depth > 1 and curves == MOST_CURVES
-    x = _parts(scales, ends[0], basis, x_start, linked, options, setting, room, room.parts[0])
-    y = _parts(scales, ends[1], basis, y_start, linked, options, setting, room, room.parts[1])
+    of_x = _basis_for(scales, ends[0], ends[1], basis, room.starts[0, depth])
+    of_y = _basis_for(scales, ends[1], ends[0], basis, room.starts[0, depth])
+    x = _parts(scales, ends[0], of_x, x_start, linked, options, setting, room, room.parts[0])
+    y = _parts(scales, ends[1], of_y, y_start, linked, options, setting, room, room.parts[1])
     if len(sampling.times):
         shared = 1.5 * rank + 1 + sampling.regressors
     else:
@@ -309,6 +311,14 @@ def _largest(values: Floats, start: int, stop: int) -> float:
     for at in range(start, stop):
         largest = max(largest, values[at])
     return largest
+
+
+@kernel_step
+def _basis_for(scales: Scales, variable: int, other: int, basis: Basis, straight: int) -> Basis:
+    """Spare a costly fit of many levels the curves that a continuous other end is free of."""
+    costly = scales.discrete[variable] and scales.levels[variable] > 2
+    size = straight if costly and not scales.discrete[other] else basis.size
+    return Basis(basis.columns, basis.scatter, size, basis.rows)
 
 
 @kernel_with_arrays
