@@ -14,6 +14,7 @@ TESTS = ("auto", "fisher-z", "chi2", "chi2-adjusted", "g2", "mixed", "timeseries
 COMBINERS = ("fisher", "tippett", "worsley-friston", "stouffer", "mudholkar-george", "average")
 # These take the place of a combiner, but need more than p-values: each is a question of its own.
 COMBINING_QUESTIONS = ("signed", "subjects")
+SCORES = ("bic", "bayesian")
 RUNTIMES = ("ray", "inprocess")
 
 

@@ -47,6 +47,20 @@ class EquivalenceClass(PDAG):
                 cliques = [it for it in cliques if other not in it or above.issubset(it)]
         return [tuple(sorted(parents.union(clique))) for clique in cliques], whole
 
+    def member(self) -> dict[int, Nodes]:
+        """Return one DAG of the class, as each node's parents, causes first."""
+        dag = PDAG(len(self))
+        for ends in ("parents", "children", "undirected"):
+            setattr(dag, ends, list(map(set, getattr(self, ends))))
+        for node in range(len(self)):
+            while dag.undirected[node]:
+                other = min(dag.undirected[node])
+                if not dag.orient(node, other):
+                    dag.orient(other, node)
+                apply_meek_rules(dag)
+        order = nx.lexicographical_topological_sort(nx.DiGraph(dict(enumerate(dag.children))))
+        return {node: tuple(sorted(dag.parents[node])) for node in order}
+
     def size(self) -> int:
         """Count the edges."""
         return sum(map(len, self.parents)) + sum(map(len, self.undirected)) // 2

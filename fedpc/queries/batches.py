@@ -6,7 +6,7 @@ tester's `variables`, and a batch is a few integer arrays, never an object per q
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from fedpc.records.edges import SiteEvidence
 from fedpc.records.run import SiteSummary
 
 PAD = -1
+# What parameters cost: BIC's charge times a number, or what their prior makes them cost.
+Penalty = float | Literal["bayesian"]
 
 # The one reason for abstaining that a search can learn from.
 DETERMINED = "the conditioning set is singular or determines a tested variable"
@@ -218,13 +220,17 @@ class Reviewer(Protocol):
 
 
 class Scorer(Tester, Protocol):
-    """A tester that can also tell how much an edge improves the sum of its samples' BIC."""
+    """A tester that can also tell how much an edge improves the sum of its samples' scores."""
+
+    @property
+    def checks_scores(self) -> bool:
+        """Whether its test holds on data for which its score does not, and so can overrule it."""
 
     def likelihood_gains(self, queries: Queries) -> tuple[Floats, Floats]:
         """Return the gains in log likelihood, without any penalty, and the parameters they take."""
 
-    def gains(self, queries: Queries, penalty: float) -> Floats:
+    def gains(self, queries: Queries, penalty: Penalty) -> Floats:
         """Return the gain in score from adding x to the parents Z of y. NaN: not computable."""
 
-    def gains_by_site(self, queries: Queries, penalty: float) -> list[list[SiteEvidence]]:
+    def gains_by_site(self, queries: Queries, penalty: Penalty) -> list[list[SiteEvidence]]:
         """Return each site's part of each gain."""

@@ -1,6 +1,6 @@
 """How much does the fit of y improve when x joins its parents Z? GES and BOSS ask this."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -12,14 +12,15 @@ from fedpc.questions import Question
 
 
 class Score(Question, frozen=True, kw_only=True):
-    """The sum of the samples' gains in log likelihood, each on its complete rows.
+    """The sum of the samples' gains in log likelihood.
 
     Attributes:
         penalty: Each sample subtracts BIC's charge for the new parameters, times this. With
-            None it reports their number, and leaves the charge to the search.
+            None it reports their number, and leaves the charge to the search. With "bayesian" the
+            likelihood is the marginal one, which needs no charge.
     """
 
-    penalty: Annotated[float, Meta(ge=0, lt=1e9)] | None = None
+    penalty: Annotated[float, Meta(ge=0, lt=1e9)] | Literal["bayesian"] | None = None
 
     discloses = (
         "A gain in likelihood, and how many parameters bought it. It tells what a p-value does, "

@@ -158,14 +158,14 @@ class Code(Enum):
         "Trust the marks there less. The report lists each one with its evidence.",
     )
     CONSTANT_IN_SCORE = (
-        "These are constant in the complete rows, and so get no edge: {variables}.",
-        "--method pc uses more of the rows.",
+        "These are constant in the rows that the score uses, and so get no edge: {variables}.",
+        "Read their pairs as unknown.",
     )
     UNSCORED = (
         "Passed over {changes:change} that some sample could not or may not score, mostly "
         "involving {variables}. A gain needs every sample's part, so edges there may be missing "
         "or false.",
-        "Leave out these variables with --exclude, or use --method pc.",
+        "Drop --test: the default test settles what the score cannot.",
     )
 
     # The bootstrap.
@@ -229,21 +229,15 @@ class Code(Enum):
     )
 
     # Searches by scores.
-    COLLINEAR_IN_SCORE = (
-        "A score cannot judge a column that others determine exactly, so edges near "
-        "{variables:8} may be false.",
-        "If one is a copy or is derived from the others, --exclude it, or use --method pc.",
-        INCOMPLETE,
-    )
     SCORE_LOST_A_SITE = (
         "A score needs every site, so the search stopped when one was lost.",
         "Run the search again without that site.",
         INCOMPLETE,
     )
     COMPLETE_ROWS = (
-        "A score uses complete rows only, which {cost}. Values are missing in {columns}.",
-        "To keep more rows, --exclude such columns at the sites, or use --method pc, which drops "
-        "rows test by test.",
+        "The score of this test uses complete rows only, which {cost}. Values are missing in "
+        "{columns}.",
+        "Drop --test: the default score uses every row.",
     )
 
     # A graph that is taken as given.

@@ -20,6 +20,7 @@ __all__ = ["boss"]
 def boss(
     tester: Scorer,
     *,
+    score: str = "bic",
     penalty: float = 1.0,
     max_parents: int | None = None,
     **options: Unpack[Options],
@@ -27,7 +28,8 @@ def boss(
     """Learn a CPDAG from the best order of the variables that can be found.
 
     Args:
-        tester: A federation of sites that all have every variable. Only complete rows count.
+        tester: A federation of sites that all have every variable.
+        score: "bic", or "bayesian" for the marginal likelihood (BDeu or BGe).
         penalty: Multiplies the evidence that an edge needs. More gives fewer edges.
         max_parents: The most parents that a variable may have (no limit).
         **options: time_limit, max_tests, knowledge, progress and stop.
@@ -36,7 +38,7 @@ def boss(
         InputError: An option is out of range, the knowledge is unusable, or the sites cannot
             give one score.
     """
-    search = ScoreSearch("boss", tester, ChiSquareCharge, penalty, max_parents, options)
+    search = ScoreSearch("boss", tester, ChiSquareCharge, score, penalty, max_parents, options)
     orders = OrderSearch(search.run, search.gains, search.max_parents)
     with search.run.until_cut_short():
         try:

@@ -18,6 +18,7 @@ __all__ = ["ges"]
 def ges(
     tester: Scorer,
     *,
+    score: str = "bic",
     penalty: float = 1.0,
     max_parents: int | None = None,
     **options: Unpack[Options],
@@ -25,7 +26,8 @@ def ges(
     """Learn a CPDAG that no insertion, deletion or turning of one edge would improve.
 
     Args:
-        tester: A federation of sites that all have every variable. Only complete rows count.
+        tester: A federation of sites that all have every variable.
+        score: "bic", or "bayesian" for the marginal likelihood (BDeu or BGe).
         penalty: Multiplies BIC's charge for each parameter. More gives fewer edges.
         max_parents: The most parents that a variable may have (no limit).
         **options: time_limit, max_tests, knowledge, progress and stop.
@@ -34,7 +36,7 @@ def ges(
         InputError: An option is out of range, the knowledge is unusable, or the sites cannot
             give one score.
     """
-    search = ScoreSearch("ges", tester, SummedBic, penalty, max_parents, options)
+    search = ScoreSearch("ges", tester, SummedBic, score, penalty, max_parents, options)
     with search.run.until_cut_short():
         search.climb()
     return search.result()

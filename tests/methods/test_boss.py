@@ -111,14 +111,15 @@ def test_discrete_data_give_the_true_cpdag():
     assert compare(boss(federation(tables)), dag).shd == 0
 
 
-def test_autocorrelation_buys_no_edges_once_it_is_declared():
+@pytest.mark.parametrize("test", ["auto", "timeseries"])
+def test_autocorrelation_buys_no_edges(test):
     dag = random_dag(8, 2, seed=0)
     subjects = [LinearGaussian.random(dag, s).sample(300, s, autocorrelation=0.8) for s in range(6)]
-    found = compare(boss(federation({"site": subjects}, "timeseries")), dag)
+    found = compare(boss(federation({"site": subjects}, test)), dag)
     # Each of the 20 absent edges has a chance of 1 or 2% of passing BIC's threshold.
     assert found.omissions == 0
     assert found.commissions <= 1
-    assert compare(boss(federation({"site": subjects})), dag).commissions > 3
+    assert compare(boss(federation({"site": subjects}, "fisher-z")), dag).commissions > 3
 
 
 def test_the_sites_parts_add_up_to_an_edges_gain():

@@ -6,11 +6,14 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pytest
+from scipy.stats import multivariate_t, zscore
 
+from fedpc import boss, compare, ges
 from fedpc.queries.batches import Queries
 from fedpc.simulate import LinearGaussian, random_dag
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.design.subsampling import half_of
+from fedpc_sites.models.em import expected_moments
 from tests.methods.helpers import cut, federation, gaussian_bic, multinomial_bic, study
 
 TRIPLES = [(0, 1, ()), (4, 2, (0,)), (2, 4, (0,)), (1, 3, (4, 0)), (3, 0, (1, 2, 4))]
@@ -59,6 +62,62 @@ def test_a_column_that_is_constant_in_one_sample_adds_nothing_there():
     found = federation({"site": [first, second]}).gains(Queries.of(TRIPLES[:2]), 1)
     without = gaussian_bic(second, "X3", ["X5"]) - gaussian_bic(second, "X3", [])
     assert found == pytest.approx(np.add(differences(gaussian_bic, [first])[:2], [0, without]))
+
+
+def test_bdeu_is_that_of_pgmpy():
+    scores = pytest.importorskip("pgmpy.structure_score")
+    tables = list(study(5, sites=2, rows=300, kind="discrete")[1].values())
+
+    def theirs(table, y, parents):
+        return scores.BDeu(table.to_pandas().astype(str)).local_score(y, tuple(parents))
+
+    for some in (tables[:1], tables):
+        assert federation(some).gains(QUERIES, "bayesian") == pytest.approx(
+            differences(theirs, some)
+        )
+
+
+def test_bge_is_the_product_of_the_rows_predictive_densities():
+    (table,) = study(5, sites=1, rows=60)[1].values()
+
+    def evidence(names):
+        """Update a normal-Wishart prior row by row."""
+        rows = zscore(np.column_stack([table[name] for name in names]))
+        mean, scatter, total = np.zeros(len(names)), np.eye(len(names)) / 2, 0.0
+        for seen, row in enumerate(rows):
+            weight, dof = 1 + seen, 3 + seen
+            total += multivariate_t.logpdf(row, mean, scatter * (weight + 1) / weight / dof, dof)
+            scatter = scatter + weight / (weight + 1) * np.outer(row - mean, row - mean)
+            mean = mean + (row - mean) / (weight + 1)
+        return total
+
+    def family(table, y, parents):
+        return evidence([y, *parents]) - (evidence(parents) if parents else 0)
+
+    found = federation([table], "fisher-z").gains(QUERIES, "bayesian")
+    assert found == pytest.approx(differences(family, [table]))
+
+
+@pytest.mark.parametrize("search", [ges, boss])
+@pytest.mark.parametrize("kind", ["continuous", "discrete"])
+def test_the_bayesian_score_finds_the_true_class(search, kind):
+    dag, tables = study(6, 2, kind=kind, rows=3000)
+    result = search(federation(tables), score="bayesian")
+    assert (compare(result, dag).shd, result.settings["score"]) == (0, "bayesian")
+
+
+def test_em_maximises_the_likelihood_of_what_was_seen():
+    """With one column incomplete, the maximum is its regression on the complete ones."""
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(3, 4000)).cumsum(axis=0) / 2
+    seen, weights = columns[0] < 0.3, rng.integers(1, 4, 4000)
+    repeated, kept = np.repeat(columns, weights, axis=1), np.repeat(seen, weights)
+    design = np.column_stack([np.ones(len(kept)), *repeated[:2]])
+    fit = np.linalg.lstsq(design[kept], repeated[2, kept])[0]
+    columns[2, ~seen] = np.nan
+    means, covariance = expected_moments(columns, weights)
+    assert means[2] == pytest.approx(fit @ design.mean(axis=0), abs=2e-3)
+    assert covariance[2, :2] == pytest.approx(np.cov(repeated[:2], ddof=0) @ fit[1:], abs=2e-3)
 
 
 def numbered(rows):

@@ -5,7 +5,7 @@ import pytest
 
 from fedpc import InputError, Knowledge, Oracle, compare, ges
 from fedpc.search.bootstrap.runs import SharedTester
-from fedpc.simulate import LinearGaussian, random_dag
+from fedpc.simulate import random_dag
 from fedpc_sites.boundary.policy import Policy
 from tests.methods.helpers import exact_table, federation, gaussian_bic, one_factor, score, study
 
@@ -14,7 +14,7 @@ from tests.methods.helpers import exact_table, federation, gaussian_bic, one_fac
 def test_the_exact_covariance_gives_the_true_cpdag(seed):
     dag = random_dag(6 + seed, 2 + seed % 3, seed)
     # A small penalty stands for a huge sample: what is independent here gains exactly nothing.
-    result = ges(federation([exact_table(dag, 100, seed)]), penalty=1e-7)
+    result = ges(federation([exact_table(dag, 100, seed)], "fisher-z"), penalty=1e-7)
     assert compare(result, dag).shd == 0
     assert result.complete
 
@@ -50,13 +50,6 @@ def test_an_edge_carries_the_cost_of_deleting_it_site_by_site():
 def test_discrete_data_gives_the_true_cpdag():
     dag, tables = study(8, 2, kind="discrete", rows=10_000)
     assert compare(ges(federation(tables)), dag).shd == 0
-
-
-def test_smooth_series_give_false_edges_unless_scored_as_time_series():
-    dag = random_dag(10, 2)
-    subjects = [LinearGaussian.random(dag, s).sample(300, s, autocorrelation=0.9) for s in range(6)]
-    assert compare(ges(federation({"site": subjects})), dag).commissions > 3
-    assert compare(ges(federation({"site": subjects}, "timeseries")), dag).commissions == 0
 
 
 def test_a_higher_penalty_gives_fewer_edges():
@@ -114,12 +107,12 @@ def test_sites_that_cannot_give_one_score_are_refused_with_the_cause():
     tables = study()[1]
     table = tables["site2"]
     for changed, cause in (
-        (table.drop_columns("X3"), "'site2'.*absent or constant: X3"),
+        (table.drop_columns("X3"), "'site2'.*not measure these: X3"),
         ([table, table[:200].drop_columns("X3")], "'site2', too few complete.*in some samples.*X3"),
         ([table, table[:3]], "'site2', too few complete rows"),
     ):
         with pytest.raises(InputError, match=cause):
-            ges(federation(tables | {"site2": changed}))
+            ges(federation(tables | {"site2": changed}, "mixed"))
     with pytest.raises(InputError, match="'site1', the site's policy"):
         ges(federation(tables, policy=Policy(scores=False)))
 

@@ -271,13 +271,12 @@ def test_a_time_series_is_recognised(rows, memory):
     assert all(held(series(rows, memory, seed)).samples[0].serial for seed in range(5))
 
 
-def test_series_in_rows_and_scores_that_would_ignore_time_are_refused():
+def test_series_in_rows_are_refused_and_scores_allow_for_time():
     with pytest.raises(InputError, match="each row runs like a time series"):
         held(series(200, 0.6, 0).T)
     assert len(kinds(held(series(200, 0, 0).T))) == 200
     with Federation.open([series(200, 0.6, 0)], runtime="inprocess") as sites:
-        with pytest.raises(InputError, match="only with --test timeseries"):
-            fedpc.boss(sites)
+        assert not fedpc.boss(sites).present
         assert not fedpc.boss(sites.using(test="timeseries")).present
 
 

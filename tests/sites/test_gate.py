@@ -130,7 +130,7 @@ def test_no_answer_rests_on_too_few_rows_or_too_small_a_level(
     asked = Queries.of(TRIPLES)
     queries = Queries(asked.x, asked.y, asked.given, selecting=selecting)
     reply = answer(samples, question, queries, min_rows=floors[0], min_level=floors[1])
-    if name == "score":
+    if name == "score" and test not in ("auto", "flexible"):
         samples = [it.subset(np.flatnonzero(~np.isnan(it.values).any(axis=0))) for it in samples]
     # A nearly constant column counts as constant, and is not conditioned on.
     rules, allowed = Floors(Policy(min_rows=floors[0], min_level=floors[1])), np.zeros(len(TRIPLES))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from cloup import option_group
 
-from fedpc.base.choices import METHODS
+from fedpc.base.choices import METHODS, SCORES
 from fedpc.base.errors import InputError
 from fedpc_coordinator.cli import console
 from fedpc_coordinator.cli.estimate import curves_option, standardised_option
@@ -29,10 +29,12 @@ _ONLY_FOR = {
     "classes": ("dci",),
     "textbook": ("pc",),
     "orient": ("pc", *_SCORING),
+    "score": _SCORING,
     "penalty": _SCORING,
     "max_parents": _SCORING,
     "bootstrap": ("pc", "fci", "undirected", *_SCORING),
 }
+_NO_NUMBERS = ("orient", "score", "targets")
 _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_tests", "threshold")
 
 
@@ -75,6 +77,9 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_t
     ),
     click.option(
         "--classes", type=COUNT, metavar="N", help="DCI: list up to this many equivalence classes."
+    ),
+    click.option(
+        "--score", type=click.Choice(SCORES), help="GES, BOSS: the score.  [default: bic]"
     ),
     click.option(
         "--penalty",
@@ -209,10 +214,10 @@ def _checked(method: str, given: dict[str, Any]) -> dict[str, Any]:
             )
     if "threshold" in options and "bootstrap" not in options:
         raise InputError("--threshold is for model averaging. Add --bootstrap N, or drop it.")
-    require_valid_options(**{name: it for name, it in options.items() if name != "orient"})
+    require_valid_options(**{name: it for name, it in options.items() if name not in _NO_NUMBERS})
     for name in ("fdr", "alpha", "max_depth"):
         instead = "--max-parents" if name == "max_depth" else "--penalty"
         if method in _SCORING and options.pop(name, None) is not None:
             flag = f"--{name.replace('_', '-')}"
-            console.warn_ignored(flag, f"{method.upper()} makes no tests", instead)
+            console.warn_ignored(flag, f"{method.upper()} goes by a score", instead)
     return options

@@ -19,7 +19,7 @@ from fedpc.base.errors import InputError, RunError
 from fedpc.base.files import StrPath
 from fedpc.base.names import listed, locate
 from fedpc.knowledge.dictionary import Dictionary
-from fedpc.queries.batches import Answers, Provenance, Queries
+from fedpc.queries.batches import Answers, Penalty, Provenance, Queries
 from fedpc.queries.draws import draws_at_once
 from fedpc.queries.reasons import FIRST_REFUSAL, Reason
 from fedpc.queries.replies import Replies
@@ -282,14 +282,18 @@ class Federation:
             self._roster, self.question, queries, self.inquire(self.question, queries)
         )
 
-    def gains(self, queries: Queries, penalty: float) -> Floats:
+    @property
+    def checks_scores(self) -> bool:
+        return "score" in self._roster.traits(self.test_name).honours_design
+
+    def gains(self, queries: Queries, penalty: Penalty) -> Floats:
         return Score.finish(self._scores(queries, penalty).total)
 
     def likelihood_gains(self, queries: Queries) -> tuple[Floats, Floats]:
         total = self._scores(queries, None).total
         return Score.finish(total), total.values["parameters"]
 
-    def gains_by_site(self, queries: Queries, penalty: float) -> list[list[SiteEvidence]]:
+    def gains_by_site(self, queries: Queries, penalty: Penalty) -> list[list[SiteEvidence]]:
         question = Score(test=self.test_name, penalty=penalty)
         return evidence_by_site(self._roster, question, queries, self._scores(queries, penalty))
 
@@ -306,9 +310,9 @@ class Federation:
             seconds=runtime.seconds,
             diagnostics=[
                 *runtime.losses.diagnostics,
-                *abstentions(tallies, pooled, self.variables, scored="score" in asked),
+                *abstentions(tallies, pooled, self.variables),
                 *site_diagnostics(self._roster, self.test_name, asked),
-                *self._of_scores.diagnostics(runtime.losses),
+                *self._of_scores.diagnostics(runtime.losses, every_row=self.checks_scores),
             ],
         )
         if self.dictionary:
@@ -341,14 +345,15 @@ class Federation:
         self._of_scores = ScoreChecks(self._roster)
         self._asked: dict[str, str] = {}
 
-    def _scores(self, queries: Queries, penalty: float | None) -> Replies:
+    def _scores(self, queries: Queries, penalty: Penalty | None) -> Replies:
         if self.question.by_subject:
             raise InputError(
                 "A search by scores makes no tests, so subjects cannot be its unit. Use --method "
                 "pc, or drop --combine subjects."
             )
-        self._of_scores.require_every_variable()
-        plain = None if penalty is None else float(penalty)  # NumPy's numbers cannot be sent.
+        self._of_scores.require_every_variable(masked=bool(self._runtime.masked_sum))
+        # NumPy's numbers cannot be sent.
+        plain = penalty if isinstance(penalty, str | None) else float(penalty)
         replies = self.inquire(Score(test=self.test_name, penalty=plain), queries)
         self._of_scores.watch(queries, replies)
         return replies

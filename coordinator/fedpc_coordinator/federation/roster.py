@@ -23,6 +23,7 @@ class Roster:
     Attributes:
         positions: For each site and variable, its position in that site's description, or else
             `ABSENT` or `ONE_LEVEL`.
+        constant: For each site and variable, whether it has the column, but no two values in it.
         held: For each variable, how each site that has it describes it.
         spellings: The ways in which each name is written, the most usual first.
         discrete: The variables that are discrete at every site that has them.
@@ -58,6 +59,7 @@ class Roster:
         self.discrete = self._never(lambda variable: variable.kind == "continuous")
         for positions, description in zip(self.positions, descriptions.values(), strict=True):
             positions[self.among(description.noted("one-level")) & self.discrete] = ONE_LEVEL
+        self.constant = np.array([self.among(it.noted("constant")) for it in descriptions.values()])
         self._timed = self._declared_by_all("--follow-up", lambda variable: variable.timed)
         randomised = self._declared_by_all("--randomised", lambda variable: variable.randomised)
         self.randomised = tuple(compress(self.variables, randomised))

@@ -13,7 +13,7 @@ from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.runtimes import Runtime
 from fedpc_coordinator.federation.tally import Tally
 from fedpc_sites.boundary.masks.digits import Layout
-from fedpc_sites.boundary.messages import Request, most_queries
+from fedpc_sites.boundary.messages import ONE_LEVEL, Request, most_queries
 
 # A share of this many digits is as long as the longest plain answer.
 _MOST_DIGITS = 1 << 20
@@ -34,6 +34,11 @@ class Router:
             name: numbering
             for name, numbering in zip(runtime.descriptions, roster.positions, strict=True)
             if (numbering != np.arange(len(numbering))).any()
+        }
+        # A column without two values adds nothing to a site's score, whatever its kind.
+        constant = dict(zip(runtime.descriptions, roster.constant, strict=True))
+        self._for_scores = {
+            name: np.where(constant[name], ONE_LEVEL, it) for name, it in self._numberings.items()
         }
         variables = len(roster.variables)
         self.tallies = {name: Tally(variables) for name in runtime.descriptions}
@@ -76,12 +81,12 @@ class Router:
     def _plain_round(self, request: Request) -> Replies:
         question, descriptions = request.question, self._runtime.descriptions
         losses = self._runtime.losses
+        numberings = self._for_scores if question.needs_every_sample else self._numberings
         held = {
-            name: np.flatnonzero(request.held(positions))
-            for name, positions in self._numberings.items()
+            name: np.flatnonzero(request.held(positions)) for name, positions in numberings.items()
         }
         asked = dict.fromkeys(descriptions, request)
-        asked |= {name: request.local(at, self._numberings[name]) for name, at in held.items()}
+        asked |= {name: request.local(at, numberings[name]) for name, at in held.items()}
         able = [name for name, site in descriptions.items() if site.knows(question)]
         replies = self._runtime.exchange(
             {name: asked[name] for name in able if len(asked[name].queries) and name not in losses}
@@ -98,7 +103,7 @@ class Router:
             queries = request.queries[held[name]] if name in held else request.queries
             self.tallies[name].add(queries, reply, sent=name in replies)
             if name in held:
-                part, reply = reply, request.unheld(self._numberings[name])
+                part, reply = reply, request.unheld(numberings[name])
                 reply.fill(held[name], part)
             by_site[name] = reply
             if np.count_nonzero(reply.reason):

@@ -1,6 +1,7 @@
 """What a search by scores needs of the sites, and what their replies tell the analyst."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -24,15 +25,16 @@ class ScoreChecks:
         self._rows = 0
         self._near_copies: set[tuple[str, str]] = set()
 
-    def require_every_variable(self) -> None:
+    def require_every_variable(self, *, masked: bool) -> None:
+        """A constant adds nothing to a site's score. Under masks, only a category may be one."""
         roster = self._roster
-        for site, covered in zip(roster.descriptions, roster.positions != ABSENT, strict=True):
-            if not covered.all():
-                names = listed(roster.variables[at] for at in np.flatnonzero(~covered))
+        absent = (roster.positions == ABSENT) & (masked | ~roster.constant)
+        for site, lacking in zip(roster.descriptions, absent, strict=True):
+            if lacking.any():
                 raise InputError(
-                    f"GES and BOSS need every variable at every site, and at {site!r} these are "
-                    f"absent or constant: {names}. Leave them out with --exclude, or use --method "
-                    "pc or dci."
+                    f"GES and BOSS need every variable at every site, and {site!r} does not "
+                    f"measure these: {listed(compress(roster.variables, lacking))}. Leave them out "
+                    "with --exclude, or use --method pc or dci."
                 )
 
     def watch(self, queries: Queries, replies: Replies) -> None:
@@ -44,12 +46,13 @@ class ScoreChecks:
             pairs = np.sort([close.x, close.y], axis=0).T
             self._near_copies |= {(names[x], names[y]) for x, y in pairs}
 
-    def diagnostics(self, losses: Losses) -> Iterator[Diagnostic]:
+    def diagnostics(self, losses: Losses, *, every_row: bool) -> Iterator[Diagnostic]:
         if not self._rows:
             return
         if losses.reasons:
             yield Code.SCORE_LOST_A_SITE(sites=losses.reasons)
-        yield from self._rows_left_out()
+        if not every_row:
+            yield from self._rows_left_out()
         if self._near_copies:
             outcome = "their edges fall to one or the other by chance"
             yield Code.NEAR_COPIES(pairs=sorted(self._near_copies), outcome=outcome)

@@ -40,7 +40,7 @@ class Tally:
 
 
 def abstentions(
-    tallies: Mapping[str, Tally], pooled: Tally, variables: Sequence[str], *, scored: bool
+    tallies: Mapping[str, Tally], pooled: Tally, variables: Sequence[str]
 ) -> Iterator[Diagnostic]:
     """Explain the refusals, and name the columns that recur in the singular queries."""
     every = [*tallies.values(), pooled]
@@ -54,7 +54,7 @@ def abstentions(
             yield Code.REFUSED(sites=sites, cases=cases, reason=reason.explanation)
     if singular := [it.in_collinear_queries[:-1] for it in every if it.collinear]:
         recurring = np.any([times >= 0.7 * times.max() for times in singular], axis=0)
-        yield (Code.COLLINEAR_IN_SCORE if scored else Code.COLLINEAR)(
+        yield Code.COLLINEAR(
             sites=(name for name, tally in tallies.items() if tally.collinear),
             variables=compress(variables, recurring),
         )

@@ -214,12 +214,22 @@ def _tests(result: Record) -> Iterator[str]:
 
 
 def _scores(result: Record) -> Iterator[str]:
-    penalty = result.settings.get("penalty")
-    yield (
-        "Each sample was fitted with its own coefficients, and the samples' gains in likelihood "
-        "were added up and penalised for complexity"
-        + (f" (penalty {penalty})." if penalty is not None else ".")
-    )
+    settings = result.settings
+    if settings.get("score") == "bayesian":
+        yield "The score was the sum of the samples' log marginal likelihoods (BDeu or BGe)."
+    else:
+        penalty = settings.get("penalty")
+        yield (
+            "Each sample was fitted with its own coefficients, and the samples' gains in "
+            "likelihood were added up and penalised for complexity"
+            + (f" (penalty {penalty})." if penalty is not None else ".")
+        )
+    if settings.get("checked_by_tests"):
+        yield (
+            "Skewed variables entered as normal scores, and incomplete rows by the EM algorithm. "
+            "Edges were then removed or added where a test of conditional independence that allows "
+            "for curves clearly contradicted the score."
+        )
 
 
 def _effects(result: Record) -> Iterator[str]:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from fedpc.base.arrays import Floats
-from fedpc.queries.batches import Answers, Provenance, Queries, Scorer, Tester
+from fedpc.queries.batches import Answers, Penalty, Provenance, Queries, Scorer, Tester
 from fedpc.queries.draws import MOST_DRAWS_AT_ONCE
 from fedpc.queries.resumption import Resumption, resumption_of
 from fedpc.results.result import Result, SiteEvidence
@@ -46,7 +46,7 @@ def _p_values(run: SearchRun, queries: Queries) -> Floats:
 
 @dataclass(frozen=True)
 class _Gains:
-    penalty: float
+    penalty: Penalty
 
     def __call__(self, run: SearchRun, queries: Queries) -> Floats:
         scorer = cast(Scorer, run.tester)
@@ -85,7 +85,7 @@ class _SubsampleTester(SharedTester):
         self._require_some_answer(log_p)
         return Answers(log_p, rows, refused.astype(bool), determined.astype(bool))
 
-    def gains(self, queries: Queries, penalty: float) -> Floats:
+    def gains(self, queries: Queries, penalty: Penalty) -> Floats:
         gains = self._wait_for(_Gains(penalty), queries)
         self._require_some_answer(gains)
         return gains
@@ -97,7 +97,7 @@ class _SubsampleTester(SharedTester):
     def evidence(self, queries: Queries) -> list[list[SiteEvidence]]:
         return self._wait_for(SearchRun.evidence, queries)
 
-    def gains_by_site(self, queries: Queries, penalty: float) -> list[list[SiteEvidence]]:
+    def gains_by_site(self, queries: Queries, penalty: Penalty) -> list[list[SiteEvidence]]:
         """Spare the sites: these steer no search, and only the edges of a run are kept."""
         return [[] for _ in range(len(queries))]
 

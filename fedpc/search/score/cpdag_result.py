@@ -1,15 +1,18 @@
 """From a finished equivalence class to edges and warnings that people can read."""
 
 import math
+from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from fedpc.graphs.equivalence import EquivalenceClass
 from fedpc.records.codes import Code
-from fedpc.results.result import Edge
+from fedpc.results.result import Edge, Result
 from fedpc.search.run import SearchRun
 from fedpc.search.score.gains import Arc, Gains
 from fedpc.search.score.moves import arcs_of, families_of
+from fedpc.search.score.review import Review
 
 
 def found_edges(graph: EquivalenceClass, gains: Gains, names: list[str]) -> list[Edge]:
@@ -38,13 +41,42 @@ def found_edges(graph: EquivalenceClass, gains: Gains, names: list[str]) -> list
     ]
 
 
-def unscored_edges(graph: EquivalenceClass, gains: Gains, names: list[str]) -> list[Edge]:
-    possible = ~(gains.forbidden & gains.forbidden.T)
+def with_missed(
+    edges: list[Edge], review: Review, graph: EquivalenceClass, names: list[str]
+) -> list[Edge]:
+    """Add the edges that only the test sees, with a p-value and no gain, and mark all afresh."""
+    edges = edges + [
+        Edge(
+            names[x], names[y], ("tail", "tail"), log_p=log_p, given=sorted(names[z] for z in given)
+        )
+        for log_p, (x, y, given) in review.missed.values()
+    ]
+    by_pair = {frozenset((edge.a, edge.b)): edge for edge in edges}
+    return [
+        replace(by_pair[frozenset((names[a], names[b]))], a=names[a], b=names[b], marks=marks)
+        for a, b, marks in review.completed(graph).edges()
+    ]
+
+
+def unscored_edges(
+    graph: EquivalenceClass, gains: Gains, names: list[str], review: Review | None
+) -> list[Edge]:
+    unknown = review.untested if review else gains.unscored
+    unknown = unknown & ~(gains.forbidden & gains.forbidden.T)
     return [
         Edge(names[a], names[b], ("circle", "circle"), "untested", unanswered=1)
-        for a, b in np.argwhere(np.triu(gains.unscored & possible)).tolist()
+        for a, b in np.argwhere(np.triu(unknown)).tolist()
         if not graph.adjacent(a, b)
     ]
+
+
+def closed(run: SearchRun, method: str, edges: list[Edge], **more: Any) -> Result:
+    """Close the run, with each undirected edge written in the order of the variables."""
+    position = {name: at for at, name in enumerate(run.variables)}
+    in_order = (
+        e.reversed() if e.symbol != "-->" and position[e.a] > position[e.b] else e for e in edges
+    )
+    return run.result(method, in_order, kind="cpdag", scored=True, **more)
 
 
 def warn_of_limits(run: SearchRun, graph: EquivalenceClass, names: list[str], bound: int) -> None:

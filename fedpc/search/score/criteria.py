@@ -1,4 +1,4 @@
-"""The two scores. Both add up the samples' log likelihoods, and differ in what an edge costs.
+"""The scores. All add up the samples' log likelihoods, and they differ in what an edge costs.
 
 Each is one score: it sums a term for each variable and its parents, and equivalent DAGs tie.
 """
@@ -12,13 +12,15 @@ from msgspec.structs import replace
 from fedpc.base.arrays import Floats, Ints
 from fedpc.base.errors import InputError
 from fedpc.base.names import listed
-from fedpc.queries.batches import PAD, Queries, Scorer
+from fedpc.queries.batches import PAD, Penalty, Queries, Scorer
 from fedpc.records.codes import Code
 from fedpc.results.result import SiteEvidence
 from fedpc.search.run import SearchRun
 
 # Before any data, a variable is expected to have this many neighbours.
 _EXPECTED_DEGREE = 3
+# What a few hundred rows typically take from the marginal likelihood of a needless edge.
+_EVIDENCE_AGAINST_AN_EDGE = 3.0
 
 
 class SummedBic:
@@ -34,13 +36,13 @@ class SummedBic:
 
     edge_cost = math.nan
 
-    def __init__(self, run: SearchRun, scorer: Scorer, penalty: float) -> None:
+    def __init__(self, run: SearchRun, scorer: Scorer, penalty: Penalty) -> None:
         self._run, self._scorer, self._penalty = run, scorer, penalty
         self._pairs = pairs = Queries.marginal(*np.triu_indices(len(run.variables), 1))
         run.announce("single edges", edges=0, tests_left=len(pairs))
         found = self._bic_gains(pairs, timed=False)
         self.marginal = self._by_pair(found)
-        # Exactly nothing, not even a charge: the variable is constant in the complete rows.
+        # Exactly nothing, not even a charge: the variable is constant in the rows that count.
         constant = ~self.marginal.any(axis=0)
         self.marginal[constant] = self.marginal[:, constant] = np.nan
         np.fill_diagonal(self.marginal, 0)
@@ -79,6 +81,16 @@ class SummedBic:
         return " ".join([message, *map(str, self._scorer.take_provenance().diagnostics)])
 
 
+class SummedEvidence(SummedBic):
+    """The sum of the samples' log marginal likelihoods. All DAGs are equally likely beforehand."""
+
+    def __init__(self, run: SearchRun, scorer: Scorer, penalty: float) -> None:
+        if penalty != 1:
+            raise InputError("The Bayesian score has a prior in place of a penalty. Drop one.")
+        super().__init__(run, scorer, "bayesian")
+        self.edge_cost = _EVIDENCE_AGAINST_AN_EDGE * scorer.samples
+
+
 class ChiSquareCharge(SummedBic):
     """An edge must be as unlikely by chance over all samples as BIC demands of one table.
 
@@ -100,16 +112,21 @@ class ChiSquareCharge(SummedBic):
         ratio, dof = map(self._by_pair, np.hstack([scorer.likelihood_gains(it) for it in batches]))
         bic_charge = ratio - self.marginal
         known = (dof > 0) & (bic_charge > 0)
-        # BIC's own charge tells how many rows count in a sample, after gaps and autocorrelation.
-        log_rows = 2 * bic_charge[known].sum() / dof[known].sum() if known.any() else 1.0
+        # BIC's own charge tells how many rows count in a sample. It is higher for a pair whose
+        # likelihood ratio is inflated, by gaps or clusters, and so must the whole charge be.
+        per_parameter = np.divide(2 * bic_charge, dof, out=np.zeros_like(dof), where=known)
+        everywhere = known & np.outer(*[scorer.coverage.all(axis=0)] * 2)
+        usual = per_parameter[everywhere if everywhere.any() else known]
+        log_rows = float(usual.min()) if len(usual) else 1.0
+        inflation = np.maximum(per_parameter / log_rows, 1)
         self._rows = math.exp(log_rows)
         threshold = penalty * _threshold(self._rows * scorer.samples, len(run.variables))
         typical = np.median(dof[known]) if known.any() else 1.0
         cost, with_a_parent = _quantile(np.array([typical, 3 * typical]), threshold) / 2
         self.edge_cost = cost
-        self._penalty = min((with_a_parent - cost) / typical, threshold) / log_rows
-        charge = _quantile(np.maximum(dof, 1), threshold) / 2
-        self._per_pair = charge - self._penalty * bic_charge
+        self._penalty = slope = min((with_a_parent - cost) / typical, threshold) / log_rows
+        charge = inflation * _quantile(np.maximum(dof, 1), threshold) / 2
+        self._per_pair = charge - slope * bic_charge
         self.marginal = np.where(np.isnan(bic_charge), np.nan, ratio - charge - self._excess(0))
 
     def gains(self, queries: Queries, *, timed: bool) -> Floats:

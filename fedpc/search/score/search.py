@@ -5,6 +5,7 @@ from itertools import cycle
 
 import numpy as np
 
+from fedpc.base.choices import SCORES, require_choice
 from fedpc.base.errors import InputError
 from fedpc.graphs.equivalence import EquivalenceClass
 from fedpc.queries.batches import Scorer
@@ -12,9 +13,10 @@ from fedpc.results.result import Result
 from fedpc.search.options import Options, require_valid_options
 from fedpc.search.run import SearchRun
 from fedpc.search.score import cpdag_result
-from fedpc.search.score.criteria import SummedBic
+from fedpc.search.score.criteria import SummedBic, SummedEvidence
 from fedpc.search.score.gains import Gains
 from fedpc.search.score.moves import Backward, Forward, Phase, Turning
+from fedpc.search.score.review import Review
 
 
 class ScoreSearch:
@@ -30,28 +32,47 @@ class ScoreSearch:
         method: str,
         scorer: Scorer,
         criterion: type[SummedBic],
+        score: str,
         penalty: float,
         max_parents: int | None,
         options: Options,
     ) -> None:
         _require_suitable(method.upper(), scorer, penalty, options)
         require_valid_options(max_parents=max_parents)
+        require_choice("score", score, SCORES)
         self._method = method
         self.run = run = SearchRun(scorer, **options)
         del run.settings["max_depth"]
-        run.settings |= {"penalty": penalty, "max_parents": max_parents}
+        run.settings |= {"score": score, "penalty": penalty, "max_parents": max_parents}
+        run.settings["checked_by_tests"] = scorer.checks_scores
         self.max_parents = len(run.variables) if max_parents is None else max_parents
         for at in np.flatnonzero(run.rules.required.sum(axis=0) > self.max_parents):
             raise InputError(
                 f"Knowledge: {run.variables[at]!r} has more required parents than --max-parents "
                 f"{max_parents} allows. Raise it."
             )
-        self.gains = Gains(run, criterion(run, scorer, penalty))
-        self.graph = EquivalenceClass(self.gains.required, self.gains.forbidden)
+        chosen = SummedEvidence if score == "bayesian" else criterion
+        self.gains = gains = Gains(run, chosen(run, scorer, penalty))
+        self._review = (
+            Review(run, scorer, gains, self.max_parents) if scorer.checks_scores else None
+        )
+        self.graph = EquivalenceClass(gains.required, gains.forbidden)
 
     def climb(self) -> None:
+        """Climb to a summit, and take from it the edges that the test refutes."""
+        self._climb([Forward, Backward, Turning])
+        # A fresh search would make up for those edges with other false ones.
+        while self._review and (refuted := self._review.refuted(self.graph)):
+            dag = self.graph.member()
+            self.graph = EquivalenceClass(self.gains.required, self.gains.forbidden)
+            self.graph.add_dag(
+                (y, tuple(x for x in parents if (min(x, y), max(x, y)) not in refuted))
+                for y, parents in dag.items()
+            )
+            self._climb([Turning, Backward])
+
+    def _climb(self, phases: list[type[Phase]]) -> None:
         """Take the phases in turn, until one comes to a graph that it has left behind before."""
-        phases: list[type[Phase]] = [Forward, Backward, Turning]
         left_behind: set[object] = set()
         for phase in cycle(phases):
             if (phase, frozenset(self.graph.edges())) in left_behind:
@@ -60,18 +81,16 @@ class ScoreSearch:
             left_behind.add((phase, frozenset(self.graph.edges())))
 
     def result(self) -> Result:
-        run, graph, gains = self.run, self.graph, self.gains
+        run, graph, gains, review = self.run, self.graph, self.gains, self._review
         names = [run.variables[at] for at in gains.order]
         edges = cpdag_result.found_edges(graph, gains, names)
-        edges += cpdag_result.unscored_edges(graph, gains, names)
+        if review and review.missed:
+            edges = cpdag_result.with_missed(edges, review, graph, names)
+        edges += cpdag_result.unscored_edges(graph, gains, names, review)
         cpdag_result.warn_of_limits(run, graph, names, self.max_parents)
-        cpdag_result.warn_of_missing_gains(run, gains, names)
-        position = {name: at for at, name in enumerate(run.variables)}
-        in_order = (
-            e.reversed() if e.symbol != "-->" and position[e.a] > position[e.b] else e
-            for e in edges
-        )
-        return run.result(self._method, in_order, kind="cpdag", scored=True)
+        if not review:
+            cpdag_result.warn_of_missing_gains(run, gains, names)
+        return cpdag_result.closed(run, self._method, edges)
 
 
 def _require_suitable(method: str, scorer: Scorer, penalty: float, options: Options) -> None:
@@ -81,4 +100,4 @@ def _require_suitable(method: str, scorer: Scorer, penalty: float, options: Opti
         raise InputError(f"penalty must be a number above 0; got {penalty}.")
     for name, instead in (("alpha", "penalty"), ("fdr", "penalty"), ("max_depth", "max_parents")):
         if options.get(name) is not None:
-            raise InputError(f"{method} makes no tests, so it takes no {name}. Use {instead}.")
+            raise InputError(f"{method} goes by a score, so it takes no {name}. Use {instead}.")

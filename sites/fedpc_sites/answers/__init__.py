@@ -64,11 +64,9 @@ class Answerer(Generic[Asked]):
 
     Attributes:
         scales: How the gate rounds the measured numbers that are no plain statistics.
-        uses_tables: If the run's test tabulates discrete variables, so does this answer.
     """
 
     scales: ClassVar[Mapping[str, Scale]] = {}
-    uses_tables: ClassVar[bool] = False
 
     def __init__(self, question: Asked) -> None:
         self.question = question
@@ -76,6 +74,10 @@ class Answerer(Generic[Asked]):
     @property
     def stays_on_the_grid(self) -> bool:
         """Whether the terms are sums and differences of the rounded numbers."""
+        return False
+
+    def tabulates(self, sample: Sample) -> bool:
+        """Tell whether discrete variables are counted in tables, if the run's test does so."""
         return False
 
     def rows_of(self, sample: Sample) -> Sample:

@@ -15,7 +15,9 @@ from fedpc_sites.independence.signs import Signs
 
 class SignedAnswerer(Answerer[Signed]):
     scales = dict.fromkeys(("variance", "skewness"), EXACT) | {"z": Scale("statistic", 0.5)}
-    uses_tables = True
+
+    def tabulates(self, sample: Sample) -> bool:
+        return True
 
     def measure(self, sample: Sample, queries: Queries) -> Measured:
         found = site_test(self.question.test).run(sample, queries, "signed", Signs.abstaining)

@@ -12,11 +12,12 @@ from fedpc_sites.independence.catalogue import site_test
 
 
 class IndependenceAnswerer(Answerer[Independence]):
-    uses_tables = True
-
     @property
     def stays_on_the_grid(self) -> bool:
         return self.question.combine == "fisher"
+
+    def tabulates(self, sample: Sample) -> bool:
+        return True
 
     def measure(self, sample: Sample, queries: Queries) -> Measured:
         found = site_test(self.question.test).log_p(sample, queries)

@@ -88,7 +88,8 @@ class Gate:
     def _part(self, answerer: Answerer[Any], sample: Sample, queries: Queries) -> Reply:
         """Measure one sample, apply the floors, round, and only then bring in the parameters."""
         tables = self._site.tests[answerer.question.test].conditioning_costs_power
-        asked, short = self._floors.screen(sample, queries, tables=tables and answerer.uses_tables)
+        tables = tables and answerer.tabulates(sample)
+        asked, short = self._floors.screen(sample, queries, tables=tables)
         if (step := self._policy.rounding) and queries.argument is not None:
             # What is measured cannot follow an argument in steps that would undo the rounding.
             grid = 2 * step * answerer.argument_units(sample, queries)

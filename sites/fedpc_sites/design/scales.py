@@ -64,19 +64,20 @@ def scales_of(sample: Sample) -> Scales:
     agreement = np.vecdot(scores, scaled) / np.maximum(lengths, 1e-30)
     line, timed = np.where(agreement > _REGULAR, VALUES, SCORES), np.zeros(size, bool)
     for event, watched in sample.follow_up.items():
-        timed[event], scores[event] = True, _cumulative_hazard(codes[event], watched)
+        timed[event] = True
+        scores[event] = standardised(cumulative_hazard(codes[event], watched)[None])[0]
     ordered = sample.numeric | (levels == 2)
     own_knots, gaps = knots[np.arange(size), line], (codes == MISSING).any(axis=1)
     normal, discrete = agreement > _NORMAL, sample.discrete
     return Scales(numbers, line, normal, own_knots, codes, levels, discrete, ordered, timed, gaps)
 
 
-def _cumulative_hazard(codes: Ints, watched: Floats) -> Floats:
-    """Return Nelson and Aalen's estimate at the end of each row's follow-up, standardised."""
+def cumulative_hazard(codes: Ints, watched: Floats) -> Floats:
+    """Return Nelson and Aalen's estimate at the end of each row's follow-up."""
     moment = np.unique(watched, return_inverse=True)[1]
     at_risk = np.bincount(moment, codes != MISSING)[::-1].cumsum()[::-1]
     hazards = np.bincount(moment, codes == 1) / np.maximum(at_risk, 1)
-    return standardised(hazards.cumsum()[moment][None])[0]
+    return hazards.cumsum()[moment]
 
 
 @kernel

@@ -24,7 +24,6 @@ from fedpc_sites.independence.residual_test import ResidualTest
 from fedpc_sites.independence.signs import Signs
 
 _SCORING = ("test", "score")
-_TESTING = ("test", "signed")
 _ALL = (*_SCORING, "signed")
 _OF_TABLES = {"takes": "categories", "questions": _SCORING, "conditioning_costs_power": True}
 _ADJUSTED = partial(ChiSquare, statistic=Statistic.ADJUSTED)
@@ -40,7 +39,7 @@ def _single(build: Callable[[Sample], Any], **traits: Any) -> SiteTest:
     return SiteTest(declared, lambda sample: [Choice(build, _taken(declared.takes, sample))])
 
 
-def _robust(curves: int, questions: tuple[str, ...]) -> SiteTest:
+def _robust(curves: int) -> SiteTest:
     """Return the test that is right whatever the shapes, and however the rows were collected."""
     by_residuals = partial(ResidualTest, curves=curves)
 
@@ -58,15 +57,15 @@ def _robust(curves: int, questions: tuple[str, ...]) -> SiteTest:
         options = Choice(_ADJUSTED, tabulated), Choice(by_residuals, anything)
         return list(options[not tabulated.any() : 2 - int(tabulated.all())])
 
-    honoured = (*_TESTING, "effect", "detail")
-    traits = Traits(questions=questions, honours_design=honoured, conditioning_costs_power=True)
+    honoured = (*_ALL, "effect", "detail")
+    traits = Traits(questions=_ALL, honours_design=honoured, conditioning_costs_power=True)
     test = SiteTest(traits, choices)
     return test
 
 
 _BUILT_IN = {
-    "auto": _robust(SIMPLE_CURVES, _ALL),
-    "flexible": _robust(MOST_CURVES, _TESTING),
+    "auto": _robust(SIMPLE_CURVES),
+    "flexible": _robust(MOST_CURVES),
     "fisher-z": _single(FisherZ, takes="numbers", questions=_ALL),
     "timeseries": _single(
         partial(FisherZ, time_series=True), takes="numbers", questions=_ALL, serial=True

@@ -13,7 +13,7 @@ from fedpc.base.tails import log_chi2_sf
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import MISSING, Sample
-from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
+from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes
 from fedpc_sites.independence.permutation_moments import add_up, adjusted_pearson, trend
 from fedpc_sites.independence.signs import Signs
 from fedpc_sites.models.contingency import (
@@ -30,7 +30,6 @@ class Statistic(IntEnum):
     PEARSON = 0
     ADJUSTED = 1
     G2 = 2
-    SCORE = 3  # G2 with the nominal number of parameters
 
 
 class ChiSquare:
@@ -48,10 +47,6 @@ class ChiSquare:
         found = self._tabulate(queries, self._statistic, trends)
         found = found._replace(value=log_chi2_sf(found.value, found.dof))
         return Signs.of_score(trends, found, self._sample.simple(queries.x, queries.y))
-
-    def gain(self, queries: Queries, penalty: float) -> Outcomes:
-        found, rows = self._tabulate(queries, Statistic.SCORE), self._sample.rows
-        return found._replace(value=bic_gain(found.value / 2, found.dof, rows, penalty))
 
     def _tabulate(
         self, queries: Queries, statistic: Statistic, trends: Floats | None = None
@@ -111,7 +106,6 @@ def _test_tables(
             value, dof = adjusted_pearson(table, int(strata), r, c, margins)
         else:
             value, dof = _sum_over_strata(table, int(strata), r, c, plain, margins)
-            dof = nominal if plain == Statistic.SCORE else dof
         if scores is not None and trends is not None:
             for level in range(max(r, c)):
                 margins[2, level] = scores[columns[depth], level]

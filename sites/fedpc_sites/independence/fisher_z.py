@@ -15,9 +15,9 @@ from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.design.standardising import standardised
-from fedpc_sites.independence.outcomes import Outcomes, bic_gain
+from fedpc_sites.independence.outcomes import Outcomes
 from fedpc_sites.independence.signs import Signs
-from fedpc_sites.models.autocorrelation import inflation, lagged_covariances, mean_inflation
+from fedpc_sites.models.autocorrelation import inflation, lagged_covariances
 from fedpc_sites.models.covariances import (
     Moments,
     centre_on_complete_rows,
@@ -46,11 +46,6 @@ class FisherZ:
         sample = self._sample
         return lagged_covariances(standardised(sample.values), sample.gaps(), sample.times)
 
-    @cached_property
-    def _effective_rows(self) -> float:
-        rows, usable = self._sample.rows, self._sample.usable
-        return rows if self._lagged is None else rows / mean_inflation(self._lagged, usable)
-
     def correlations(self, queries: Queries) -> Outcomes:
         """Return the partial correlations, with their signs."""
         return self._correlate(queries, None)
@@ -64,13 +59,6 @@ class FisherZ:
         z, nothing = fisher_z(found.value, found.dof), np.full(len(queries), np.nan)
         information = found.dof if self._time_series else found.rows.astype(float)
         return Signs(z, information, np.zeros(len(z)), nothing, found.rows, found.reason)
-
-    def gain(self, queries: Queries, penalty: float) -> Outcomes:
-        # One size for the whole sample: gains must be differences of a single score.
-        found, size = self.correlations(queries), self._effective_rows
-        ratio = -size / 2 * np.log1p(-(found.value**2))
-        dof = np.ones(len(ratio))
-        return found._replace(value=bic_gain(ratio, dof, size, penalty), dof=dof)
 
     def _correlate(self, queries: Queries, lagged: Floats | None) -> Outcomes:
         found = Outcomes.blank(len(queries))

@@ -18,7 +18,7 @@ from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.design.splines import LINE
-from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes, bic_gain
+from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes
 from fedpc_sites.independence.permutation_moments import FEWEST_ROWS
 from fedpc_sites.independence.residual_test import ResidualTest
 from fedpc_sites.independence.signs import Signs
@@ -49,12 +49,6 @@ class Mixed:
 
     def signed(self, queries: Queries) -> Signs:
         return self._by_ends(queries, self._linear_signs, self._logistic.signed)
-
-    def gain(self, queries: Queries, penalty: float) -> Outcomes:
-        """Return gains in the degenerate Gaussian score of Andrews, Ramsey and Cooper (2019)."""
-        (found, _), rows = self._correlate(queries), self._moments.rows
-        ratio = -rows / 2 * np.log(found.value)
-        return found._replace(value=bic_gain(ratio, found.dof, rows, penalty))
 
     def _by_ends(
         self,

@@ -1,8 +1,7 @@
 """What a kernel returns.
 
 A kernel is built from one sample. Its `log_p(queries)` gives log p-values. It may also have
-`signed(queries)`, for which see `signs`, and `gain(queries, penalty)`: how much the sample's BIC
-gains when x joins the parents Z of y.
+`signed(queries)`, for which see `signs`.
 """
 
 from typing import NamedTuple, Self
@@ -36,10 +35,3 @@ class Outcomes(NamedTuple):
     @classmethod
     def abstaining(cls, size: int, reason: Reason) -> Self:
         return cls.blank(size)._replace(reason=np.full(size, reason, np.uint8))
-
-
-def bic_gain(
-    log_likelihood_ratio: Floats, parameters: Floats, size: float, penalty: float
-) -> Floats:
-    """Charge half of log(size) for each parameter, times the penalty."""
-    return log_likelihood_ratio - penalty * parameters * np.log(max(size, 1)) / 2

@@ -67,6 +67,8 @@ function describeEdge(edge) {
     edge.sole && describeLone(edge),
     isKeptDespiteTest(edge) &&
       paragraph(`Kept although the test below would remove it, because ${edge.kept ?? WHY_KEPT}.`, "notice"),
+    isBeyondTheScore(edge) &&
+      paragraph(`The score cannot see this dependence, but the test does: p ${pValue(edge.logP)}.`),
     edge.effect && forestPlots(edge),
     study.confidence && edge.status === "present" && valueOf(edge) === null &&
       paragraph("The search on all the data gave no evidence on this edge.", "quiet"),

@@ -68,6 +68,7 @@ const answering = (edge) => (edge.evidence ?? []).filter(([, value]) => value !=
 const isKeptDespiteTest = (edge) =>
   Boolean(edge.kept) ||
   (!scored && !study.contrast && edge.status === "present" && edge.logP > Math.log(study.alpha));
+const isBeyondTheScore = (edge) => scored && "logP" in edge;
 const loneKind = (edge) => edge.sole && (answering(edge).length > 1 ? "sole" : "unconfirmed");
 
 /** The class that colours a site's answer. */
