@@ -84,5 +84,5 @@ def test_the_four_hospitals(public_data, tmp_path):
     )
     result = strict_json((tmp_path / "result.json").read_text())
     assert (status, result["complete"], len(result["variables"])) == (0, True, 14)
-    assert re.search("constant or empty: .*chol .at .processed.switzerland", err)
+    assert re.search("constant or empty.*chol .at .processed.switzerland", err)
     assert {"cp", "num"} in [{edge["a"], edge["b"]} for edge in result["edges"]]

@@ -12,7 +12,7 @@ from tests.groups.cohorts import subject, write_sites
 from tests.study.harness import Consortium, in_process
 from tests.support import drawn
 
-POLICY = Policy(questions=("subjects", "skew", "contrast"), min_subjects=3)
+POLICY = Policy(questions=("subjects", "skew", "contrast"), min_subjects=3, min_sites=1)
 OPTIONS = {"combine": "subjects", "min_effect": 0.05}
 NUMBERS = ("estimate", "low", "high", "i2", "samples", "prevalence", "q")
 
@@ -42,7 +42,8 @@ def analyse(sites):
 @pytest.mark.parametrize("masked", [False, True])
 def test_strengths_arrows_and_contrasts(folders, tmp_path, monkeypatch, masked):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with closing(Consortium(tmp_path / "consortium", masked=masked)) as study:
+    terms = {"masked": True, "combine": "subjects"} if masked else {}
+    with closing(Consortium(tmp_path / "consortium", **terms)) as study:
         study.serve_all(folders, POLICY)
         graph, compared = found = study.run(analyse, **OPTIONS)
     for ours, plain in zip(found, in_process(folders, analyse, POLICY, **OPTIONS), strict=True):

@@ -195,8 +195,11 @@ def test_the_default_policy_answers_tests_and_scores_only():
 def test_a_slight_change_in_one_value_shows_only_without_rounding(name):
     rng = np.random.default_rng(0)
     samples = [sample_of(rng, 80) for _ in range(12)]
+    # The change passes another value, since some tests look only at ranks.
+    row = np.argsort(np.abs(samples[0].values[1]))[-5]
+    samples[0].values[0, row] = np.median(samples[0].values[0, 1:]) - 5e-6
     values = samples[0].values.copy()
-    values[0, 0] += 1e-5
+    values[0, row] += 1e-5
     changed = [replace(samples[0], values=values), *samples[1:]]
     question, queries = question_type(name)(**REQUIRED.get(name, {})), Queries.of([(0, 1, ())])
     for rounding in (0, 0.1):

@@ -84,7 +84,9 @@ def test_a_killed_actor_changes_nothing_and_only_declared_fields_cross(ray, file
     assert (found.edges, found.separating_sets) == (expected.edges, expected.separating_sets)
     assert ray.is_initialized(), "a Ray that the caller started must be left running"
 
-    assert {type(message) for message in received} == {Description, Reply, type(None)}
+    # Once for each site of a local run, digests show whether it shares rows with another.
+    assert sum(isinstance(message, np.ndarray) for message in received) == len(files)
+    assert {type(message) for message in received} == {Description, Reply, np.ndarray, type(None)}
     for reply in (message for message in received if isinstance(message, Reply)):
         assert reply._fields == ("values", "samples", "rows", "reason")
         arrays = reply.values["statistic"], *reply[1:]

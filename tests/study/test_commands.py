@@ -132,8 +132,8 @@ def test_check_and_learn_show_a_policy_at_work(tmp_path):
     (tmp_path / "policy.toml").write_text("variables = ['X1', 'X2', 'X3', 'X4']\nmax_depth = 1")
     shown = " ".join(output_of(holder, "check", "rows.parquet", "--policy", "policy.toml").split())
     assert shown.count("withheld by the settings or policy") == 6
-    assert "given 1 variable, it refuses none" in shown
-    assert "given 2 variables, it refuses 200" in shown
+    assert "given 1 variable, it leaves none unanswered" in shown
+    assert "given 2 variables, it leaves 200 unanswered" in shown
     test = "test rows.parquet --runtime inprocess --x X1 --y X2 --given X3,X4 --json --policy"
     for policy in ("policy.toml", "rows=policy.toml"):
         verdict = json.loads(output_of(analyst, *test.split(), policy))

@@ -28,7 +28,7 @@ TABLE = pa.table(
         "b": RNG.normal(size=120),
         "few": np.append(RNG.normal(size=12), [np.nan] * 108),
         "many": RNG.permutation(np.arange(120) % 6),
-        "rare": [1, 1] + [0] * 118,
+        "rare": [0] * 118 + [1, 1],
         "two": np.arange(120) % 2,
     }
 )
@@ -68,7 +68,7 @@ def test_a_rule_refuses_exactly_its_queries(rules, refused, reason):
 @pytest.mark.parametrize("test", Policy().tests)
 def test_every_test_and_score_refuses_a_small_cell(test, penalty):
     """Both variables have 60 rows at each level, and 2 rows have both."""
-    x, y = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [2, 58, 58, 2], axis=1)
+    x, y = RNG.permutation(np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [2, 58, 58, 2], axis=1), axis=1)
     z = RNG.integers(2, size=120) if test in ("chi2", "chi2-adjusted", "g2") else TABLE["a"]
     question = Score(test=test, penalty=penalty) if penalty else Independence(test=test)
     request = Request(question, Queries.of([(0, 1, ()), (0, 1, (2,))]))
