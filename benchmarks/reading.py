@@ -1,4 +1,4 @@
-"""Time and memory to load a million rows of 20 continuous variables, each in a fresh process."""
+"""Time and memory to load a site, as ratios to a library that only parses the same files."""
 
 import subprocess
 import sys
@@ -28,34 +28,46 @@ _OURS = {
     "imports": "from fedpc_sites.plan import SitePlan; import fedpc_sites.reading.holdings",
     "call": "SitePlan('site', file).load()",
 }
-_LIBRARY = {"imports": "import pandas, pyreadstat", "call": "pyreadstat.read_dta(file)"}
+_LIBRARY = {"imports": "import pandas, pyreadstat"}
+_PARSERS = {
+    ".csv": "pandas.read_csv(file)",
+    ".parquet": "pandas.read_parquet(file)",
+    ".dta": "pyreadstat.read_dta(file)",
+    "": "[pandas.read_csv(it) for it in file.iterdir()]",
+}
 
 
 def formats(options: Namespace) -> None:
-    rows = 10_000 if options.quick else 1_000_000
-    values = np.random.default_rng(0).standard_normal((rows, 20))
-    frame = pd.DataFrame(values, columns=[f"x{at}" for at in range(20)])
-    with tempfile.TemporaryDirectory() as folder:
-        text, columnar, stata = (Path(folder, f"site.{it}") for it in ("csv", "parquet", "dta"))
-        csv.write_csv(pa.table(frame), text)
-        parquet.write_table(pa.table(frame), columnar)
-        frame.to_stata(stata, write_index=False)
-        cases = {
-            "CSV": (text, _OURS),
-            "Parquet": (columnar, _OURS),
-            "Stata": (stata, _OURS),
-            "Stata, by pyreadstat alone": (stata, _LIBRARY),
-        }
+    rng, rows = np.random.default_rng(0), 10_000 if options.quick else 1_000_000
+    numbers = pd.DataFrame(rng.standard_normal((rows, 20))).add_prefix("x")
+    mixed = numbers.iloc[:, :8].round(2)
+    for at in range(4):
+        mixed[f"ill{at}"], mixed[f"count{at}"] = rng.integers(2, size=rows), rng.poisson(9, rows)
+        mixed[f"smokes{at}"] = rng.choice(["never", "former", "current"], rows)
+    mixed = mixed.mask(rng.random(mixed.shape) < 0.1).assign(id=[f"P{at}" for at in range(rows)])
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        csv.write_csv(pa.table(numbers), folder / "numbers.csv")
+        csv.write_csv(pa.table(mixed), folder / "mixed.csv")
+        parquet.write_table(pa.table(numbers), folder / "numbers.parquet")
+        numbers.to_stata(folder / "numbers.dta", write_index=False)
+        (folder / "subjects").mkdir()
+        for at in range(rows // 5000):
+            series = pd.DataFrame(rng.standard_normal((200, 100)).round(5)).add_prefix("r")
+            csv.write_csv(pa.table(series), folder / "subjects" / f"{at}.csv")
         print_table(
-            ["file", "CPU, s", "peak, MB", "times the data"],
-            ([name, *_cost(*case, values.nbytes / 1e6)] for name, case in cases.items()),
+            ["source", "CPU, s", "times the parser's", "peak, MB", "times the parser's"],
+            ([source.name, *_compared(source)] for source in sorted(folder.iterdir())),
         )
 
 
-def _cost(file: Path, code: dict[str, str], data_mb: float) -> list[str]:
-    printed = subprocess.check_output([sys.executable, "-c", _MEASURE.format(**code), file])
-    seconds, peak_mb = map(float, printed.split())
-    return [f"{seconds:.1f}", f"{peak_mb:,.0f}", f"{peak_mb / data_mb:.1f}"]
+def _compared(source: Path) -> list[str]:
+    ours, parser = (
+        np.loadtxt([subprocess.check_output([sys.executable, "-c", _MEASURE.format(**it), source])])
+        for it in (_OURS, _LIBRARY | {"call": _PARSERS[source.suffix]})
+    )
+    ratios = ours / np.fmax(parser, 0.01)
+    return [f"{ours[0]:.1f}", f"{ratios[0]:.1f}", f"{ours[1]:,.0f}", f"{ratios[1]:.1f}"]
 
 
 if __name__ == "__main__":

@@ -160,6 +160,7 @@ def test_decimal_commas_are_no_lists(tmp_path, values):
         ("never", "nevar", True),
         ("non-smoker", "non smoker", True),
         ("Yes", "Ye", True),
+        ("male", "male.", True),
         ("female", "male", False),
         ("insured", "uninsured", False),
         ("type A", "type B", False),
@@ -185,6 +186,11 @@ def test_text_that_is_not_unicode_gets_a_note(tmp_path, content):
     (file := tmp_path / "site.csv").write_bytes(content + b"\n1.5,2\n2.5,1\n")
     assert "not-unicode" in topics(held(file))
     assert "not-unicode" not in topics(held(file, encoding="cp1250"))
+
+
+def test_a_line_break_in_a_label_does_not_hide_the_delimiter(tmp_path):
+    table = people(30).assign(town=["New York", "Old\ntown hall", "New York"] * 10)
+    assert kinds(held(saved(tmp_path, table.to_csv(index=False)))) == kinds(held(table))
 
 
 def test_files_that_share_no_variable_are_to_be_joined(tmp_path):

@@ -34,16 +34,16 @@ def keys_of(column: pa.ChunkedArray) -> Floats:
     """Give equal cells equal numbers, in every file of a site, and gaps NaN."""
     if holds_numbers(column) and not (np.abs(values := floats(column)) > 2**53).any():
         return values
+    if pa.types.is_string(column.type):
+        return np.array([_key((cell or "").strip()) for cell in column.to_pylist()], float)
     labels, places = distinct_cells(column)
-    keys = [
-        math.nan if it in ANY_MISSING else int(it) if _is_plain_number(it) else hash(it) >> 11
-        for it in labels
-    ]
-    return np.array(keys, float)[places]
+    return np.array(list(map(_key, labels)), float)[places]
 
 
-def _is_plain_number(label: str) -> bool:
-    return label.isdecimal() and len(label) < 16 and (label[0] != "0" or label == "0")
+def _key(label: str) -> float:
+    if label.isdecimal() and len(label) < 16 and (label[0] != "0" or label == "0"):
+        return int(label)
+    return math.nan if label in ANY_MISSING else hash(label) >> 11
 
 
 def numbered(keys: Floats) -> Ints:

@@ -14,7 +14,8 @@ _QUANTITIES: list[dict[str, float]] = [
     {"cm": 1, "m metre metres meter meters": 100, "inches inch in": 2.54, "mm": 0.1}
     | {"ft foot feet": 30.48},
     {"years year yr yrs y": 365.25, "months month mo": 30.4375, "weeks week wk": 7}
-    | {"days day d": 1, "hours hour hr h": 1 / 24, "minutes minute min": 1 / 1440},
+    | {"days day d": 1, "hours hour hr h": 1 / 24, "minutes minute min": 1 / 1440}
+    | {"seconds second sec": 1 / 86400},
     {"mmHg": 1, "kPa": 7.500616},
     {"kcal": 4.184, "kJ": 1},
     {"L litre litres liter liters": 1, "mL": 1e-3},

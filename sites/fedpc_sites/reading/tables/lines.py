@@ -18,7 +18,7 @@ from fedpc_sites.reading.tables.table import MAX_LINE_BYTES
 # A comma can be a decimal mark, and a space can be padding, so those come last.
 DELIMITERS = "\t;|, "
 LONG_LINE = f"a line is longer than the limit of {MAX_LINE_BYTES:,} bytes. Is this a table?"
-_CHARACTERS_JUDGED = 1 << 16
+_CHARACTERS_JUDGED = 1 << 15
 _LINES_SNIFFED = 8
 
 
@@ -102,10 +102,14 @@ def likely_delimiter(text: Text) -> str:
     lines = list(islice((line.strip(" \n") for line in text.lines() if line.strip()), 40))
 
     def agreeing(mark: str) -> int:
-        rows = split((line for line in lines if mark in line), mark)
-        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+        try:
+            widths = Counter(map(len, split(lines, mark)))
+        except InputError:
+            return 0
+        return max((count for width, count in widths.items() if width > 1), default=0)
 
-    return max(DELIMITERS, key=agreeing)
+    found = [mark for mark in DELIMITERS if any(mark in line for line in lines)]
+    return max(found, key=agreeing, default=",")
 
 
 def transposed(text: Text, delimiter: str) -> Text:

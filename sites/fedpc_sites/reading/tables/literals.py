@@ -39,8 +39,9 @@ GROUPED = {
 }
 _NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 _CODES = re.compile(r"[1-9][0-9]?(, ?[1-9][0-9]?)*")
-# A letter of a word, or a mark between two. "Stage II" and "Type B" are no slips for their like.
-_WORD = re.compile(r"\b(?![ivx]+\b)[^\W\d_]{3,}|(?<=[^\W\d])[ _.-](?=[^\W\d])")
+# A letter of a word, a mark between two, or a full stop.
+# "Stage II" and "Type B" are no slips for their like.
+_WORD = re.compile(r"\b(?![ivx]+\b)[^\W\d_]{3,}|(?<=[^\W\d])[ _.-](?=[^\W\d])|\.$")
 
 
 def trimmed(cell: object) -> str:
