@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from fedpc.base.files import StrPath, write_atomically
 from fedpc.base.names import counted, listed
+from fedpc.base.version import FORMAT
 from fedpc.records.edges import (
     MARKS_OF_SYMBOL,
     Confidence,
@@ -19,7 +20,7 @@ from fedpc.records.edges import (
 )
 from fedpc.records.record import Kind, Record
 from fedpc.records.run import DroppedConstraint, Overlap, SiteSummary, Stats
-from fedpc.records.storage import FILE_NAME, FORMAT, json_text, load
+from fedpc.records.storage import FILE_NAME, json_text, load
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -5,6 +5,7 @@ neither the order of x and y nor that of Z matters.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class AnswerCache:
             self._size = 0
         room = min(1 << (4 * (self._size + more)).bit_length(), CAPACITY)
         held = self._keys, *self._answers.columns
-        larger = [np.empty(room, old.dtype) for old in held]
+        larger: list[Any] = [np.empty(room, old.dtype) for old in held]
         for new, old in zip(larger, held, strict=True):
             new[: self._size] = old[: self._size]
         self._keys, self._answers = larger[0], Answers(*larger[1:])

@@ -34,7 +34,7 @@ class Pools(NamedTuple):
     def offers(self, queries: Queries) -> Bools:
         """Flag the queries whose whole set lies in the pool of one end."""
         of_x, of_y = (self.holds[end[:, None], queries.given] for end in (queries.x, queries.y))
-        return of_x.all(axis=1) | of_y.all(axis=1)
+        return np.asarray(of_x.all(axis=1) | of_y.all(axis=1))
 
 
 NO_BYSTANDERS: Ints = np.empty(0, np.int64)

@@ -23,10 +23,10 @@ def folders(tmp_path):
     rng = np.random.default_rng(0)
     people = pd.DataFrame(
         {
-            "site": np.repeat(["east", "north", "south", "west"], [12, 12, 12, 6]),
-            "group": ["patient", "control"] * 19 + ["control"] * 4,
-            "volume": rng.normal(1.5e6, 1e5, 42),
-            "sex": [*"FFMM" * 6, *["woman", "woman", "man", "man"] * 3, *"FFFMMM"],
+            "site": np.repeat(["centre", "east", "north", "south", "west"], [12, 12, 12, 12, 6]),
+            "group": ["patient", "control"] * 25 + ["control"] * 4,
+            "volume": rng.normal(1.5e6, 1e5, 54),
+            "sex": [*"FFMM" * 9, *["woman", "woman", "man", "man"] * 3, *"FFFMMM"],
         }
     )
     weights = np.where(people.group == "patient", 0.2, 0.5)
@@ -54,4 +54,4 @@ def test_strengths_arrows_and_contrasts(folders, tmp_path, monkeypatch, masked):
             assert bool(edge.effect.sites) != masked
     assert sorted(map(str, graph.edges)) == ["a --> b", "b --> c"]
     assert graph.complete and not compared.complete
-    assert compared.edge("b", "c").effect.samples == 36
+    assert compared.edge("b", "c").effect.samples == 48

@@ -136,7 +136,7 @@ class Roster:
                     f"The rows of site {name!r} are time series, which this analysis allows for "
                     "only with --test timeseries. If they are not, use --rows-are independent."
                 )
-            ignored = [it for it in site.design if it != "follow-up"]
+            ignored: list[str] = [it for it in site.design if it != "follow-up"]
             if "follow-up" in site.design and not queries.within(~self._timed).all():
                 ignored.append("follow-up")
             if not ignored:

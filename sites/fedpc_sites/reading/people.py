@@ -77,8 +77,8 @@ def _repeats(keys: Floats) -> bool:
 
 def _whole_columns(frame: Frame, selection: Selection) -> list[tuple[str, Floats]]:
     """Return the columns of whole numbers of which nobody has said that they are variables."""
-    whole = ~(frame.values[:, :50] % 1 > 0).any(axis=1) if frame.rows else []
-    columns = zip(frame.names, frame.values, whole, strict=False)
+    whole = np.asarray(~(frame.values[:, :50] % 1 > 0).any(axis=1) & (frame.rows > 0))
+    columns = zip(frame.names, frame.values, whole, strict=True)
     return [(name, it) for name, it, ok in columns if ok and not selection.is_asked_for(name)]
 
 

@@ -35,7 +35,8 @@ def set_aside_copies(run: SearchRun, skeleton: Skeleton) -> None:
         others = np.flatnonzero((skeleton.entry[copy] >= 0) & ~(alike[copy] & (rank < rank[copy])))
         if keeper is not None and len(others):
             keeper_of[copy] = keeper
-            tests += [(copy, y, [keeper]) for y in others if exact[copy, y] or not alike[copy, y]]
+            apart = others[exact[copy, others] | ~alike[copy, others]]
+            tests += [(copy, y, [keeper]) for y in apart.tolist()]
     queries = Queries.of(tests)
     if not len(queries):
         return
