@@ -17,6 +17,7 @@ from fedpc_sites import SiteSettings
 from fedpc_sites.boundary import messages, wire
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.site import Site
+from tests.reading.test_designs import DESIGN, survey
 from tests.study.harness import WAIT, in_process, simulated
 
 HEART = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"
@@ -151,3 +152,15 @@ def test_a_site_offers_only_what_its_policy_allows(consortium, tables):
     assert result.variables == ["X1", "X2", "X4"]
     assert result.edges == in_process(tables, pc, policy).edges
     assert "absent" not in repr(consortium.served["site1"].site.description)
+
+
+def test_a_served_site_honours_its_design_and_settles_its_codes_first(consortium, tables):
+    surveys = {name: survey(at) for at, name in enumerate(tables)}
+    name, table = next(iter(surveys.items()))
+    with pytest.raises(InputError, match="--missing b=CODE"):
+        consortium.serve(name, table.assign(b=table.b.mask(table.index < 6, -999)))
+    for name, table in surveys.items():
+        consortium.serve(name, table, settings=SiteSettings.of(DESIGN))
+    result = consortium.run(pc)
+    assert "arm --> a" in str(result.edge("arm", "a"))
+    assert result.settings["design"] == {it: ["cluster", "weights", "follow-up"] for it in surveys}
