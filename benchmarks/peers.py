@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
 from benchmarks.support import timed
 from fedpc import Edge, Result
@@ -61,7 +60,7 @@ def flop(table: pa.Table, restarts: int) -> Result:
 def tetrad(table: pa.Table, search: str, jar: Path) -> Result:
     """Run "pc" or "boss" from Tetrad's jar, with the `java` on the path."""
     with tempfile.TemporaryDirectory() as folder:
-        csv.write_csv(table, file := Path(folder, "table.csv"))
+        table.to_pandas().to_csv(file := Path(folder, "table.csv"), index=False, na_rep="*")
         java = "java", "-XX:ActiveProcessorCount=1", "-cp", jar
         words = *java, Path(__file__).with_name("Tetrad.java"), file, search, _test(table)
         last_line = subprocess.check_output(
@@ -72,6 +71,8 @@ def tetrad(table: pa.Table, search: str, jar: Path) -> Result:
 
 
 def _test(table: pa.Table) -> str:
+    if any(column.null_count for column in table.columns):
+        return "mixed"
     return "chisq" if pa.types.is_dictionary(table.schema.types[0]) else "fisherz"
 
 

@@ -22,6 +22,7 @@ from benchmarks import peers
 from benchmarks.support import (
     FEDPC,
     best_search,
+    cohort,
     measured,
     open_here,
     print_table,
@@ -29,6 +30,7 @@ from benchmarks.support import (
     run_parts,
     timed,
 )
+from benchmarks.survey import simulate_survey
 from fedpc import Result, boss, compare, pc
 from fedpc.simulate import LinearGaussian, random_dag, read_bif, simulate_sites
 from fedpc_coordinator import Federation
@@ -55,6 +57,17 @@ def search(options: Namespace) -> None:
         for name in ("asia",) if options.quick else ("alarm", "insurance", "hailfinder"):
             network = read_bif(networks / f"{name}.bif")
             entries.append((name.capitalize(), network.dag, network.sample(10_000), tools | slower))
+    _print_race(entries)
+
+
+def mixed(options: Namespace) -> None:
+    """Race the default command and Tetrad's conditional Gaussian test on tables with gaps."""
+    dag, sites = simulate_survey(rows=300 if options.quick else 6000)
+    tools = {"fedpc": partial(_fedpc, pc)} | _tetrad("pc", options)
+    entries = [("Survey, as one table", dag, pa.concat_tables(sites.values()), tools)]
+    if not options.quick and public("cohort"):
+        dag, tables = cohort()
+        entries.append(("Cohort", dag, tables["all"], tools))
     _print_race(entries)
 
 
@@ -221,4 +234,4 @@ def _errors(result: Result, dag: nx.DiGraph) -> list[int]:
 
 if __name__ == "__main__":
     jar = {"type": Path, "metavar": "JAR", "help": "Tetrad 7.6's jar, which needs Java 21"}
-    run_parts(__doc__, search, gaussian, orders, accuracy, command, runtimes, tetrad=jar)
+    run_parts(__doc__, search, mixed, gaussian, orders, accuracy, command, runtimes, tetrad=jar)

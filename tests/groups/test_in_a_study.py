@@ -12,7 +12,7 @@ from tests.groups.cohorts import subject, write_sites
 from tests.study.harness import Consortium, in_process
 from tests.support import drawn
 
-POLICY = Policy(questions=("subjects", "skew", "contrast"), min_subjects=3, min_sites=1)
+POLICY = Policy(questions=("subjects", "skew", "contrast"), min_subjects=3)
 OPTIONS = {"combine": "subjects", "min_effect": 0.05}
 NUMBERS = ("estimate", "low", "high", "i2", "samples", "prevalence", "q")
 
@@ -23,10 +23,12 @@ def folders(tmp_path):
     rng = np.random.default_rng(0)
     people = pd.DataFrame(
         {
-            "site": np.repeat(["centre", "east", "north", "south", "west"], [12, 12, 12, 12, 6]),
-            "group": ["patient", "control"] * 25 + ["control"] * 4,
-            "volume": rng.normal(1.5e6, 1e5, 54),
-            "sex": [*"FFMM" * 9, *["woman", "woman", "man", "man"] * 3, *"FFFMMM"],
+            "site": np.repeat(
+                ["centre", "coast", "east", "north", "south", "west"], [12] * 5 + [6]
+            ),
+            "group": ["patient", "control"] * 31 + ["control"] * 4,
+            "volume": rng.normal(1.5e6, 1e5, 66),
+            "sex": [*"FFMM" * 12, *["woman", "woman", "man", "man"] * 3, *"FFFMMM"],
         }
     )
     weights = np.where(people.group == "patient", 0.2, 0.5)
@@ -54,4 +56,4 @@ def test_strengths_arrows_and_contrasts(folders, tmp_path, monkeypatch, masked):
             assert bool(edge.effect.sites) != masked
     assert sorted(map(str, graph.edges)) == ["a --> b", "b --> c"]
     assert graph.complete and not compared.complete
-    assert compared.edge("b", "c").effect.samples == 48
+    assert compared.edge("b", "c").effect.samples == 60
