@@ -12,7 +12,7 @@ from tests.groups.cohorts import subject, write_sites
 from tests.study.harness import Consortium, in_process
 from tests.support import drawn
 
-POLICY = Policy(questions=("subjects", "skew", "contrast"), min_subjects=3)
+POLICY = Policy(questions=("subjects", "skew", "contrast"), min_subjects=3, rounding=0)
 OPTIONS = {"combine": "subjects", "min_effect": 0.05}
 NUMBERS = ("estimate", "low", "high", "i2", "samples", "prevalence", "q")
 
