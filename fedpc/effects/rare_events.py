@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from fedpc.base.arrays import Bools
+from fedpc.base.arrays import Bools, Floats
 from fedpc.effects.causal_graph import Sites
 from fedpc.pooling.random_effects import margin
 from fedpc.queries.batches import Queries
@@ -27,7 +27,7 @@ _FEWEST_EVENTS, _AMPLE_FOR_A_BINARY, _AMPLE = 8, 24, 100
 _HARMLESS = 0.125
 _MOST_STEPS = 12
 # In a sample's standard errors.
-_LONGEST_STEP, _NEAR, _SETTLED = 1.0, 0.1, 1e-4
+_LONGEST_STEP, _NEAR, _SETTLED = 1.0, 0.1, 1e-3
 # The share of the first information at which a likelihood has no peak left.
 _FLAT = 0.01
 
@@ -67,12 +67,15 @@ def in_one_stage(
     # With some more events, and many more if x may be skewed, the mean is checked against the fit.
     tried = rare | (events < np.where(binary, _AMPLE_FOR_A_BINARY, _AMPLE))
     stepped, stepping = deepcopy(first), structs.replace(question, scale="natural", one_step=True)
-    endless = _step(sites, stepping, queries, stepped, tried & binary)
+    harmless = _HARMLESS * margin(sums) * ~rare
+    endless = _step(sites, stepping, queries, stepped, tried & binary, harmless)
     barred = tried & ~binary
     if barred.any() and sites.offers("detail"):
-        endless |= _step(sites, Detail(**structs.asdict(stepping)), queries, stepped, barred)
+        endless |= _step(
+            sites, Detail(**structs.asdict(stepping)), queries, stepped, barred, harmless
+        )
         barred[:] = False
-    moved = np.abs(question.finish(stepped.total).mean - sums.mean) > _HARMLESS * margin(sums)
+    moved = np.abs(question.finish(stepped.total).mean - sums.mean) > harmless
     rare |= moved & ~endless
     replies = deepcopy(first)
     replies.fill(at := np.flatnonzero(rare), stepped.of(at))
@@ -81,12 +84,20 @@ def in_one_stage(
 
 
 def _step(
-    sites: Sites, question: EffectSize, queries: Queries, replies: Replies, chosen: Bools
+    sites: Sites,
+    question: EffectSize,
+    queries: Queries,
+    replies: Replies,
+    chosen: Bools,
+    harmless: Floats,
 ) -> Bools:
-    """Replace the `chosen` replies by the last step's, and flag the fits that have no maximum."""
+    """Replace the `chosen` replies by the last step's, and flag the fits that have no maximum.
+
+    A fit ends early if it stays within a `harmless` distance of where it began.
+    """
     sums, moving = question.finish(replies.total), chosen.copy()
     estimate, weight, samples = sums.mean, sums.weight.copy(), replies.total.samples.copy()
-    last_step = np.full(len(chosen), np.nan)
+    began, last_step = sums.mean, np.full(len(chosen), np.nan)
     for _ in range(_MOST_STEPS):
         if not len(at := np.flatnonzero(moving)):
             break
@@ -98,5 +109,6 @@ def _step(
         # Sites that round take their steps from a grid, and the last ones can go to and fro.
         rocking = (step * last_step[at] < 0) & (np.abs(step) < _NEAR)
         moving[at], last_step[at] = (np.abs(step) > _SETTLED) & ~rocking, step
+        moving[at] &= np.abs(stepped.mean - began[at]) >= harmless[at]
     # Far out, a step is so small beside its own error that it rounds to nothing.
     return moving | (chosen & (replies.total.values["weight"] < _FLAT * weight))
