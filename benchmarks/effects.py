@@ -10,8 +10,8 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from benchmarks.support import open_here, print_table, run_parts, timed
-from fedpc import pc, validate, with_effects
-from fedpc.simulate import random_dag, simulate_sites
+from fedpc import pc, sensitivity, validate, with_effects
+from fedpc.simulate import random_dag, simulate_consortium, simulate_sites
 
 
 def alarms(options: argparse.Namespace) -> None:
@@ -48,7 +48,28 @@ def cost(options: argparse.Namespace) -> None:
     print_table(["variables", "sites", "search", "--effects"], rows())
 
 
+def reuse(options: argparse.Namespace) -> None:
+    """What --sensitivity costs with 8 sites, as multiples of the plain search."""
+    cases = {
+        "50 continuous, 8 x 500": simulate_sites(random_dag(50, seed=options.seed), sites=8),
+        "30 discrete, 8 x 500": simulate_sites(random_dag(30), sites=8, kind="discrete"),
+        "birth cohorts, 8 x 500": simulate_consortium([500] * 8, seed=options.seed).tables,
+    }
+
+    def rows():
+        for name, tables in cases.items():
+            with open_here(tables) as sites:
+                pc(sites)
+                (plain, once), (whole, all_) = (
+                    timed(it, sites) for it in (pc, partial(sensitivity, pc))
+                )
+            asked = whole.sites[0].queries / plain.sites[0].queries
+            yield name, f"{once:.2f}", f"{all_ / once:.1f}", f"{asked:.1f}"
+
+    print_table(["data", "plain search, s", "CPU time", "questions"], rows())
+
+
 if __name__ == "__main__":
     with threadpool_limits(1):
-        parts = alarms, cost
+        parts = alarms, cost, reuse
         run_parts(__doc__, *parts, seed={"type": int, "default": 0})

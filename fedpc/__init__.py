@@ -31,6 +31,7 @@ __all__ = [
     "orient_by_skew",
     "pc",
     "read_graph",
+    "sensitivity",
     "undirected",
     "validate",
     "with_effects",

@@ -23,4 +23,5 @@ from .search.dci import dci as dci
 from .search.fci import fci as fci
 from .search.ges import ges as ges
 from .search.pc import pc as pc
+from .search.sensitivity import sensitivity as sensitivity
 from .search.undirected import undirected as undirected

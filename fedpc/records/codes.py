@@ -168,7 +168,7 @@ class Code(Enum):
         "Drop --test: the default test settles what the score cannot.",
     )
 
-    # The bootstrap.
+    # The bootstrap, and the sensitivity analysis.
     BOOTSTRAP_UNFINISHED = (
         "Only {finished} of {runs:run} on half of the data finished, so {outcome}.",
         "Allow more time, or ask for fewer runs.",
@@ -184,6 +184,11 @@ class Code(Enum):
         "{pairs:pair} untested ({pairs}): half of the data was mostly too little, for the test or "
         "for the sites' policy.",
         "A run without --bootstrap can test these pairs.",
+    )
+    NO_SITE_LEFT_OUT = (
+        "The sensitivity analysis leaves out no site: under masks, a total without one would give "
+        "that site's answers away.",
+        "With --effects, each edge has a test of whether the sites differ.",
     )
 
     # The sites, and how they fit together.

@@ -90,3 +90,21 @@ class Confidence(Struct):
     b: str
     adjacent: float
     orientations: dict[str, float] = {}
+
+
+class Change(Struct):
+    """What became of a pair in a repeated search. `symbol` is its edge there, from `a` to `b`."""
+
+    a: str
+    b: str
+    fate: Literal["lost", "undecided", "other marks", "gained"]
+    symbol: str | None = None
+
+
+class Variant(Struct):
+    """A search repeated at another level, or with a site `left_out`. Unlisted edges stayed."""
+
+    name: str
+    left_out: str | None
+    complete: bool
+    changes: list[Change]

@@ -10,7 +10,7 @@ from fedpc.base.errors import InputError
 from fedpc.base.names import locate
 from fedpc.base.version import FORMAT
 from fedpc.records.diagnostics import Diagnostic, reconciled
-from fedpc.records.edges import Confidence, Edge, Separation
+from fedpc.records.edges import Confidence, Edge, Separation, Variant
 from fedpc.records.marginal_tests import outright_log_p
 from fedpc.records.run import Overlap, SiteSummary, Stats
 
@@ -70,6 +70,7 @@ class Record(Struct, kw_only=True):
     # Pairs that are not adjacent, by a test of which some site withheld its part.
     in_doubt: list[tuple[str, str]] = []
     confidence: list[Confidence] | None = None
+    sensitivity: list[Variant] | None = None
     overlap: Overlap | None = None
     # The log p-values of the pairs that are independent outright: see `marginal_tests.py`.
     outright: bytes = b""
@@ -172,6 +173,7 @@ class Record(Struct, kw_only=True):
             edges=edges,
             expected_false=self.expected_false and float(round(self.expected_false)),
             overlap=overlap,
+            sensitivity=self.sensitivity and [it for it in self.sensitivity if not it.left_out],
             separating_sets=[
                 it if pooled(it.a, it.b, *it.given) else replace(it, log_p=None)
                 for it in self.separating_sets

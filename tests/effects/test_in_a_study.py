@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from fedpc import Result
 from fedpc.simulate import simulate_consortium
 from fedpc_sites import Policy
 from tests.study.harness import WAIT, Consortium
@@ -31,3 +32,6 @@ def test_the_commands_take_a_runs_folder_and_show_no_sites_own_number(tmp_path, 
         assert (masked["low"], masked["high"]) == pytest.approx((plain["low"], plain["high"]))
         plain, masked = ([test["p"] for test in it["tests"]] for it in both("validate"))
         assert plain and masked == pytest.approx(plain)
+        words = ["--study", study.study.folder, "--wait", WAIT, "--out", tmp_path / "again"]
+        assert "[no-site-left-out]" in run("learn", *words, "--sensitivity").err
+        assert [it.left_out for it in Result.load(tmp_path / "again").sensitivity] == [None] * 2

@@ -133,7 +133,7 @@ def publish(
 
 def summarise(result: "Result", folder: Path) -> None:
     """Print the edges and the totals."""
-    from fedpc.formats.writers.methods import false_edges
+    from fedpc.formats.writers.methods import false_edges, stability
 
     found = [edge for edge in result.edges if edge.status != "untested"]
     found.sort(key=lambda edge: (edge.status != "present", (edge.effect and edge.effect.q) or 0))
@@ -147,6 +147,8 @@ def summarise(result: "Result", folder: Path) -> None:
         click.echo(f"\nEquivalence classes listed: {len(result.overlap.classes)} ({whole})")
         for number, edges in enumerate(result.overlap.classes, start=1):
             click.echo(f"{number}. {', '.join(map(str, edges)) or 'no edges'}")
+    if result.sensitivity:
+        click.echo(f"\n{stability(result)}")
     present = sum(edge.status == "present" for edge in found)
     seconds = defaultdict(float, result.stats.seconds)
     chance = false_edges(result)

@@ -101,6 +101,9 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_t
 )
 @option_group(
     "How stable the graph is",
+    click.option(
+        "--sensitivity", is_flag=True, help="Repeat without each site, and at other levels."
+    ),
     click.option("--bootstrap", type=COUNT, metavar="N", help="Average over N random halves."),
     click.option(
         "--threshold",
@@ -133,6 +136,7 @@ def learn(
     method: str,
     knowledge: Path | None,
     seed: int,
+    sensitivity: bool,
     effects: bool,
     standardised: bool,
     curves: bool,
@@ -160,6 +164,10 @@ def learn(
     if (standardised or curves) and not effects:
         flag = "--curves" if curves else "--standardised"
         raise InputError(f"{flag} is about effects. Add --effects, or drop it.")
+    if sensitivity and "bootstrap" in options:
+        raise InputError(
+            "--sensitivity would repeat each run of --bootstrap for each site. Choose one of them."
+        )
     outputs = console.result_folder(out, force)
     atlas = checked_atlas(atlas, others)
     known = fedpc.Knowledge.read(knowledge) if knowledge else None
@@ -182,6 +190,8 @@ def learn(
         search = getattr(fedpc, method)
         if runs := options.pop("bootstrap", 0):
             search = partial(fedpc.bootstrap, search, runs=runs, seed=seed)
+        if sensitivity:
+            search = partial(fedpc.sensitivity, search)
         if sites.dictionary:
             known = sites.dictionary.knowledge(sites.variables, known)
         for question in sequels:

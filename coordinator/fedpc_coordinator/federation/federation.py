@@ -6,6 +6,7 @@ Each query goes to the sites that hold all its variables, and their answers are 
 import copy
 import math
 import weakref
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Self
@@ -29,6 +30,7 @@ from fedpc.questions.signed import Signed
 from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.result import SiteEvidence, SiteSummary
 from fedpc_coordinator.federation.combining import combining_question
+from fedpc_coordinator.federation.memory import Memory, among
 from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources, plan_sites
 from fedpc_coordinator.federation.reverse_coding import coded_backwards
 from fedpc_coordinator.federation.roster import Roster
@@ -80,6 +82,8 @@ class Federation:
         self.samples: int = self._roster.samples
         sizes = ((it.rows, len(it.variables)) for it in self._roster.descriptions.values())
         self.draws_at_once = min(draws_at_once(*size) for size in sizes)
+        self._memories: dict[object, Memory] | None = None
+        self._left_out: set[str] = set()
         self._start_counting()
 
     @classmethod
@@ -205,6 +209,26 @@ class Federation:
         other._start_counting()
         return other
 
+    def remembering(self) -> Self:
+        """Return the same open sites, which keep their replies, also for `without`."""
+        other = self.using()
+        if not self._runtime.masked_sum:
+            other._memories = defaultdict(lambda: Memory(len(self.variables)))
+        return other
+
+    def without(self, site: str) -> Self:
+        """Return the same open sites, less the answers of one."""
+        if self._runtime.masked_sum:
+            raise InputError("Under masks, a total without one site would give that site away.")
+        names = list(self._runtime.descriptions)
+        if site not in names or len({*self._left_out, site}) == len(names):
+            raise InputError(f"Cannot leave out {site!r} from the sites {listed(names)}.")
+        other = self.remembering() if self._memories is None else self.using()
+        other._left_out = {*self._left_out, site}
+        other.coverage = self.coverage & np.not_equal(names, site)[:, None]
+        other.samples = self.samples - self._runtime.descriptions[site].samples
+        return other
+
     def test(self, x: str, y: str, given: Sequence[str] = ()) -> Verdict:
         """Test whether x and y are independent given other variables, all by name."""
         names = [x, y, *([given] if isinstance(given, str) else given)]
@@ -227,7 +251,14 @@ class Federation:
         if question.uses_test:
             self._roster.require_suited(question, queries)
         self._asked[question.name] = question.discloses
-        return self._router.exchange(Request(question, queries))
+        request = Request(question, queries)
+        if self._memories is None or not len(queries):
+            return self._router.exchange(request)
+        # A site that is lost takes its earlier answers with it.
+        memory = self._memories[question, len(self._runtime.losses.reasons)]
+        if queries.draw is not None or queries.argument is not None:
+            return among(self._router.exchange(request).by_site, question, self._left_out)
+        return among(memory.replies(request, self._router.exchange), question, self._left_out)
 
     def require_offer(self, question: str) -> None:
         """Try a question once, so that a long search does not end in every site's refusal."""

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from fedpc.records.effects import Effect
     from fedpc.records.record import Record
 
-FIGURES = ("graph", "matrix", "ring", "forest")
+FIGURES = ("graph", "matrix", "ring", "forest", "sensitivity")
 PICTURE_FORMATS = ("svg", "pdf", "png")
 
 _MAX_FOREST_PLOTS = 60
@@ -36,7 +36,7 @@ def figure_file(
 
 
 def _figure_svg(result: "Record", figure: str | None, edge: tuple[str, str] | None) -> str:
-    from fedpc.drawing import forest, matrix, ring
+    from fedpc.drawing import forest, matrix, ring, sensitivity
     from fedpc.drawing.picture import MAX_EDGES, MAX_VARIABLES, Picture, can_draw
 
     figure = figure or ("forest" if edge else "graph" if can_draw(result) else "matrix")
@@ -46,6 +46,8 @@ def _figure_svg(result: "Record", figure: str | None, edge: tuple[str, str] | No
         return forest.forest_svg(result, [it for effect in chosen for it in effect.each])
     if edge:
         raise InputError(f"--edge is for --figure forest, not {figure}. Drop one of them.")
+    if figure == "sensitivity":
+        return sensitivity.sensitivity_svg(result)
     if figure == "graph" and not can_draw(result):
         raise InputError(
             f"A picture holds up to {MAX_VARIABLES} variables and {MAX_EDGES:,} edges. Take "

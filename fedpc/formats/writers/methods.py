@@ -84,6 +84,19 @@ def false_edges(result: Record) -> str:
     return f"{edges} {'are' if count > 1 else 'is'} expected to be false{proviso}"
 
 
+def stability(result: Record) -> str:
+    """Say in a sentence what the sensitivity analysis did, and how many edges survived it."""
+    variants = result.sensitivity or []
+    gone = {(c.a, c.b) for it in variants for c in it.changes if c.fate in ("lost", "undecided")}
+    ways = ["without each site in turn"] * any(it.left_out for it in variants)
+    if levels := [it.name.partition(": ")[2] for it in variants if not it.left_out]:
+        ways.append(f"at a stricter and a looser level ({', '.join(levels)})")
+    return (
+        f"The search was repeated {' and '.join(ways)}, and {len(result.present) - len(gone)} of "
+        f"{counted(len(result.present), 'edge')} stayed in every repeat."
+    )
+
+
 def methods_paragraph(result: Record) -> str:
     analysis = _contrast(result) if "contrast" in result.settings else _learning(result)
     return " ".join(
@@ -178,6 +191,8 @@ def _learning(result: Record) -> Iterator[str]:
             f"We repeated the search on {settings['bootstrap']} random halves of the data, and "
             f"kept the edges that a share of at least {settings.get('threshold')} of the runs had."
         )
+    if result.sensitivity:
+        yield stability(result)
     yield _ASSUMPTIONS[result.kind]
     if settings.get("effects"):
         yield from _effects(result)
