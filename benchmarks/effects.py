@@ -1,4 +1,4 @@
-"""How `validate` errs, and what effects and a sensitivity analysis cost."""
+"""How `validate` errs, and what effects and --sensitivity cost, and how well fits predict."""
 
 import argparse
 from functools import partial
@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from benchmarks.support import open_here, print_table, run_parts, timed
-from fedpc import pc, sensitivity, validate, with_effects
-from fedpc.simulate import random_dag, simulate_consortium, simulate_sites
+from benchmarks.support import open_here, print_table, public, run_parts, timed
+from fedpc import fit, pc, sensitivity, validate, with_effects
+from fedpc.simulate import random_dag, read_bif, simulate_consortium, simulate_sites
 
 
 def alarms(options: argparse.Namespace) -> None:
@@ -69,7 +69,27 @@ def reuse(options: argparse.Namespace) -> None:
     print_table(["data", "plain search, s", "CPU time", "questions"], rows())
 
 
+def held_out(options: argparse.Namespace) -> None:
+    """The held-out log likelihood of Alarm's true graph, and of the graph that PC learns."""
+    if not (folder := public("networks")):
+        return
+    network = read_bif(folder / "alarm.bif")
+    cases = {
+        "the same tables": {f"s{at}": network.sample(2500, options.seed + at) for at in range(4)},
+        "tables of their own": simulate_sites(network, sites=4, rows=2500, seed=options.seed),
+    }
+
+    def rows():
+        for name, tables in cases.items():
+            with open_here(tables) as sites:
+                true, learned = fit(sites, network.dag), fit(sites, pc(sites))
+            scores = true.held_out_without_edges, true.held_out, learned.held_out
+            yield name, *(f"{it:.2f}" for it in scores), f"{scores[2] / scores[1] - 1:.1%}"
+
+    print_table(["4 sites of 2,500 with", "no edges", "true", "learned", "gap"], rows())
+
+
 if __name__ == "__main__":
     with threadpool_limits(1):
-        parts = alarms, cost, reuse
+        parts = alarms, cost, reuse, held_out
         run_parts(__doc__, *parts, seed={"type": int, "default": 0})

@@ -2,6 +2,7 @@ from .base.errors import InputError as InputError
 from .base.errors import RunError as RunError
 from .effects.edges import with_effects as with_effects
 from .effects.estimation import estimate as estimate
+from .effects.fitting import fit as fit
 from .effects.validation import validate as validate
 from .groups.arrows import orient_by_skew as orient_by_skew
 from .groups.contrasts import contrast as contrast
@@ -25,3 +26,4 @@ from .search.ges import ges as ges
 from .search.pc import pc as pc
 from .search.sensitivity import sensitivity as sensitivity
 from .search.undirected import undirected as undirected
+from .simulate.fitted import Fitted as Fitted

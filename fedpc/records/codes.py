@@ -326,6 +326,20 @@ class Code(Enum):
         "Report it as an average, or end the follow-up earlier.",
     )
 
+    # Fitted models.
+    FAMILY_NOT_FITTED = (
+        "{Sites} could not fit {variables:8}, which rest on the other sites' rows.",
+        "A site needs a variable and all its parents, with two values of each in enough rows.",
+    )
+    UNNAMED_LEVELS = (
+        "Levels are numbered in each site's own order, and sites cannot be pooled: {variables:8}.",
+        "A study's dictionary names the levels.",
+    )
+    ONE_OF_SEVERAL_DAGS = (
+        "{note}",
+        "The model predicts as well as the others, but its arrows need not be causes.",
+    )
+
     # Subjects, and groups of them.
     FEW_SUBJECTS = (
         "There are only {subjects:subject}, so real edges are easily missed.",

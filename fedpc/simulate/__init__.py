@@ -6,7 +6,7 @@
 {'site1': (100, 5), 'site2': (100, 5)}
 """
 
-from fedpc.simulate.bif import read_bif
+from fedpc.simulate.bif import bif_text, read_bif
 from fedpc.simulate.consortium import Consortium, simulate_consortium
 from fedpc.simulate.dags import random_dag
 from fedpc.simulate.models import DiscreteNetwork, LinearGaussian
@@ -16,6 +16,7 @@ __all__ = [
     "Consortium",
     "DiscreteNetwork",
     "LinearGaussian",
+    "bif_text",
     "random_dag",
     "read_bif",
     "simulate_consortium",

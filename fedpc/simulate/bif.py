@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import networkx as nx
 import numpy as np
@@ -16,6 +17,7 @@ _IGNORED = re.compile(r"/\*.*?\*/|//[^\n]*|\bproperty\s[^;]*;", re.DOTALL)
 _VARIABLE = re.compile(r"\bvariable\s+(\S+)\s*\{\s*type\s+discrete\s*\[[^]]*\]\s*\{([^}]*)\}")
 _PROBABILITY = re.compile(r"\bprobability\s*\(([^)]*)\)\s*\{([^}]*)\}")
 _ROW = re.compile(r"(?:(table|default)\b|\(([^)]*)\))([^;]*);")
+_UNSAFE = re.compile(r"[^A-Za-z0-9_.<>=+-]")
 
 
 def read_bif(path: StrPath) -> DiscreteNetwork:
@@ -47,6 +49,40 @@ def read_bif(path: StrPath) -> DiscreteNetwork:
     if not nx.is_directed_acyclic_graph(dag):
         raise InputError(f"{where} has a directed cycle.")
     return DiscreteNetwork(dag, states, tables)
+
+
+def bif_text(network: DiscreteNetwork) -> str:
+    """Write a network. What BIF's readers cannot take in a name becomes an underscore."""
+    names = _spelt(list(network.dag))
+    states = {node: list(_spelt(network.states[node]).values()) for node in network.dag}
+    lines = ["network fitted {", "}"]
+    for node, own in states.items():
+        levels = f"  type discrete [ {len(own)} ] {{ {', '.join(own)} }};"
+        lines += [f"variable {names[node]} {{", levels, "}"]
+    for node in network.dag:
+        parents, table = list(network.dag.pred[node]), network.tables[node]
+        given = f" | {', '.join(map(names.__getitem__, parents))}" * bool(parents)
+        lines.append(f"probability ( {names[node]}{given} ) {{")
+        rows = zip(
+            product(*map(states.__getitem__, parents)),
+            table.reshape(-1, table.shape[-1]),
+            strict=True,
+        )
+        for seen, chances in rows:
+            start = f"({', '.join(seen)})" if parents else "table"
+            lines.append(f"  {start} {', '.join(format(it, '.10g') for it in chances)};")
+        lines.append("}")
+    return "\n".join(lines) + "\n"
+
+
+def _spelt(names: Sequence[str]) -> dict[str, str]:
+    spelt: dict[str, str] = {}
+    for name in sorted(names, key=lambda name: bool(_UNSAFE.search(name))):
+        word = _UNSAFE.sub("_", name)
+        while word in spelt.values():
+            word += "_"
+        spelt[name] = word
+    return {name: spelt[name] for name in names}
 
 
 def _items(text: str) -> list[str]:

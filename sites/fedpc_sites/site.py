@@ -97,6 +97,14 @@ class Site:
         names = [variable.name for variable in self.description.variables]
         return np.hstack([marks_of(sample.values, names, ()) for sample in self._samples])
 
+    def levels(self) -> dict[str, list[str]]:
+        """Name the discrete variables' levels, likewise for a local run alone."""
+        return {
+            variable.name: [it for sample in self._samples for it in sample.levels_of(at).values()]
+            for at, variable in enumerate(self.description.variables)
+            if variable.kind == "discrete"
+        }
+
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 

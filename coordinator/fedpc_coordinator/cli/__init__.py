@@ -8,6 +8,7 @@ from fedpc_coordinator.cli.demo import demo
 from fedpc_coordinator.cli.dictionary import dictionary
 from fedpc_coordinator.cli.estimate import estimate
 from fedpc_coordinator.cli.export import export
+from fedpc_coordinator.cli.fit import fit
 from fedpc_coordinator.cli.learn import learn
 from fedpc_coordinator.cli.simulate import simulate
 from fedpc_coordinator.cli.study import study
@@ -16,7 +17,7 @@ from fedpc_coordinator.cli.validate import validate
 from fedpc_coordinator.compile_ahead import compile_ahead, compiling_the_rest
 from fedpc_sites.commandline import run_program
 
-_ANALYSES = learn, test, estimate, validate, contrast
+_ANALYSES = learn, test, estimate, validate, fit, contrast
 
 
 @click.group(commands=[demo, *_ANALYSES, study, dictionary, simulate, export, compare])

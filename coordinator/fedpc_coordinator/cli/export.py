@@ -10,6 +10,7 @@ from fedpc.base.outputs import Outputs
 from fedpc.formats.writers.figures import FIGURES, PICTURE_FORMATS
 from fedpc.formats.writers.registry import FORMATS, MATRICES, caveats
 from fedpc_coordinator.cli.console import force_option
+from fedpc_coordinator.cli.fit import site_option
 
 if TYPE_CHECKING:
     from fedpc.results.result import Result
@@ -21,9 +22,9 @@ if TYPE_CHECKING:
     "--format",
     "name",
     required=True,
-    type=click.Choice([*FORMATS, "report"], case_sensitive=False),
+    type=click.Choice([*FORMATS, "report", "bif"], case_sensitive=False),
     metavar="NAME",
-    help=f"One of {', '.join(FORMATS)} and report.",
+    help=f"One of {', '.join(FORMATS)} and report; or bif, for the model of `fedpc fit`.",
 )
 @click.option(
     "--out",
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="For the report, figures and matrices: regions' names, networks and coordinates.",
 )
+@site_option
 def export(
     folder: Path,
     name: str,
@@ -69,6 +71,7 @@ def export(
     class_number: int | None,
     site_evidence: bool,
     atlas: Path | None,
+    site: str | None,
 ) -> None:
     """Write the result in DIR in another format, or rewrite its report."""
     from fedpc.results.result import Result
@@ -82,6 +85,14 @@ def export(
         raise InputError(f"--format {name} is not text. Name a file for it with --out.")
     if class_number and name in ("report", "json"):
         raise InputError(f"--format {name} holds all classes. Leave out --class.")
+    if name == "bif":
+        from fedpc.simulate import bif_text
+        from fedpc.simulate.fitted import Fitted
+
+        _deliver(bif_text(Fitted.load(folder).model(site).network()), out, force)
+        return
+    if site:
+        raise InputError("--site chooses a fitted model, for --format bif. Drop it.")
     result = Result.load(folder)
     if name == "report":
         from fedpc_coordinator.report import outputs
@@ -107,13 +118,17 @@ def export(
         content: str | bytes = glass_brain(result, places, name)
     else:
         content = result.export(name, uncertain=uncertain, figure=figure, edge=edge)
+    _deliver(content, out, force)
+    for note in caveats(result, name, uncertain=uncertain):
+        click.echo(note, err=True)
+
+
+def _deliver(content: str | bytes, out: Path | None, force: bool) -> None:
     if out:
         Outputs(out.parent, "export", force).write({out.name: content})
     else:
         # As bytes, so that a redirected file is UTF-8 whatever the terminal's encoding.
         click.echo(content.encode() if isinstance(content, str) else content, nl=False)
-    for note in caveats(result, name, uncertain=uncertain):
-        click.echo(note, err=True)
 
 
 def _chosen_class(result: "Result", number: int) -> "Result":

@@ -9,6 +9,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ import fedpc_sites
 from fedpc.base.arrays import Bools, Floats
 from fedpc.base.errors import InputError, RunError
 from fedpc.base.files import StrPath
-from fedpc.base.names import listed, locate
+from fedpc.base.names import listed, locate, match_key, natural_key
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc.queries.batches import Answers, Penalty, Provenance, Queries
 from fedpc.queries.draws import draws_at_once
@@ -275,6 +276,19 @@ class Federation:
         x, y = np.argsort(~self.coverage[self.coverage.sum(axis=1).argmax()], kind="stable")[:2]
         asked = question_type(question)(test=self.test_name)
         return self.using().inquire(asked, Queries.of([(x, y, ())]))
+
+    def levels(self) -> dict[str, list[str]] | None:
+        """Return the levels of each discrete variable, over all sites. A study tells none."""
+        if self._runtime.levels is None:
+            return None
+        found = defaultdict[str, dict[str, str]](dict)
+        for site in self._runtime.descriptions:
+            for name, labels in self._runtime.levels(site).items():
+                found[match_key(name)] = {match_key(it): it for it in labels} | found[
+                    match_key(name)
+                ]
+        discrete = compress(self.variables, self._roster.discrete)
+        return {it: sorted(found[match_key(it)].values(), key=natural_key) for it in discrete}
 
     def close(self) -> None:
         """Stop the sites, and Ray if it was started for them."""

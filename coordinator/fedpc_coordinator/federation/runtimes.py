@@ -24,7 +24,8 @@ from fedpc_sites.plan import SitePlan, require_distinct_rows, usable_cores
 from fedpc_sites.transport.actor import ActorSite
 
 Exchange = Callable[[Mapping[str, Request]], Mapping[str, Reply]]
-_Started = tuple[dict[str, Description], Exchange, dict[str, float]]
+Levels = Callable[[str], dict[str, list[str]]]
+_Started = tuple[dict[str, Description], Exchange, dict[str, float], Levels]
 # Smaller batches travel inside their call, which is quicker than a trip through the object store.
 _LARGE_BATCH = 5000
 
@@ -40,6 +41,7 @@ class Runtime:
             the federation's numbering.
         dictionary: The variables that the sites have agreed on.
         resumption: In a study, how a search deals with the journal.
+        levels: Outside a study, the names of a site's levels.
     """
 
     name: str
@@ -51,6 +53,7 @@ class Runtime:
     masked_sum: Callable[[Request], Replies] | None = None
     dictionary: Dictionary | None = None
     resumption: Resumption = field(default_factory=Resumption)
+    levels: Levels | None = None
 
 
 @contextmanager
@@ -80,11 +83,17 @@ def start_sites(
         if runtime == "ray" and (columns := preview_columns(plans)) and check_names:
             check_names(columns)
     starting = _on_ray(plans, threads, address) if runtime == "ray" else _in_process(plans, threads)
-    with starting as (descriptions, exchange, seconds):
+    with starting as (descriptions, exchange, seconds, levels):
         require_choices_known(plans[0].shared, descriptions.values())
         allowed = _within_allowances(exchange, plans)
         yield Runtime(
-            runtime, descriptions, allowed, seconds, losses, dictionary=plans[0].dictionary
+            runtime,
+            descriptions,
+            allowed,
+            seconds,
+            losses,
+            dictionary=plans[0].dictionary,
+            levels=levels,
         )
 
 
@@ -118,6 +127,7 @@ def _in_process(plans: list[SitePlan], threads: int | None) -> Iterator[_Started
             {name: site.description for name, site in sites.items()},
             lambda requests: {name: sites[name].answer(asked) for name, asked in requests.items()},
             {"start": 0.0, "load": time.perf_counter() - started},
+            lambda name: sites[name].levels(),
         )
 
 
@@ -142,7 +152,7 @@ def _on_ray(plans: list[SitePlan], threads: int | None, address: str | None) -> 
         if not address:
             require_distinct_rows(plans, lambda name: actors[name].marks())
         seconds = {"start": running - started, "load": time.perf_counter() - running}
-        yield descriptions, partial(_fan_out, actors), seconds
+        yield descriptions, partial(_fan_out, actors), seconds, lambda name: actors[name].levels()
 
 
 def _fan_out(actors: Mapping[str, ActorSite], requests: Mapping[str, Request]) -> dict[str, Reply]:

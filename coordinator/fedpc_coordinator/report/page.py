@@ -22,8 +22,9 @@ from fedpc.drawing.legend import cut_off, note_on, swatch
 from fedpc.drawing.matrix import cell_meanings, matrix_svg
 from fedpc.drawing.networks import networks_of
 from fedpc.drawing.picture import Picture, can_draw
-from fedpc.drawing.svg import shortened
-from fedpc.formats.writers.methods import false_edges, headline, methods_paragraph
+from fedpc.drawing.sensitivity import sensitivity_svg
+from fedpc.drawing.svg import shortened, signed
+from fedpc.formats.writers.methods import false_edges, headline, methods_paragraph, stability
 from fedpc.records.edge_evidence import effects_of, shown_names, sign
 from fedpc.results.result import Result, SiteSummary
 from fedpc_coordinator.report.script_data import script_data
@@ -50,6 +51,7 @@ def render_page(result: Result, connectome: Connectome | None, *, site_evidence:
     picture = Picture(result) if can_draw(result) else None
     data = script_data(result)
     data["figures"] = {"matrix": matrix_svg(result), "graph": picture and picture.svg()}
+    differing = [it for effect in effects for it in effect.each if it.differs]
     script = _joined(_SCRIPTS)
     return _template().render(
         result=result,
@@ -64,6 +66,10 @@ def render_page(result: Result, connectome: Connectome | None, *, site_evidence:
         cut_off=cut_off(result),
         doubted_edges=sum(bool(edge.doubt) for edge in result.edges),
         i2=[effect.i2 for effect in effects if has_i2(result, effect)],
+        differing=sorted(differing, key=lambda effect: effect.heterogeneity_q or 0),
+        label=shown_names(result),
+        sensitivity=result.sensitivity and sensitivity_svg(result),
+        stability=stability(result),
         site_evidence=site_evidence,
         picture=picture,
         graph=picture and Markup(picture.bare_svg()),
@@ -92,7 +98,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"counted": counted, "listed": listed}
+    environment.filters |= {"counted": counted, "listed": listed, "signed": signed}
     environment.filters |= {"p_value": _p_value, "base64": _base64}
     environment.filters |= {"median": statistics.median, "shortened": shortened}
     return environment.get_template("report.html")

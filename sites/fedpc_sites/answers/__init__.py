@@ -84,6 +84,13 @@ class Answerer(Generic[Asked]):
         """Return the rows to answer from. The gate counts its floors in these."""
         return sample
 
+    def cells_of(self, queries: Queries) -> list[int]:
+        """Return the variables of the first query whose joint cells the answer shows, if any.
+
+        The gate then asks one query at a time, and leaves out the people in small cells.
+        """
+        return []
+
     def argument_units(self, sample: Sample, queries: Queries) -> Floats:
         """Return the unit in which the gate rounds each query's argument."""
         return np.ones(len(queries))

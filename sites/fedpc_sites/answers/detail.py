@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 
 from fedpc.base.arrays import Floats
-from fedpc.base.names import match_key, numeral
+from fedpc.base.names import match_key
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.questions.detail import LABEL_FIELDS, Detail
@@ -32,7 +32,7 @@ class DetailAnswerer(EffectAnswerer[Detail]):
         found = super().measure(sample, queries)
         for role, variables in (("x", queries.x), ("y", queries.y)):
             for at in np.flatnonzero(sample.discrete[variables]):
-                labels = dict.fromkeys(map(match_key, _labels(sample, variables[at]).values()))
+                labels = dict.fromkeys(map(match_key, sample.levels_of(variables[at]).values()))
                 spelt = repr([_SYNONYMS.get(label, label) for label in labels])
                 checksum = hashlib.sha256(spelt.encode()).digest()[0]
                 found.values[f"{role}_levels"][at] = len(labels)
@@ -42,17 +42,9 @@ class DetailAnswerer(EffectAnswerer[Detail]):
 
     def _fit(self, sample: Sample, x: int, y: int, given: tuple[int, ...], model: Model) -> Fit:
         if places := self.question.level:
-            labels = _labels(sample, x) if sample.discrete[x] else {}
+            labels = sample.levels_of(x) if sample.discrete[x] else {}
             values, distinct = list(labels), len(set(map(match_key, labels.values())))
             if not max(places) < distinct == len(values) or places[0] == places[1]:
                 return Fit(Reason.WRONG_KIND)
             model = model._replace(level=(values[places[0]], values[places[1]]))
         return fit_if_suited(sample, x, y, given, model)
-
-
-def _labels(sample: Sample, variable: int) -> dict[float, str]:
-    """Return a discrete variable's values in order, and how each is written."""
-    if variable in sample.labels:
-        return dict(enumerate(sample.labels[variable]))
-    values = sample.values[variable]
-    return {value: numeral(value) for value in np.unique(values[~np.isnan(values)]).tolist()}

@@ -58,6 +58,24 @@ class Floors:
         """Return the sample with rare levels merged, and nearly constant columns made constant."""
         return (self._policy.min_level > 1 and sample.derived(self._suppressed)) or sample
 
+    def in_large_cells(self, sample: Sample, variables: list[int]) -> Sample:
+        """Leave out the rows in cells of the discrete `variables` that have too few people."""
+        floor = max(self._policy.min_level, self._policy.min_cell)
+        discrete = [variable for variable in variables if sample.discrete[variable]]
+        if floor < 2 or not discrete:
+            return sample
+        person = np.arange(sample.rows) if sample.units is None else sample.units
+        rows = np.flatnonzero(~np.isnan(sample.values[variables]).any(axis=0))
+        before = sample.rows + 1
+        # Rows that go for one imputation's sake can leave a small cell in another.
+        while len(rows) < before:
+            before = len(rows)
+            for table in (sample.values, *sample.imputations):
+                cell = np.unique(table[discrete][:, rows], axis=1, return_inverse=True)[1].ravel()
+                people = np.bincount(np.unique([cell, person[rows]], axis=1)[0])
+                rows = rows[people[cell] >= floor]
+        return sample if len(rows) == sample.rows else sample.subset(rows)
+
     def of_columns(self, sample: Sample) -> Ints:
         """Return for each column the `Reason` why it falls short by itself."""
         if not self._apply:

@@ -61,6 +61,10 @@ class Gate:
 
     def _answer_allowed(self, request: Request, samples: Sequence[Sample]) -> Reply:
         answerer, fields = answerer_of(request.question), request.question.fields
+        if len(request.queries) > 1 and answerer.cells_of(request.queries):
+            each = (request.queries[at : at + 1] for at in range(len(request.queries)))
+            asked = (Request(request.question, queries) for queries in each)
+            return Reply.joined([self._answer_allowed(it, samples) for it in asked])
         fewest = self._policy.fewest_subjects(self._site.has_subjects(request.question))
         answered_by: dict[object, Bools] = {}
 
@@ -87,6 +91,8 @@ class Gate:
 
     def _part(self, answerer: Answerer[Any], sample: Sample, queries: Queries) -> Reply:
         """Measure one sample, apply the floors, round, and only then bring in the parameters."""
+        if shown := answerer.cells_of(queries):
+            sample = self._floors.in_large_cells(sample, shown)
         tables = self._site.tests[answerer.question.test].conditioning_costs_power
         tables = tables and answerer.tabulates(sample)
         asked, short = self._floors.screen(sample, queries, tables=tables)

@@ -38,6 +38,8 @@ STATISTIC = Scale("statistic")
 EXACT = Scale("exact")
 ERROR = Scale("ratio", 0.25)
 ESTIMATE = Scale("even", 0.5, per="error")
+# A count's root has a standard error of a half, so the count gets steps of half of its own.
+ROOT_OF_A_COUNT = Scale("even", 2.5)
 # Likelihoods are subtracted from each other, so a large one needs the same step as a small one.
 LIKELIHOOD = Scale("family")
 

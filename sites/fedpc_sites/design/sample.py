@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints, kernel
+from fedpc.base.names import numeral
 from fedpc_sites.design.bits import packed
 
 MISSING = 255
@@ -39,7 +40,7 @@ class Sample:
         follow_up: For each variable that is an event, how long each row was watched for it.
         imputations: Further tables like `values`, one for each imputation after the first.
         serial: Whether the rows are consecutive time points.
-        labels: For each variable whose values stand for labels, those of 0, 1 and so on.
+        labels: For each variable whose values stand for labels, the label of each, in order.
     """
 
     values: Floats
@@ -54,7 +55,7 @@ class Sample:
     follow_up: Mapping[int, Floats] = field(default_factory=dict)
     imputations: tuple[Floats, ...] = ()
     serial: bool = False
-    labels: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, values: Floats, discrete: Bools, numeric: Bools) -> Self:
@@ -114,6 +115,13 @@ class Sample:
             values[codes[variable]] = self.values[variable]
             scores[variable, : counts[variable]] = values[: counts[variable]].argsort().argsort()
         return scores
+
+    def levels_of(self, variable: int) -> Mapping[float, str]:
+        """Return a discrete variable's values in order, and how each is written."""
+        if variable in self.labels:
+            return self.labels[variable]
+        values = np.unique(self.values[variable])
+        return {value: numeral(value) for value in values[~np.isnan(values)].tolist()}
 
     def simple(self, x: Ints, y: Ints) -> Bools:
         """Tell for each pair whether one slope is all that a linear model has to say of it."""

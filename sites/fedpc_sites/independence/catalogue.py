@@ -57,7 +57,7 @@ def _robust(curves: int) -> SiteTest:
         options = Choice(_ADJUSTED, tabulated), Choice(by_residuals, anything)
         return list(options[not tabulated.any() : 2 - int(tabulated.all())])
 
-    honoured = (*_ALL, "effect", "detail")
+    honoured = (*_ALL, "effect", "detail", "fit")
     traits = Traits(questions=_ALL, honours_design=honoured, conditioning_costs_power=True)
     test = SiteTest(traits, choices)
     return test

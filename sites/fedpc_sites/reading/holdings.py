@@ -243,15 +243,17 @@ def _design(samples: list[Sample]) -> tuple[Design, ...]:
 def _ranked(sample: Sample, meanings: list[Meaning], labels: dict[int, list[str]]) -> Sample:
     unordered = {at for at, it in enumerate(meanings) if it.recoded and not it.numeric}
     labels = {at: labels[at] for at in unordered}
+    named = {at: dict(sorted(it.levels.items())) for at, it in enumerate(meanings) if it.recoded}
+    named |= {at: dict(enumerate(ordered)) for at, ordered in labels.items()}
     if not labels:
-        return sample
+        return replace(sample, labels=named) if named else sample
     tables = [sample.values, *sample.imputations]
     ranked = [table.copy() for table in tables]
     for at, ordered in labels.items():
         for code, label in meanings[at].levels.items():
             for table, values in zip(tables, ranked, strict=True):
                 values[at, table[at] == code] = ordered.index(label)
-    return replace(sample, values=ranked[0], imputations=tuple(ranked[1:]), labels=labels)
+    return replace(sample, values=ranked[0], imputations=tuple(ranked[1:]), labels=named)
 
 
 def _findings(frames: list[Frame], lacking: list[str], borrowed: list[str]) -> list[Finding]:

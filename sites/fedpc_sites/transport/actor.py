@@ -52,6 +52,9 @@ class SiteActor:
     def marks(self) -> Ints:
         return self._site.marks() if self._site else np.empty((2, 0), np.int64)
 
+    def levels(self) -> dict[str, list[str]]:
+        return self._site.levels() if self._site else {}
+
     def images_read(self) -> tuple[int, int]:
         return images_read.get(self._name, (0, 0))
 
@@ -110,6 +113,9 @@ class ActorSite:
 
     def marks(self) -> Ints:
         return self._wait(self._actor.marks.remote())
+
+    def levels(self) -> dict[str, list[str]]:
+        return self._wait(self._actor.levels.remote())
 
     def submit(self, request: Any) -> Any:
         """Start on a request, or on Ray's reference to one, and return a ticket for `collect`."""
