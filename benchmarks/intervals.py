@@ -5,6 +5,7 @@ studies are parts of that draw, so they share its fits.
 """
 
 import argparse
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -134,7 +135,7 @@ class Sums:
         return Replies(merged(replies, question.fields), {}, np.zeros(len(queries), bool))
 
 
-def covered(design: Design, tau: float, draws: int, seed: int, sizes=SIZES) -> dict:
+def covered(design: Design, tau: float, draws: int, seed: int, parts: int, sizes=SIZES) -> dict:
     """Return for each size the shares of common and of random-effects intervals that cover."""
     rng, found = np.random.default_rng(seed), defaultdict(list)
     wanted = [
@@ -147,7 +148,7 @@ def covered(design: Design, tau: float, draws: int, seed: int, sizes=SIZES) -> d
             [design(it, rng.integers(150, 450), rng) for _ in range(most_samples)] for it in effects
         ]
         for sites, samples in sizes:
-            for part in range(min(2, most_sites // sites * most_samples // samples)):
+            for part in range(min(parts, most_sites // sites * most_samples // samples)):
                 first, own = (part * sites, 0) if sites < most_sites else (0, part * samples)
                 study = Sums([site[own : own + samples] for site in drawn[first : first + sites]])
                 found[sites, samples] += [
@@ -164,8 +165,11 @@ def coverage(options: argparse.Namespace) -> None:
 
     def rows():
         for name, design in DESIGNS.items():
-            if options.design in name:
-                alike, apart = (covered(design, tau, draws, options.seed) for tau in (0, TAU))
+            if re.search(options.design, name):
+                alike, apart = (
+                    covered(design, tau, draws, options.seed, options.parts_each)
+                    for tau in (0, TAU)
+                )
                 shares = ((*alike[size], apart[size][1]) for size in SIZES)
                 yield name, *(", ".join(f"{100 * it:.0f}" for it in cell) for cell in shares)
 
@@ -174,5 +178,10 @@ def coverage(options: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        numbers = {"seed": {"type": int, "default": 0}, "draws": {"type": int, "default": 15}}
-        run_parts(__doc__, coverage, design={"default": ""}, **numbers)
+        numbers = {"seed": 0, "draws": 15, "parts_each": 5}
+        run_parts(
+            __doc__,
+            coverage,
+            design={"default": ""},
+            **{name: {"type": int, "default": it} for name, it in numbers.items()},
+        )

@@ -31,10 +31,7 @@ _LONGEST_STEP, _NEAR, _SETTLED = 1.0, 0.1, 1e-3
 # The share of the first information at which a likelihood has no peak left.
 _FLAT = 0.01
 
-_ENDLESS = (
-    "events are few, and one exposure has none or nothing else in every sample, so the ratio has "
-    "no finite estimate"
-)
+_ENDLESS = "the exposure separates the outcomes in every sample, so there is no finite estimate"
 _NOT_OFFERED = (
     "the samples have too few events for estimates of their own, and a fit to all of them needs "
     "every site to list `detail` in its `questions`"

@@ -109,4 +109,7 @@ class Effect(Struct, kw_only=True):
         return self.levels if self.level and self.levels else [self, *self.levels]
 
     def __str__(self) -> str:
-        return f"{self.scale} {self.estimate:+.3g} (95% interval {self.low:.3g} to {self.high:.3g})"
+        text = f"{self.scale} {self.estimate:+.3g} (95% interval {self.low:.3g} to {self.high:.3g})"
+        if (it := self.common) and self.heterogeneity_q is not None:
+            text += f", common {it.estimate:+.3g} ({it.low:.3g} to {it.high:.3g})"
+        return text + f" for {self.x} {self.level}" * bool(self.level)

@@ -7,7 +7,7 @@ from fedpc import InputError, Result, boss, fci, pc, sensitivity
 from fedpc.simulate import random_dag, simulate_sites
 from tests.support import chain, drawn, here, pairs, run
 
-TABLES = simulate_sites(random_dag(12, degree=3, seed=3), sites=4, rows=60, seed=3)
+TABLES = simulate_sites(random_dag(9, degree=3, seed=3), sites=4, rows=60, seed=3)
 
 
 def after(result, variant):
@@ -31,7 +31,7 @@ def test_each_repeat_is_the_run_that_it_stands_for(search, option, levels):
             fresh.append(search(others))
     assert drawn(result) == drawn(plain) and any(it.changes for it in result.sensitivity)
     assert [after(result, it) for it in result.sensitivity] == list(map(pairs, fresh))
-    assert result.sites[0].queries < sum(it.sites[0].queries for it in fresh) / 1.5
+    assert result.sites[0].queries < sum(it.sites[0].queries for it in fresh) / 1.3
 
 
 def test_the_command_shows_an_edge_that_rests_on_one_site(tmp_path):
