@@ -30,7 +30,7 @@ from fedpc_sites.site import Site
 ALPHA, BAR = 0.05, 0.08
 SITES = (1, 8, 30)
 # The rows of each site, and the variables given.
-LAYOUTS = tuple(product((100, 500, 5000), (0, 1, 3)))
+_ROWS, _GIVEN = (100, 500, 2000), (0, 1, 3)
 _COLLECTED_LAYOUTS = tuple(product((200, 800), (0, 2)))
 COMBINERS = ("fisher", "signed")
 # So many columns like x, and as many like y. Like-numbered ones depend on each other.
@@ -126,7 +126,8 @@ def _settled_cells(
 
 def _row(name: str, design: Design | Collected, options: Namespace) -> list[str]:
     cells = {}
-    layouts = LAYOUTS if isinstance(design, Design) else _COLLECTED_LAYOUTS
+    layouts = tuple(product(options.rows, _GIVEN))
+    layouts = layouts if isinstance(design, Design) else _COLLECTED_LAYOUTS
     for rows, given in layouts[: 2 if options.quick else None]:
         rng = np.random.default_rng([options.seed, zlib.crc32(name.encode()), rows, given])
         drawn = _settled_cells(design, options.test, rows, given, rng, _MOST_DRAWS)
@@ -171,6 +172,7 @@ if __name__ == "__main__":
         collected,
         breaking,
         test={"default": "auto"},
+        rows={"type": int, "nargs": "+", "default": _ROWS, "help": "at each site"},
         seed={"type": int, "default": 2026},
         only={"action": "append", "help": "the name of a design; may be repeated"},
     )
