@@ -73,7 +73,8 @@ def _means(cases: list, options: Namespace, *levels: dict) -> Iterator[tuple[str
         for seed in range(FIRST_SEED, FIRST_SEED + (1 if options.quick else repeats)):
             model = model_of(seed)
             tables = simulate_sites(model, seed=seed, **{"sites": 2, "rows": 500} | size)
-            with open_here(tables, test=options.test) as sites:
+            test = options.test if isinstance(model, nx.DiGraph) else "auto"
+            with open_here(tables, test=test) as sites:
                 for search in searches:
                     results = (SEARCHES[search](sites, **level) for level in levels)
                     counts[search].append(
@@ -93,4 +94,4 @@ def _sum(counts: np.ndarray) -> str:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, large, small, test={"default": "auto", "help": "the test at the sites"})
+    run_parts(__doc__, large, small, test={"default": "auto", "help": "the test on Gaussian data"})

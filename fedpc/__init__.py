@@ -22,6 +22,7 @@ __all__ = [
     "RunError",
     "bootstrap",
     "boss",
+    "boss_fci",
     "combine",
     "compare",
     "contrast",

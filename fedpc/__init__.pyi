@@ -20,6 +20,7 @@ from .results.result import Edge as Edge
 from .results.result import Result as Result
 from .search.bootstrap import bootstrap as bootstrap
 from .search.boss import boss as boss
+from .search.boss_fci import boss_fci as boss_fci
 from .search.dci import dci as dci
 from .search.fci import fci as fci
 from .search.ges import ges as ges

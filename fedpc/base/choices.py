@@ -9,7 +9,7 @@ from fedpc.base.errors import InputError
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
 
-METHODS = ("pc", "fci", "dci", "undirected", "ges", "boss")
+METHODS = ("pc", "fci", "dci", "undirected", "ges", "boss", "boss-fci")
 TESTS = ("auto", "fisher-z", "chi2", "chi2-adjusted", "g2", "mixed", "timeseries", "flexible")
 COMBINERS = ("fisher", "tippett", "worsley-friston", "stouffer", "mudholkar-george", "average")
 # These take the place of a combiner, but need more than p-values: each is a question of its own.

@@ -31,7 +31,7 @@ class Oracle:
             A query that no site could answer gets no answer.
     """
 
-    samples = 1
+    samples, exact = 1, True
 
     def __init__(self, dag: nx.DiGraph, sites: Sequence[Collection[object]] | None = None) -> None:
         if not nx.is_directed_acyclic_graph(dag):

@@ -148,8 +148,8 @@ class Code(Enum):
         "Check the knowledge about these pairs.",
     )
     ORIENTATION_CONFLICT = (
-        "Findings conflict on the direction of {pairs:edge}: {pairs}. The surer one stands, or "
-        "else the mark stays open.",
+        "Findings conflict on the direction of {pairs:edge}: {pairs}. The knowledge or the surer "
+        "finding stands, or else the mark stays open.",
         "Knowledge of the order in time can settle them.",
     )
     CONSTRAINTS_DROPPED = (

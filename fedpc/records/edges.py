@@ -36,6 +36,8 @@ class Edge(Struct):
     tests that nobody could answer. A score-based search gives the `gain` of keeping the edge.
     `q` is the smallest false discovery rate at which the edge would stay.
 
+    In a PAG, `mark_confidence` goes with `marks`. A circle has none.
+
     `kept` says why the edge stands although that test would remove it, as the end of the sentence
     "Kept because ...". `doubt` says, in a sentence, why the edge may be false.
     """
@@ -53,15 +55,25 @@ class Edge(Struct):
     doubt: str | None = None
     effect: Effect | None = None
     q: float | None = None
+    mark_confidence: tuple[float | None, float | None] | None = None
 
     @property
     def symbol(self) -> str:
         """The edge as drawn from `a` to `b`, such as ``-->`` or ``o-o``."""
         return f"{_LEFT[self.marks[0]]}-{_RIGHT[self.marks[1]]}"
 
+    @property
+    def mark_a_confidence(self) -> float | None:
+        return self.mark_confidence[0] if self.mark_confidence else None
+
+    @property
+    def mark_b_confidence(self) -> float | None:
+        return self.mark_confidence[1] if self.mark_confidence else None
+
     def reversed(self) -> Self:
         """Return the same edge, written from `b` to `a`."""
-        return replace(self, a=self.b, b=self.a, marks=(self.marks[1], self.marks[0]))
+        sure = self.mark_confidence and self.mark_confidence[::-1]
+        return replace(self, a=self.b, b=self.a, marks=self.marks[::-1], mark_confidence=sure)
 
     def pointing_right(self) -> Self:
         """Return the same edge, written the customary way round: ``o->``, never ``<-o``."""

@@ -95,6 +95,11 @@ class SearchRun:
     def complete(self) -> bool:
         return leave_complete(self.diagnostics)
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the tester's answers are never wrong, as an oracle's are."""
+        return getattr(self.tester, "exact", False)
+
     def announce(self, stage: str, *, edges: int, tests_left: float) -> None:
         """Report progress, and remember the stage in case the search is cut short in it."""
         self._stage = stage

@@ -123,7 +123,7 @@ def test_noisy_tests_close_no_cycle_and_conflicts_are_reported():
         arcs = [(edge.a, edge.b) for edge in result.edges if edge.symbol == "-->"]
         assert nx.is_directed_acyclic_graph(nx.DiGraph(arcs))
         warnings += result.warnings
-    assert any("The surer one stands" in warning for warning in warnings)
+    assert any("surer finding stands" in warning for warning in warnings)
 
 
 def test_federation_beats_one_site_and_the_concatenation():

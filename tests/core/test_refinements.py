@@ -247,7 +247,7 @@ def test_votes_orient_better_than_one_separating_set():
 def test_the_number_of_triples_does_not_change_the_rule(monkeypatch):
     tables = simulate_sites(random_dag(20, degree=4), rows=200)
     usual = learn(tables)
-    monkeypatch.setattr(collider_votes, "AT_ONCE", 7)
+    monkeypatch.setattr("fedpc.search.votes.AT_ONCE", 7)
     assert learn(tables).edges == usual.edges
 
 

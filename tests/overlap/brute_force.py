@@ -12,7 +12,9 @@ from itertools import combinations
 import networkx as nx
 import numpy as np
 
-from fedpc import Oracle, dci, fci
+from fedpc import Edge, Knowledge, Oracle, Result, dci, fci
+from fedpc.graphs.ancestral import ancestral_graph
+from fedpc.search.dci.classes import class_of
 
 NAMES = "abcde"
 GAP, FORWARD, BACKWARD, BIDIRECTED = range(4)
@@ -253,3 +255,13 @@ def is_ancestral(result):
     ends = [end for edge in result.present for end in (edge, edge.reversed())]
     above = nx.transitive_closure(nx.DiGraph((e.a, e.b) for e in ends if e.symbol == "-->"))
     return not any(end.marks[0] == "arrow" and above.has_edge(end.a, end.b) for end in ends)
+
+
+def true_pag(dag, observed):
+    """Return the PAG of a DAG's observed nodes, by Zhang's rules on their true ancestral graph."""
+    head = np.zeros((len(observed),) * 2, bool)
+    for (a, b), mark in true_marks(dag, observed).items():
+        head[observed.index(b), observed.index(a)] = mark == "arrow"
+    pag, _ = class_of(ancestral_graph(head), Knowledge().rules(observed))
+    edges = [Edge(observed[a], observed[b], marks) for a, b, marks in pag.edges()]
+    return Result(method="fci", variables=observed, edges=edges)

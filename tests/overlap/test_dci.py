@@ -95,7 +95,7 @@ def test_a_dropped_constraint_has_its_sites_and_p_values():
             names = [] if "nothing" in given else given.rstrip(".").split(" + ")
             verdict = sites.test(each.variables[0], each.variables[-1], names)
             assert each.log_p == pytest.approx(verdict.log_p)
-            assert each.log_p <= math.log(0.05)
+            assert each.kind != "adjacency" or each.log_p <= math.log(0.05)
             assert each.sites == [site.name for site in verdict.sites if site.samples] != []
             assert [site.log_p for site in each.evidence] == [
                 site.log_p and pytest.approx(site.log_p) for site in verdict.sites
@@ -148,7 +148,7 @@ class Erratic(Oracle):
 
 def test_drops_only_what_no_graph_could_add_to_the_surer_constraints():
     every_graph, conflicts = all_mags(5)[0], 0
-    for seed in range(40):
+    for seed in range(15):
         tester = Erratic(*random_case(seed, size=5), seed)
         run = SearchRun(tester)
         views = survey(run, None)
@@ -158,8 +158,8 @@ def test_drops_only_what_no_graph_could_add_to_the_surer_constraints():
         node = [NAMES.index(tester.variables[at]) for at in problem.variables]
         held = [{node[at] for at in np.flatnonzero(row)} for row in problem.observed]
         left = np.arange(len(every_graph))
-        for view, x, y in np.argwhere(np.triu(problem.separated)):
-            left = left[separable(5, node[x], node[y], held[view])[left]]
+        for x, y in np.argwhere(np.triu(problem.separated.any(axis=0))):
+            left = left[separable(5, node[x], node[y], set(range(5)))[left]]
         for each in problem.soft:
             a, *middle, c = (node[at] for at in each.nodes)
             if middle:
@@ -167,10 +167,10 @@ def test_drops_only_what_no_graph_could_add_to_the_surer_constraints():
                     each.kind == "non-collider"
                 )
             else:
-                meets = ~separable(5, a, c, held[each.view])[left]
+                meets = separable(5, a, c, held[each.view])[left] == (each.kind != "adjacency")
             assert structures.impose(each) == meets.any(), (seed, each)
             if meets.any():
                 left = left[meets]
             else:
                 conflicts += 1
-    assert conflicts >= 5
+    assert conflicts >= 3

@@ -41,7 +41,7 @@ def test_knowledge_orients_a_chain(search, knowledge, expected):
 def test_knowledge_outranks_a_collider_and_says_so(search):
     result = search(Oracle(dag_of("ab cb")), knowledge=Knowledge(required=[("b", "a")]))
     assert "b --> a" in edges_of(result)
-    assert "or with the knowledge" in result.warnings[0]
+    assert "the knowledge" in result.warnings[0].lower()
 
 
 @both

@@ -23,16 +23,18 @@ POSITIVE = click.FloatRange(0, min_open=True)
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 _SCORING = ("ges", "boss")
+_ANCESTRAL = ("fci", "dci", "boss-fci")
 # Options that only some methods take.
 _ONLY_FOR = {
-    "max_path_length": ("fci", "dci"),
+    "max_path_length": _ANCESTRAL,
+    "min_confidence": _ANCESTRAL,
     "classes": ("dci",),
     "textbook": ("pc",),
     "orient": ("pc", *_SCORING),
     "score": _SCORING,
-    "penalty": _SCORING,
-    "max_parents": _SCORING,
-    "bootstrap": ("pc", "fci", "undirected", *_SCORING),
+    "penalty": (*_SCORING, "boss-fci"),
+    "max_parents": (*_SCORING, "boss-fci"),
+    "bootstrap": METHODS,
 }
 _NO_NUMBERS = ("orient", "score", "targets")
 _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_tests", "threshold")
@@ -47,7 +49,7 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_t
     choice_option(
         "--method",
         METHODS,
-        "The search. fci allows for hidden causes, dci for sites with different variables.",
+        "The search. fci and boss-fci allow for hidden causes, dci also for differing variables.",
     ),
     click.option("--knowledge", type=Path, metavar="FILE", help="Tiers and edges, as for Tetrad."),
     click.option("--effects", is_flag=True, help="Give each edge a sign and a size."),
@@ -71,6 +73,12 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_t
     ),
     click.option(
         "--textbook", is_flag=True, default=None, help="PC: PC-stable with no refinement."
+    ),
+    click.option(
+        "--min-confidence",
+        type=click.FloatRange(0.5, 1),
+        metavar="SHARE",
+        help="FCI, DCI: a mark with less stays a circle.  [default: 0.8, in DCI 0.9]",
     ),
     click.option(
         "--max-path-length", type=COUNT, metavar="N", help="FCI, DCI: the longest path to follow."
@@ -187,7 +195,7 @@ def learn(
         console.stop_on_interrupt() as stop,
     ):
         # Not sooner: on Ray, the search is imported while the actors load.
-        search = getattr(fedpc, method)
+        search = getattr(fedpc, method.replace("-", "_"))
         if runs := options.pop("bootstrap", 0):
             search = partial(fedpc.bootstrap, search, runs=runs, seed=seed)
         if sensitivity:

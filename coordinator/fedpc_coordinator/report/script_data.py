@@ -49,6 +49,7 @@ def script_data(result: Result) -> dict[str, Any]:
             "pen": look.name,
             "logP": edge.log_p,
             "q": edge.q,
+            "sure": edge.mark_confidence if any(edge.mark_confidence or ()) else None,
             "gain": edge.gain,
             "given": [at[name] for name in edge.given],
             "evidence": [evidence(site, edge) for site in edge.evidence] or None,

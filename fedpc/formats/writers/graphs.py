@@ -9,6 +9,7 @@ from fedpc.base.escaping import NOT_XML, respelled
 from fedpc.records.edge_evidence import arrows_apart, confidence_by_pair
 from fedpc.records.record import Record
 
+_OF_MARKS = ("mark_a_confidence", "mark_b_confidence")
 _OF_AN_EFFECT = ("estimate", "low", "high", "scale", "i2", "prevalence", "q")
 
 
@@ -23,10 +24,14 @@ def networkx_graph(result: Record) -> nx.Graph:
         numbers = {"log_p": edge.log_p, "gain": edge.gain, "confidence": entry and entry.adjacent}
         numbers |= {name: getattr(edge.effect, name, None) for name in _OF_AN_EFFECT}
         numbers |= {} if edge.q is None else {"q": edge.q}
+        numbers |= {name: getattr(edge, name) for name in _OF_MARKS}
         known = {name: number for name, number in numbers.items() if number is not None}
         graph.add_edge(edge.a, edge.b, type=edge.symbol, status=edge.status, **known)
         if edge.marks[0] == edge.marks[1]:
             graph.add_edge(edge.b, edge.a, **graph.edges[edge.a, edge.b])
+            if edge.mark_confidence:
+                turned = zip(_OF_MARKS, edge.mark_confidence[::-1], strict=True)
+                graph.edges[edge.b, edge.a].update(it for it in turned if it[1] is not None)
     return graph
 
 

@@ -10,6 +10,7 @@ from fedpc.records.record import Record
 _SEARCHES = {
     "pc": "the order-independent PC algorithm (Spirtes et al. 2000; Colombo and Maathuis 2014)",
     "fci": "the FCI algorithm (Spirtes et al. 2000; Zhang 2008)",
+    "boss-fci": "FCI guided by best order score search (Ogarrio et al. 2016; Andrews et al. 2023)",
     "dci": "the DCI algorithm for overlapping variables (Tillman et al. 2008)",
     "undirected": "a search for each variable's Markov blanket",
     "ges": "greedy equivalence search (Chickering 2002)",
@@ -54,6 +55,7 @@ _DESIGNS = {
     "time series": "autocorrelation",
 }
 _LIMITS = {
+    "min_confidence": "Marks with a confidence below {} were left as circles.",
     "max_depth": "Conditioning sets were limited to a size of {}.",
     "max_parents": "The number of a variable's parents was limited to {}.",
     "max_path_length": "Paths were followed up to a length of {}.",

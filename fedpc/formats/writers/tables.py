@@ -36,7 +36,10 @@ _EFFECT_COLUMNS = {
     **dict.fromkeys(("x", "y", "scale"), "string"),
     **dict.fromkeys(("estimate", "low", "high", "i2", "prevalence"), "double"),
 }
-_REMARK_COLUMNS = {"kept": "string", "doubt": "string"}
+_REMARK_COLUMNS = {
+    **dict.fromkeys(("kept", "doubt"), "string"),
+    **dict.fromkeys(("mark_a_confidence", "mark_b_confidence"), "double"),
+}
 
 
 def delimited(header: Row, rows: Iterable[Row], delimiter: str = ",") -> str:

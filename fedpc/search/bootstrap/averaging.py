@@ -13,7 +13,7 @@ from fedpc.base.errors import InputError
 from fedpc.queries.batches import Queries, Tester
 from fedpc.records.codes import Code
 from fedpc.results.result import Edge, Result
-from fedpc.search.bootstrap.consensus import Votes, consensus
+from fedpc.search.bootstrap.consensus import Votes, consensus, joined
 from fedpc.search.bootstrap.runs import SharedTester, run_on_halves
 from fedpc.search.level import q_values
 from fedpc.search.run import SearchRun
@@ -40,7 +40,7 @@ def bootstrap(
     answers and ends in time, that run's graph is the result.
 
     Args:
-        search: `pc`, `fci`, `undirected`, `ges` or `boss`.
+        search: Any of the searches, such as `pc`.
         tester: A federation of sites.
         runs: How many random halves to search.
         threshold: The share of the runs that an edge needs.
@@ -55,14 +55,13 @@ def bootstrap(
     run = SearchRun(tester, knowledge=options.get("knowledge"), **overall)
     overall["cache"] = run.cache
     on_all_data = search(SharedTester(tester), **overall, **options)
-    if on_all_data.kind == "pag summary":
-        raise InputError("Model averaging is for pc, fci, undirected, ges and boss, not dci.")
     run.tests, run.rounds = on_all_data.stats.tests, on_all_data.stats.rounds
     run.settings = on_all_data.settings | {"bootstrap": runs, "threshold": threshold, "seed": seed}
     run.in_doubt = on_all_data.in_doubt
     for found in on_all_data.diagnostics:
         run.warn(replace(found, message=f"On all the data: {found.message}"))
 
+    options.pop("classes", None)
     votes = _vote(run, partial(search, **options), on_all_data, runs, seed)
     if votes.runs < runs:
         outcome = "the shares rest on those" if votes.runs else "this graph is from all the data"
@@ -76,6 +75,7 @@ def bootstrap(
             separating_sets=on_all_data.separating_sets,
             ruled_out=on_all_data.ruled_out,
             outright=on_all_data.outright,
+            overlap=on_all_data.overlap,
         )
     if votes.incomplete:
         run.warn(Code.BOOTSTRAP_LIMITED(runs=votes.incomplete))
@@ -125,7 +125,10 @@ def _conclude(run: SearchRun, votes: Votes, on_all_data: Result, threshold: floa
     if only_halved := halved - untested:
         run.warn(Code.HALVES_UNTESTED(pairs=((names[a], names[b]) for a, b in sorted(only_halved))))
     untested |= halved
-    listed_pairs = untested | kept
+    # The pairs that DCI leaves open stay as it found them on all the data.
+    open_edges = [edge for edge in on_all_data.edges if edge.status in ("possible", "undecided")]
+    open_edges = [edge for edge in open_edges if votes.pair(edge.a, edge.b) not in untested | kept]
+    listed_pairs = untested | kept | votes.by_pair(open_edges).keys()
     unseparated = on_all.keys() | {votes.pair(a, b) for a, b in on_all_data.ruled_out}
     blanks = (
         Edge(names[a], names[b], ("circle", "circle"), "untested", unanswered=1)
@@ -133,7 +136,7 @@ def _conclude(run: SearchRun, votes: Votes, on_all_data: Result, threshold: floa
     )
     return run.result(
         on_all_data.method,
-        [*found, *blanks],
+        [*found, *open_edges, *blanks],
         kind=on_all_data.kind,
         scored=on_all_data.scored,
         separating_sets=[
@@ -142,6 +145,7 @@ def _conclude(run: SearchRun, votes: Votes, on_all_data: Result, threshold: floa
         ruled_out=[(names[a], names[b]) for a, b in sorted(unseparated - listed_pairs)],
         confidence=votes.confidence(),
         outright=on_all_data.outright,
+        overlap=on_all_data.overlap,
     )
 
 
@@ -150,7 +154,7 @@ def _with_evidence(
 ) -> list[Edge]:
     """Take each edge's evidence from all the data, even where that speaks against the edge."""
     names = run.variables
-    known = votes.by_pair([edge for edge in on_all_data.edges if edge.status != "untested"])
+    known = votes.by_pair(joined(on_all_data))
     doubted = sorted({(min(a, b), max(a, b)) for a, b, _ in marked} - known.keys())
     known |= {(a, b): Edge(names[a], names[b], ("tail", "tail")) for a, b in doubted}
     if not on_all_data.scored:
@@ -166,6 +170,12 @@ def _with_evidence(
         for edge, own in zip(known.values(), np.nan_to_num(q, nan=1).tolist(), strict=True):
             edge.q = own if edge.q is None else edge.q
     return [
-        replace(known[min(a, b), max(a, b)], a=names[a], b=names[b], marks=marks)
+        replace(
+            known[min(a, b), max(a, b)],
+            a=names[a],
+            b=names[b],
+            marks=marks,
+            mark_confidence=votes.shares(a, b, marks) if on_all_data.is_ancestral else None,
+        )
         for a, b, marks in marked
     ]

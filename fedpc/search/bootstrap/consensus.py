@@ -14,6 +14,12 @@ from fedpc.search.skeleton_result import MarkedEdge
 Pair = tuple[int, int]
 
 
+def joined(run: Result) -> list[Edge]:
+    """Return the edges that a run votes for. DCI's undecided pairs may have no test at all."""
+    statuses = ("present",) if run.overlap else ("present", "undecided")
+    return [edge for edge in run.edges if edge.status in statuses]
+
+
 class Votes:
     """For each pair (a, b) with a < b, the runs that drew each symbol, or could not test it."""
 
@@ -28,10 +34,9 @@ class Votes:
         self.runs += 1
         self.incomplete += not run.complete
         for pair, edge in self.by_pair(run.edges).items():
-            if edge.status != "untested":
-                self.symbols[pair][edge.symbol] += 1
-            else:
-                self.untested[pair] += 1
+            self.untested[pair] += edge.status == "untested"
+        for pair, edge in self.by_pair(joined(run)).items():
+            self.symbols[pair][edge.symbol] += 1
 
     def pair(self, a: str, b: str) -> Pair:
         first, second = sorted((self._position[a], self._position[b]))
@@ -48,6 +53,16 @@ class Votes:
         return [
             pair for pair, seen in self.symbols.items() if seen.total() / self.runs >= threshold
         ]
+
+    def shares(self, a: int, b: int, marks: tuple[Mark, Mark]) -> tuple[float | None, float | None]:
+        """Return the share of all runs that had each of these marks. A circle has none."""
+
+        def share(end: int, mark: Mark) -> float | None:
+            seen = self.symbols[min(a, b), max(a, b)].items()
+            runs = sum(count for symbol, count in seen if MARKS_OF_SYMBOL[symbol][end] == mark)
+            return None if mark == "circle" else runs / self.runs
+
+        return share(a > b, marks[0]), share(a < b, marks[1])
 
     def confidence(self) -> list[Confidence]:
         """List the pairs that any run joined."""

@@ -17,7 +17,7 @@ def equivalence_classes(structures: Structures, rules: EdgeRules) -> Iterator[PA
     """Yield each class once. This uses `structures` up: a class is removed once it is listed."""
     encoding = structures.encoding
     while graph := structures.find([]):
-        pag, colliders = _class_of(graph, rules)
+        pag, colliders = class_of(graph, rules)
         yield pag
         same_edges = np.where(graph.head | graph.head.T, encoding.edge, -encoding.edge)
         same_triples = [
@@ -27,7 +27,7 @@ def equivalence_classes(structures: Structures, rules: EdgeRules) -> Iterator[PA
         structures.formula.add(-same for same in [*np.unique(same_edges), *same_triples])
 
 
-def _class_of(graph: AncestralGraph, rules: EdgeRules) -> tuple[PAG, dict[Triple, bool]]:
+def class_of(graph: AncestralGraph, rules: EdgeRules) -> tuple[PAG, dict[Triple, bool]]:
     """Return a graph's PAG, and the triples that with its adjacencies define the class."""
     adjacent = graph.head | graph.head.T
     pag = PAG(len(adjacent), np.argwhere(np.triu(adjacent)).tolist())

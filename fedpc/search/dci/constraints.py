@@ -7,34 +7,46 @@ of one of two separated variables a and c.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Literal, Self
 
 import numpy as np
+from scipy.special import expit
 
 from fedpc.base.arrays import Bools, Ints
-from fedpc.graphs.ancestral import ancestral_graph, inseparable
 from fedpc.knowledge.background import EdgeRules
 from fedpc.search.dci.views import View
-from fedpc.search.fci.marks import Marking
+from fedpc.search.fci.triples import marking_of, weigh
 from fedpc.search.pc.colliders import unshielded_triples
-from fedpc.search.pc.refinements.collider_votes import by_unanimity
 from fedpc.search.run import SearchRun
 
 Kind = Literal["adjacency", "non-adjacency", "collider", "non-collider"]
+
+
+class _Stage(IntEnum):
+    """The order in which kinds of constraint are imposed.
+
+    That a view separates a pair always rules out their edge. As a constraint it also rules out
+    every path through the variables that the view lacks, and such paths are often too weak to
+    see. A detour, the adjacency of a pair that another view separates, demands such a path. Marks
+    that need either are little better than guesses.
+    """
+
+    EDGE, TRIPLE, SEPARATION, DETOUR = range(4)
 
 
 @dataclass(frozen=True)
 class Constraint:
     """A finding of one view, about a pair (x, y) or a triple (a, b, c).
 
-    `confidence` is in units of log p: how far the closest test stayed from separating a pair, or
-    the margin of a triple's vote.
+    `evidence` orders the constraints of one kind: a triple's log odds, how far an adjacency's
+    closest test stayed from separating the pair, or a non-adjacency's log p-value.
     """
 
     kind: Kind
     nodes: tuple[int, ...]
     view: int
-    confidence: float = 0.0
+    evidence: float
 
 
 @dataclass(frozen=True)
@@ -47,11 +59,11 @@ class Problem:
     Attributes:
         variables: For each node, its position among the tester's variables.
         observed: For each view, which nodes it holds.
-        separated: For each view, the table of pairs that no inducing path may join.
+        separated: For each view, the table of pairs that some set separates.
         tested: The table of pairs that some view tested.
         rules: The knowledge.
-        soft: The constraints that may be dropped, the most confident first.
-        overruled: The non-adjacencies that required edges contradict.
+        soft: The constraints that may be dropped, in the order in which to impose them.
+        exact: The tests make no errors.
     """
 
     variables: Ints
@@ -60,11 +72,11 @@ class Problem:
     tested: Bools
     rules: EdgeRules
     soft: list[Constraint]
-    overruled: list[Constraint]
+    exact: bool
 
     @classmethod
     def of(cls, run: SearchRun, views: list[View], found: list[Constraint]) -> Self:
-        """Gather the views' non-adjacencies, their other findings, and the knowledge."""
+        """Gather the views' findings and the knowledge."""
         variables = _strongest_first(run, views)
         node = {variable: at for at, variable in enumerate(variables.tolist())}
         pairs = np.ix_(variables, variables)
@@ -77,13 +89,15 @@ class Problem:
         )
         observed = np.ascontiguousarray([view.observed[variables] for view in views])
         separated = np.array([view.separated()[pairs] for view in views])
-        overruled = list(_joined_by_required_edges(rules, observed, separated))
-        for lost in overruled:
-            x, y = lost.nodes
-            separated[lost.view, x, y] = separated[lost.view, y, x] = False
         tested = np.any([view.tested()[pairs] for view in views], axis=0)
-        soft = _by_confidence([_renumbered(each, node) for each in found], separated)
-        return cls(variables, observed, separated, tested, rules, soft, overruled)
+        soft = _in_order([_renumbered(each, node) for each in found], separated)
+        return cls(variables, observed, separated, tested, rules, soft, run.is_exact)
+
+    def confidence(self, constraint: Constraint) -> float:
+        """Return the most that a mark can be trusted which needs this constraint."""
+        if self.exact or _stage(constraint, self.separated) == _Stage.EDGE:
+            return 1.0
+        return float(expit(constraint.evidence)) if len(constraint.nodes) == 3 else 0.5
 
     def candidates(self) -> Bools:
         """Return the table of the pairs that may be adjacent: no view separates them."""
@@ -96,22 +110,22 @@ class Problem:
 
 
 def findings(run: SearchRun, view: View, number: int) -> Iterator[Constraint]:
-    """Yield the adjacencies, colliders and non-colliders of the view with this number."""
+    """Yield the constraints of the view with this number."""
     skeleton, ledger = view.skeleton, view.skeleton.ledger
     for at in skeleton.open_pairs().tolist():
         closest = max(ledger.log_p[at], ledger.weak_log_p[at])
         yield Constraint("adjacency", (int(ledger.x[at]), int(ledger.y[at])), number, -closest)
 
-    triples = by_unanimity(run, skeleton, unshielded_triples(run, skeleton))
-    marking = Marking(run, skeleton)
-    marking.add_triples(triples)
-    marking.apply()
-    unshielded = zip(map(tuple, triples.nodes.tolist()), triples.margin.tolist(), strict=True)
-    for nodes, margin in [*unshielded, *marking.discriminated.items()]:
-        if margin:
-            yield Constraint(
-                "collider" if margin > 0 else "non-collider", nodes, number, abs(margin)
-            )
+    x, y = np.nonzero(np.triu(view.separated()))
+    for *pair, log_p in zip(x.tolist(), y.tolist(), skeleton.separating_log_p(x, y), strict=True):
+        yield Constraint("non-adjacency", tuple(pair), number, log_p)
+
+    triples = weigh(run, skeleton, unshielded_triples(run, skeleton))
+    marking = marking_of(run, skeleton)
+    marking.orient(triples, 0.5)
+    for nodes, odds in (triples | marking.discriminated).items():
+        if odds:
+            yield Constraint("collider" if odds > 0 else "non-collider", nodes, number, abs(odds))
 
 
 def _strongest_first(run: SearchRun, views: list[View]) -> Ints:
@@ -122,35 +136,25 @@ def _strongest_first(run: SearchRun, views: list[View]) -> Ints:
     return order[usable[order]]
 
 
-def _joined_by_required_edges(
-    rules: EdgeRules, observed: Bools, separated: Bools
-) -> Iterator[Constraint]:
-    """More edges never undo an inducing path, so the required ones alone decide what must go."""
-    graph = ancestral_graph(rules.required)
-    for view, apart in enumerate(separated):
-        x, y = np.argwhere(np.triu(apart)).T.copy()
-        for at in np.flatnonzero(inseparable(graph, observed[view], x, y)):
-            yield Constraint("non-adjacency", (int(x[at]), int(y[at])), view)
-
-
 def _renumbered(constraint: Constraint, node: dict[int, int]) -> Constraint:
     nodes = tuple(node[variable] for variable in constraint.nodes)
-    confidence = float(np.float32(constraint.confidence))
-    return Constraint(constraint.kind, min(nodes, nodes[::-1]), constraint.view, confidence)
+    evidence = float(np.float32(constraint.evidence))
+    return Constraint(constraint.kind, min(nodes, nodes[::-1]), constraint.view, evidence)
 
 
-def _by_confidence(constraints: list[Constraint], separated: Bools) -> list[Constraint]:
-    """Sort, and keep one of each. Ancestry, unlike adjacency, means the same in every view.
+def _stage(constraint: Constraint, separated: Bools) -> _Stage:
+    if constraint.kind == "adjacency":
+        return _Stage.DETOUR if any(apart[constraint.nodes] for apart in separated) else _Stage.EDGE
+    return _Stage.SEPARATION if constraint.kind == "non-adjacency" else _Stage.TRIPLE
 
-    Adjacencies of pairs that another view separates come last. Each demands a detour through
-    hidden variables, which forces many marks, and wrong ones if either view missed a weak edge.
-    """
 
-    def precedence(each: Constraint) -> tuple[bool, float, Kind, tuple[int, ...], int]:
-        is_detour = each.kind == "adjacency" and any(apart[each.nodes] for apart in separated)
-        return is_detour, -each.confidence, each.kind, each.nodes, each.view
+def _in_order(constraints: list[Constraint], separated: Bools) -> list[Constraint]:
+    """Sort, and keep one of each. Ancestry, unlike adjacency, means the same in every view."""
+
+    def precedence(each: Constraint) -> tuple[int, float, Kind, tuple[int, ...], int]:
+        return _stage(each, separated), -each.evidence, each.kind, each.nodes, each.view
 
     distinct: dict[object, Constraint] = {}
     for each in sorted(constraints, key=precedence):
-        distinct.setdefault((each.kind, each.nodes, each.kind == "adjacency" and each.view), each)
+        distinct.setdefault((each.kind, each.nodes, len(each.nodes) == 2 and each.view), each)
     return list(distinct.values())

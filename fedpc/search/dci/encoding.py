@@ -20,6 +20,7 @@ class Encoding:
         head: Their edge has an arrowhead at b.
         arc: Their edge is a --> b.
         ancestor: a is b, or an ancestor of b.
+        separated: No literals, but for each view the pairs that no inducing path may join so far.
     """
 
     def __init__(self, formula: Formula, problem: Problem) -> None:
@@ -28,6 +29,7 @@ class Encoding:
         self._formula = formula
         self._neighbours = [np.flatnonzero(row).tolist() for row in candidates]
         self._supported: set[tuple[int, int]] = set()
+        self.separated = np.zeros_like(problem.separated)
         self.ancestor = self._table(~np.eye(len(candidates), dtype=bool) & ~rules.later)
         np.fill_diagonal(self.ancestor, TRUE)
         self.arc = self._table(candidates & ~rules.forbidden)
@@ -76,21 +78,22 @@ class Encoding:
             ways = [all_of(self.arc[a, b], self.ancestor[b, c]) for b in self._neighbours[a]]
             self._formula.add([-self.ancestor[a, c], *ways])
             # Implied, but it spares the solver from trying every route through hidden nodes.
-            problem = self._problem
-            for observed, separated in zip(problem.observed, problem.separated, strict=True):
+            for observed, separated in zip(self._problem.observed, self.separated, strict=True):
                 if separated[a, c]:
                     nexts = [b for b in np.flatnonzero(observed & ~separated[a]) if b != a]
                     ways = [all_of(self.ancestor[a, b], self.ancestor[b, c]) for b in nexts]
                     self._formula.add([-self.ancestor[a, c], *ways])
 
-    def forbid_path(self, graph: AncestralGraph, observed: Bools, x: int, y: int) -> None:
+    def forbid_path(
+        self, graph: AncestralGraph, observed: Bools, x: int, y: int, when: int = TRUE
+    ) -> None:
         """Forbid the graph's inducing path from x to y, unless it comes with an edge."""
         previous = inducing_tree(graph, observed, x, y).tolist()
         needs, b = [], y
         while b != x:
             needs += self._step(previous[b], b, observed, x, y)
             b = previous[b]
-        self._formula.add([self.edge[x, y], *(-need for need in needs)])
+        self._formula.add([-when, self.edge[x, y], *(-need for need in needs)])
 
     def demand_path(
         self, graph: AncestralGraph, observed: Bools, x: int, y: int, when: int

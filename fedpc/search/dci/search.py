@@ -19,20 +19,25 @@ from fedpc.queries.batches import Tester
 from fedpc.records.codes import Code
 from fedpc.results.result import Overlap, Result
 from fedpc.search.dci.classes import equivalence_classes
-from fedpc.search.dci.constraints import Problem, findings
+from fedpc.search.dci.constraints import Constraint, Problem, findings
 from fedpc.search.dci.structures import Structures
 from fedpc.search.dci.summary import Summary
 from fedpc.search.dci.summary_result import Report
 from fedpc.search.dci.views import survey
+from fedpc.search.fci.marks import grades_down_to, require_confidence
 from fedpc.search.fci.possible_d_sep import limit_paths
 from fedpc.search.options import Options
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton_result import outright, warn_of_doubts
 
+# Higher than FCI's, since a mark often needs the findings of several views.
+MIN_CONFIDENCE = 0.9
+
 
 def dci(
     tester: Tester,
     *,
+    min_confidence: float = MIN_CONFIDENCE,
     max_path_length: int | None = None,
     classes: int = 0,
     **options: Unpack[Options],
@@ -45,6 +50,7 @@ def dci(
 
     Args:
         tester: A federation of sites, or an oracle.
+        min_confidence: A mark with less confidence stays a circle. At 0.5 none does.
         max_path_length: How many edges away from a pair to look for its separators (no limit).
         classes: How many equivalence classes to list at most (none).
         **options: fdr or alpha, the limits, the knowledge and the rest of `Options`.
@@ -56,6 +62,7 @@ def dci(
     if classes < 0:
         raise InputError(f"classes must be 0 or more; got {classes}.")
     run = SearchRun(tester, **options)
+    require_confidence(run, min_confidence)
     limit_paths(run, max_path_length)
     run.settings["classes"] = classes
     views = survey(run, max_path_length)
@@ -63,16 +70,23 @@ def dci(
     problem = Problem.of(run, views, found)
     report, summary = Report(run, views, problem), Summary(problem)
 
-    dropped = list(problem.overruled)
-    overlap = Overlap(report.never_together(), len(problem.soft) + len(dropped), dropped=[])
+    dropped: list[Constraint] = []
+    overlap = Overlap(report.never_together(), len(problem.soft), dropped=[])
     if classes:
         overlap.classes, overlap.classes_complete = [], False
     with run.until_cut_short():
         run.check_time()
         run.announce("the constraints", edges=summary.edges_left(), tests_left=0)
         structures = Structures(run, problem)
-        dropped.extend(each for each in problem.soft if not structures.impose(each))
-        summary.complete(run, structures)
+        waiting = problem.soft
+        # A mark is as sure as the least sure constraint that it needs.
+        for grade in grades_down_to(min_confidence):
+            if reached := [each for each in waiting if problem.confidence(each) >= grade]:
+                dropped.extend(each for each in reached if not structures.impose(each))
+                summary.settle_marks(run, structures, grade)
+                waiting = waiting[len(reached) :]
+        dropped.extend(each for each in waiting if not structures.impose(each))
+        summary.settle_edges(run, structures)
         if overlap.classes is not None:
             run.announce("the list of classes", edges=summary.edges_left(), tests_left=0)
             remaining = equivalence_classes(structures, problem.rules)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fedpc.base.arrays import Bools, Ints
+from fedpc.base.arrays import Bools
 from fedpc.graphs.ancestral import AncestralGraph, ancestral_graph, inseparable
 from fedpc.search.dci.constraints import Constraint, Problem
 from fedpc.search.dci.encoding import Encoding
@@ -24,7 +24,7 @@ class TooHard(Exception):
 
 
 class Structures:
-    """At first, all graphs that respect the knowledge and the non-adjacencies.
+    """At first, all graphs that respect the knowledge and join no pair that a view separates.
 
     Attributes:
         example: The member that was found last.
@@ -40,11 +40,13 @@ class Structures:
         self._observed = problem.observed
         self._untested_gaps = set((-self.encoding.edge[~problem.tested]).tolist())
         self._candidates = problem.candidates()
-        self._separated = [np.argwhere(np.triu(apart)).T.copy() for apart in problem.separated]
+        self._on_trial: dict[tuple[int, ...], int] = {}
         self._adjacent: list[dict[tuple[int, ...], int]] = [{} for _ in problem.observed]
 
     def impose(self, constraint: Constraint) -> bool:
         """Keep only the members that meet a constraint, unless none does, and tell which it was."""
+        if constraint.kind == "non-adjacency":
+            return self._separate(constraint.view, *constraint.nodes)
         if constraint.kind == "adjacency":
             (x, y), observed = constraint.nodes, self._observed[constraint.view]
             met = inseparable(self.example, observed, np.array([x]), np.array([y]))[0]
@@ -87,6 +89,19 @@ class Structures:
                     del held[literal]
         raise TooHard
 
+    def _separate(self, view: int, x: int, y: int) -> bool:
+        apart = self.encoding.separated[view]
+        if inseparable(self.example, self._observed[view], np.array([x]), np.array([y]))[0]:
+            literal = int(self.formula.variables(1)[0])
+            self._on_trial = {(view, x, y): literal}
+            found = self.find([literal])
+            self._on_trial = {}
+            self.formula.add([literal if found else -literal])
+            if not found:
+                return False
+        apart[x, y] = apart[y, x] = True
+        return True
+
     def _accept_solution(self) -> bool:
         values = self.formula.values(self.encoding.literals)
         graph = ancestral_graph(values[self.encoding.head])
@@ -107,13 +122,18 @@ class Structures:
             self.encoding.support_ancestor(a, c)
         faults = len(unfounded)
         for view, observed in enumerate(self._observed):
-            faults += self._keep_apart(graph, observed, *self._separated[view])
+            faults += self._keep_apart(graph, observed, self.encoding.separated[view])
             faults += self._keep_joined(graph, observed, self._adjacent[view])
+        for (view, x, y), literal in self._on_trial.items():
+            if inseparable(graph, self._observed[view], np.array([x]), np.array([y]))[0]:
+                self.encoding.forbid_path(graph, self._observed[view], x, y, when=literal)
+                faults += 1
         # A graph is maximal if, with nothing hidden, inducing paths join only adjacent pairs.
-        x, y = np.argwhere(self._gaps(graph)).T.copy()
-        return faults + self._keep_apart(graph, np.ones(len(claimed), bool), x, y)
+        gaps = ~graph.head & ~graph.head.T
+        return faults + self._keep_apart(graph, np.ones(len(claimed), bool), gaps)
 
-    def _keep_apart(self, graph: AncestralGraph, observed: Bools, x: Ints, y: Ints) -> int:
+    def _keep_apart(self, graph: AncestralGraph, observed: Bools, pairs: Bools) -> int:
+        x, y = np.argwhere(np.triu(pairs, 1)).T.copy()
         faults = np.flatnonzero(inseparable(graph, observed, x, y))
         for at in faults:
             self.encoding.forbid_path(graph, observed, x[at], y[at])

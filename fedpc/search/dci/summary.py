@@ -38,15 +38,50 @@ class Summary:
         self._tested = problem.tested
         self.seen = np.zeros((len(Feature), *problem.tested.shape), bool)
         self.refuted = np.zeros_like(self.seen)
-        self.seen[Feature.GAP] = self.refuted[_NEED_EDGE] = ~problem.candidates()
+        self.refuted[_NEED_EDGE] = ~problem.candidates()
+        self.confidence: dict[tuple[int, int], float] = {}
+        self._grade, self._is_final = 1.0, False
 
-    def complete(self, run: SearchRun, structures: Structures) -> None:
-        """Settle every feature, or raise `CutShort` and keep what was settled until then."""
+    def settle_marks(self, run: SearchRun, structures: Structures, confidence: float) -> None:
+        """Find the marks that the constraints so far imply, and give the new ones a confidence.
+
+        Raises:
+            CutShort: Here and below, a limit was reached. What was settled until then is kept.
+        """
+        self._grade = confidence
+        self._settle(run, structures, [Feature.ARROW_AT_A, Feature.TAIL_AT_A])
+
+    def settle_edges(self, run: SearchRun, structures: Structures) -> None:
+        """Find each pair's status, once all constraints are in."""
+        self._is_final = True
+        self._settle(run, structures, [Feature.EDGE, Feature.GAP])
+
+    def status(self, a: int, b: int) -> Status | None:
+        """Return the status of a pair, or None if no structure joins it."""
+        if self.refuted[Feature.EDGE, a, b]:
+            return None
+        if self.refuted[Feature.GAP, a, b]:
+            return "present"
+        return (
+            "possible"
+            if self._is_final and self.seen[: Feature.ARROW_AT_A, a, b].all()
+            else "undecided"
+        )
+
+    def mark(self, a: int, b: int) -> Mark:
+        """Return the mark at a on which all structures that join a and b agree."""
+        if self.refuted[Feature.TAIL_AT_A, a, b]:
+            return "arrow"
+        return "tail" if self.refuted[Feature.ARROW_AT_A, a, b] else "circle"
+
+    def _settle(self, run: SearchRun, structures: Structures, features: list[Feature]) -> None:
         encoding = structures.encoding
         literals = np.array([encoding.edge, -encoding.edge, encoding.head.T, encoding.arc])
+        # The structures that were seen before may not meet the constraints that came since.
+        self.seen[:] = False
         self._witness(structures.example)
         for most_work in WORK_PER_QUESTION:
-            for feature, a, b in self._questions():
+            for feature, a, b in self._questions(features):
                 if self.seen[feature, a, b] or self.refuted[feature, a, b]:
                     continue
                 run.announce("the summary", edges=self.edges_left(), tests_left=0)
@@ -57,23 +92,10 @@ class Summary:
                         structures.formula.add([-literals[feature, a, b]])
                         self._refute(feature, a, b)
 
-    def status(self, a: int, b: int) -> Status | None:
-        """Return the status of a pair, or None if no structure joins it."""
-        if self.refuted[Feature.EDGE, a, b]:
-            return None
-        if self.refuted[Feature.GAP, a, b]:
-            return "present"
-        return "possible" if self.seen[: Feature.ARROW_AT_A, a, b].all() else "undecided"
-
-    def mark(self, a: int, b: int) -> Mark:
-        """Return the mark at a on which all structures that join a and b agree."""
-        if self.refuted[Feature.TAIL_AT_A, a, b]:
-            return "arrow"
-        return "tail" if self.refuted[Feature.ARROW_AT_A, a, b] else "circle"
-
-    def _questions(self) -> list[list[int]]:
+    def _questions(self, features: list[Feature]) -> list[list[int]]:
         """List the open features, starting with the pairs that were tested."""
         questions = np.argwhere(~(self.seen | self.refuted))
+        questions = questions[np.isin(questions[:, 0], features)]
         untested = ~self._tested[questions[:, 1], questions[:, 2]]
         return questions[np.argsort(untested, kind="stable")].tolist()
 
@@ -87,6 +109,8 @@ class Summary:
 
     def _refute(self, feature: int, a: int, b: int) -> None:
         self.refuted[feature, a, b] = True
+        if feature >= Feature.ARROW_AT_A:
+            self.confidence.setdefault((a, b), self._grade)
         if feature == Feature.GAP:
             self.refuted[feature, b, a] = True
         if feature == Feature.EDGE:

@@ -19,7 +19,7 @@ from fedpc.search.skeleton_result import MarkedEdge, edges_with_evidence, separa
 
 _CLAIMS = {
     "adjacency": "No set separated {0} and {1}; the test given {given} came closest",
-    "non-adjacency": "{0} and {1} were independent given {given}, but required edges join them",
+    "non-adjacency": "No path seemed to join {0} and {1}, as they were independent given {given}",
     "collider": "{1} seemed to cause neither {0} nor {2}, as they became dependent given {given}",
     "non-collider": "{1} seemed to cause {0} or {2}, as they stayed dependent given {given}",
 }
@@ -43,7 +43,11 @@ class Report:
                 x, y, marks = self._turned(a, b, (summary.mark(a, b), summary.mark(b, a)))
                 if status == "possible" and self._together[x, y] and not self._problem.tested[a, b]:
                     status = "untested"
-                edge = Edge(self._names[x], self._names[y], marks, status)
+                ends = [(a, b), (b, a)][:: 1 if self._variable[a] == x else -1]
+                at_x, at_y = map(summary.confidence.get, ends)
+                edge = Edge(
+                    self._names[x], self._names[y], marks, status, mark_confidence=(at_x, at_y)
+                )
                 if (closest := self._closest_view(x, y)) is None:
                     edges.append(edge)
                 else:
@@ -51,7 +55,7 @@ class Report:
         for view, found in zip(self._views, by_view, strict=True):
             tested = edges_with_evidence(self._run, view.skeleton, list(found))
             edges += [
-                replace(edge, status=plain.status)
+                replace(edge, status=plain.status, mark_confidence=plain.mark_confidence)
                 for edge, plain in zip(tested, found.values(), strict=True)
             ]
         return edges

@@ -18,8 +18,8 @@ from fedpc.base.errors import InputError
 from fedpc.graphs.pag import PAG
 from fedpc.graphs.zhang import avoid_new_collider
 from fedpc.records.codes import Code
-from fedpc.search.fci.marks import Marking
-from fedpc.search.pc.colliders import by_separating_sets, unshielded_triples
+from fedpc.search.fci.triples import marking_of, unpolled
+from fedpc.search.pc.colliders import unshielded_triples
 from fedpc.search.pc.refinements.adjacencies import RefinedAdjacencySearch
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
@@ -34,15 +34,20 @@ def limit_paths(run: SearchRun, max_path_length: int | None) -> None:
     run.settings["max_path_length"] = max_path_length
 
 
-def seek_distant_separations(run: SearchRun, skeleton: Skeleton, longest: int | None) -> None:
+def seek_distant_separations(
+    run: SearchRun,
+    skeleton: Skeleton,
+    longest: int | None,
+    search: type[RefinedAdjacencySearch] = RefinedAdjacencySearch,
+) -> None:
     """Test the subsets of Possible-D-SEP, following paths of up to `longest` edges.
 
     Raises:
         CutShort: A limit was reached. The skeleton keeps what was found until then.
     """
     # Only these marks are sound while the skeleton may still hold false edges.
-    marking = Marking(run, skeleton)
-    marking.add_triples(by_separating_sets(run, skeleton, unshielded_triples(run, skeleton)))
+    marking = marking_of(run, skeleton)
+    marking.add_triples(unpolled(run, skeleton, unshielded_triples(run, skeleton)))
     marking.apply([avoid_new_collider])
 
     offered = np.zeros_like(skeleton.untested)
@@ -56,7 +61,7 @@ def seek_distant_separations(run: SearchRun, skeleton: Skeleton, longest: int | 
             run.warn(Code.PATH_LIMIT(length=longest))
         if any(distances[node] > 1 for node in near):
             offered[end, near] = True
-    RefinedAdjacencySearch(run, skeleton, lambda: offered).remove_edges(f"{STAGE} depth")
+    search(run, skeleton, lambda: offered).remove_edges(f"{STAGE} depth")
 
 
 def _smaller_pool(graph: PAG, x: int, y: int) -> tuple[int, dict[int, int]]:

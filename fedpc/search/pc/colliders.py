@@ -22,7 +22,7 @@ NO_TRIPLES: Ints = np.empty((0, 3), np.int32)
 class Triples(NamedTuple):
     """Triples (a, b, c), one in each row of `nodes`, the surest first.
 
-    `margin` says how sure, in units of log p. It is positive for a collider and negative for a
+    `margin` says how sure. It is positive for a collider and negative for a
     non-collider. Triples that the tests could not decide are left out.
     """
 

@@ -60,8 +60,6 @@ def _add_colliders(graph: PDAG, triples: Triples) -> list[tuple[int, int]]:
 
 
 def warn_of_conflicts(run: SearchRun, arcs: Iterable[tuple[int, int]]) -> None:
-    """Name the edges whose direction is disputed, and which the knowledge does not settle."""
-    names, rules = run.variables, run.rules
-    known = rules.required | rules.forbidden
-    if pairs := {(min(arc), max(arc)) for arc in arcs if not (known[arc] or known[arc[::-1]])}:
+    names = run.variables
+    if pairs := {(min(arc), max(arc)) for arc in arcs}:
         run.warn(Code.ORIENTATION_CONFLICT(pairs=((names[a], names[b]) for a, b in sorted(pairs))))

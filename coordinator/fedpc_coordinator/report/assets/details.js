@@ -63,6 +63,8 @@ function describeEdge(edge) {
   const meaning = study.meanings[edge.symbol]?.replace(/\b[AB]\b/g, named).concat(".");
   return [
     paragraph(STATUS_MEANINGS[edge.status] ?? meaning),
+    edge.sure && paragraph(edge.sure.flatMap((sure, end) => sure === null ? [] :
+      `The ${edge.symbol[2 * end] === "-" ? "tail" : "arrowhead"} at ${named("AB"[end])} has a confidence of ${percent(sure)}.`).join(" "), "quiet"),
     edge.doubt && inDoubt(edge.doubt),
     edge.sole && describeLone(edge),
     isKeptDespiteTest(edge) &&

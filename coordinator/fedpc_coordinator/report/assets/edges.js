@@ -43,6 +43,7 @@ const COLUMNS = [
   ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence), ({ effect }) => effect?.prevalence, -1],
   [scored ? "Gain" : study.contrast ? "p" : "Largest p", "number", (edge) => written(valueOf(edge)), valueOf, scored ? -1 : 1],
   ["q", "number", (edge) => typeof qOf(edge) === "number" && (qOf(edge) ? pValue(Math.log(qOf(edge))) : "0"), qOf, 1],
+  ["Confidence in marks", "number", ({ sure }) => sure?.map((it) => shareOf(it) || "open").join(" · "), ({ sure }) => sure && Math.min(...sure.filter(Boolean)), -1],
   ["Share of runs", "number", (edge) => shareOf(shareOfRuns(edge)), shareOfRuns, -1],
   ["Sites", "squares", siteSquares, (edge) => edge.shownBy?.length ?? 0, -1],
   ["Note", "quiet", noteOn],

@@ -1,12 +1,6 @@
-"""Collider votes: decide a triple a - b - c from many sets that might separate a and c.
+"""Collider votes: PC decides a triple a - b - c by the majority of `fedpc.search.votes`.
 
-In the true graph b is in all the sets that do, or in none. A sample can separate a and c by luck,
-and then makes any b look like a collider. Lucky sets are lone ones, and real ones come in families.
-So each side, with b and without, is scored by the share of its sets that separate the pair.
-
-FCI and DCI can leave a mark open, and take a triple only if the other side has no vote, as in the
-conservative rule of Ramsey, Zhang and Spirtes (2006). PC takes the majority, but asks a clear one
-of a collider, because Meek's rules carry a false collider far.
+It asks a clear majority of a collider, because Meek's rules carry a false collider far.
 
 Tests often miss the dependence that a collider makes, and then both sides separate. But a
 non-collider would pass on about the product of its two edges' correlations. If that could not be
@@ -14,70 +8,35 @@ missed, yet a and c are independent outright and given most sets without b, and 
 PC takes b for a collider.
 """
 
-from collections.abc import Callable
-from itertools import combinations
-from typing import NamedTuple
-
 import numpy as np
 
-from fedpc.base.arrays import Bools, Floats, Ints
-from fedpc.queries.batches import PAD, Queries, widened
-from fedpc.records.codes import Code
-from fedpc.search.candidates import ask_if_allowed, conditions_on_later, pools_of
+from fedpc.base.arrays import Bools, Ints
 from fedpc.search.pc.colliders import Triples, by_separating_sets
-from fedpc.search.pc.refinements.weak_separations import ENOUGH_SHARE
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
+from fedpc.search.votes import Votes, poll
 
-# The sets are drawn from each end's strongest neighbours: 52 for a pair at most.
-NEIGHBOURS = 5
-LARGEST_SET = 3
-# Triples vote in groups of this size, which bounds memory.
-AT_ONCE = 12_000
-# What a unanimous vote is worth, in units of log p, for each site that saw the separation.
-FULL_MARGIN = 100.0
 CLEAR_MAJORITY = 3.0
 # The evidence, in units of log p, that a chain through b could not hide. It is asked for each
 # triple at b, since each is a chance for effects to cancel.
 CHAIN_EVIDENCE = 6.0
 
 
-class _Votes(NamedTuple):
-    """For each triple, the shares of the sets that separate its ends, without b and with b.
-
-    `rows` stand behind the test of the separating set, which is empty where the ends are apart
-    `outright`. `toggled` is its log p-value once b is put in or taken out.
-    """
-
-    without: Floats
-    with_b: Floats
-    rows: Floats
-    outright: Bools
-    toggled: Floats
-
-
 def by_majority(run: SearchRun, skeleton: Skeleton, nodes: Ints) -> Triples:
-    """Decide triples as PC does, leaving out the ambiguous."""
-
-    def lead(votes: _Votes) -> Floats:
-        collider = votes.without >= CLEAR_MAJORITY * votes.with_b
-        clear = np.where(collider | (votes.without < votes.with_b), votes.without - votes.with_b, 0)
-        # Such a collider comes after all that the votes decided.
-        return np.where(~collider & _cannot_be_chains(skeleton, nodes, votes), 1e-6, clear)
-
-    return _decide(run, skeleton, nodes, lead)
-
-
-def by_unanimity(run: SearchRun, skeleton: Skeleton, nodes: Ints) -> Triples:
-    """Decide triples as FCI and DCI do, leaving out the ambiguous."""
-
-    def lead(votes: _Votes) -> Floats:
-        return (votes.without - votes.with_b) * (np.minimum(votes.without, votes.with_b) == 0)
-
-    return _decide(run, skeleton, nodes, lead)
+    """Decide triples, leaving out the ambiguous."""
+    if (votes := poll(run, skeleton, nodes)) is None:
+        return by_separating_sets(run, skeleton, nodes)
+    collider = votes.without >= CLEAR_MAJORITY * votes.with_b
+    lead = np.where(collider | (votes.without < votes.with_b), votes.without - votes.with_b, 0)
+    # Such a collider comes after all that the votes decided.
+    lead[~collider & _cannot_be_chains(skeleton, nodes, votes)] = 1e-6
+    margin = lead * votes.sites
+    order = np.lexsort((*skeleton.rank[nodes].T, votes.toggled.astype(np.float32), -np.abs(margin)))
+    order = order[((margin != 0) & ~np.isnan(votes.toggled))[order]]
+    return Triples(nodes[order], margin[order])
 
 
-def _cannot_be_chains(skeleton: Skeleton, nodes: Ints, votes: _Votes) -> Bools:
+def _cannot_be_chains(skeleton: Skeleton, nodes: Ints, votes: Votes) -> Bools:
     a, b, c = nodes.T
     # Evidence is about rows times r squared over 2, and correlations multiply along a chain.
     through_b = 2 * skeleton.strength[a, b] * skeleton.strength[b, c] / votes.rows.clip(min=1)
@@ -88,100 +47,3 @@ def _cannot_be_chains(skeleton: Skeleton, nodes: Ints, votes: _Votes) -> Bools:
         & (votes.without > 0.5)
         & (votes.toggled <= skeleton.level.usual)
     )
-
-
-def _decide(
-    run: SearchRun, skeleton: Skeleton, nodes: Ints, lead: Callable[[_Votes], Floats]
-) -> Triples:
-    """Take the votes. `lead` says by how much they favour a collider, or 0 if they are unclear."""
-    if len(nodes) and run.max_depth > 0:
-        with run.until_cut_short():
-            near = _strongest_neighbours(skeleton)
-            # Triples with the same ends share their tests, so they belong in the same group.
-            by_ends = np.lexsort(np.sort(skeleton.rank[nodes[:, ::2]], axis=1).T)
-            groups = np.array_split(nodes[by_ends], 1 + len(nodes) // AT_ONCE)
-            counted = (_count(run, skeleton, group, near) for group in groups)
-            columns = map(np.concatenate, zip(*counted, strict=True))
-            votes = _Votes(*(column[np.argsort(by_ends)] for column in columns))
-            return _surest_first(run, skeleton, nodes, lead(votes), votes.toggled)
-        run.warn(Code.COLLIDERS_UNTESTED())
-    return by_separating_sets(run, skeleton, nodes)
-
-
-def _surest_first(
-    run: SearchRun, skeleton: Skeleton, nodes: Ints, lead: Floats, toggled: Floats
-) -> Triples:
-    separations = skeleton.separations(nodes[:, 0], nodes[:, 2])[0]
-    sites = np.sum([separations.within(site) for site in run.tester.coverage], axis=0)
-    margin = FULL_MARGIN * lead * sites
-    order = np.lexsort((*skeleton.rank[nodes].T, toggled.astype(np.float32), -np.abs(margin)))
-    order = order[((margin != 0) & ~np.isnan(toggled))[order]]
-    return Triples(nodes[order], margin[order])
-
-
-def _count(run: SearchRun, skeleton: Skeleton, nodes: Ints, near: Ints) -> _Votes:
-    separations, middle = skeleton.separations(nodes[:, 0], nodes[:, 2])[0], nodes[:, 1:2]
-    is_collider = (separations.given != middle).all(axis=1)
-    pairs, first, pair_of = np.unique(
-        np.sort(nodes[:, ::2], axis=1), axis=0, return_index=True, return_inverse=True
-    )
-    patterns = _patterns(run.max_depth)
-    log_p, rows = (table[pair_of] for table in _ask_subsets(run, pairs, near, patterns))
-    own_rows = run.ask(separations[first]).rows[pair_of]
-    # A set that loses rows raises p merely by that, and has no vote.
-    answered = ~np.isnan(log_p) & (rows >= ENOUGH_SHARE * own_rows[:, None])
-    separates = answered & (log_p > run.level.usual)
-    lacks_middle = np.hstack(
-        [(near[end] != middle)[:, patterns].all(axis=2) for end in pairs[pair_of].T]
-    )
-    own_side = lacks_middle == is_collider[:, None]
-
-    toggled = _ask_toggled(run, separations, middle[:, 0])
-    # The separating set and its toggled form have votes, since they need not be among the subsets.
-    own = _share(separates & own_side, answered & own_side, True)
-    other = _share(separates & ~own_side, answered & ~own_side, toggled > run.level.usual)
-    without, with_b = np.where(is_collider, [own, other], [other, own])
-    outright = (separations.given == PAD).all(axis=1)
-    return _Votes(without, with_b, own_rows, outright, toggled)
-
-
-def _share(separates: Bools, answered: Bools, one_more: Bools | bool) -> Floats:
-    return (separates.sum(axis=1) + one_more) / (answered.sum(axis=1) + 1)
-
-
-def _ask_toggled(run: SearchRun, queries: Queries, middle: Ints) -> Floats:
-    """Take each query's middle node out of its set if it is there, and otherwise put it in."""
-    inside = queries.given == middle[:, None]
-    added = np.where(inside.any(axis=1), PAD, middle)
-    given = np.column_stack([np.where(inside, PAD, queries.given), added]).astype(np.int32)
-    return ask_if_allowed(run, Queries(queries.x, queries.y, -np.sort(-given, axis=1)))
-
-
-def _strongest_neighbours(skeleton: Skeleton) -> Ints:
-    """Return a padded row for each variable, whose last column is padding only."""
-    pools = pools_of(skeleton, skeleton.adjacency() & ~skeleton.set_aside)
-    near = np.full((len(skeleton.rank), NEIGHBOURS + 1), PAD, np.int32)
-    for row, neighbours in zip(near, np.split(pools.members, pools.starts[1:-1]), strict=True):
-        row[: min(len(neighbours), NEIGHBOURS)] = neighbours[:NEIGHBOURS]
-    return near
-
-
-def _patterns(max_depth: int) -> Ints:
-    """Return the subsets, the empty one first, as padded columns of the table of neighbours."""
-    sizes = range(min(max_depth, LARGEST_SET) + 1)
-    subsets = (np.array([*combinations(range(NEIGHBOURS), size)], np.int32) for size in sizes)
-    return np.vstack([widened(table, LARGEST_SET) for table in subsets])
-
-
-def _ask_subsets(run: SearchRun, pairs: Ints, near: Ints, patterns: Ints) -> Floats:
-    """Return log p-values and rows. Each has, for each pair, one end's subsets and the other's."""
-    exists = (near != PAD).sum(axis=1)[pairs][:, :, None] > patterns.max(axis=1)
-    pair, end, pattern = np.nonzero(exists)
-    queries = Queries(
-        pairs[pair, 0], pairs[pair, 1], near[pairs[pair, end, None], patterns[pattern]]
-    )
-    if (too_late := conditions_on_later(queries, run.rules.later)).any():
-        exists[exists], queries = ~too_late, queries[~too_late]
-    answers = np.full((2, *exists.shape), np.nan)
-    answers[:, exists] = run.ask(queries)
-    return answers.reshape(2, len(pairs), 2 * len(patterns))
