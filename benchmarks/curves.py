@@ -1,4 +1,4 @@
-"""PC with `--test flexible` on nonlinear graphs, and how often `auto` warns that it is needed."""
+"""PC on graphs whose edges are curves."""
 
 import time
 from argparse import Namespace
@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from benchmarks.nulls import DESIGNS, Rng
+from benchmarks.nulls import Rng
 from benchmarks.peers import causal_learn
 from benchmarks.support import open_here, print_table, run_parts
 from fedpc import Result, compare, pc
-from fedpc.simulate import random_dag, simulate_sites
+from fedpc.simulate import random_dag
 
 _CURVES = (lambda v: v, lambda v: (v * v - 1) / 1.4, lambda v: np.tanh(2 * v), np.abs, np.sin)
 
@@ -69,41 +69,15 @@ _HEADINGS = ["data", "test", "missed", "false", "misoriented", "all", "CPU s"]
 def graphs(options: Namespace) -> None:
     """Mean degree 2."""
     sizes = [(20, 1, 500, 10), (20, 8, 500, 5), (30, 8, 2000, 1)][: 1 if options.quick else None]
-    print_table(_HEADINGS, (row for size in sizes for row in _race(*size, "auto", "flexible")))
+    print_table(_HEADINGS, (row for size in sizes for row in _race(*size, "fisher-z", "auto")))
 
 
 def kci(options: Namespace) -> None:
     """Beside causal-learn's kernel test, whose time grows with the cube of the rows."""
     size = (8, 1, 100, 1) if options.quick else (20, 1, 300, 12)
-    print_table(_HEADINGS, _race(*size, "auto", "flexible", "kci"))
-
-
-def warning(options: Namespace) -> None:
-    """The share of runs that are told to use `flexible`."""
-    runs = 5 if options.quick else 40
-
-    def share(studies: Iterator[dict]) -> str:
-        warned = 0
-        for tables in studies:
-            with open_here(tables) as sites:
-                warned += any("flexible" in it.remedy for it in sites.take_provenance().diagnostics)
-        return f"{warned} of {runs}"
-
-    def rows() -> Iterator[list[str]]:
-        for variables, sites, size in ((20, 8, 100), (20, 3, 2000), (100, 3, 300)):
-            dags = {seed: random_dag(variables, 3, seed) for seed in range(2026, 2026 + runs)}
-            studies = (simulate_sites(d, sites=sites, rows=size, seed=s) for s, d in dags.items())
-            yield [f"Gaussian, {variables} variables, {sites} x {size:,} rows", share(studies)]
-        rng = np.random.default_rng(2026)
-        curved = "squares", "saturating", "log-normal", "binaries, logistic in squares"
-        for name in ("logistic, 30%", "logistic, 3%", *curved, "noise that fans out"):
-            draws = (DESIGNS[name].draw(500, 1, 1, 0.0, rng) for _ in range(runs))
-            studies = ({"site": dict(zip("xyz", it, strict=True))} for it in draws)
-            yield [f"{name}, 500 rows", share(studies)]
-
-    print_table(["data", "runs warned"], rows())
+    print_table(_HEADINGS, _race(*size, "fisher-z", "auto", "kci"))
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run_parts(__doc__, graphs, kci, warning)
+        run_parts(__doc__, graphs, kci)
