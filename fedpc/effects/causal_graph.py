@@ -8,6 +8,7 @@ from fedpc.effects.separators import Coverage
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc.queries.batches import Tester
 from fedpc.questions import Respondent
+from fedpc.questions.effect import AskedScale
 from fedpc.records.codes import Code
 from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.result import Result
@@ -19,6 +20,10 @@ class Sites(Tester, Respondent, Protocol):
     @property
     def dictionary(self) -> Dictionary | None:
         """The variables that the sites are held to, if any were agreed."""
+
+    @property
+    def effect_scale(self) -> AskedScale:
+        """The most natural scale on which all sites can give an effect."""
 
     def offers(self, question: str) -> bool:
         """Tell whether the sites have opted in to a question."""

@@ -24,7 +24,7 @@ _OTHER_UNITS = 30
 def question_for(sites: Sites, *, standardised: bool, curves: bool) -> EffectSize:
     return EffectSize(
         test=sites.test_name,
-        scale="standardised" if standardised else "natural",
+        scale="standardised" if standardised else sites.effect_scale,
         curved=curves or sites.test_name == "flexible",
     )
 

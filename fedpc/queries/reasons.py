@@ -22,6 +22,7 @@ class Reason(IntEnum):
     TOO_FEW_SUBJECTS = 11
     TOO_MANY_PARAMETERS = 12
     RARE_LEVEL = 13
+    NOT_SUMMARISED = 14
     POLICY_ROWS = 16
     POLICY_CELL = 17
     POLICY_TEST = 18
@@ -84,6 +85,7 @@ _EXPLANATIONS = {
     Reason.TOO_FEW_SUBJECTS: "too few subjects",
     Reason.TOO_MANY_PARAMETERS: "too few people for so many parameters or levels",
     Reason.RARE_LEVEL: "a level has too few people in the usable rows",
+    Reason.NOT_SUMMARISED: "the summary does not hold a variable on the scale that this needs",
     Reason.POLICY_RARE_LEVEL: "the site's policy forbids a level with so few people",
     Reason.SINGLE_SUBJECTS: (
         "the site's `min_subjects` rules out --bootstrap, tippett and worsley-friston, which "

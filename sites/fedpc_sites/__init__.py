@@ -4,4 +4,11 @@ import lazy_loader
 
 __getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 
-__all__ = ["CustomTest", "Policy", "SiteSettings", "draft_dictionary", "read_dictionary"]
+__all__ = [
+    "CustomTest",
+    "Policy",
+    "SiteSettings",
+    "draft_dictionary",
+    "read_dictionary",
+    "summarise",
+]

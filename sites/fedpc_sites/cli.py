@@ -28,6 +28,10 @@ _state_option = click.option(
     metavar="DIR",
     help="The folder of the audit log and the site's secret.  [default: in ~/.local/state/fedpc]",
 )
+_guarantee_options = options(
+    click.option("--epsilon", type=float, metavar="E", help="Differential privacy, such as 1."),
+    click.option("--delta", type=float, metavar="D", help="With --epsilon.  [default: 1e-6]"),
+)
 
 
 @click.group()
@@ -43,17 +47,24 @@ def program() -> None:
     click.option(
         "--invitation", "invitation_file", metavar="FILE", help="Check against its terms."
     ),
+    _guarantee_options,
 )
 @_site_options
 def check(
     source: Path,
     dictionary_file: str | None,
     invitation_file: str | None,
+    epsilon: float | None,
+    delta: float | None,
     policy_file: str | None,
     settings_file: str | None,
     **reading: Any,
 ) -> None:
-    """Show how SOURCE is read and what would be disclosed. Nothing is sent anywhere."""
+    """Show how SOURCE is read and what would be disclosed. Nothing is sent anywhere.
+
+    Of a summary, it shows all that the file holds. With --epsilon, it tells what a private summary
+    of SOURCE could still show.
+    """
     from dataclasses import replace
 
     from rich.console import Console
@@ -62,8 +73,13 @@ def check(
     from fedpc_sites.checking import review
     from fedpc_sites.plan import SitePlan
     from fedpc_sites.study.invitation import Invitation
+    from fedpc_sites.summaries.showing import forecast, shown
 
+    console = Console(highlight=False, markup=False, emoji=False)
     plan = SitePlan.own(source, settings_file, reading, policy_file)
+    if plan.is_summary():
+        console.print(shown(plan.name, plan.summary()), crop=False)
+        return
     if dictionary_file and invitation_file:
         raise InputError("Give --dictionary or --invitation, which holds the study's, not both.")
     if invitation_file:
@@ -73,8 +89,45 @@ def check(
     if dictionary_file:
         plan = replace(plan, dictionary=read_dictionary(dictionary_file))
     holdings = plan.load()
-    Console(highlight=False, markup=False, emoji=False).print(review(plan, holdings))
+    console.print(review(plan, holdings))
+    if epsilon is not None:
+        console.print(forecast(plan, epsilon, delta))
     holdings.require_no_departures(plan.name)
+
+
+@program.command(cls=cloup.Command)
+@cloup.option_group(
+    "The summary",
+    click.option("--out", required=True, metavar="NAME.summary", help="The file to write."),
+    dictionary_option,
+    _guarantee_options,
+    click.option("--new-release", is_flag=True, help="Draw new noise, and spend again."),
+    _state_option,
+)
+@_site_options
+def summarise(
+    source: Path,
+    out: str,
+    dictionary_file: str | None,
+    policy_file: str | None,
+    settings_file: str | None,
+    **others: Any,
+) -> None:
+    """Write one small file that stands in for SOURCE, to read and then to send.
+
+    \b
+    fedpc-site summarise data.csv --out north.summary
+    fedpc-site check north.summary  # all that it holds
+    """
+    import fedpc_sites
+
+    files: dict[str, Any] = {
+        "dictionary": dictionary_file,
+        "policy": policy_file,
+        "settings": settings_file,
+    }
+    fedpc_sites.summarise(source, out, report=partial(click.echo, err=True), **files, **others)
+    click.echo(f"Wrote {out}. `fedpc-site check` shows all that it holds.")
 
 
 @program.command(cls=cloup.Command)
@@ -184,12 +237,15 @@ def key(invitation_file: str | None, state: Path | None) -> None:
 @_state_option
 @click.option("--questions", is_flag=True, help="Print each question and answer, as JSON lines.")
 def audit(invitation_file: str | None, state: Path | None, questions: bool) -> None:
-    """Show what a study has asked and what was answered."""
+    """Show what a study has asked and what was answered, or else which summaries were written."""
     from msgspec import json
 
     from fedpc_sites.boundary import audit_report
     from fedpc_sites.boundary.audit import FILE_NAME, AuditLog
+    from fedpc_sites.study.state import folder_for_summaries
 
+    if not (invitation_file or state) and (folder_for_summaries() / FILE_NAME).is_file():
+        state = folder_for_summaries()
     state = _state_folder(invitation_file, state)
     if not (state / FILE_NAME).is_file():
         raise InputError(f"There is no audit log in {str(state)!r}: nothing was served from there.")

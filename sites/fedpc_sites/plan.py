@@ -9,11 +9,21 @@ from typing import TYPE_CHECKING, Any, Self
 from msgspec import structs
 
 from fedpc.base.errors import InputError, errors_at
+from fedpc.base.files import StrPath
 from fedpc.base.names import match_key
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc_sites.boundary.fingerprint import fingerprint
 from fedpc_sites.boundary.policy import Policy
-from fedpc_sites.reading.sources import Source, is_path, patterns_on_offer, sample_files, site_name
+from fedpc_sites.reading.selection import Selection
+from fedpc_sites.reading.sources import (
+    SUMMARY_SUFFIX,
+    Source,
+    is_path,
+    is_tetrad_matrix,
+    patterns_on_offer,
+    sample_files,
+    site_name,
+)
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 
 if TYPE_CHECKING:
@@ -21,6 +31,8 @@ if TYPE_CHECKING:
     from fedpc_sites.reading.holdings import Holdings
     from fedpc_sites.site import Site
     from fedpc_sites.study.terms import Terms
+    from fedpc_sites.summaries.format import Summary
+    from fedpc_sites.summaries.site import SummarySite
 
 __all__ = ["SitePlan", "Source", "is_path", "patterns_on_offer", "site_name", "usable_cores"]
 
@@ -51,18 +63,21 @@ class SitePlan:
     @classmethod
     def own(
         cls,
-        source: Path,
-        settings_file: str | None,
+        source: Source,
+        settings_file: StrPath | None,
         reading: Mapping[str, Any],
-        policy_file: str | None = None,
+        policy_file: StrPath | None = None,
     ) -> Self:
         """Plan a data holder's own site, from their options, settings and policy."""
         settings = SiteSettings.of(reading)
         if settings_file:
             settings = SiteSettings.read(settings_file).over(settings)
         policy = Policy.read(policy_file) if policy_file else Policy()
+        if not is_path(source):
+            return cls("site", source, settings, policy=policy)
         # An actor has a working directory of its own.
-        return cls(site_name(source), source.expanduser().absolute(), settings, policy=policy)
+        path = Path(source).expanduser().absolute()
+        return cls(site_name(path), path, settings, policy=policy)
 
     def under(self, terms: "Terms") -> Self:
         """Bind the site to a study's terms. They can only add to its own rules."""
@@ -80,9 +95,39 @@ class SitePlan:
             )
         return replace(self, policy=policy, dictionary=terms.dictionary)
 
-    def open(self) -> "Site":
+    def open(self) -> "Site | SummarySite":
         """Load the site's data, or raise an `InputError` that quotes none of it."""
-        return self.site_of(self.load())
+        if not self.is_summary():
+            return self.site_of(self.load())
+        from fedpc_sites.summaries.site import SummarySite
+
+        summary = self.summary()
+        with errors_at(f"Site {self.name!r}"):
+            if self.secret:
+                raise InputError("a summary needs no serving. Send the file to the analyst.")
+            return SummarySite(summary, self.selection())
+
+    def is_summary(self) -> bool:
+        """Tell whether the source holds no rows: it is a summary file, or a published matrix."""
+        if not is_path(self.source):
+            if self.settings.rows:
+                raise InputError(f"Site {self.name!r}: `rows` is for a matrix in a file.")
+            return False
+        named = self.source.suffix.lower() == SUMMARY_SUFFIX or bool(self.settings.rows)
+        return named or (self.source.is_file() and is_tetrad_matrix(self.source))
+
+    def summary(self) -> "Summary":
+        from fedpc_sites.summaries.format import Summary
+        from fedpc_sites.summaries.published import read_published
+
+        with errors_at(f"Site {self.name!r}"):
+            if self.source.suffix.lower() == SUMMARY_SUFFIX:
+                return Summary.read(self.source)
+        with errors_at(f"Site {self.name!r}, file {self.source.name!r}"):
+            return read_published(self.source, self.settings)
+
+    def selection(self) -> Selection:
+        return Selection(self.settings, self._allowed_choices(), self.dictionary)
 
     def site_of(self, holdings: "Holdings") -> "Site":
         # Imported here: whoever only makes plans should not wait for numba.
@@ -121,6 +166,10 @@ class SitePlan:
         from fedpc_sites.reading.preview import column_names
 
         if not is_path(self.source):
+            return None
+        if self.is_summary():
+            # A damaged one should not have to wait for Ray.
+            self.summary()
             return None
         return column_names(self.name, self.source, self.settings, self.shared, self.dictionary)
 

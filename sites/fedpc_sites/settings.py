@@ -70,6 +70,8 @@ class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_on
     sheet: str | None = None
     array: str | None = None
     transpose: bool = False
+    # The number of rows behind a correlation or covariance matrix
+    rows: Annotated[int, Meta(ge=1)] | None = None
     # Samples
     pattern: str | None = None
     skip_unreadable: bool = False

@@ -40,6 +40,7 @@ from fedpc_coordinator.federation.runtimes import Runtime, start_sites
 from fedpc_coordinator.federation.score_checks import ScoreChecks
 from fedpc_coordinator.federation.site_diagnostics import site_diagnostics
 from fedpc_coordinator.federation.site_evidence import evidence_by_site
+from fedpc_coordinator.federation.summaries import Summaries
 from fedpc_coordinator.federation.tally import abstentions
 from fedpc_sites.boundary.messages import Request
 
@@ -74,10 +75,12 @@ class Federation:
             self._runtime = stack.enter_context(runtime)
             self._roster = Roster(self._runtime.descriptions)
             self._roster.traits(test)
+            self._summaries = Summaries(self._runtime.descriptions)
             self._close = weakref.finalize(self._runtime, stack.pop_all().close)
         self.variables: tuple[str, ...] = self._roster.variables
         self.dictionary: Dictionary | None = self._runtime.dictionary
         self.randomised = self._roster.randomised
+        self.effect_scale = self._summaries.effect_scale
         self.coverage: Bools = self._roster.coverage
         self.resumption = self._runtime.resumption
         self.samples: int = self._roster.samples
@@ -248,6 +251,7 @@ class Federation:
         """Put any question to the sites that hold each query's variables."""
         if not self._close.alive:
             raise RunError("This federation is closed. Use it inside its `with` block.")
+        self._summaries.require_answers(question, queries)
         self._roster.require_design_honoured(question, queries)
         if question.uses_test:
             self._roster.require_suited(question, queries)
@@ -350,8 +354,9 @@ class Federation:
         chosen = {"test": self.test_name, "combine": self._combine, "runtime": runtime.name}
         cleaning = {name: list(it.cleaning) for name, it in runtime.descriptions.items()}
         tallies, pooled = self._router.tallies, self._router.pooled
+        disclosed = [*self._summaries.disclosed, *asked.values()]
         record = Provenance(
-            settings=chosen | self._options | {"disclosed": list(asked.values())},
+            settings=chosen | self._options | {"disclosed": disclosed},
             seconds=runtime.seconds,
             diagnostics=[
                 *runtime.losses.diagnostics,
@@ -371,6 +376,7 @@ class Federation:
         }
         if any(designs.values()):
             record.settings["design"] = designs
+        record.settings |= self._summaries.settings
         if runtime.masked_sum:
             record.settings["masked"] = True
         for name, tally in tallies.items():

@@ -36,6 +36,8 @@ def _knowledge_rows(knowledge: dict[str, list[Any]]) -> Iterator[tuple[str, str]
 
 
 def _written(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_written(it)}" for name, it in value.items())
     if isinstance(value, list | tuple):
         return ", ".join(map(_written, value))
     if isinstance(value, bool):

@@ -54,6 +54,13 @@ _DESIGNS = {
     "follow-up": "unequal follow-up",
     "time series": "autocorrelation",
 }
+_SUMMARIES = {
+    ("plain",): "{} sent only rounded correlations of indicators, lines and curves in the "
+    "variables, estimated by EM where values were missing.",
+    ("private",): "{} sent only noisy correlations of indicators, lines and curves in the "
+    "variables, each from the rows that had both values.",
+    ("correlations", "covariances"): "{} entered as a published correlation or covariance matrix.",
+}
 _LIMITS = {
     "min_confidence": "Marks with a confidence below {} were left as circles.",
     "max_depth": "Conditioning sets were limited to a size of {}.",
@@ -133,7 +140,10 @@ def _sizes(result: Record) -> Iterator[str]:
         if min(sizes) < max(sizes):
             yield f"{min(sizes):,} to {max(sizes):,} per site"
     elif rows := sum(site.rows for site in result.sites):
-        yield f"at least {rows:,} rows, by counts that the sites rounded down"
+        if "privacy" in result.settings:
+            yield f"about {rows:,} rows, by noisy counts"
+        else:
+            yield f"at least {rows:,} rows, by counts that the sites rounded down"
 
 
 def _design(result: Record) -> Iterator[str]:
@@ -160,6 +170,7 @@ def _learning(result: Record) -> Iterator[str]:
         + ", with fedpc's refinements" * refined
         + "."
     )
+    yield from _summaries(result)
     yield from _scores(result) if result.scored else _tests(result)
     if fdr := settings.get("fdr"):
         yield (
@@ -207,6 +218,27 @@ def _learning(result: Record) -> Iterator[str]:
         yield "The graph is incomplete: a limit, a site's policy or a lost site left work undone."
 
 
+def _summaries(result: Record) -> Iterator[str]:
+    for kinds, words in _SUMMARIES.items():
+        if sites := [
+            it for it, kind in result.settings.get("summaries", {}).items() if kind in kinds
+        ]:
+            yield words.format("Each site" if len(sites) == len(result.sites) else _named(sites))
+    if "summaries" in result.settings:
+        yield (
+            "Tests and any scores and effects for those came from partial correlations, allowing "
+            "for the variance that rounding or noise adds."
+        )
+
+
+def _only_summaries(result: Record) -> bool:
+    return 0 < len(result.settings.get("summaries", ())) == len(result.sites)
+
+
+def _named(sites: list[str]) -> str:
+    return f"The site{'s' * (len(sites) > 1)} {', '.join(sites)}"
+
+
 def _tests(result: Record) -> Iterator[str]:
     test, combine = result.settings.get("test"), result.settings.get("combine")
     if combine == "subjects":
@@ -217,13 +249,17 @@ def _tests(result: Record) -> Iterator[str]:
             + (f"exceeded {least} in size" if least else "differed from 0")
             + f", at a level of {level(result):.3g}."
         )
+    elif test and combine and _only_summaries(result):
+        combined = _COMBINATIONS.get(combine, f"answers were combined by {combine}")
+        yield f"The sites' {combined}, and judged at a level of {level(result):.3g}."
     elif test and combine:
         chosen = _TESTS.get(test, f"the test {test}")
         if test == "auto" and result.versions.get("fedpc", "").startswith(("0.1.", "0.2.")):
             chosen = "a test chosen by the kinds of the variables"
         combined = _COMBINATIONS.get(combine, f"answers were combined by {combine}")
         yield (
-            "Each site tested conditional independence on its own rows, with "
+            f"Each {'other ' * ('summaries' in result.settings)}site tested conditional "
+            "independence on its own rows, with "
             f"{chosen}, leaving out rows with a missing value in the "
             f"tested variables. The sites' {combined}, "
             f"and judged at a level of {level(result):.3g}."
@@ -257,14 +293,14 @@ def _effects(result: Record) -> Iterator[str]:
     yield (
         "For each edge, every sample regressed one end on the other and on the covariates that the "
         "graph implies, by least squares"
-        + " with robust standard errors" * by_site
+        + " with robust standard errors" * (by_site and not _only_summaries(result))
         + ", or by logistic regression for a binary outcome" * ("log odds" in scales)
         + ", or by Cox regression for a timed event" * ("log hazard" in scales)
         + ", on a standardised scale" * ("standardised" in scales)
         + "."
         + " Continuous covariates entered as splines." * bool(result.settings.get("curves"))
     )
-    if by_site:
+    if by_site and not _only_summaries(result):
         yield (
             "Where observed variables predicted drop-out, complete rows were weighted by their "
             "inverse probability, with augmentation."
@@ -301,6 +337,16 @@ def _contrast(result: Record) -> Iterator[str]:
 
 
 def _privacy(result: Record) -> Iterator[str]:
+    sites_by_guarantee = defaultdict(list)
+    for site, guarantee in result.settings.get("privacy", {}).items():
+        sites_by_guarantee[guarantee["epsilon"], guarantee["delta"]].append(site)
+    for (epsilon, delta), sites in sites_by_guarantee.items():
+        yield (
+            f"{_named(sites)} had differential privacy for adding or removing one person, with "
+            f"epsilon {epsilon:g} and delta {delta:g} (the discrete Gaussian mechanism of OpenDP)."
+        )
+    if 0 < len(result.settings.get("privacy", ())) < len(result.sites):
+        yield "The other sites had no such guarantee."
     if result.settings.get("masked"):
         yield (
             "No individual's data left a site, and the sites' answers were masked (Bonawitz et al. "

@@ -33,6 +33,29 @@ CREATE TABLE batches (
 CREATE TABLE turned_away (time TEXT, questions INTEGER, reason INTEGER);
 """
 _ROSTERS = "CREATE TABLE IF NOT EXISTS rosters (time TEXT, digest BLOB UNIQUE, roster TEXT)"
+_RELEASES = """
+CREATE TABLE IF NOT EXISTS releases (
+    content BLOB UNIQUE, epsilon REAL, delta REAL, terms TEXT, source TEXT, rows TEXT, time TEXT,
+    file TEXT
+)"""
+
+
+class Release(NamedTuple):
+    """A summary file, whole. A private one has the rest, by which it is known when asked again.
+
+    Attributes:
+        terms: A keyed digest of its variables and its guarantee.
+        rows: One of the table.
+    """
+
+    content: bytes
+    epsilon: float = 0.0
+    delta: float = 0.0
+    terms: str = ""
+    source: str = ""
+    rows: str = ""
+    time: str = ""
+    file: str = ""
 
 
 class Entry(NamedTuple):
@@ -70,6 +93,7 @@ class AuditLog:
     def open(cls, folder: Path) -> Iterator[Self]:
         with database(folder / FILE_NAME, _SCHEMA) as connection:
             connection.execute(_ROSTERS)
+            connection.execute(_RELEASES)
             yield cls(connection)
 
     def record_start(self, description: Description, policy: Policy) -> None:
@@ -106,6 +130,19 @@ class AuditLog:
         row = _now(), self._start, self._key(batch), questions, *packed
         with self._db:
             self._db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def record_release(self, release: Release, file: Path) -> None:
+        """Keep a summary, unless this very one was released before."""
+        row = release._replace(time=_now(), file=repr(str(file)))
+        with self._db:
+            self._db.execute("INSERT OR IGNORE INTO releases VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+    def releases(self) -> list[Release]:
+        return [Release(*row) for row in self._db.execute("SELECT * FROM releases ORDER BY rowid")]
+
+    def privacy_spent(self) -> tuple[float, float]:
+        """Return the sums of the private summaries' epsilons and deltas."""
+        return self._db.execute("SELECT total(epsilon), total(delta) FROM releases").fetchone()
 
     def record_turned_away(self, questions: int, reason: Reason) -> None:
         """Count a batch that never reached the data. Keeping it would let others fill the disk."""

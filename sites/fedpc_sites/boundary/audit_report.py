@@ -24,6 +24,12 @@ def summary(log: AuditLog) -> Iterator[str]:
         yield from roster_lines(roster)
     for reason, questions in log.turned_away().items():
         yield f"Turned away unread: {counted(questions, 'question')}, as {reason.explanation}."
+    for release in log.releases():
+        guarantee = f"epsilon {release.epsilon:g} and delta {release.delta:g}"
+        kind = guarantee if release.epsilon else "no noise"
+        yield f"Wrote a summary with {kind} on {release.time}, as {release.file}."
+    if (spent := log.privacy_spent())[0]:
+        yield "Private summaries have spent epsilon {:g} and delta {:g}.".format(*spent)
     if limits := log.last_limits():
         term = f"The term ends on {limits.expires}." if limits.expires else "The term has no end."
         yield f"Spent: {log.spent():,} of a budget of {limits.budget:,}. {term}"

@@ -9,7 +9,7 @@ import hmac
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from fedpc_sites.boundary.messages import Description, Request, coarse
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.boundary.rounding import rounded
 from fedpc_sites.design.sample import Sample
+
+if TYPE_CHECKING:
+    from fedpc_sites.summaries.format import Matrix
 
 
 class Gate:
@@ -58,6 +61,13 @@ class Gate:
             part = Request(request.question, queries[allowed])
             reply.fill(allowed, self._answer_allowed(part, samples))
         return reply
+
+    def summarise(self, samples: Sequence[Sample]) -> "list[Matrix]":
+        """Return the correlations that a summary without noise may hold."""
+        from fedpc_sites.summaries.plain import plain_matrices
+
+        fewest = self._policy.fewest_subjects(self._site.has_subjects())
+        return plain_matrices(samples, self._policy, self._floors, fewest)
 
     def _answer_allowed(self, request: Request, samples: Sequence[Sample]) -> Reply:
         answerer, fields = answerer_of(request.question), request.question.fields

@@ -63,12 +63,30 @@ class Traits(Struct, frozen=True, kw_only=True):
     honours_design: tuple[str, ...] = ()
 
 
+class Summarised(Struct, frozen=True, omit_defaults=True):
+    """What a summary says of itself.
+
+    Attributes:
+        origin: Two summaries of the same rows share it. It is keyed by the site's secret, and in a
+            private summary it depends on the path of the source and not on its rows.
+        codings: For each variable, a digest of the dictionary's entry under which it was read.
+        epsilon: With `delta`, the guarantee of a private one.
+    """
+
+    kind: Literal["plain", "private", "correlations", "covariances"]
+    origin: str
+    codings: dict[str, str] = {}
+    epsilon: float | None = None
+    delta: float | None = None
+
+
 class Description(Struct, frozen=True):
     """What a site says of itself.
 
     Attributes:
         rows: Coarse.
         exact_rows: Only in a local run with no policy, which could count them anyway.
+        summary: Set if a summary stands in for the site.
         fingerprint: In a study, it changes when the site's data or rules do. It is keyed by the
             site's secret, so nobody else can check a guess at the data against it.
         questions: Those that its software knows. Its policy may still refuse them.
@@ -91,6 +109,7 @@ class Description(Struct, frozen=True):
     design: tuple[Design, ...] = ()
     serial: bool = False
     exact_rows: int | None = None
+    summary: Summarised | None = None
 
     def knows(self, question: Question) -> bool:
         """Tell whether the site's software could answer."""

@@ -3,7 +3,7 @@
 import os
 import re
 from datetime import date
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import msgspec
 import numpy as np
@@ -58,6 +58,9 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         masked: Answer only under masks. The invitation to a masked study sets this too.
         min_sites: The fewest sites in a masked sum: in the roster, and holding a query's variables.
         peers: The public keys of the only sites to share masks with.
+        summaries: Which files `fedpc-site summarise` may write.
+        epsilon_budget: The most that the epsilons of all private summaries may add up to.
+        delta_budget: Likewise, their deltas.
     """
 
     variables: tuple[str, ...] | None = None
@@ -81,6 +84,9 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     masked: bool = False
     min_sites: Annotated[int, Meta(ge=1, le=_NO_LIMIT)] = 3
     peers: tuple[str, ...] | None = None
+    summaries: Literal["any", "private", "none"] = "any"
+    epsilon_budget: Ratio = 10.0
+    delta_budget: Annotated[float, Meta(ge=0, le=1)] = 1e-5
 
     def __post_init__(self) -> None:
         if self.variables is not None and not self.variables:

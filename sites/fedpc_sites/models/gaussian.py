@@ -103,7 +103,7 @@ def _stacked(sample: Sample) -> Sample:
 def _lines(sample: Sample) -> Floats:
     """Return each variable on its straighter scale, and an event as its martingale residual."""
     scales = sample.derived(scales_of)
-    lines = scales.numbers[np.arange(len(scales.line)), _straighter_scales(scales)]
+    lines = scales.numbers[np.arange(len(scales.line)), straighter_scales(scales)]
     for event, watched in sample.follow_up.items():
         codes = scales.codes[event]
         lines[event] = (codes == 1) - cumulative_hazard(codes, watched)
@@ -111,7 +111,7 @@ def _lines(sample: Sample) -> Floats:
     return lines
 
 
-def _straighter_scales(scales: Scales) -> Ints:
+def straighter_scales(scales: Scales) -> Ints:
     """Choose between values and normal scores, by which correlate more with the other variables.
 
     Normal values keep their scale, since ranks jitter, and long tails never do.

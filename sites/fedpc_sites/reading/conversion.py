@@ -108,7 +108,7 @@ def _frame(table: Table, settings: SiteSettings, selection: Selection) -> Frame:
         if name in identifiers:
             left_out[name] = "identifier"
             continue
-        cells, found = _cells(table, at, settings, selection)
+        cells, found = cells_of(table, at, settings, selection)
         findings += found
         if cells.left_out:
             if cells.left_out == "identifier" and _holds_keys(table, at):
@@ -150,7 +150,7 @@ def _holds_keys(table: Table, at: int) -> bool:
     return not names_rows(table.names[at]) and any(cells) and all(words)
 
 
-def _cells(
+def cells_of(
     table: Table, at: int, settings: SiteSettings, selection: Selection
 ) -> tuple[Cells, list[Finding]]:
     name = table.names[at]

@@ -17,6 +17,7 @@ from fedpc_sites.reading.imaging.bids import (
 
 # A path, or data in memory: a DataFrame, Arrow table or array, or a list of them.
 Source = Any
+SUMMARY_SUFFIX = ".summary"
 
 # A folder's samples are of the first rank that it has. Beside a CSV file, a Stata file is likely
 # what that was exported from, and a .txt file is a note.
@@ -45,12 +46,28 @@ _BIDS_NAME = re.compile(r"sub-|participants\.|dseg\.|.*_(desc|seg|atlas)-|.*_con
 _SERIES = re.compile(
     r"sub-.*_timeseries\.|ROISignals_|dr_stage1_|ROI_Subject\d+_Condition0+\.mat|.*\.netts$"
 )
+_MATRIX_HEAD = 1 << 18
 _BOLD = re.compile(r"sub-.*_bold(\.dtseries)?\.nii(\.gz)?$")
 _STILL_IMAGE = re.compile(r"mask|dseg|dlabel|dscalar|atlas\.|boldref|T[12]w|anat", re.IGNORECASE)
 
 
 def is_path(source: Source) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def is_tetrad_matrix(path: Path) -> bool:
+    """Recognise a line with the number of rows, one of names, and then a triangle or a square."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(_MATRIX_HEAD).translate(None, b"\0\xef\xbb\xbf\xfe\xff")
+    except OSError:
+        return False
+    head = head.strip().removeprefix(b"/covariance")
+    if not re.match(rb"\s*[0-9]+[\t ,;]*[\r\n]", head):
+        return False
+    lines = filter(None, (re.findall(rb"[^\s,;]+", line) for line in head.splitlines()))
+    _, names, *rows = [*lines, []]
+    return len(names) > 1 and len(rows) > 2 and (len(rows[0]) == 1 or len(rows) == len(names) + 1)
 
 
 def suffix_of(path: Path) -> str:

@@ -22,11 +22,20 @@ class _State(Versioned, kw_only=True, forbid_unknown_fields=True):
 
 def usual_folder(invitation: Invitation) -> Path:
     """Return a folder that stays the same when the invitation is moved or issued anew."""
+    return _under_home(invitation.study, invitation.site)
+
+
+def folder_for_summaries() -> Path:
+    """Return one folder for all sources, so that a copy of a table gets no new budget."""
+    return _under_home("summaries")
+
+
+def _under_home(*parts: str) -> Path:
     try:
         home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
     except RuntimeError:
         raise InputError(f"This account has no home. {_NEEDS_A_FOLDER}") from None
-    return Path(home, "fedpc", invitation.study, invitation.site)
+    return Path(home, "fedpc", *parts)
 
 
 def secret_in(folder: Path) -> bytes:

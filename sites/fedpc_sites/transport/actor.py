@@ -15,6 +15,7 @@ from fedpc_sites.reading.imaging.progress import image_bar, images_read
 
 if TYPE_CHECKING:
     from fedpc_sites.site import Site
+    from fedpc_sites.summaries.site import SummarySite
 
 MAX_RETRIES = 10
 _SECONDS_BETWEEN_CHECKS = 1
@@ -28,7 +29,7 @@ class SiteActor:
 
     def __init__(self) -> None:
         self._name = ""
-        self._site: Site | None = None
+        self._site: Site | SummarySite | None = None
 
     def open(self, plan: SitePlan) -> Description | Exception:
         """Load the data. Ray could not keep a plan that holds a large table for a restart."""

@@ -16,7 +16,8 @@ from fedpc_sites.reading.tables.table import Table
 
 SUMMARY = (
     "it is a summary, such as a correlation or covariance matrix, and not observations. Give the "
-    "table that it was computed from, with one row for each observation."
+    "table that it was computed from, with one row for each observation. A bare matrix is a site "
+    "too, if its settings give the number of `rows` behind it."
 )
 # A matrix may come with a few more rows or columns: labels, means, deviations, counts.
 _MARGINS, _CORNER = 5, 40

@@ -127,8 +127,12 @@ def _arrow(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table
     return [from_arrow(table, settings)]
 
 
+def sheet_rows(content: IO[bytes], settings: SiteSettings) -> list[list[str]]:
+    return rows_of(_choose(sheets(content, settings.sheet), settings.sheet, "sheet"))
+
+
 def _workbook(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
-    text = as_tsv(rows_of(_choose(sheets(content, settings.sheet), settings.sheet, "sheet")))
+    text = as_tsv(sheet_rows(content, settings))
     return [read_text_table(text, structs.replace(settings, delimiter="\t"))]
 
 

@@ -1,0 +1,284 @@
+"""A summary without noise: the correlations of a few columns for each variable, under the floors.
+
+A product of two indicators is the count of a cell, and a product with an extreme value is mostly
+one person's. So rare levels are merged, extremes are pulled in, and each product is rounded to a
+step as large as what a floor's worth of people add to it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from fedpc.base.arrays import Floats
+from fedpc.base.errors import InputError
+from fedpc.queries.reasons import Reason
+from fedpc_sites.boundary.floors import Floors
+from fedpc_sites.boundary.policy import Policy
+from fedpc_sites.boundary.support import nearly_filled
+from fedpc_sites.design.sample import Sample
+from fedpc_sites.design.scales import SCORES, scales_of
+from fedpc_sites.design.standardising import standardised
+from fedpc_sites.models.autocorrelation import lagged_covariances
+from fedpc_sites.models.em import expected_moments
+from fedpc_sites.models.gaussian import straighter_scales
+from fedpc_sites.models.least_squares import whitening
+from fedpc_sites.summaries.format import MANY_STEPS, Block, Matrix
+
+# So many rows settle which columns a variable gets.
+_ROWS_JUDGED = 10_000
+_ROWS_PER_BLOCK = 1 << 12
+_MOST_CURVES = 5
+# EM fits every column to all others, so with gaps a column needs this many rows that have it.
+_ROWS_PER_COLUMN_WITH_GAPS = 4
+# A curve that few values carry would tell of the people who have them.
+_VALUES_PER_COLUMN = 3
+# Counts of rows are rounded down by up to this share.
+_ROWS_WITHIN = 1 / 32
+
+
+class _Columns(NamedTuple):
+    """How to make a variable's columns, of about mean 0 and variance 1, from its values.
+
+    Attributes:
+        reach: For each column, how far one person is taken to move its sum.
+    """
+
+    block: Block
+    make: Callable[[Floats], Floats]
+    reach: Floats
+
+
+def plain_matrices(
+    samples: Sequence[Sample], policy: Policy, floors: Floors, fewest_subjects: int
+) -> list[Matrix]:
+    """Summarise each sample, or all as one if single subjects must not show."""
+    if fewest_subjects > 1:
+        samples = [it for it in samples if it.rows >= policy.min_rows]
+        parts = [_pooled([floors.visible(it) for it in samples], fewest_subjects)]
+    else:
+        parts = [(sample, _independent_rows(sample)) for sample in samples]
+    matrices = [_matrix(*part, policy, floors) for part in parts]
+    if not any(matrices):
+        raise InputError(
+            f"it has too few rows for a summary, which needs {policy.min_rows} in all and "
+            f"{policy.rows_per_parameter:g} for each measurement or level. Offer fewer variables "
+            "with --use, or lower `rows_per_parameter` in the policy."
+        )
+    return list(filter(None, matrices))
+
+
+def _pooled(samples: list[Sample], fewest: int) -> tuple[Sample, Floats]:
+    """Stack the subjects, each standardised, and blank what too few of them have."""
+    subjects = [at if it.subject is None else it.subject for at, it in enumerate(samples)]
+    if len(set(subjects)) < fewest:
+        raise InputError(
+            f"a summary must pool at least {fewest} subjects, and it has {len(set(subjects))}. "
+            "The policy's `min_subjects` sets that floor."
+        )
+    tables = []
+    for sample in samples:
+        scaled = np.where(sample.usable[:, None], standardised(sample.values), np.nan)
+        kept = sample.discrete[:, None] | np.isnan(sample.values)
+        tables.append(np.where(kept, sample.values, scaled))
+    values = np.hstack(tables)
+    numbers = [subjects.index(it) for it in subjects]
+    subject = np.repeat(numbers, [it.rows for it in samples])
+    has = np.array([np.bincount(subject, ~np.isnan(it)) > 0 for it in values])
+    values[(has & ~_without_rare_pairs(has, fewest))[:, subject]] = np.nan
+    whole = replace(samples[0], values=values, times=np.arange(values.shape[1]), subject=None)
+    worth = np.sum([_independent_rows(it) for it in samples], axis=0)
+    return whole, worth
+
+
+def _independent_rows(sample: Sample) -> Floats:
+    """Return what each variable's rows are worth, by Bartlett's formula in a time series."""
+    size = len(sample.values)
+    if not sample.serial:
+        return np.full(size, max(sample.rows - sample.regressors, 1.0))
+    lagged = lagged_covariances(standardised(sample.values), sample.gaps(), sample.times)
+    own = lagged[np.arange(size) * (np.arange(size) + 3) // 2].astype(float)
+    inflation = 1 + 2 * np.maximum(own @ own.sum(axis=0), 0) / max(sample.usable.sum(), 1)
+    return np.maximum(sample.rows / inflation - sample.regressors, 1)
+
+
+def _without_rare_pairs(seen: np.ndarray, fewest: int) -> np.ndarray:
+    """Unflag cells until any two variables are seen together never, or at least so often."""
+    seen = seen.copy()
+    while True:
+        flags = seen.astype(np.float32)
+        together = flags @ flags.T
+        if not len(rare := np.argwhere((together > 0) & (together < fewest))):
+            return seen
+        for pair in rare:
+            seen[min(pair, key=together.diagonal().__getitem__), seen[pair].all(axis=0)] = False
+
+
+def _matrix(sample: Sample, worth: Floats, policy: Policy, floors: Floors) -> Matrix | None:
+    if sample.rows < max(policy.min_rows, 4):
+        return None
+    if gapped := bool(np.isnan(sample.values).any()):
+        seen = _without_rare_pairs(~np.isnan(sample.values), policy.min_rows)
+        sample = replace(sample, values=np.where(seen, sample.values, np.nan))
+    reasons = floors.of_columns(sample).copy()
+    sample = floors.visible(sample)
+    reasons[np.isin(reasons, (Reason.CONSTANT, Reason.RARE_LEVEL))] = Reason.ANSWERED
+    if sample.discrete.any():
+        reasons[sample.levels.counts > policy.max_levels] = Reason.POLICY_LEVELS
+    # A category that all people share is adjusted for as it is.
+    alike = sample.discrete & nearly_filled(sample.values)
+    reasons[(reasons == Reason.ANSWERED) & ~sample.usable & ~alike] = Reason.CONSTANT
+    used = sample.usable & (reasons == Reason.ANSWERED)
+    straight = int(np.where(sample.discrete, sample.widths, 1)[used].sum())
+    room = sample.rows / max(policy.rows_per_parameter, 1)
+    if not straight or (straight > room and not sample.serial):
+        return None
+    pairs, share = None, np.ones(len(used))
+    if gapped:
+        flags = (~np.isnan(sample.values)).astype(np.float32)
+        pairs = (flags @ flags.T).astype(float) * np.outer(used, used)
+        share = pairs.diagonal() / sample.rows
+        room = min(room, sample.rows * share[used].mean() / _ROWS_PER_COLUMN_WITH_GAPS)
+    measured = max((used & ~sample.discrete).sum(), 1)
+    curves = int(np.clip((room - straight) // measured, 0, _MOST_CURVES * (not sample.serial)))
+    columns = dict(zip(np.flatnonzero(used), _columns(sample, used, curves, policy), strict=True))
+    covariance = _covariance(sample.values, columns, gapped)
+
+    spread, people = np.sqrt(covariance.diagonal()), max(policy.min_level, policy.min_cell)
+    rows = int(_coarse_rows(np.array(sample.rows), people))
+    finest = policy.rounding / np.sqrt(rows)
+    reach = np.hstack([it.reach / share[at] for at, it in columns.items()])
+    # The steps are released too, so they grow by ratios, and not with each person.
+    grain = np.sqrt(people / rows) * 2 ** (np.ceil(8 * np.log2(reach)) / 8)
+    grain = np.maximum(grain, np.sqrt(finest))
+    correlations = _rounded(covariance / np.outer(spread, spread), np.outer(grain, grain))
+    blocks, start = [Block(0, reason=Reason(it)) for it in reasons], 0
+    for at, (block, _, _) in columns.items():
+        amount = np.array(block.amount) * spread[start : start + len(block.amount)]
+        amount = _rounded(amount, _power_of_ten(finest * np.linalg.norm(amount)))
+        dependence = round(float(max(sample.rows / worth[at], 1)), 2)
+        blocks[at] = structs.replace(block, amount=_short(amount), dependence=dependence)
+        start += block.width
+    pairs = None if pairs is None else _coarse_rows(pairs, people, sample.rows)
+    return Matrix.of(rows, blocks, grain / 12**0.25, correlations, pairs)
+
+
+def _columns(sample: Sample, used: np.ndarray, curves: int, policy: Policy) -> list[_Columns]:
+    whole = sample.rows <= _ROWS_JUDGED
+    drawn = np.random.default_rng(0).permutation(sample.rows)[:_ROWS_JUDGED]
+    part = sample if whole else sample.subset(np.sort(drawn))
+    scales, made = part.derived(scales_of), []
+    ranked = (straighter_scales(scales) == SCORES) & (not sample.serial)
+    for at in np.flatnonzero(used):
+        gaps = np.isnan(sample.values[at])
+        values = sample.values[at][~gaps] if gaps.any() else sample.values[at]
+        if sample.discrete[at]:
+            made.append(_indicators(values, bool(sample.numeric[at])))
+            continue
+        bounds = _extremes(values, max(policy.min_level, 1))
+        known, first = np.unique(part.values[at], return_index=True)
+        scores = scales.numbers[at, SCORES, first[~np.isnan(known)]]
+        known, judged = known[~np.isnan(known)], part.values[at][~np.isnan(part.values[at])]
+        if len(known) < _VALUES_PER_COLUMN or not np.ptp(np.clip(known, *bounds)):
+            judged, ranked[at] = values, False
+        most = min(curves, max(len(known) // _VALUES_PER_COLUMN - 1, 0))
+        line = partial(np.interp, xp=known, fp=scores) if ranked[at] else None
+        made.append(_curves(judged, bounds, line, most))
+    return made
+
+
+def _extremes(values: Floats, people: int) -> tuple[float, float]:
+    """Return the least and the greatest value that so many people reach."""
+    some = np.sort(values[:_ROWS_JUDGED])
+    tails = np.sort(values[(values <= some[people - 1]) | (values >= some[-people])])
+    return tails[people - 1], tails[-people]
+
+
+def _indicators(values: Floats, numeric: bool) -> _Columns:
+    levels, counts = np.unique(values, return_counts=True)
+    reference = 0 if len(levels) == 2 else counts.argmax()
+    others, share = np.delete(levels, reference), np.delete(counts, reference) / len(values)
+    spread = np.sqrt(share * (1 - share))
+    steps = others - levels[reference] if numeric else np.ones(int(len(levels) == 2))
+    amount, reach, centre = steps * spread[: len(steps)], 1 / spread, values.mean()
+    # Of many steps, the line takes the place of the farthest level, and needs less rounding.
+    if lined := len(steps) >= MANY_STEPS:
+        far, unit = np.abs(steps).argmax(), values.std()
+        amount = unit * (np.arange(len(steps)) == far)
+        reach[far] = max(np.diff(levels).min() / unit, 1)
+
+    def make(own: Floats) -> Floats:
+        columns = ((own == others[:, None]) - share[:, None]) / spread[:, None]
+        if lined:
+            columns[far] = (own - centre) / unit
+        return np.where(np.isnan(own), np.nan, columns)
+
+    return _Columns(Block(len(others), amount=tuple(amount)), make, reach)
+
+
+def _curves(
+    judged: Floats,
+    bounds: tuple[float, float],
+    to_scores: Callable[[Floats], Floats] | None,
+    curves: int,
+) -> _Columns:
+    """Return a line and curves in it, made orthonormal on the values that are `judged`."""
+    low, high = bounds
+    unit = (np.clip(judged, low, high) - low) / (high - low)
+    centre, spread = low + unit.mean() * (high - low), unit.std() * (high - low)
+
+    def raw(values: Floats) -> Floats:
+        values = np.clip(values, low, high)
+        scaled = ((values - centre) / spread).astype(np.float32)
+        line = to_scores(values).astype(np.float32) if to_scores else scaled
+        square = line * line
+        bump = 1 / (1 + square)
+        family = [line, square, *[scaled] * bool(to_scores), line * bump, bump, line * square]
+        return np.array(family[: 1 + curves])
+
+    table = raw(judged).astype(float)
+    means = table.mean(axis=1, keepdims=True)
+    table -= means
+    to_columns = whitening(table @ table.T / len(judged))
+    amount = to_columns @ table @ (unit - unit.mean()) * (high - low) / len(judged)
+    spanned = not to_scores or curves > 1
+    block = Block(1, len(to_columns) - 1, tuple(amount) * spanned)
+    weights, offsets = to_columns.astype(np.float32), means.astype(np.float32)
+    return _Columns(block, lambda own: weights @ (raw(own) - offsets), np.ones(block.width))
+
+
+def _covariance(values: Floats, columns: dict[int, _Columns], gapped: bool) -> Floats:
+    def table(rows: slice) -> Floats:
+        made = [it.make(values[at, rows]) for at, it in columns.items()]
+        return np.concatenate(made, dtype=np.float32)
+
+    if gapped:
+        return expected_moments(table(slice(None)))[1]
+    rows, width = values.shape[1], sum(it.block.width for it in columns.values())
+    sums, products = np.zeros(width), np.zeros((width, width))
+    for start in range(0, rows, _ROWS_PER_BLOCK):
+        block = table(slice(start, start + _ROWS_PER_BLOCK))
+        sums += block.sum(axis=1)
+        products += block @ block.T
+    return products / rows - np.outer(sums, sums) / rows**2
+
+
+def _coarse_rows(counts: Floats, people: int, of: int | None = None) -> Floats:
+    """Round counts down, to a step in which a floor's worth of people come or go unseen."""
+    step = 2.0 ** np.ceil(np.log2(max((of or counts.max()) * _ROWS_WITHIN / 2, people, 1)))
+    return counts // step * step if people else counts
+
+
+def _rounded(values: Floats, step: Floats | float) -> Floats:
+    return np.rint(values / step) * step if np.all(step) else values
+
+
+def _power_of_ten(value: float) -> float:
+    return float(10 ** np.ceil(np.log10(value))) if value else 0.0
+
+
+def _short(values: Floats) -> tuple[float, ...]:
+    return tuple(float(f"{value:.12g}") + 0.0 for value in values)
