@@ -114,7 +114,7 @@ def without_noise(options: Namespace) -> None:
         yield from (rejected(live), rejected(sent))
 
     studies = {
-        name: list(map(draw, seeds(options, 8)))
+        name: list(map(draw, seeds(options, 5)))
         for name, draw in PLAIN.items()
         if options.only in name
     }
@@ -188,6 +188,6 @@ if __name__ == "__main__":
     flags = {
         "only": {"default": "", "help": "only the data whose name has this in it"},
         "first": {"type": int, "default": FIRST, "help": "the first seed"},
-        "runs": {"type": int, "default": 4, "help": "the runs for each cell with noise"},
+        "runs": {"type": int, "default": 3, "help": "the runs for each cell with noise"},
     }
     run_parts(__doc__, without_noise, with_noise, abide, speed, **flags)

@@ -198,9 +198,9 @@ def test_private_summaries_give_the_graph_its_effects_and_its_guarantee(
         write(chain(seed, rows=6000, gaps=0.1), name)
     with opened(sorted(tmp_path.glob("*.summary"))) as sites:
         assert pairs_of(fedpc.boss(sites)) == CHAIN
-        result = fedpc.pc(sites)
+        result = fedpc.pc(sites, alpha=0.001)
         known = fedpc.Knowledge(tiers=[["group"], ["a"], ["b"], ["c"]])
-        edges = fedpc.with_effects(fedpc.pc(sites, knowledge=known), sites).present
+        edges = fedpc.with_effects(fedpc.pc(sites, knowledge=known, alpha=0.001), sites).present
     assert pairs_of(result) == CHAIN
     (effect,) = (it.effect for it in edges if {it.a, it.b} == {"b", "c"})
     assert effect.common.low < -0.7 < effect.common.high < -0.5

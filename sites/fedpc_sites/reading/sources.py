@@ -66,8 +66,8 @@ def is_tetrad_matrix(path: Path) -> bool:
     if not re.match(rb"\s*[0-9]+[\t ,;]*[\r\n]", head):
         return False
     lines = filter(None, (re.findall(rb"[^\s,;]+", line) for line in head.splitlines()))
-    _, names, *rows = [*lines, []]
-    return len(names) > 1 and len(rows) > 2 and (len(rows[0]) == 1 or len(rows) == len(names) + 1)
+    _, names, *rows = [*map(len, lines), 0]
+    return names > 1 and len(rows) > 2 and (rows[0] == 1 or len(rows) == names + 1)
 
 
 def suffix_of(path: Path) -> str:

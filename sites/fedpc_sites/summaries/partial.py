@@ -30,8 +30,12 @@ _SPARE_ROWS = 4
 _SMALL_ERROR = 0.02
 # Errors can move an eigenvalue by about this many times their root sum of squares in its direction.
 _FLOOR = 1.5
-_MOST_INTERACTION = 0.25
+# An interaction is taken to explain this many times what the lesser main effects do, up to a share.
+_INTERACTION, _MOST_INTERACTION = 1.5, 0.12
+# So many standard deviations set a partial correlation apart from chance.
 _CLEAR = 3.0
+# A level whose errors are this large would only spoil the other columns of a score.
+_HOPELESS = 0.3
 _ALMOST_ONE = 1 - 1e-15
 
 
@@ -120,6 +124,11 @@ class Correlations:
             else self._columns(at)[: it.straight]
             for at, it in enumerate(self.blocks)
         ]
+        noise = [it**2 @ self._errors / np.square(it).sum(axis=1) for it in parts]
+        parts = [
+            it[own <= max(_HOPELESS, own.min(initial=np.inf))]
+            for it, own in zip(parts, noise, strict=True)
+        ]
         widths, design = np.array(list(map(len, parts))), np.vstack(parts)
         design /= np.sqrt(np.maximum(np.vecdot(design @ self._square, design), 1e-300))[:, None]
         owner, starts = np.repeat(np.arange(len(widths)), widths), np.append(0, np.cumsum(widths))
@@ -127,7 +136,8 @@ class Correlations:
         # Errors can make a variance negative, and none below their own size is known.
         variances, axes = np.linalg.eigh(design @ self._square @ design.T)
         variances = np.maximum(
-            variances, _FLOOR * np.sqrt(errors.sum() * errors @ axes**2) + TOLERANCE
+            variances,
+            _FLOOR * np.sqrt(len(errors) * np.median(errors) * errors @ axes**2) + TOLERANCE,
         )
         square, precision = (axes * variances**power @ axes.T for power in (1, -1))
         # What errors add to the residual of each column given its clear neighbours.
@@ -266,10 +276,7 @@ def _orthonormalise(
 
 @kernel_part
 def _interaction(weights: Floats, given: Ints, layout: Ints) -> float:
-    """Guess the share of a residual that is an interaction of the categories in Z.
-
-    It is taken to be as large as their main effects, without the largest.
-    """
+    """Guess the share of a residual that is an interaction of the categories in Z."""
     column, total, largest = 0, 0.0, 0.0
     for z in given:
         own = 0.0
@@ -277,7 +284,7 @@ def _interaction(weights: Floats, given: Ints, layout: Ints) -> float:
             own += weights[column] * weights[column] * layout[3, z]
             column += 1
         total, largest = total + own, max(largest, own)
-    return min(total - largest, _MOST_INTERACTION)
+    return min(_INTERACTION * (total - largest), _MOST_INTERACTION)
 
 
 @kernel
