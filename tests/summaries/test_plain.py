@@ -79,6 +79,12 @@ def test_one_person_in_a_level_or_at_an_extreme_leaves_no_trace(write):
     assert b"solitary" not in write(odd).read_bytes()
 
 
+def test_a_measurement_that_varies_only_at_its_extremes_is_withheld(write):
+    dose = np.append([-2.5, -1.5, 1.5, 2.5], np.zeros(996))
+    summary = Summary.read(write(chain(1).assign(dose=dose), real=["dose"]))
+    assert [block.width > 0 for block in summary.matrices[0].blocks] == [1, 1, 1, 0, 1]
+
+
 def test_a_cell_is_known_no_better_than_to_three_people(write):
     def correlation(both):
         x = np.arange(240) < 24

@@ -70,10 +70,8 @@ class Correlations:
         ends = np.ascontiguousarray(np.sort([queries.x, queries.y], axis=0).T)
         widths = self._widths if curved else self.straight
         room = np.append(widths, 0)[given].sum(axis=1) + widths[ends].sum(axis=1)
-        sums, layout = (
-            np.zeros((len(queries), 6)),
-            np.array([self._starts, self.straight, widths, self._discrete]),
-        )
+        layout = np.array([self._starts, self.straight, widths, self._discrete])
+        sums = np.zeros((len(queries), 6))
         asked = ends, np.ascontiguousarray(given), rows / self._dependence[ends].prod(axis=1)
         _test_all(self._square, self._errors, layout, *asked, room.max(initial=0), sums, reason)
         straight, bent = (
@@ -118,27 +116,15 @@ class Correlations:
     @cached_property
     def model(self) -> Gaussian:
         """The joint law of the straight columns, in which errors count as a loss of rows."""
-        parts = [
-            self._amount(at)
-            if it.amount and it.straight >= MANY_STEPS
-            else self._columns(at)[: it.straight]
-            for at, it in enumerate(self.blocks)
-        ]
-        noise = [it**2 @ self._errors / np.square(it).sum(axis=1) for it in parts]
-        parts = [
-            it[own <= max(_HOPELESS, own.min(initial=np.inf))]
-            for it, own in zip(parts, noise, strict=True)
-        ]
+        parts = list(map(self._scored, range(len(self.blocks))))
         widths, design = np.array(list(map(len, parts))), np.vstack(parts)
         design /= np.sqrt(np.maximum(np.vecdot(design @ self._square, design), 1e-300))[:, None]
         owner, starts = np.repeat(np.arange(len(widths)), widths), np.append(0, np.cumsum(widths))
         errors = design**2 @ self._errors
         # Errors can make a variance negative, and none below their own size is known.
         variances, axes = np.linalg.eigh(design @ self._square @ design.T)
-        variances = np.maximum(
-            variances,
-            _FLOOR * np.sqrt(len(errors) * np.median(errors) * errors @ axes**2) + TOLERANCE,
-        )
+        floor = _FLOOR * np.sqrt(len(errors) * np.median(errors) * errors @ axes**2)
+        variances = np.maximum(variances, floor + TOLERANCE)
         square, precision = (axes * variances**power @ axes.T for power in (1, -1))
         # What errors add to the residual of each column given its clear neighbours.
         partial = precision**2 / np.outer(precision.diagonal(), precision.diagonal())
@@ -175,6 +161,15 @@ class Correlations:
             rows *= np.where(np.isinf(seen[member]), 1, shares.max(axis=0) * shares.all(axis=0))
         return rows
 
+    def _scored(self, variable: int) -> Floats:
+        """Return the columns by which a variable enters a score."""
+        block = self.blocks[variable]
+        if block.amount and block.straight >= MANY_STEPS:
+            return self._amount(variable)
+        columns = self._columns(variable)[: block.straight]
+        errors = columns @ self._errors
+        return columns[errors <= max(_HOPELESS, errors.min(initial=np.inf))]
+
     def _columns(self, variable: int) -> Floats:
         return np.eye(self._widths[variable], len(self._square), self._starts[variable])
 
@@ -194,7 +189,11 @@ def _test_all(
     sums: Floats,
     reasons: Ints,
 ) -> None:
-    """Add up the squared z of each product of residuals, apart for those with a square in them."""
+    """Add up the squared z of each product of residuals, apart for those with a square in them.
+
+    A row of `sums` gets those two statistics, each with its degrees of freedom, and then the z of
+    the two first columns with its information.
+    """
     starts, straight, widths = layout[0], layout[1], layout[2]
     columns, weights, own = np.empty(room, np.int64), np.empty((room, room)), np.empty(room)
     for query in range(len(ends)):

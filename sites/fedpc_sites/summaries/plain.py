@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fedpc.base.arrays import Floats
+from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.base.errors import InputError
 from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.floors import Floors
@@ -38,6 +38,8 @@ _ROWS_PER_COLUMN_WITH_GAPS = 4
 _VALUES_PER_COLUMN = 3
 # Counts of rows are rounded down by up to this share.
 _ROWS_WITHIN = 1 / 32
+
+Bounds = tuple[float, float]
 
 
 class _Columns(NamedTuple):
@@ -105,7 +107,7 @@ def _independent_rows(sample: Sample) -> Floats:
     return np.maximum(sample.rows / inflation - sample.regressors, 1)
 
 
-def _without_rare_pairs(seen: np.ndarray, fewest: int) -> np.ndarray:
+def _without_rare_pairs(seen: Bools, fewest: int) -> Bools:
     """Unflag cells until any two variables are seen together never, or at least so often."""
     seen = seen.copy()
     while True:
@@ -118,11 +120,44 @@ def _without_rare_pairs(seen: np.ndarray, fewest: int) -> np.ndarray:
 
 
 def _matrix(sample: Sample, worth: Floats, policy: Policy, floors: Floors) -> Matrix | None:
+    """Return a sample's matrix, unless it has too few rows for its columns."""
     if sample.rows < max(policy.min_rows, 4):
         return None
     if gapped := bool(np.isnan(sample.values).any()):
         seen = _without_rare_pairs(~np.isnan(sample.values), policy.min_rows)
         sample = replace(sample, values=np.where(seen, sample.values, np.nan))
+    sample, reasons, bounds = _under_the_floors(sample, policy, floors)
+    used = sample.usable & (reasons == Reason.ANSWERED)
+    straight = int(np.where(sample.discrete, sample.widths, 1)[used].sum())
+    room = sample.rows / max(policy.rows_per_parameter, 1)
+    if not straight or (straight > room and not sample.serial):
+        return None
+    pairs = None
+    if gapped:
+        flags = (~np.isnan(sample.values)).astype(np.float32)
+        pairs = (flags @ flags.T).astype(float) * np.outer(used, used)
+        room = min(room, pairs.diagonal()[used].mean() / _ROWS_PER_COLUMN_WITH_GAPS)
+    curves = np.clip(
+        (room - straight) // max(len(bounds), 1), 0, _MOST_CURVES * (not sample.serial)
+    )
+    columns = _columns(sample, used, bounds, int(curves))
+    blocks = [
+        structs.replace(
+            columns[at].block, dependence=round(float(max(sample.rows / worth[at], 1)), 2)
+        )
+        if at in columns
+        else Block(0, reason=Reason(reason))
+        for at, reason in enumerate(reasons)
+    ]
+    covariance = _covariance(sample.values, columns, gapped)
+    reach = np.hstack([it.reach for it in columns.values()])
+    return _released(sample.rows, blocks, covariance, reach, pairs, policy)
+
+
+def _under_the_floors(
+    sample: Sample, policy: Policy, floors: Floors
+) -> tuple[Sample, Ints, dict[int, Bounds]]:
+    """Return what may be seen, why each variable is withheld, and the bounds of measurements."""
     reasons = floors.of_columns(sample).copy()
     sample = floors.visible(sample)
     reasons[np.isin(reasons, (Reason.CONSTANT, Reason.RARE_LEVEL))] = Reason.ANSWERED
@@ -131,66 +166,76 @@ def _matrix(sample: Sample, worth: Floats, policy: Policy, floors: Floors) -> Ma
     # A category that all people share is adjusted for as it is.
     alike = sample.discrete & nearly_filled(sample.values)
     reasons[(reasons == Reason.ANSWERED) & ~sample.usable & ~alike] = Reason.CONSTANT
-    used = sample.usable & (reasons == Reason.ANSWERED)
-    straight = int(np.where(sample.discrete, sample.widths, 1)[used].sum())
-    room = sample.rows / max(policy.rows_per_parameter, 1)
-    if not straight or (straight > room and not sample.serial):
-        return None
-    pairs, share = None, np.ones(len(used))
-    if gapped:
-        flags = (~np.isnan(sample.values)).astype(np.float32)
-        pairs = (flags @ flags.T).astype(float) * np.outer(used, used)
-        share = pairs.diagonal() / sample.rows
-        room = min(room, sample.rows * share[used].mean() / _ROWS_PER_COLUMN_WITH_GAPS)
-    measured = max((used & ~sample.discrete).sum(), 1)
-    curves = int(np.clip((room - straight) // measured, 0, _MOST_CURVES * (not sample.serial)))
-    columns = dict(zip(np.flatnonzero(used), _columns(sample, used, curves, policy), strict=True))
-    covariance = _covariance(sample.values, columns, gapped)
+    bounds = {}
+    for at in np.flatnonzero(~sample.discrete & (reasons == Reason.ANSWERED)).tolist():
+        low, high = _extremes(_filled(sample.values[at]), max(policy.min_level, 1))
+        if low < high:
+            bounds[at] = low, high
+        else:
+            reasons[at] = Reason.CONSTANT
+    return sample, reasons, bounds
 
-    spread, people = np.sqrt(covariance.diagonal()), max(policy.min_level, policy.min_cell)
-    rows = int(_coarse_rows(np.array(sample.rows), people))
-    finest = policy.rounding / np.sqrt(rows)
-    reach = np.hstack([it.reach / share[at] for at, it in columns.items()])
+
+def _released(
+    rows: int,
+    blocks: list[Block],
+    covariance: Floats,
+    reach: Floats,
+    pairs: Floats | None,
+    policy: Policy,
+) -> Matrix:
+    """Round all that the rows gave."""
+    owner = np.repeat(np.arange(len(blocks)), [block.width for block in blocks])
+    people = max(policy.min_level, policy.min_cell)
+    if pairs is not None:
+        # EM lets each person who was seen stand for others too.
+        reach, pairs = reach * rows / pairs.diagonal()[owner], _coarse_rows(pairs, people, rows)
+    rows = int(_coarse_rows(np.array(rows), people, rows))
+    spread, finest = np.sqrt(covariance.diagonal()), policy.rounding / np.sqrt(rows)
     # The steps are released too, so they grow by ratios, and not with each person.
     grain = np.sqrt(people / rows) * 2 ** (np.ceil(8 * np.log2(reach)) / 8)
     grain = np.maximum(grain, np.sqrt(finest))
-    correlations = _rounded(covariance / np.outer(spread, spread), np.outer(grain, grain))
-    blocks, start = [Block(0, reason=Reason(it)) for it in reasons], 0
-    for at, (block, _, _) in columns.items():
-        amount = np.array(block.amount) * spread[start : start + len(block.amount)]
-        amount = _rounded(amount, _power_of_ten(finest * np.linalg.norm(amount)))
-        dependence = round(float(max(sample.rows / worth[at], 1)), 2)
-        blocks[at] = structs.replace(block, amount=_short(amount), dependence=dependence)
-        start += block.width
-    pairs = None if pairs is None else _coarse_rows(pairs, people, sample.rows)
+    # A variable's own columns make no table, and so need only the finest step.
+    steps = np.where(np.equal.outer(owner, owner), finest, np.outer(grain, grain))
+    correlations = _rounded(covariance / np.outer(spread, spread), steps)
+    for at, block in enumerate(blocks):
+        if block.amount:
+            amount = np.array(block.amount) * spread[owner == at]
+            amount = _rounded(amount, _power_of_ten(finest * np.linalg.norm(amount)))
+            blocks[at] = structs.replace(block, amount=_short(amount))
     return Matrix.of(rows, blocks, grain / 12**0.25, correlations, pairs)
 
 
-def _columns(sample: Sample, used: np.ndarray, curves: int, policy: Policy) -> list[_Columns]:
-    whole = sample.rows <= _ROWS_JUDGED
-    drawn = np.random.default_rng(0).permutation(sample.rows)[:_ROWS_JUDGED]
-    part = sample if whole else sample.subset(np.sort(drawn))
-    scales, made = part.derived(scales_of), []
+def _columns(
+    sample: Sample, used: Bools, bounds: dict[int, Bounds], curves: int
+) -> dict[int, _Columns]:
+    part = sample
+    if sample.rows > _ROWS_JUDGED:
+        part = sample.subset(
+            np.sort(np.random.default_rng(0).permutation(sample.rows)[:_ROWS_JUDGED])
+        )
+    scales, made = part.derived(scales_of), {}
     ranked = (straighter_scales(scales) == SCORES) & (not sample.serial)
-    for at in np.flatnonzero(used):
-        gaps = np.isnan(sample.values[at])
-        values = sample.values[at][~gaps] if gaps.any() else sample.values[at]
+    for at in np.flatnonzero(used).tolist():
         if sample.discrete[at]:
-            made.append(_indicators(values, bool(sample.numeric[at])))
+            made[at] = _indicators(_filled(sample.values[at]), bool(sample.numeric[at]))
             continue
-        bounds = _extremes(values, max(policy.min_level, 1))
         known, first = np.unique(part.values[at], return_index=True)
         scores = scales.numbers[at, SCORES, first[~np.isnan(known)]]
-        known, judged = known[~np.isnan(known)], part.values[at][~np.isnan(part.values[at])]
-        if len(known) < _VALUES_PER_COLUMN or not np.ptp(np.clip(known, *bounds)):
-            judged, ranked[at] = values, False
+        known, judged = _filled(known), _filled(part.values[at])
+        if len(known) < _VALUES_PER_COLUMN or not np.ptp(np.clip(known, *bounds[at])):
+            judged, ranked[at] = _filled(sample.values[at]), False
         most = min(curves, max(len(known) // _VALUES_PER_COLUMN - 1, 0))
-        line = partial(np.interp, xp=known, fp=scores) if ranked[at] else None
-        made.append(_curves(judged, bounds, line, most))
+        to_scores = partial(np.interp, xp=known, fp=scores) if ranked[at] else None
+        made[at] = _curves(judged, bounds[at], to_scores, most)
     return made
 
 
-def _extremes(values: Floats, people: int) -> tuple[float, float]:
+def _filled(values: Floats) -> Floats:
+    return values[~gaps] if (gaps := np.isnan(values)).any() else values
+
+
+def _extremes(values: Floats, people: int) -> Bounds:
     """Return the least and the greatest value that so many people reach."""
     some = np.sort(values[:_ROWS_JUDGED])
     tails = np.sort(values[(values <= some[people - 1]) | (values >= some[-people])])
@@ -221,7 +266,7 @@ def _indicators(values: Floats, numeric: bool) -> _Columns:
 
 def _curves(
     judged: Floats,
-    bounds: tuple[float, float],
+    bounds: Bounds,
     to_scores: Callable[[Floats], Floats] | None,
     curves: int,
 ) -> _Columns:
@@ -266,14 +311,14 @@ def _covariance(values: Floats, columns: dict[int, _Columns], gapped: bool) -> F
     return products / rows - np.outer(sums, sums) / rows**2
 
 
-def _coarse_rows(counts: Floats, people: int, of: int | None = None) -> Floats:
+def _coarse_rows(counts: Floats, people: int, of: int) -> Floats:
     """Round counts down, to a step in which a floor's worth of people come or go unseen."""
-    step = 2.0 ** np.ceil(np.log2(max((of or counts.max()) * _ROWS_WITHIN / 2, people, 1)))
+    step = 2.0 ** np.ceil(np.log2(max(of * _ROWS_WITHIN / 2, people, 1)))
     return counts // step * step if people else counts
 
 
 def _rounded(values: Floats, step: Floats | float) -> Floats:
-    return np.rint(values / step) * step if np.all(step) else values
+    return np.where(step, np.rint(values / np.where(step, step, 1)) * step, values)
 
 
 def _power_of_ten(value: float) -> float:

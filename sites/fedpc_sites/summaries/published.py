@@ -6,6 +6,7 @@ Tetrad's file gives the number of rows on a line above the names.
 
 import re
 from decimal import Decimal
+from itertools import compress, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -78,8 +79,9 @@ def _cells(path: Path, settings: SiteSettings) -> list[list[str]]:
         if delimiter == " " or lines[:1] == ["/covariance"]:
             lines, delimiter = [" ".join(line.split()) for line in lines], " "
         rows = list(split(lines, delimiter))
-    trimmed = ([literals.trimmed(cell) for cell in row] for row in rows)
-    return [row for row in trimmed if any(row)]
+    rows = [[literals.trimmed(cell) for cell in row] for row in rows]
+    used = list(map(any, zip_longest(*rows)))
+    return [list(compress(row, used)) for row in rows if any(row)]
 
 
 def _is_entry(cell: str) -> bool:

@@ -78,10 +78,10 @@ def _sample(at: int, site: Description, matrix: Matrix) -> Iterator[RenderableTy
         for name, block in zip(names, matrix.blocks, strict=True)
         for number in range(block.width)
     ]
-    errors = np.square(matrix.errors)
+    errors = (f"{name}: {error:g}" for name, error in zip(columns, matrix.errors, strict=True))
     yield Text(
-        f"The correlations of the columns. Rounding or noise has moved each by about "
-        f"{errors.min(initial=1):.2g} to {errors.max(initial=0):.2g}."
+        "Rounding or noise has moved each correlation by about the product of its two columns' "
+        f"errors, which are {'; '.join(errors)}.\n\nThe correlations of the columns"
     )
     yield from _triangle(columns, symmetric(matrix.correlations), ".3f")
 
