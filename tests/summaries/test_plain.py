@@ -2,6 +2,7 @@
 
 import json
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,6 +50,15 @@ def test_a_summary_has_the_p_values_and_slopes_of_least_squares(write):
     found = EffectSize().finish(sums)
     assert found.mean == pytest.approx(fit.params["b"], rel=1e-4)
     assert found.weight**-0.5 == pytest.approx(fit.bse["b"], rel=0.01)
+
+
+def test_a_summary_tests_a_drawn_graph(write):
+    def violations(edges):
+        return fedpc.validate(sites, nx.DiGraph([("group", "a"), *edges])).violations
+
+    with opened([write(chain(1))]) as sites:
+        assert not violations(["ab", "bc"])
+        assert violations(["ab", "ac"])
 
 
 def test_a_binary_outcome_gets_a_slope_at_all_sites(write):
@@ -132,6 +142,7 @@ def test_what_only_rows_can_answer_is_refused_at_once(write):
         for ask, message in (
             (lambda: fedpc.bootstrap(fedpc.pc, sites, runs=2), "Drop --bootstrap"),
             (lambda: sites.require_offer("skew"), "cannot answer the question 'skew'"),
+            (lambda: fedpc.fit(sites, nx.DiGraph(["ab"])), "cannot answer the question 'fit'"),
         ):
             with pytest.raises(InputError, match=message):
                 ask()

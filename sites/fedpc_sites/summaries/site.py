@@ -88,6 +88,10 @@ class SummarySite:
         """There is no row to mark. The coordinator compares summaries by their origin."""
         return np.empty((2, 0), np.uint64)
 
+    def levels(self) -> dict[str, list[str]]:
+        """Name none: a summary holds no label."""
+        return {}
+
     def close(self) -> None:
         """Release nothing: a summary holds no thread."""
 
