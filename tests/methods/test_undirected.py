@@ -72,6 +72,6 @@ def test_a_limit_on_depth_bounds_the_sets_and_is_reported():
 
 
 def test_a_complete_graph_takes_a_round_for_each_variable():
-    result = undirected(federation([one_factor(20, 20_000)]))
+    result = undirected(federation([one_factor(20, 20_000)], test="fisher-z"))
     assert len(result.edges) == 20 * 19 // 2
     assert result.stats.rounds <= 20 + 3

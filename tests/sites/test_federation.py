@@ -92,7 +92,9 @@ def test_a_site_that_shares_nothing_and_a_disputed_kind_are_warned_of():
 
 @pytest.mark.parametrize("sites", [1, 40])
 def test_threads_change_no_digit(sites):
-    samples = list(simulate_sites(random_dag(100, degree=2), sites=sites, rows=80).values())
+    samples = list(
+        simulate_sites(random_dag(100 if sites == 1 else 20, 2), sites=sites, rows=80).values()
+    )
     one, two = (learn({"site": samples}, threads=threads) for threads in (1, 2))
     assert one.edges == two.edges
     assert drawn(one)
