@@ -25,7 +25,7 @@ file, before = pathlib.Path(sys.argv[1]), used()
 print(*(after - start for after, start in zip(used(), before)))
 """
 _OURS = {
-    "imports": "from fedpc_sites.plan import SitePlan; import fedpc_sites.reading.holdings",
+    "imports": "from fedpc_sites.plan import SitePlan; import fedpc_sites.reading.site_data",
     "call": "SitePlan('site', file).load()",
 }
 _LIBRARY = {"imports": "import pandas, pyreadstat"}

@@ -88,11 +88,11 @@ def check(
         plan = plan.under(terms)
     if dictionary_file:
         plan = replace(plan, dictionary=read_dictionary(dictionary_file))
-    holdings = plan.load()
-    console.print(review(plan, holdings))
+    data = plan.load()
+    console.print(review(plan, data))
     if epsilon is not None:
         console.print(forecast(plan, epsilon, delta))
-    holdings.require_no_departures(plan.name)
+    data.require_no_departures(plan.name)
 
 
 @program.command(cls=cloup.Command)

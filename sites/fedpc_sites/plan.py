@@ -28,7 +28,7 @@ from fedpc_sites.settings import ColumnChoices, SiteSettings
 
 if TYPE_CHECKING:
     from fedpc.base.arrays import Ints
-    from fedpc_sites.reading.holdings import Holdings
+    from fedpc_sites.reading.site_data import SiteData
     from fedpc_sites.site import Site
     from fedpc_sites.study.terms import Terms
     from fedpc_sites.summaries.format import Summary
@@ -129,13 +129,13 @@ class SitePlan:
     def selection(self) -> Selection:
         return Selection(self.settings, self._allowed_choices(), self.dictionary)
 
-    def site_of(self, holdings: "Holdings") -> "Site":
+    def site_of(self, data: "SiteData") -> "Site":
         # Imported here: whoever only makes plans should not wait for numba.
         from fedpc_sites.site import Site
 
-        holdings.require_no_departures(self.name)
-        description, policy = holdings.description, self.policy or Policy.unrestricted()
-        samples = holdings.in_label_order()
+        data.require_no_departures(self.name)
+        description, policy = data.description, self.policy or Policy.unrestricted()
+        samples = data.in_label_order()
         if self.secret:
             keyed = fingerprint(self.secret, description, samples, policy)
             description = structs.replace(description, fingerprint=keyed)
@@ -146,9 +146,9 @@ class SitePlan:
             site.prepare(self.test)
         return site
 
-    def load(self) -> "Holdings":
+    def load(self) -> "SiteData":
         """Read the columns that the settings, the analyst and the policy all allow."""
-        from fedpc_sites.reading.holdings import load
+        from fedpc_sites.reading.site_data import load
 
         choices, ruled = self._allowed_choices(), self.policy is not None
         return load(self.name, self.source, self.settings, choices, self.dictionary, complete=ruled)

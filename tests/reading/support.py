@@ -1,6 +1,6 @@
 """Short ways to see how a source is read."""
 
-from fedpc_sites.reading.holdings import load
+from fedpc_sites.reading.site_data import load
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 
 

@@ -127,7 +127,7 @@ def test_an_unforeseen_error_leaves_only_its_type(files, monkeypatch):
     def fail(*_, **__):
         raise KeyError(LABEL)
 
-    monkeypatch.setattr("fedpc_sites.reading.holdings.load", fail)
+    monkeypatch.setattr("fedpc_sites.reading.site_data.load", fail)
     error = SiteActor().open(SitePlan("north", files[0]))
     assert isinstance(error, RunError)
     assert "KeyError" in str(error)

@@ -80,7 +80,7 @@ class FitAnswerer(Answerer[Fit]):
 
     def _family(self, sample: Sample, variables: list[int], rows: Ints) -> Family | None:
         """Code the levels as the question does. Imputations are stacked, and share the weight."""
-        tables = (sample.values, *sample.imputations)
+        tables = sample.tables
         values = np.hstack([table[variables].take(rows, axis=1) for table in tables])
         for own, variable, names in zip(values, variables, self.question.levels, strict=True):
             if not (sample.discrete[variable] if names else sample.numeric[variable]):

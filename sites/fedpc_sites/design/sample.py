@@ -9,7 +9,6 @@ import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints, kernel
 from fedpc.base.names import numeral
-from fedpc_sites.design.bits import packed
 
 MISSING = 255
 
@@ -69,6 +68,11 @@ class Sample:
         return len(self.times)
 
     @property
+    def tables(self) -> tuple[Floats, ...]:
+        """The values of every imputation, or of the one table."""
+        return self.values, *self.imputations
+
+    @property
     def is_simple_random(self) -> bool:
         """Whether the rows are independent, of equal weight, and all watched for equally long."""
         return self.units is None and self.weights is None and not (self.follow_up or self.serial)
@@ -81,12 +85,6 @@ class Sample:
     @cached_property
     def has_gaps(self) -> Bools:
         return np.asarray(self.gaps().any(axis=1))
-
-    @cached_property
-    def missing(self) -> Ints:
-        """For each variable, a bit for each incomplete row: set if the variable is missing."""
-        gaps = np.isnan(self.values)
-        return packed(gaps[:, gaps.any(axis=0)])
 
     @cached_property
     def levels(self) -> Levels:
@@ -157,6 +155,9 @@ class Sample:
             labels={new: self.labels[old] for new, old in enumerate(at) if old in self.labels},
             imputations=tuple(table[at] for table in self.imputations),
         )
+
+    def each_imputation(self) -> list[Self]:
+        return [replace(self, values=table, imputations=()) for table in self.tables]
 
     def subset(self, rows: Ints) -> Self:
         """Return the sample of these rows, given in order."""

@@ -1,7 +1,7 @@
 """Pearson's chi-square test, plain and adjusted, and the likelihood-ratio test G2.
 
 Each adds up over the strata of Z, with degrees of freedom from a stratum's non-empty rows and
-columns. The adjusted test takes its law from the margins instead: see `margins`.
+columns. The adjusted test takes its law from the margins instead: see `permutation_moments`.
 """
 
 from enum import IntEnum
@@ -39,24 +39,20 @@ class ChiSquare:
         self._sample, self._data, self._statistic = sample, codes_of(sample), statistic
 
     def log_p(self, queries: Queries) -> Outcomes:
-        found = self._tabulate(queries, self._statistic)
-        return found._replace(value=log_chi2_sf(found.value, found.dof))
+        return self._test(queries)
 
     def signed(self, queries: Queries) -> Signs:
         trends = np.zeros((len(queries), 3))
-        found = self._tabulate(queries, self._statistic, trends)
-        found = found._replace(value=log_chi2_sf(found.value, found.dof))
+        found = self._test(queries, trends)
         return Signs.of_score(trends, found, self._sample.simple(queries.x, queries.y))
 
-    def _tabulate(
-        self, queries: Queries, statistic: Statistic, trends: Floats | None = None
-    ) -> Outcomes:
+    def _test(self, queries: Queries, trends: Floats | None = None) -> Outcomes:
         found, asked = Outcomes.blank(len(queries)), (queries.x, queries.y, queries.given)
         scores = None if trends is None else self._sample.scores
         # Whatever depends on an argument that is None is not even compiled.
-        plain = None if statistic == Statistic.ADJUSTED else int(statistic)
+        plain = None if self._statistic == Statistic.ADJUSTED else int(self._statistic)
         _test_tables(self._data, plain, *asked, found, scores, trends)
-        return found
+        return found._replace(value=log_chi2_sf(found.value, found.dof))
 
 
 @kernel

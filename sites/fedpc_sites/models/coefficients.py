@@ -5,7 +5,6 @@ their spread is its variance under uneven noise, weights, clusters and drop-out 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +81,9 @@ class _Solution(NamedTuple):
 def fit(sample: Sample, x: int, y: int, given: Sequence[int], model: Model) -> Fit:
     """Regress on the complete rows. Of two labels, the later counts as 1."""
     if sample.imputations:
-        return _by_rubins_rules([fit(it, x, y, given, model) for it in sample.derived(_imputed)])
+        return _by_rubins_rules(
+            [fit(it, x, y, given, model) for it in sample.derived(Sample.each_imputation)]
+        )
     cases = Cases(sample, y, [x, *given])
     values, rows = sample.values[[x, y]].take(cases.rows, axis=1), len(cases.rows)
     if rows < _FEWEST_SPARE_ROWS:
@@ -202,11 +203,6 @@ def _variance(
     robust *= (rows - found.leverage.sum()) / spare
     # A few exposed rows that happen to agree must not make an interval narrow.
     return max(robust, found.variance * cases.are_plain), dof
-
-
-def _imputed(sample: Sample) -> list[Sample]:
-    tables = (sample.values, *sample.imputations)
-    return [replace(sample, values=table, imputations=()) for table in tables]
 
 
 def _by_rubins_rules(fits: list[Fit]) -> Fit:

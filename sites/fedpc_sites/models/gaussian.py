@@ -97,7 +97,7 @@ def _stacked(sample: Sample) -> Sample:
     if not sample.imputations:
         return sample
     repeated = sample.subset(np.tile(np.arange(sample.rows), 1 + len(sample.imputations)))
-    return replace(repeated, values=np.hstack([sample.values, *sample.imputations]), imputations=())
+    return replace(repeated, values=np.hstack(sample.tables), imputations=())
 
 
 def _lines(sample: Sample) -> Floats:

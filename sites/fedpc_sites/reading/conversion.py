@@ -41,7 +41,7 @@ def samples_in(table: Table, settings: SiteSettings, selection: Selection) -> li
     require_observations(table)
     frame = with_roles(_frame(table, settings, selection), table, selection)
     for topic in (*table.notes, *["header-rows"] * bool(headings)):
-        frame = frame.noting(topic)
+        frame = frame.with_note(topic)
     return [each_person_once(it, selection) for it in _split(frame, table, settings, selection)]
 
 

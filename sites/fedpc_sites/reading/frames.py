@@ -76,5 +76,5 @@ class Frame:
         values = np.delete(self.values, self.names.index(name), axis=0)
         return replace(self, values=values, meanings=meanings)
 
-    def noting(self, topic: str, *columns: str) -> Self:
+    def with_note(self, topic: str, *columns: str) -> Self:
         return replace(self, notes={**self.notes, topic: columns})

@@ -32,7 +32,7 @@ def each_person_once(frame: Frame, selection: Selection) -> Frame:
     if selection.infers and frame.imputations == 1:
         keys = filter(_repeats, frame.identifiers.values())
         if (doubled := doubled_rows(frame.values, [*keys, *frame.design.values()])).any():
-            frame = frame.take(np.flatnonzero(~doubled)).noting("doubled")
+            frame = frame.take(np.flatnonzero(~doubled)).with_note("doubled")
     if selection.infers and "cluster" not in frame.design:
         frame = _with_cluster_found(frame, selection)
     if "cluster" in frame.design and frame.imputations == 1:
@@ -95,7 +95,7 @@ def _with_imputation_found(frame: Frame, selection: Selection) -> Frame:
         agreeing = (first[varied] == second[varied]).mean(axis=1)
         if len(agreeing) > 1 and agreeing.min() > 0.25 and agreeing.mean() > 0.5:
             frame = replace(frame.without(name), design={**frame.design, "imputation": column})
-            return frame.noting("imputed", name)
+            return frame.with_note("imputed", name)
     return frame
 
 
@@ -141,7 +141,7 @@ def _with_cluster_found(frame: Frame, selection: Selection) -> Frame:
             return frame
     left_out = {own: why for own, why in frame.left_out.items() if own != name}
     frame = replace(frame, design={**frame.design, "cluster": keys}, left_out=left_out)
-    return frame.noting("clustered", name)
+    return frame.with_note("clustered", name)
 
 
 def _numbers_units(keys: Floats) -> bool:
@@ -205,4 +205,4 @@ def _with_forms_joined(frame: Frame) -> Frame:
         notes = {topic: it for topic, it in frame.notes.items() if topic != "clustered"}
         design = {role: it for role, it in frame.design.items() if role != "cluster"}
         frame = replace(frame, design=design, notes=notes)
-    return frame.noting("joined", *(frame.names[at] for at in gapped[once]))
+    return frame.with_note("joined", *(frame.names[at] for at in gapped[once]))

@@ -8,8 +8,9 @@ import numpy as np
 from fedpc.base.arrays import Floats
 from fedpc.base.names import natural_key, numeral
 from fedpc_sites.boundary.messages import Variable
-from fedpc_sites.reading.holdings import Holdings
+from fedpc_sites.reading.identifiers import distinct
 from fedpc_sites.reading.missing_codes import likely_missing_codes, says_missing
+from fedpc_sites.reading.site_data import SiteData
 
 
 class Level(NamedTuple):
@@ -40,10 +41,10 @@ class Profile(NamedTuple):
     suspects: list[str]
 
 
-def profiles(holdings: Holdings) -> Iterator[Profile]:
-    for at, variable in enumerate(holdings.description.variables):
-        parts = [sample.values[at] for sample in holdings.samples]
-        own = [meanings[at] for meanings in holdings.meanings]
+def profiles(data: SiteData) -> Iterator[Profile]:
+    for at, variable in enumerate(data.description.variables):
+        parts = [sample.values[at] for sample in data.samples]
+        own = [meanings[at] for meanings in data.meanings]
         values = np.concatenate(parts)
         gaps, label = float(np.isnan(values).mean()), max(meaning.label for meaning in own)
         coded = any(meaning.recoded for meaning in own)
@@ -51,7 +52,7 @@ def profiles(holdings: Holdings) -> Iterator[Profile]:
         levels: dict[Level, float] = {}
         for part, meaning in zip(parts, own, strict=True):
             if variable.kind == "discrete" or meaning.levels:
-                for value in np.unique(part[~np.isnan(part)]).tolist():
+                for value in distinct(part).tolist():
                     name = meaning.levels.get(value, "")
                     code = name if meaning.recoded else numeral(value)
                     if name or variable.kind == "discrete":
@@ -64,5 +65,4 @@ def profiles(holdings: Holdings) -> Iterator[Profile]:
         ordered = sorted(levels, key=levels.__getitem__) if variable.kind == "discrete" else []
         if coded and not variable.numeric:
             ordered.sort(key=lambda level: natural_key(level.code))
-        distinct = np.unique(values[~np.isnan(values)])
-        yield Profile(variable, label, gaps, distinct, ordered, suspects)
+        yield Profile(variable, label, gaps, distinct(values), ordered, suspects)

@@ -27,11 +27,11 @@ _SERIES = ("sample_column", "sample_length", "parcellation", "confounds", "globa
 
 
 class People(NamedTuple):
-    """A variable-by-person table, and `doubts` about it that only the data holder may read."""
+    """A variable-by-person table, and its `departures`, which only the data holder may read."""
 
     entries: list[Entry]
     values: Floats
-    doubts: list[str]
+    departures: list[str]
 
 
 def read_people(plan: SitePlan, selection: Selection) -> People:
@@ -67,13 +67,13 @@ def read_people(plan: SitePlan, selection: Selection) -> People:
             f"{listed(unbounded)}. Give the least and greatest plausible values, from knowledge of "
             "the field and not from these rows."
         )
-    values, doubts = np.full((len(offered), table.rows), np.nan), []
+    values, departures = np.full((len(offered), table.rows), np.nan), []
     for place, (entry, at) in enumerate(offered):
         cells, findings = cells_of(table, at, plan.settings, selection)
-        doubts += [f"{entry.name}: {it.words}" for it in findings if it.departs]
+        departures += [f"{entry.name}: {it.words}" for it in findings if it.departs]
         if not cells.left_out:
             values[place] = cells.values
-    return People(entries, values[:, _one_row_each(table, plan, selection)], doubts)
+    return People(entries, values[:, _one_row_each(table, plan, selection)], departures)
 
 
 def _is_bounded(entry: Entry) -> bool:

@@ -92,9 +92,9 @@ def summarise(
 def _plain(plan: SitePlan, policy: Policy, secret: bytes, report: Report) -> Release:
     from fedpc_sites.boundary.gate import Gate
 
-    holdings = plan.load()
-    holdings.require_no_departures(plan.name)
-    site, samples = holdings.description, holdings.in_label_order()
+    data = plan.load()
+    data.require_no_departures(plan.name)
+    site, samples = data.description, data.in_label_order()
     with errors_at(f"Site {plan.name!r}"):
         if site.design:
             raise _cannot_carry(site.design)
@@ -138,9 +138,9 @@ def _private(
         selection = plan.selection()
         if designs := [*selection.roles, *["follow-up"] * bool(selection.follow_up)]:
             raise _cannot_carry(designs)
-        entries, values, doubts = read_people(plan, selection)
-    for doubt in doubts:
-        report(f"{doubt} Left so, an unknown level is a gap, and a value is cut to its range.")
+        entries, values, departures = read_people(plan, selection)
+    for departure in departures:
+        report(f"{departure} Left so, an unknown level is a gap, and a value is cut to its range.")
     place = plan.source, plan.settings.sheet, plan.settings.array
     path = ascii(list(map(str, place))) if is_path(plan.source) else ""
     asked = Release(

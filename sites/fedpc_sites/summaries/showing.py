@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
-from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from fedpc.base.errors import errors_at
 from fedpc.base.names import counted, listed, printable
 from fedpc_sites.boundary.messages import Description
 from fedpc_sites.boundary.notes import in_words
+from fedpc_sites.checking import plain_table
 from fedpc_sites.plan import SitePlan
 from fedpc_sites.summaries.format import Block, Matrix, Summary, symmetric
 
@@ -64,7 +63,7 @@ def forecast(plan: SitePlan, epsilon: float, delta: float | None) -> RenderableT
 
 def _sample(at: int, site: Description, matrix: Matrix) -> Iterator[RenderableType]:
     names = [printable(variable.name) for variable in site.variables]
-    table = _table("variable", "kind", "its columns", "its values, as a sum of those")
+    table = plain_table("variable", "kind", "its columns", "its values, as a sum of those")
     for name, variable, block in zip(names, site.variables, matrix.blocks, strict=True):
         kind = variable.kind + ", randomised" * variable.randomised
         amount = ", ".join(f"{it:g}" for it in block.amount)
@@ -106,10 +105,3 @@ def _triangle(names: list[str], square: np.ndarray, form: str) -> Iterator[Text]
         widths = [max(len(head), 6) + 2 for head in heads]
         rows = (it[0].ljust(margin) + "".join(map(str.rjust, it[1:], widths)) for it in lines)
         yield Text("\n".join(["", *rows, ""]), no_wrap=True, overflow="ignore")
-
-
-def _table(*headings: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD)
-    for heading in headings:
-        table.add_column(heading, overflow="fold")
-    return table

@@ -13,8 +13,8 @@ from fedpc.base.names import numeral
 from fedpc.formats.writers.tables import delimited
 from fedpc_sites.reading.dictionary.parsing import HEADINGS
 from fedpc_sites.reading.dictionary.units import unit
-from fedpc_sites.reading.holdings import load
 from fedpc_sites.reading.profiles import Profile, profiles
+from fedpc_sites.reading.site_data import load
 from fedpc_sites.reading.sources import Source, is_path, site_name
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 
@@ -25,8 +25,8 @@ def draft_dictionary(source: Source, settings: SiteSettings | None = None) -> st
     It holds the source's labels and rounded ranges, so read it before you share it.
     """
     name = site_name(Path(source)) if is_path(source) else "data"
-    holdings = load(name, source, settings or SiteSettings(), ColumnChoices())
-    rows = map(_row, profiles(holdings))
+    data = load(name, source, settings or SiteSettings(), ColumnChoices())
+    rows = map(_row, profiles(data))
     return delimited(HEADINGS, ([row.get(heading, "") for heading in HEADINGS] for row in rows))
 
 

@@ -29,7 +29,7 @@ _REPEAT = re.compile(
     r"(?<![a-z])((run|ses|session|visit|rest)[-_]?[0-9]+|(?<=_)(LR|RL|AP|PA)(?![a-z]))",
     re.IGNORECASE,
 )
-_MOST_NAMED = 50
+MOST_NAMED = 50
 
 
 @dataclass
@@ -111,7 +111,7 @@ def read_participants(path: Path, settings: SiteSettings) -> Participants:
             if subject and uses[subject] == 1 and entry is not None:
                 found.phenotypes[subject][name] = entry
     read = sorted({name for own in found.phenotypes.values() for name in own})
-    found.remarks.append(f"Phenotypes from {path.name}: {listed(read, _MOST_NAMED) or 'none'}.")
+    found.remarks.append(f"Phenotypes from {path.name}: {listed(read, MOST_NAMED) or 'none'}.")
     return found
 
 

@@ -14,7 +14,13 @@ from fedpc.base.errors import InputError
 from fedpc_sites.boundary.messages import Kind
 from fedpc_sites.reading.tables import literals
 from fedpc_sites.reading.tables.arrow import distinct_cells, floats, holds_numbers
-from fedpc_sites.reading.tables.table import LONGEST_CODE, MAX_LEVELS, MOST_CODES, Declared, Table
+from fedpc_sites.reading.tables.table import (
+    LONGEST_CODE,
+    MAX_LEVELS,
+    MOST_CODES,
+    Declared,
+    Table,
+)
 from fedpc_sites.settings import Code
 
 # Text with more labels than this, most of them on one row only, names the rows.

@@ -1,6 +1,6 @@
 """What a site holds: its variables, decided once over all its samples, and those samples."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -10,11 +10,14 @@ from msgspec import structs
 
 from fedpc.base.arrays import Floats
 from fedpc.base.errors import InputError, errors_at
-from fedpc.base.names import counted, listed, match_key, natural_key
+from fedpc.base.names import counted, listed, match_key
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc_sites.boundary.messages import Description, Design, Variable, coarse
 from fedpc_sites.boundary.notes import Note
 from fedpc_sites.design.sample import Sample, varies
+from fedpc_sites.reading.alignment import aligned_values, usual_spellings, without_strays
+from fedpc_sites.reading.cohort import cohort_of
+from fedpc_sites.reading.data_notes import frame_notes, gaps_note, outlying_columns
 from fedpc_sites.reading.dictionary.departures import Finding
 from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.identifiers import numbered
@@ -26,19 +29,18 @@ from fedpc_sites.reading.kinds import (
     require_numbers_throughout,
     variable_of,
 )
-from fedpc_sites.reading.noting import frame_notes, gaps_note, outlying_columns
+from fedpc_sites.reading.label_order import in_label_order
 from fedpc_sites.reading.people import require_people_in_one_sample
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.serial import are_time_series, lies_on_its_side
 from fedpc_sites.reading.sources import Source
-from fedpc_sites.reading.subjects import cohort_of
 from fedpc_sites.reading.tables.cells import Meaning
 from fedpc_sites.reading.tables.table import require_few_columns
 from fedpc_sites.settings import ColumnChoices, SiteSettings
 
 
 @dataclass(frozen=True)
-class Holdings:
+class SiteData:
     """A site's description and samples. All else is for the data holder's eyes only.
 
     Attributes:
@@ -61,17 +63,7 @@ class Holdings:
     coded: list[str]
 
     def in_label_order(self) -> list[Sample]:
-        """Return the samples with labels that have no declared order ranked alphabetically.
-
-        Then "no" and "yes" give one sign at every site, whichever a file has first.
-        """
-        spellings = defaultdict[int, set[str]](set)
-        for meanings in self.meanings:
-            for at, it in enumerate(meanings):
-                if it.recoded and not it.numeric:
-                    spellings[at].update(it.levels.values())
-        labels = {at: sorted(it, key=natural_key) for at, it in spellings.items()}
-        return [_ranked(*it, labels) for it in zip(self.samples, self.meanings, strict=True)]
+        return in_label_order(self.samples, self.meanings)
 
     @property
     def is_settled(self) -> bool:
@@ -103,7 +95,7 @@ def load(
     dictionary: Dictionary | None = None,
     *,
     complete: bool = False,
-) -> Holdings:
+) -> SiteData:
     """Read a source and decide its variables.
 
     Args:
@@ -118,20 +110,22 @@ def load(
     # Arrow would keep the memory of the tables for its own later use.
     pa.default_memory_pool().release_unused()
     with errors_at(f"Site {site!r}"):
-        return _holdings(found, selection, complete)
+        return _decided(found, selection, complete)
 
 
-def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
-    frames, strays = _without_strays(found.frames)
+def _decided(found: Frames, selection: Selection, complete: bool) -> SiteData:
+    frames, strays = without_strays(found.frames)
     if selection.infers:
         require_people_in_one_sample(frames)
     columns = list(dict.fromkeys(name for frame in frames for name in frame.columns))
     participants = participants_of(found.root, found.settings)
     unknown, lacking = selection.check(columns, participants.names), selection.lacking(columns)
     left_out = {name: why for frame in frames for name, why in frame.left_out.items()}
-    offered = _spellings(name for frame in frames for name in frame.names if name not in left_out)
+    offered = usual_spellings(
+        name for frame in frames for name in frame.names if name not in left_out
+    )
     require_few_columns(len(offered))
-    tables = [_aligned(frame, offered) for frame in frames]
+    tables = [aligned_values(frame, offered) for frame in frames]
     varying = np.array([varies(table) for table in tables])
     kept = varying.sum(axis=0) > 0
     left_out |= {name: "constant" for name, keep in zip(offered, kept, strict=True) if not keep}
@@ -193,7 +187,7 @@ def _holdings(found: Frames, selection: Selection, complete: bool) -> Holdings:
     rows = int(coarse(np.array([sum(sample.rows for sample in samples)]))[0])
     borrowed = [name for name in selection.by_dictionary if not selection.is_allowed(name)]
     keys, plain = list(map(match_key, names)), Meaning()
-    return Holdings(
+    return SiteData(
         Description(
             tuple(variables),
             len(samples),
@@ -240,22 +234,6 @@ def _design(samples: list[Sample]) -> tuple[Design, ...]:
     return tuple(design for design, there in present.items() if there)
 
 
-def _ranked(sample: Sample, meanings: list[Meaning], labels: dict[int, list[str]]) -> Sample:
-    unordered = {at for at, it in enumerate(meanings) if it.recoded and not it.numeric}
-    labels = {at: labels[at] for at in unordered}
-    named = {at: dict(sorted(it.levels.items())) for at, it in enumerate(meanings) if it.recoded}
-    named |= {at: dict(enumerate(ordered)) for at, ordered in labels.items()}
-    if not labels:
-        return replace(sample, labels=named) if named else sample
-    tables = [sample.values, *sample.imputations]
-    ranked = [table.copy() for table in tables]
-    for at, ordered in labels.items():
-        for code, label in meanings[at].levels.items():
-            for table, values in zip(tables, ranked, strict=True):
-                values[at, table[at] == code] = ordered.index(label)
-    return replace(sample, values=ranked[0], imputations=tuple(ranked[1:]), labels=named)
-
-
 def _findings(frames: list[Frame], lacking: list[str], borrowed: list[str]) -> list[Finding]:
     several = len({frame.file for frame in frames}) > 1
     findings = [
@@ -267,40 +245,3 @@ def _findings(frames: list[Frame], lacking: list[str], borrowed: list[str]) -> l
     withheld = "the dictionary gives it a role, but it is withheld. Give it that role yourself."
     findings += [Finding(name, absent) for name in lacking]
     return [*dict.fromkeys(findings), *(Finding(name, withheld) for name in borrowed)]
-
-
-def _without_strays(frames: list[Frame]) -> tuple[list[Frame], list[str]]:
-    """Set aside the few files that share no column with the many: phenotypes, say."""
-    if len({frame.file for frame in frames}) < 3:
-        return frames, []
-    keys = [set(map(match_key, frame.columns)) for frame in frames]
-    counts = Counter(key for held in keys for key in held)
-    usual = {key for key, count in counts.items() if count > len(frames) / 2}
-    belongs = [not usual or bool(usual & held) for held in keys]
-    kept = [frame for frame, stays in zip(frames, belongs, strict=True) if stays]
-    if len(widths := {len(frame.columns) for frame in kept if frame.unnamed}) > 1:
-        odd = Counter(len(frame.columns) for frame in kept).most_common()[-1][0]
-        files = [frame.file for frame in kept if len(frame.columns) == odd]
-        raise InputError(
-            f"its files have no header and differ in width ({listed(map(str, sorted(widths)))} "
-            f"columns; see {listed(files, most=3)}), so their columns cannot be matched. If they "
-            "hold one row for each variable, use --transpose."
-        )
-    return kept, [frame.file for frame, stays in zip(frames, belongs, strict=True) if not stays]
-
-
-def _spellings(names: Iterable[str]) -> list[str]:
-    """Return each name once, in its most common spelling, in natural order."""
-    by_use = sorted(Counter(names).items(), key=lambda item: (-item[1], item[0]), reverse=True)
-    return sorted({match_key(name): name for name, _ in by_use}.values(), key=natural_key)
-
-
-def _aligned(frame: Frame, names: list[str]) -> Floats:
-    if frame.names == names:
-        return frame.values
-    position = {match_key(name): at for at, name in enumerate(frame.names)}
-    aligned = np.full((len(names), frame.values.shape[1]), np.nan)
-    for at, key in enumerate(map(match_key, names)):
-        if key in position:
-            aligned[at] = frame.values[position[key]]
-    return aligned

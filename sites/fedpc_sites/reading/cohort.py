@@ -12,11 +12,9 @@ from fedpc.base.names import counted, listed
 from fedpc_sites.boundary.notes import Note
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.reading.frames import Frame
-from fedpc_sites.reading.imaging.participants import Participants, people_of
+from fedpc_sites.reading.imaging.participants import MOST_NAMED, Participants, people_of
 from fedpc_sites.reading.imaging.spikes import worst_spike
 from fedpc_sites.reading.ingestion import Frames
-
-_MOST_NAMED = 50
 
 
 class Cohort(NamedTuple):
@@ -50,14 +48,14 @@ def cohort_of(
     unmatched = [name for name, person in subjects.items() if person.phenotypes is None]
     if unmatched and participants.phenotypes:
         notes.append(Note("unmatched", count=len(unmatched)))
-        remarks.append(f"No phenotypes for: {listed(unmatched, _MOST_NAMED)}.")
+        remarks.append(f"No phenotypes for: {listed(unmatched, MOST_NAMED)}.")
     if found.cleaning:
         remarks.append(f"Cleaning: {'; '.join(found.cleaning)}.")
     worst = (worst_spike(sample) if sample.serial else None for sample in samples)
     if spikes := {at: it for at, it in zip(labels, worst, strict=True) if it}:
         notes.append(Note("spikes", count=len(spikes)))
         places = (f"{at} (row {it.row}, in {it.variables} variables)" for at, it in spikes.items())
-        remarks.append(f"Spikes: {listed(places, _MOST_NAMED)}.")
+        remarks.append(f"Spikes: {listed(places, MOST_NAMED)}.")
     return Cohort(samples, notes, remarks)
 
 
