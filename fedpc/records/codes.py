@@ -234,6 +234,11 @@ class Code(Enum):
     )
 
     # Searches by scores.
+    EVERYTHING_SHIFTS = (
+        "Nearly every variable shifts between sites ({shifts:shift}), as when instruments differ, "
+        "so no arrow comes from a shift.",
+        "If the sites are not experiments on one system, drop --experiments.",
+    )
     SCORE_LOST_A_SITE = (
         "A score needs every site, so the search stopped when one was lost.",
         "Run the search again without that site.",

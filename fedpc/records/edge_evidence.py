@@ -146,3 +146,7 @@ def tiers_of(result: Record) -> dict[str, list[str]]:
         (members[earlier] if earlier or after else others).append(name)
     named = {f"Tier {at}": members[earlier] for at, earlier in enumerate(sorted(members), start=1)}
     return named | ({"No tier": others} if named and others else {})
+
+
+def origin_in_words(edge: Edge) -> str | None:
+    return edge.origin and ("by knowledge" if edge.origin == "knowledge" else f"by a {edge.origin}")

@@ -9,6 +9,7 @@ from fedpc.records.effects import Effect
 
 Mark = Literal["tail", "arrow", "circle"]
 Status = Literal["present", "possible", "undecided", "untested"]
+Origin = Literal["collider", "knowledge", "shift"]
 
 _LEFT: dict[Mark, str] = {"tail": "-", "arrow": "<", "circle": "o"}
 _RIGHT: dict[Mark, str] = {"tail": "-", "arrow": ">", "circle": "o"}
@@ -39,7 +40,8 @@ class Edge(Struct):
     In a PAG, `mark_confidence` goes with `marks`. A circle has none.
 
     `kept` says why the edge stands although that test would remove it, as the end of the sentence
-    "Kept because ...". `doubt` says, in a sentence, why the edge may be false.
+    "Kept because ...". `doubt` says, in a sentence, why the edge may be false. Among
+    experiments, `origin` is what gave the arrow, or implied it.
     """
 
     a: str
@@ -56,6 +58,7 @@ class Edge(Struct):
     effect: Effect | None = None
     q: float | None = None
     mark_confidence: tuple[float | None, float | None] | None = None
+    origin: Origin | None = None
 
     @property
     def symbol(self) -> str:
@@ -90,6 +93,13 @@ class Separation(Struct, gc=False):
     b: str
     given: list[str]
     log_p: float | None
+
+
+class Shift(Struct, frozen=True):
+    """A variable whose regression on its parents differs at a site from that of the others."""
+
+    site: str
+    variable: str
 
 
 class Confidence(Struct):

@@ -10,7 +10,7 @@ from fedpc.base.errors import InputError
 from fedpc.base.names import locate
 from fedpc.base.version import FORMAT
 from fedpc.records.diagnostics import Diagnostic, reconciled
-from fedpc.records.edges import Confidence, Edge, Separation, Variant
+from fedpc.records.edges import Confidence, Edge, Separation, Shift, Variant
 from fedpc.records.marginal_tests import outright_log_p
 from fedpc.records.run import Overlap, SiteSummary, Stats
 
@@ -72,6 +72,7 @@ class Record(Struct, kw_only=True):
     confidence: list[Confidence] | None = None
     sensitivity: list[Variant] | None = None
     overlap: Overlap | None = None
+    shifts: list[Shift] | None = None
     # The log p-values of the pairs that are independent outright: see `marginal_tests.py`.
     outright: bytes = b""
     # What a dictionary or an atlas says of the variables, by name.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fedpc.base.names import counted, printable
+from fedpc.base.names import counted, listed, printable
 from fedpc.base.outputs import Outputs
 from fedpc_coordinator.cli.run_file import run_file
 from fedpc_sites.commandline import exit_if_terminated, warn
@@ -137,7 +137,7 @@ def summarise(result: "Result", folder: Path) -> None:
 
     found = [edge for edge in result.edges if edge.status != "untested"]
     found.sort(key=lambda edge: (edge.status != "present", (edge.effect and edge.effect.q) or 0))
-    width = max((len(str(edge)) for edge in found[:_EDGES_SHOWN] if edge.effect), default=0)
+    width = max((len(str(edge)) for edge in found[:_EDGES_SHOWN] if _remarks(edge)), default=0)
     for edge in found[:_EDGES_SHOWN]:
         click.echo(f"{edge!s:{width}}  {_remarks(edge)}".rstrip())
     if len(found) > _EDGES_SHOWN:
@@ -149,6 +149,9 @@ def summarise(result: "Result", folder: Path) -> None:
             click.echo(f"{number}. {', '.join(map(str, edges)) or 'no edges'}")
     if result.sensitivity:
         click.echo(f"\n{stability(result)}")
+    if result.shifts is not None:
+        shifts = listed((f"{it.variable} at {it.site}" for it in result.shifts), most=_EDGES_SHOWN)
+        click.echo(f"\nShifts: {shifts or 'none'}")
     present = sum(edge.status == "present" for edge in found)
     seconds = defaultdict(float, result.stats.seconds)
     chance = false_edges(result)
@@ -175,6 +178,8 @@ def _next_step(result: "Result") -> str:
         return "Open the report. Colliders mislead in time series. For arrows, try --orient skew."
     if any(edge.effect for edge in result.present):
         return "Open the report, and choose an edge to see its effect at each site."
+    if result.shifts is not None:
+        return "Open the report, and check that its grid of shifts fits what the experiments did."
     if result.confidence is None:
         return "Open the report. To see which edges are stable, run again with --bootstrap 100."
     if result.kind == "cpdag":
@@ -183,10 +188,10 @@ def _next_step(result: "Result") -> str:
 
 
 def _remarks(edge: "Edge") -> str:
-    from fedpc.records.edge_evidence import spread
+    from fedpc.records.edge_evidence import origin_in_words, spread
 
     if edge.status != "present":
         return f"({edge.status})"
     # Consoles that are not UTF-8 may lack the superscript.
     remarks = [str(edge.effect), spread(edge.effect).replace("²", "2")] if edge.effect else []
-    return ", ".join(filter(None, [*remarks, edge.doubt and "(in doubt)"]))
+    return ", ".join(filter(None, [*remarks, origin_in_words(edge), edge.doubt and "(in doubt)"]))

@@ -32,6 +32,8 @@ _ONLY_FOR = {
     "textbook": ("pc",),
     "orient": ("pc", *_SCORING),
     "score": _SCORING,
+    "experiments": ("boss",),
+    "targets": ("boss",),
     "penalty": (*_SCORING, "boss-fci"),
     "max_parents": (*_SCORING, "boss-fci"),
     "bootstrap": METHODS,
@@ -94,6 +96,21 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_t
         type=POSITIVE,
         metavar="FACTOR",
         help="GES, BOSS: more is sparser.  [default: 1]",
+    ),
+)
+@option_group(
+    "Experiments, with --method boss",
+    click.option(
+        "--experiments",
+        is_flag=True,
+        default=None,
+        help="Each site is an experiment on one system. Take arrows from what shifts.",
+    ),
+    click.option(
+        "--targets",
+        type=Path,
+        metavar="FILE",
+        help="What each acts on: the columns site and target.",
     ),
 )
 @option_group(
@@ -179,6 +196,10 @@ def learn(
     outputs = console.result_folder(out, force)
     atlas = checked_atlas(atlas, others)
     known = fedpc.Knowledge.read(knowledge) if knowledge else None
+    if "targets" in options:
+        from fedpc_sites import read_targets
+
+        options["targets"] = read_targets(options["targets"])
 
     if orient and method == "pc":
         options["colliders"] = not skew

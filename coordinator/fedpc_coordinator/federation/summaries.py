@@ -64,6 +64,11 @@ class Summaries:
                 cause = "has no rows to draw halves from. Drop --bootstrap"
             elif question.test not in site.tests:
                 cause = f"has no test {question.test}. Use one of {listed(site.tests)}"
+            elif question.name == "moments" and not site.knows(question):
+                cause = (
+                    "has no means, and --experiments needs them. Have it made without --epsilon, "
+                    'under a policy whose `questions` include "moments"'
+                )
             elif not site.knows(question):
                 cause = (
                     f"cannot answer the question {question.name!r}, but only tests, scores and "

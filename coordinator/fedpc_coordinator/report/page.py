@@ -81,6 +81,8 @@ def render_page(result: Result, connectome: Connectome | None, *, site_evidence:
         pens=PENS,
         connectome=connectome,
         coverage=[_runs(site, result.variables) for site in result.sites],
+        shifts=_shifts_by_site(result),
+        origins=Counter(edge.origin for edge in result.edges if edge.origin),
         style=Markup(_joined(_STYLES)),
         script=Markup(script),
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
@@ -120,6 +122,15 @@ def _runs(site: SiteSummary, variables: Sequence[str]) -> list[tuple[int, int, s
         if kind:
             runs.append((positions[0], len(positions), kind))
     return runs
+
+
+def _shifts_by_site(result: Result) -> dict[str, list[tuple[int, bool]]]:
+    """Return the position of each shifted variable, and whether it was a declared target."""
+    cells: dict[str, list[tuple[int, bool]]] = {site.name: [] for site in result.sites}
+    for shift in result.shifts or ():
+        is_target = shift.variable in result.settings.get("targets", {}).get(shift.site, ())
+        cells.setdefault(shift.site, []).append((result.variables.index(shift.variable), is_target))
+    return cells
 
 
 def _p_value(log_p: float | None) -> str:

@@ -13,6 +13,7 @@ from fedpc.queries.reasons import Reason
 from fedpc.records.edge_evidence import (
     effects_of,
     level,
+    origin_in_words,
     shown_names,
     sites_showing,
     sole_site,
@@ -57,6 +58,7 @@ def script_data(result: Result) -> dict[str, Any]:
             "sole": sole_site(result, edge),
             "shownBy": sites_showing(result, edge) or None,
             "kept": edge.kept,
+            "origin": origin_in_words(edge),
             "doubt": edge.doubt,
             "effect": edge.effect and _effect(result, edge.effect, digits),
             "forests": forests.get(frozenset((edge.a, edge.b))),

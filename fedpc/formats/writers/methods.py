@@ -268,7 +268,15 @@ def _tests(result: Record) -> Iterator[str]:
 
 def _scores(result: Record) -> Iterator[str]:
     settings = result.settings
-    if settings.get("score") == "bayesian":
+    if result.shifts is not None:
+        yield (
+            "Each site was taken as an experiment on one system. A variable had one regression on "
+            "its parents, with lines or cubics, at all sites but those where a regression of its "
+            f"own raised a penalised likelihood ({counted(len(result.shifts), 'shift')})."
+            + " Edges were also oriented by these shifts."
+            * any(e.origin == "shift" for e in result.edges)
+        )
+    elif settings.get("score") == "bayesian":
         yield "The score was the sum of the samples' log marginal likelihoods (BDeu or BGe)."
     else:
         penalty = settings.get("penalty")

@@ -37,7 +37,7 @@ _EFFECT_COLUMNS = {
     **dict.fromkeys(("estimate", "low", "high", "i2", "prevalence"), "double"),
 }
 _REMARK_COLUMNS = {
-    **dict.fromkeys(("kept", "doubt"), "string"),
+    **dict.fromkeys(("kept", "doubt", "origin"), "string"),
     **dict.fromkeys(("mark_a_confidence", "mark_b_confidence"), "double"),
 }
 

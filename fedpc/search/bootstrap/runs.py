@@ -70,6 +70,9 @@ class _Abandoned(Exception):
 class _SubsampleTester(SharedTester):
     """A tester that hands each batch to the caller's thread, and waits for the answers."""
 
+    # Other questions would be answered from all rows.
+    inquire = None
+
     def __init__(self, tester: Tester, draw: int) -> None:
         super().__init__(tester)
         self._draw, self._answered = draw, False

@@ -5,6 +5,7 @@ Each is one score: it sums a term for each variable and its parents, and equival
 
 import math
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 from msgspec.structs import replace
@@ -23,12 +24,26 @@ _EXPECTED_DEGREE = 3
 _EVIDENCE_AGAINST_AN_EDGE = 3.0
 
 
-class SummedBic:
-    """Each sample pays BIC's charge for its own parameters, times `penalty`.
+class Criterion(Protocol):
+    """A score that sums a term for each variable and its parents.
 
     Attributes:
-        marginal: For each pair, the gain from an edge that stands alone.
+        marginal: Entry [y, x] is the gain from x as the only parent of y.
         edge_cost: What a typical edge is charged, where the score knows it.
+    """
+
+    marginal: Floats
+    edge_cost: float
+
+    def gains(self, queries: Queries, *, timed: bool) -> Floats:
+        """Return the gain from adding x to the parents Z of y, or NaN if it lacks a part."""
+
+    def by_site(self, queries: Queries) -> Iterator[list[SiteEvidence]]:
+        """Yield each site's part of each gain."""
+
+
+class SummedBic:
+    """Each sample pays BIC's charge for its own parameters, times `penalty`.
 
     Raises:
         InputError: No pair can be scored.
@@ -53,11 +68,9 @@ class SummedBic:
             run.warn(Code.CONSTANT_IN_SCORE(variables=names))
 
     def gains(self, queries: Queries, *, timed: bool) -> Floats:
-        """Return each gain, or NaN if it lacks any sample's part."""
         return self._bic_gains(queries, timed=timed)
 
     def by_site(self, queries: Queries) -> Iterator[list[SiteEvidence]]:
-        """Yield each site's part of each gain."""
         for batch in self._run.batches(queries, timed=False):
             yield from self._scorer.gains_by_site(batch, self._penalty)
 
@@ -96,7 +109,7 @@ class ChiSquareCharge(SummedBic):
 
     Summed BIC charges K samples K times over, and so misses an edge that is weak in each. Here
     twice the gain in log likelihood must pass a quantile of chi-square, with the edge's degrees
-    of freedom in all samples. The tail is that of `_threshold` at one degree of freedom.
+    of freedom in all samples. The tail is that of `edge_threshold` at one degree of freedom.
 
     In a table of counts, those degrees of freedom grow with the other parents, and a quantile is
     not additive in them. So that this stays one score, the charge has three additive parts:
@@ -120,7 +133,7 @@ class ChiSquareCharge(SummedBic):
         log_rows = float(usual.min()) if len(usual) else 1.0
         inflation = np.maximum(per_parameter / log_rows, 1)
         self._rows = math.exp(log_rows)
-        threshold = penalty * _threshold(self._rows * scorer.samples, len(run.variables))
+        threshold = penalty * edge_threshold(self._rows * scorer.samples, len(run.variables))
         typical = np.median(dof[known]) if known.any() else 1.0
         cost, with_a_parent = _quantile(np.array([typical, 3 * typical]), threshold) / 2
         self.edge_cost = cost
@@ -152,7 +165,7 @@ class ChiSquareCharge(SummedBic):
         )
 
 
-def _threshold(rows: float, variables: int) -> float:
+def edge_threshold(rows: float, variables: int) -> float:
     """Return BIC's charge for one parameter, plus twice the log odds against any one edge."""
     return math.log(rows) + 2 * math.log(max((variables - 1) / _EXPECTED_DEGREE - 1, 1))
 

@@ -10,7 +10,7 @@ from fedpc.queries.batches import PAD, Queries
 from fedpc.records.codes import Code
 from fedpc.results.result import SiteEvidence
 from fedpc.search.run import MAX_BATCH, CutShort, SearchRun
-from fedpc.search.score.criteria import SummedBic
+from fedpc.search.score.criteria import Criterion
 
 # A variable and its parents; and x, y and the other parents of y.
 Family = tuple[int, Nodes]
@@ -31,7 +31,7 @@ class Gains:
         unanswered: For each ordered pair, how many of its gains were NaN.
     """
 
-    def __init__(self, run: SearchRun, criterion: SummedBic) -> None:
+    def __init__(self, run: SearchRun, criterion: Criterion) -> None:
         self._run, self._criterion = run, criterion
         self.edge_cost = criterion.edge_cost
         size, marginal = len(run.variables), _rounded(criterion.marginal).astype(float)

@@ -37,20 +37,11 @@ class ScoreSearch:
         max_parents: int | None,
         options: Options,
     ) -> None:
-        _require_suitable(method.upper(), scorer, penalty, options)
-        require_valid_options(max_parents=max_parents)
         require_choice("score", score, SCORES)
         self._method = method
-        self.run = run = SearchRun(scorer, **options)
-        del run.settings["max_depth"]
-        run.settings |= {"score": score, "penalty": penalty, "max_parents": max_parents}
-        run.settings["checked_by_tests"] = scorer.checks_scores
-        self.max_parents = len(run.variables) if max_parents is None else max_parents
-        for at in np.flatnonzero(run.rules.required.sum(axis=0) > self.max_parents):
-            raise InputError(
-                f"Knowledge: {run.variables[at]!r} has more required parents than --max-parents "
-                f"{max_parents} allows. Raise it."
-            )
+        run, self.max_parents = start_run(method, scorer, penalty, max_parents, options)
+        run.settings |= {"score": score, "checked_by_tests": scorer.checks_scores}
+        self.run = run
         chosen = SummedEvidence if score == "bayesian" else criterion
         self.gains = gains = Gains(run, chosen(run, scorer, penalty))
         self._review = (
@@ -91,6 +82,24 @@ class ScoreSearch:
         if not review:
             cpdag_result.warn_of_missing_gains(run, gains, names)
         return cpdag_result.closed(run, self._method, edges)
+
+
+def start_run(
+    method: str, scorer: Scorer, penalty: float, max_parents: int | None, options: Options
+) -> tuple[SearchRun, int]:
+    """Check the options, and return the run and the most parents that a variable may have."""
+    _require_suitable(method.upper(), scorer, penalty, options)
+    require_valid_options(max_parents=max_parents)
+    run = SearchRun(scorer, **options)
+    del run.settings["max_depth"]
+    run.settings |= {"penalty": penalty, "max_parents": max_parents}
+    bound = len(run.variables) if max_parents is None else max_parents
+    for at in np.flatnonzero(run.rules.required.sum(axis=0) > bound):
+        raise InputError(
+            f"Knowledge: {run.variables[at]!r} has more required parents than --max-parents "
+            f"{max_parents} allows. Raise it."
+        )
+    return run, bound
 
 
 def _require_suitable(method: str, scorer: Scorer, penalty: float, options: Options) -> None:

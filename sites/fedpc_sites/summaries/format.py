@@ -35,6 +35,7 @@ class Block(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
         amount: The variable's values, less their mean, as a weighted sum of these columns.
         dependence: How many of its time points are worth one independent row.
         reason: Why it cannot be adjusted for, if it cannot.
+        mean: That of its amount, if the policy lists the question `moments`.
     """
 
     straight: Count
@@ -42,6 +43,7 @@ class Block(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     amount: tuple[float, ...] = ()
     dependence: Annotated[float, Meta(ge=1)] = 1.0
     reason: Reason = Reason.ANSWERED
+    mean: float | None = None
 
     @property
     def width(self) -> int:

@@ -16,11 +16,13 @@ from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_part
 from fedpc.base.tails import log_chi2_sf, log_either
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
+from fedpc.questions.moments import POWERS
 from fedpc_sites.independence.residual_test import BENT_SHARE
 from fedpc_sites.models.coefficients import Fit
 from fedpc_sites.models.gaussian import Covariance
 from fedpc_sites.models.least_squares import TOLERANCE
 from fedpc_sites.models.likelihoods import Gaussian
+from fedpc_sites.models.powers import Powers
 from fedpc_sites.summaries.format import MANY_STEPS, Matrix, symmetric
 
 # With fewer rows for each column of Z, its curves are left out.
@@ -80,6 +82,22 @@ class Correlations:
         )
         log_p = log_either(straight, bent, BENT_SHARE)
         return Tested(log_p, sums[:, 4], sums[:, 5], rows.astype(np.int64), reason)
+
+    @cached_property
+    def powers(self) -> Powers:
+        """The amounts' moments. A summary does not say how its curves were made, so it has none."""
+        size = len(self.blocks)
+        weights = np.zeros((size, len(self._square)))
+        for at, block in enumerate(self.blocks):
+            if block.amount:
+                weights[at] = self._amount(at)
+        products = weights @ self._square @ weights.T
+        scale, covariance = np.sqrt(products.diagonal()), np.zeros((size, POWERS) * 2)
+        covariance[:, 0, :, 0] = products / np.outer(*[np.where(scale > 0, scale, 1)] * 2)
+        pairs = [] if self._pairs is None else self._pairs[np.ix_(scale > 0, scale > 0)]
+        rows = max(np.min(pairs, initial=self.rows), _SPARE_ROWS) / self._dependence.max() ** 2
+        centre = np.array([block.mean or 0.0 for block in self.blocks])
+        return Powers(scale, centre, np.zeros((size, POWERS)), covariance, rows)
 
     def slope(self, x: int, y: int, given: list[int], *, curved: bool, plain: bool) -> Fit:
         """Regress y on x and Z, in the data's units if `plain`, or else standardised."""

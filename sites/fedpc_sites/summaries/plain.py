@@ -149,6 +149,9 @@ def _matrix(sample: Sample, worth: Floats, policy: Policy, floors: Floors) -> Ma
         else Block(0, reason=Reason(reason))
         for at, reason in enumerate(reasons)
     ]
+    for at in columns if "moments" in policy.answered else ():
+        if blocks[at].amount:
+            blocks[at] = structs.replace(blocks[at], mean=_mean(sample, at, bounds.get(at), policy))
     covariance = _covariance(sample.values, columns, gapped)
     reach = np.hstack([it.reach for it in columns.values()])
     return _released(sample.rows, blocks, covariance, reach, pairs, policy)
@@ -229,6 +232,16 @@ def _columns(
         to_scores = partial(np.interp, xp=known, fp=scores) if ranked[at] else None
         made[at] = _curves(judged, bounds[at], to_scores, most)
     return made
+
+
+def _mean(sample: Sample, at: int, bounds: Bounds | None, policy: Policy) -> float:
+    """Round a mean to what a floor's worth of people add to it. Two labels count as 0 and 1."""
+    values = _filled(sample.values[at]).clip(*bounds or (None, np.inf))
+    if not sample.numeric[at]:
+        values = 1.0 * (values > values.min())
+    people = max(policy.min_level, policy.min_cell)
+    step = max(policy.rounding / np.sqrt(len(values)), 2 * people / len(values)) * values.std()
+    return float(_rounded(values.mean(), step and 2 ** np.ceil(np.log2(step))))
 
 
 def _filled(values: Floats) -> Floats:

@@ -33,7 +33,7 @@ def shown(name: str, summary: Summary) -> RenderableType:
         f"{' of time series' * site.serial} in {counted(site.samples, 'sample')}.",
         _KINDS[site.summary.kind].format(site.summary),
         "It holds what is shown here, a code that tells it from other summaries, and a checksum of "
-        "each entry of the dictionary. It holds no row, no mean and no category's label.",
+        "each entry of the dictionary. It holds no row and no category's label.",
         *(f"Cleaning: {printable(step)}." for step in site.cleaning),
         *(f"Note: {printable(in_words(note))}" for note in site.notes),
     ]
@@ -67,6 +67,7 @@ def _sample(at: int, site: Description, matrix: Matrix) -> Iterator[RenderableTy
     for name, variable, block in zip(names, site.variables, matrix.blocks, strict=True):
         kind = variable.kind + ", randomised" * variable.randomised
         amount = ", ".join(f"{it:g}" for it in block.amount)
+        amount += "" if block.mean is None else f"; mean {block.mean:g}"
         table.add_row(*map(Text, (name, kind, _in_words(block, variable.kind), amount)))
     yield Group(Text(f"\nSample {at + 1}: about {counted(matrix.rows, 'row')}"), table)
     if matrix.pairs:

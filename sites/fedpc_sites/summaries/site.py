@@ -14,6 +14,7 @@ from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import FIRST_REFUSAL, Reason
 from fedpc.queries.replies import Field, Reply
 from fedpc_sites.answers import Measured, Part, answerer_of
+from fedpc_sites.answers.moments import numbers_of
 from fedpc_sites.boundary.messages import Request, Variable
 from fedpc_sites.boundary.notes import Note
 from fedpc_sites.independence.catalogue import site_test
@@ -54,6 +55,8 @@ class SummarySite:
             "score": _score,
             "effect": self._effect,
         }
+        if any(block.mean is not None for it in summary.matrices for block in it.blocks):
+            self._measures["moments"] = _moments
         self.description = structs.replace(
             site,
             variables=tuple(variables),
@@ -150,6 +153,13 @@ def _score(sample: Correlations, question: Any, queries: Queries) -> Measured:
     }
     reason = np.maximum(found.reason, withheld * (withheld >= FIRST_REFUSAL))
     return Measured(numbers, sample.rows * (found.parameters > 0), reason)
+
+
+def _moments(sample: Correlations, question: Any, queries: Queries) -> Measured:
+    told = np.array([it.mean is not None or not it.width for it in sample.blocks])
+    reason = np.where(queries.within(told), sample.withheld(queries), Reason.NOT_SUMMARISED)
+    rows = np.full(len(queries), sample.rows)
+    return Measured(numbers_of(sample.powers, queries), rows, reason.astype(np.uint8))
 
 
 def _coding(variable: Variable, columns: int) -> str | None:

@@ -65,6 +65,7 @@ function describeEdge(edge) {
     paragraph(STATUS_MEANINGS[edge.status] ?? meaning),
     edge.sure && paragraph(edge.sure.flatMap((sure, end) => sure === null ? [] :
       `The ${edge.symbol[2 * end] === "-" ? "tail" : "arrowhead"} at ${named("AB"[end])} has a confidence of ${percent(sure)}.`).join(" "), "quiet"),
+    edge.origin && paragraph(`The arrow is given or implied ${edge.origin}.`),
     edge.doubt && inDoubt(edge.doubt),
     edge.sole && describeLone(edge),
     isKeptDespiteTest(edge) &&

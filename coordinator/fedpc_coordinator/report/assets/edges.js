@@ -11,6 +11,7 @@ function noteOn(edge) {
     edge.doubt && "in doubt",
     edge.sole && `only ${edge.sole} ${loneKind(edge) === "sole" ? "shows it" : "could answer"}`,
     isKeptDespiteTest(edge) && "kept despite this test",
+    edge.origin && `arrow ${edge.origin}`,
     isBeyondTheScore(edge) && "found by the test",
     given.length && `independent given ${namesOf(given)}`,
   ].filter(Boolean).join("; ");

@@ -16,9 +16,8 @@ from fedpc.base.errors import InputError
 from fedpc.base.names import listed, match_key, printable
 from fedpc_sites.reading.tables.arrow import texts
 from fedpc_sites.reading.tables.cells import read_cells
-from fedpc_sites.reading.tables.formats import read_file
+from fedpc_sites.reading.tables.formats import read_own_table
 from fedpc_sites.reading.tables.table import Table
-from fedpc_sites.settings import SiteSettings
 
 # The headings that each column may have, the preferred one first.
 _HEADINGS = {
@@ -49,12 +48,7 @@ def read_regions(path: Path) -> list[Region]:
     Raises:
         InputError: The file is missing or malformed.
     """
-    try:
-        return _regions_in(read_file(path, SiteSettings(header=True))[0])
-    except InputError as error:
-        # The options that a site's readers suggest do not apply to an atlas.
-        cause = re.sub(r"\. [^.]*--\w.*", ". Correct the file.", str(error))
-        raise InputError(cause) from None
+    return _regions_in(read_own_table(path))
 
 
 def _regions_in(table: Table) -> list[Region]:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -29,6 +30,14 @@ from fedpc_sites.settings import SiteSettings
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD_BYTES, _HEAD_ROWS = 2 * MAX_LINE_BYTES, 1000
+
+
+def read_own_table(path: Path) -> Table:
+    """Read a table with a header that the analyst wrote, to which no reading option applies."""
+    try:
+        return read_file(path, SiteSettings(header=True))[0]
+    except InputError as error:
+        raise InputError(re.sub(r"\. [^.]*--\w.*", ". Correct the file.", str(error))) from None
 
 
 def read_file(path: Path, settings: SiteSettings, *, head: bool = False) -> list[Table]:
