@@ -114,7 +114,9 @@ class Site:
         if self._cells_drawn > draws.CELLS_AT_ONCE:
             gc.collect()
             self._cells_drawn = 0
-        return half_of(self._samples, self._secret, draw, in_time=in_time)
+        return half_of(
+            self._samples, self._secret, draw, in_time=in_time, guarded=self._gate.for_halves
+        )
 
     def _answer_from(self, samples: Sequence[Sample], request: Request) -> Reply:
         """Share the queries among threads. No answer depends on how they are shared."""

@@ -64,9 +64,11 @@ class Answerer(Generic[Asked]):
 
     Attributes:
         scales: How the gate rounds the measured numbers that are no plain statistics.
+        may_weigh_for_drop_out: That leaves out the rows which lack a predictor of drop-out.
     """
 
     scales: ClassVar[Mapping[str, Scale]] = {}
+    may_weigh_for_drop_out: ClassVar[bool] = True
 
     def __init__(self, question: Asked) -> None:
         self.question = question

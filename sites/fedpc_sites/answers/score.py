@@ -29,6 +29,7 @@ class ScoreAnswerer(Answerer[Score]):
         "inflation": Scale("ratio"),
         "parameters": EXACT,
     }
+    may_weigh_for_drop_out = False
 
     def __init__(self, question: Score) -> None:
         super().__init__(question)

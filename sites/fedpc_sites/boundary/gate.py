@@ -18,7 +18,7 @@ from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import FIRST_REFUSAL, Reason
 from fedpc.queries.replies import Field, Fields, Reply
 from fedpc_sites.answers import Answerer, Part, Pooled, answerer_of
-from fedpc_sites.boundary.floors import Floors
+from fedpc_sites.boundary.floors import Floors, heed_all_of_z
 from fedpc_sites.boundary.messages import Description, Request, coarse
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.boundary.rounding import rounded
@@ -69,6 +69,10 @@ class Gate:
         fewest = self._policy.fewest_subjects(self._site.has_subjects())
         return plain_matrices(samples, self._policy, self._floors, fewest)
 
+    def for_halves(self, sample: Sample) -> Sample:
+        """Return what random halves of a sample's rows may be drawn from."""
+        return self._floors.for_halves(sample)
+
     def _answer_allowed(self, request: Request, samples: Sequence[Sample]) -> Reply:
         answerer, fields = answerer_of(request.question), request.question.fields
         if len(request.queries) > 1 and answerer.cells_of(request.queries):
@@ -105,7 +109,8 @@ class Gate:
             sample = self._floors.in_large_cells(sample, shown)
         tables = self._site.tests[answerer.question.test].conditioning_costs_power
         tables = tables and answerer.tabulates(sample)
-        asked, short = self._floors.screen(sample, queries, tables=tables)
+        weighted = answerer.may_weigh_for_drop_out
+        asked, short = self._floors.screen(sample, queries, tables=tables, weighted=weighted)
         if (step := self._policy.rounding) and queries.argument is not None:
             # What is measured cannot follow an argument in steps that would undo the rounding.
             grid = 2 * step * answerer.argument_units(sample, queries)
@@ -117,9 +122,9 @@ class Gate:
         if floor := self._policy.min_rows:
             # A fit may leave out rows that are complete.
             reason[(reason == Reason.ANSWERED) & (rows > 0) & (rows < floor)] = Reason.POLICY_ROWS
-        if self._policy.masked and asked.given is not queries.given:
+        if self._policy.masked and queries.given.size:
             # A part that ignores some of Z is in another sum too, so it hides no other site's.
-            rows = rows * (asked.given == queries.given).all(axis=1)
+            rows = rows * heed_all_of_z(sample, queries, asked)
         if step:
             jitter = self._jitter * (not answerer.stays_on_the_grid)
             discrete = sample.discrete[queries.x], sample.discrete[queries.y]

@@ -21,11 +21,13 @@ class Support(NamedTuple):
         people: All of them.
         rarest: The fewest in a level of a discrete variable, leaving out empty levels.
         apart: For each of its variables, those who differ from the commonest value, if any do.
+        varies: For each of its variables, whether any do.
     """
 
     people: Ints
     rarest: Ints
     apart: Ints
+    varies: Bools
 
 
 class _Census(NamedTuple):
@@ -38,13 +40,33 @@ class _Census(NamedTuple):
     first_level: Ints
 
 
-def support_of(sample: Sample, variables: Ints, people: Ints, group: int) -> Support:
-    """Count for each row of `variables`, up to so many `people` in all and a `group` in each."""
-    found = Support(
-        people.astype(np.int64), np.full(len(variables), group), np.full(variables.shape, group)
-    )
-    _count(sample.derived(_census), variables, found)
+def support_of(
+    sample: Sample, variables: Ints, people: Ints, group: int, having: Ints | None = None
+) -> Support:
+    """Count for each row of `variables`, up to so many `people` in all and a `group` in each.
+
+    Rows count only if they are also complete in the variables of `having`.
+    """
+    rarest, apart = np.full(len(variables), group), np.full(variables.shape, group)
+    found = Support(people.astype(np.int64), rarest, apart, np.ones(variables.shape, bool))
+    needed = variables if having is None else np.hstack([variables, having], dtype=np.int32)
+    _count(sample.derived(_census), needed, found)
     return found
+
+
+def worth(sample: Sample, variable: int, groups: Ints) -> Floats:
+    """Return how many people of equal weight each group of rows is worth, by Kish's formula.
+
+    A person weighs as much as their rows in which the variable was observed, and not imputed.
+    """
+    values = sample.values[variable]
+    seen = np.all([it[variable] == values for it in (sample.values, *sample.imputations)], axis=0)
+    person = np.arange(sample.rows) if sample.units is None else sample.units
+    size = int(person.max()) + 1
+    members, member = np.unique(groups.astype(np.int64) * size + person, return_inverse=True)
+    weights = np.bincount(member, seen * (1 if sample.weights is None else sample.weights))
+    sums, squares = (np.bincount(members // size, it) for it in (weights, weights**2))
+    return np.rint(np.divide(sums**2, squares, out=np.zeros(len(sums)), where=squares > 0))
 
 
 def nearly_filled(values: Floats) -> Bools:
@@ -94,16 +116,18 @@ def _count(census: _Census, queries: Ints, found: Support) -> None:
                 complete[word] &= present[variable, word]
         found.people[query] = _people(complete, complete, person, found.people[query])
         enough = found.rarest[query]
-        for k in range(queries.shape[1]):
+        for k in range(found.apart.shape[1]):
             variable = queries[query, k]
             if variable == PAD:
                 continue
-            rarest = enough
+            rarest, occupied = enough, 0
             for level in range(first_level[variable], first_level[variable + 1]):
-                rarest = _people(complete, levels[level], person, rarest) or rarest
+                people = _people(complete, levels[level], person, rarest)
+                rarest, occupied = people or rarest, occupied + (people > 0)
             found.rarest[query] = min(found.rarest[query], rarest)
-            if rarest < enough or first_level[variable] == first_level[variable + 1]:
-                found.apart[query, k] = _apart(complete, values[variable], person, enough) or enough
+            if rarest < enough or occupied < 2:
+                apart = _apart(complete, values[variable], person, enough)
+                found.apart[query, k], found.varies[query, k] = apart or enough, apart > 0
 
 
 @kernel_part

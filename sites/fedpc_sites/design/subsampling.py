@@ -6,7 +6,7 @@ which rows were drawn could single one out.
 """
 
 import hmac
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -17,8 +17,15 @@ from fedpc_sites.design.scales import SCORES, scales_of
 MANY_SUBJECTS = 5
 
 
-def half_of(samples: Sequence[Sample], secret: bytes, draw: int, *, in_time: bool) -> list[Sample]:
-    """Return half of the subjects, or else of each sample's units or rows, or a stretch."""
+def half_of(
+    samples: Sequence[Sample],
+    secret: bytes,
+    draw: int,
+    *,
+    in_time: bool,
+    guarded: Callable[[Sample], Sample] = lambda sample: sample,
+) -> list[Sample]:
+    """Return half of the subjects, or else of each `guarded` sample's units, rows or time."""
     rng = np.random.default_rng(list(hmac.digest(secret, str(draw).encode(), "sha256")))
     subjects = [at if it.subject is None else it.subject for at, it in enumerate(samples)]
     distinct = list(dict.fromkeys(subjects))
@@ -26,7 +33,7 @@ def half_of(samples: Sequence[Sample], secret: bytes, draw: int, *, in_time: boo
         drawn = {distinct[at] for at in _half(len(distinct), rng)}
         return [it for it, subject in zip(samples, subjects, strict=True) if subject in drawn]
     halves = []
-    for sample in samples:
+    for sample in map(guarded, samples):
         if sample.units is not None:
             chosen = np.isin(sample.units, _half(int(sample.units.max(initial=-1)) + 1, rng))
             halves.append(sample.subset(np.flatnonzero(chosen)))

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fedpc.base.arrays import Bools, Ints
-from fedpc.queries.batches import PAD, Queries
+from fedpc.base.arrays import Bools
+from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.boundary.messages import Traits
 from fedpc_sites.design.rows import complete_rows
@@ -52,8 +52,6 @@ class SiteTest:
         if queries.selecting:
             return self._on_selected_rows(sample, queries, method, abstaining)
         choices = sample.derived(self.choices)
-        if not sample.usable.all():
-            queries = replace(queries, given=sample.derived(_unless_one_level)[queries.given])
         if np.count_nonzero(choices[0].variables) == len(sample.values):
             return getattr(sample.derived(choices[0].build), method)(queries)
         found, waiting = abstaining(len(queries), Reason.WRONG_KIND), np.ones(len(queries), bool)
@@ -83,12 +81,6 @@ class SiteTest:
             rows = complete_rows(sample, given)
             _fill(found, [at], self.run(pair.subset(rows), _FIRST_PAIR, method, abstaining))
         return found
-
-
-def _unless_one_level(sample: Sample) -> Ints:
-    """Return each variable's number, or `PAD` if all rows share its level, which adjusts for it."""
-    single = sample.discrete & ~sample.usable & ~np.isnan(sample.values).all(axis=1)
-    return np.append(np.where(single, PAD, np.arange(len(single))), PAD).astype(np.int32)
 
 
 _FIRST_PAIR = Queries.of([(0, 1, ())])
