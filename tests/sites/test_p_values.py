@@ -144,7 +144,7 @@ CODES = np.random.default_rng(6).integers(9, size=(4, 60))
         (chain() | {"w": chain()["x"] - chain()["z"]}, "determines"),
         (chain() | {"w": np.zeros(300)}, "constant"),
         (chain() | {"w": np.append([0.5, 1, 2], np.full(297, np.nan))}, "too few"),
-        (dict(zip("xyzw", CODES, strict=True)), "sparse"),
+        (dict(zip("xyzw", np.array(list("abcdefghij"))[CODES], strict=True)), "sparse"),
     ],
 )
 def test_a_test_that_cannot_be_done_abstains(table, reason):

@@ -108,3 +108,44 @@ def test_a_column_of_gaps_does_not_expand_the_levels_of_the_others():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 40 * values.nbytes / 4
+
+
+def children(rng, cause, count=16):
+    return {f"v{at}": cause + rng.normal(size=len(cause)) for at in range(count)}
+
+
+@pytest.mark.parametrize(("rows", "sites", "step"), [(25, 4, 1.2), (500, 1, 0.9)])
+def test_rounded_values_give_their_chain_however_thin_their_table(rows, sites, step):
+    def rounded(seed):
+        columns = np.random.default_rng(seed).standard_normal((4, rows))
+        for at in range(1, 4):
+            columns[at] += 0.8 * columns[at - 1]
+        return dict(zip("abcd", np.round(columns / step).clip(-4, 4), strict=True))
+
+    found = pairs(learn({f"site{seed}": rounded(seed) for seed in range(sites)}, {"alpha": 0.01}))
+    assert found == {frozenset(pair) for pair in ("ab", "bc", "cd")}
+
+
+def test_numbers_that_are_codes_keep_an_edge_that_has_no_trend():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 5, 400)
+    y = np.digitize(np.array([-1, 2, 0, -2, 1])[x] + rng.normal(size=400), [-1.5, -0.5, 0.5, 1.5])
+    assert verdict({"x": x, "y": y}).p < 1e-20
+
+
+def test_few_clusters_give_students_t_of_their_totals():
+    table = chain(300) | {"school": np.repeat(np.arange(6), 50)}
+    x, y = (table[name] - table[name].mean() for name in "xy")
+    expected = stats.ttest_1samp((x * y).reshape(6, 50).sum(axis=1), 0).pvalue
+    assert verdict(table, cluster="school").log_p == pytest.approx(np.log(expected), rel=0.2)
+    assert "few-clusters" in {it.code for it in learn({"s": table}, cluster="school").diagnostics}
+
+
+def test_extreme_weights_keep_the_mean_that_fishers_method_needs():
+    rng, log_p = np.random.default_rng(0), []
+    for _ in range(8):
+        z = rng.normal(size=400)
+        table = children(rng, z) | {"z": z, "w": rng.lognormal(sigma=3, size=400)}
+        with here({"site": table}, weights="w") as site:
+            log_p += [site.test(f"v{a}", f"v{b}", "z").log_p for a in range(16) for b in range(a)]
+    assert 0.7 < -np.mean(log_p) < 1.08

@@ -67,6 +67,12 @@ TOPICS = {
     "clustered": Topic(
         "identifiers repeat, so the rows of each count as one cluster{in_columns}.", NONE_NEEDED
     ),
+    "few-clusters": Topic(
+        "there are fewer than 10 clusters, so even strong edges are easily missed.",
+        "If they are places, such as clinics, name them with --sample-column in place of "
+        "--cluster. Each is then tested by itself.",
+        "whether there are fewer than 10 clusters",
+    ),
     "imputed": Topic("the rows are stacked imputations, numbered{in_columns}.", NONE_NEEDED),
     "doubled": Topic(
         "more rows are exact copies than chance explains, and each counts once.",

@@ -16,6 +16,7 @@ class Sampling(NamedTuple):
 
     Attributes:
         roots: Those of the weights, which have a mean of 1.
+        unevenness: How many weighted rows are worth one of equal weight (Kish's factor).
         units: Each row's cluster, from 0.
         times: Each row's place in a series.
         dependence: For each variable, how many of its rows are worth one independent row.
@@ -25,6 +26,7 @@ class Sampling(NamedTuple):
     """
 
     roots: Floats
+    unevenness: float
     units: Ints
     times: Ints
     dependence: Floats
@@ -35,11 +37,12 @@ class Sampling(NamedTuple):
 
 def sampling_of(sample: Sample) -> Sampling:
     none, dependence, most = np.zeros(0, np.int64), np.ones(len(sample.values)), 1.0
-    roots, units = np.zeros(0), none
+    roots, unevenness, units = np.zeros(0), 1.0, none
     scaled = sample.derived(scales_of).numbers[:, VALUES]
     squares = np.maximum(np.vecdot(scaled, scaled), 1)
     if sample.weights is not None:
         roots = np.sqrt(sample.weights / sample.weights.mean())
+        unevenness = float(np.mean(roots**4))
     if sample.units is not None:
         _, units, sizes = np.unique(sample.units, return_inverse=True, return_counts=True)
         most = float(sizes @ sizes / max(sample.rows, 1))
@@ -53,7 +56,7 @@ def sampling_of(sample: Sample) -> Sampling:
         event_times = np.unique(watched[sample.values[event] == 1])
         exits[event] = np.searchsorted(event_times, watched, side="right")
     times = sample.times.astype(np.int64) if sample.serial else none
-    return Sampling(roots, units, times, dependence, most, exits, sample.regressors)
+    return Sampling(roots, unevenness, units, times, dependence, most, exits, sample.regressors)
 
 
 @kernel_part

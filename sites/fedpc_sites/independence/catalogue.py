@@ -18,6 +18,7 @@ from fedpc_sites.independence.chi_square import ChiSquare, Statistic
 from fedpc_sites.independence.custom import CustomTest, QueryByQuery
 from fedpc_sites.independence.dispatch import Choice, SiteTest
 from fedpc_sites.independence.fisher_z import FisherZ
+from fedpc_sites.independence.grades import AsAmounts, is_graded, too_thin
 from fedpc_sites.independence.imputations import PooledImputations
 from fedpc_sites.independence.mixed import Mixed
 from fedpc_sites.independence.residual_test import ResidualTest
@@ -50,15 +51,20 @@ def _robust(curves: int) -> SiteTest:
         anything = _taken("anything", sample)
         if sample.imputations:
             return [Choice(partial(PooledImputations, signed), anything)]
+        graded = [Choice(by_amounts, anything, too_thin)] if is_graded(sample).any() else []
+        return [*graded, *by_levels(sample)]
+
+    def by_levels(sample: Sample) -> list[Choice]:
         # A table assumes nothing about the form of a dependence, but needs independent rows.
         tabulated = sample.discrete & sample.is_simple_random
         if tabulated.any() and sample.has_gaps.any():
             tabulated &= sample.derived(predictors_of)[:-1, 0] == PAD
-        options = Choice(_ADJUSTED, tabulated), Choice(by_residuals, anything)
+        options = Choice(_ADJUSTED, tabulated), Choice(by_residuals, _taken("anything", sample))
         return list(options[not tabulated.any() : 2 - int(tabulated.all())])
 
     honoured = (*_ALL, "effect", "detail", "fit")
     traits = Traits(questions=_ALL, honours_design=honoured, conditioning_costs_power=True)
+    by_amounts = partial(AsAmounts, SiteTest(traits, by_levels), curves=curves)
     test = SiteTest(traits, choices)
     return test
 

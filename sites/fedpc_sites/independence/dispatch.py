@@ -19,10 +19,14 @@ Found = TypeVar("Found", bound=tuple[Any, ...])
 
 
 class Choice(NamedTuple):
-    """How to prepare a kernel for a sample, and the variables that it can take there."""
+    """How to prepare a kernel for a sample, and the variables that it can take there.
+
+    With `wants`, it takes only those queries of them.
+    """
 
     build: Callable[[Sample], Any]
     variables: Bools
+    wants: Callable[[Sample, Queries], Bools] | None = None
 
 
 @dataclass(frozen=True)
@@ -52,11 +56,12 @@ class SiteTest:
         if queries.selecting:
             return self._on_selected_rows(sample, queries, method, abstaining)
         choices = sample.derived(self.choices)
-        if np.count_nonzero(choices[0].variables) == len(sample.values):
+        if not choices[0].wants and np.count_nonzero(choices[0].variables) == len(sample.values):
             return getattr(sample.derived(choices[0].build), method)(queries)
         found, waiting = abstaining(len(queries), Reason.WRONG_KIND), np.ones(len(queries), bool)
-        for build, variables in choices:
-            if len(suited := np.flatnonzero(waiting & queries.within(variables))):
+        for build, variables, wants in choices:
+            taken = queries.within(variables) & (wants(sample, queries) if wants else True)
+            if len(suited := np.flatnonzero(waiting & taken)):
                 _fill(found, suited, getattr(sample.derived(build), method)(queries[suited]))
                 waiting[suited] = False
         return found

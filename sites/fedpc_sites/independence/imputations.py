@@ -29,8 +29,7 @@ class PooledImputations:
 
     def log_p(self, queries: Queries) -> Outcomes:
         found = self.signed(queries)
-        told = self._sample.simple(queries.x, queries.y) & (found.information > 0)
-        of_sign = np.where(told, log_normal_two_sided(found.z), np.nan)
+        of_sign = np.where(found.information > 0, log_normal_two_sided(found.z), np.nan)
         log_p = log_either(of_sign, found.log_p, BENT_SHARE)
         return Outcomes(log_p, np.ones(len(queries)), found.rows, found.reason)
 

@@ -12,7 +12,12 @@ from fedpc_sites.design.rows import Sampling
 from fedpc_sites.independence.quadratic_forms import SMOOTH_COUNT, by_coincidences, matched
 from fedpc_sites.models.least_squares import dot
 from fedpc_sites.models.residuals import RESIDUAL, SKEW, VARIANCE
-from fedpc_sites.models.variances import design_effect, powers_by_unit, serial_inflation
+from fedpc_sites.models.variances import (
+    design_effect,
+    powers_by_unit,
+    serial_inflation,
+    student_variance,
+)
 from fedpc_sites.models.weighting import Augmentation, augment
 
 # A query has sums for a dependence of the means, for one of a mean on a square, and for a sign.
@@ -83,6 +88,8 @@ def add_product(a: Floats, i: int, b: Floats, j: int, setting: Setting, sums: Fl
     fixed_a, fixed_b = min(excess_a / spread_a**2, 1.0), min(excess_b / spread_b**2, 1.0)
     of_square = 2 + fourth / variance**2 - 3 * (fixed_a + fixed_b) + 2 * fixed_a * fixed_b
     per_row, spent, sampling = variance / (spread_a * spread_b), setting.spent, setting.sampling
+    # The fit follows heavy rows so closely that their residuals hide their leverage.
+    per_row = max(per_row, (sampling.unevenness - 1) / rows)
     inflation, weighted = 1.0, len(sampling.roots) + len(setting.augmentation.places) > 0
     if len(sampling.times):
         inflation = serial_inflation(first, second, setting.complete, sampling.times, setting.spare)
@@ -103,12 +110,18 @@ def add_product(a: Floats, i: int, b: Floats, j: int, setting: Setting, sums: Fl
             for row in range(everyone.size):
                 total += terms[row]
         squares, fourths = powers_by_unit(terms, everyone, sampling.units, totals)
+        of_totals = 2 - 2 * fourths / squares**2
+        if len(sampling.units):
+            squares, freedom = student_variance(
+                totals, everyone, sampling.units, sampling.roots, setting.spare[2]
+            )
+            of_totals = min(of_totals * (1 + 3 / freedom), 2.0)
         # Skewed terms show too little variance just when their sum is low.
         if of_square > 2 + _LUMPY or (third != 0 and not weighted):
             clustering = max(squares / dot(terms, terms, everyone.size), alike)
             variance, third = variance * clustering, third * clustering**2
         else:
-            variance, third, of_square = squares * inflation, 0.0, 2 - 2 * fourths / squares**2
+            variance, third, of_square = squares * inflation, 0.0, of_totals
     variance /= max(1 - spent * per_row, 0.5)
     of_square = max(of_square, 1.0)
     weight = min(2 / of_square, 1.0)

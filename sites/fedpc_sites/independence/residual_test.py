@@ -189,7 +189,7 @@ def _test_all(
         dependence = 1.0
         for variable in given[query]:
             dependence = max(dependence, sampling.dependence[variable] * (variable != PAD))
-        complete = Rows(chosen[0], count, count / dependence)
+        complete = Rows(chosen[0], count, count / dependence / sampling.unevenness)
         counted = Rows(chosen[1], everyone, 0.0) if predictors.shape[1] else complete
         if count < 2 + _SPARE_ROWS:
             found.reason[query] = Reason.TOO_FEW_ROWS.value

@@ -9,6 +9,7 @@ from fedpc_sites.design.columns import Rows
 from fedpc_sites.models.least_squares import dot, fill
 
 _MOST_LAGS = 200
+_TINY = 1e-9
 
 
 @kernel_part
@@ -29,6 +30,35 @@ def powers_by_unit(terms: Floats, rows: Rows, units: Ints, totals: Floats) -> tu
 def design_effect(values: Floats, rows: Rows, units: Ints, totals: Floats) -> float:
     """Return the factor by which clusters widen the variance of the sum of these values."""
     return max(powers_by_unit(values, rows, units, totals)[0] / dot(values, values, rows.size), 1.0)
+
+
+@kernel_part
+def student_variance(
+    totals: Floats, rows: Rows, units: Ints, roots: Floats, shares: Floats
+) -> tuple[float, float]:
+    """Return the variance by which the sum of the clusters' `totals` is normal, and its freedom.
+
+    Σ total² grows with the dependence, so that z² could never exceed the number of clusters. The
+    totals are therefore centred on their shares of the sum, and Student's t is turned into a z.
+    """
+    fill(0.0, shares, len(units))
+    whole = total = 0.0
+    for at in range(rows.size):
+        row = rows.chosen[at]
+        weight = roots[row] * roots[row] if len(roots) else 1.0
+        shares[units[row]] += weight
+        whole += weight
+    for unit in range(len(units)):
+        total += totals[unit]
+    spread = concentration = 0.0
+    for unit in range(len(units)):
+        share = shares[unit] / whole
+        spread += (totals[unit] - share * total) ** 2 / max(1 - share, _TINY)
+        concentration += share * share
+    freedom, squared = max(1 / concentration - 1, _TINY), max(total * total, _TINY * spread)
+    z_squared = freedom * math.log1p(squared / (freedom * max(spread, _TINY * squared)))
+    # Wallace's approximation.
+    return squared / z_squared * ((8 * freedom + 3) / (8 * freedom + 1)) ** 2, freedom
 
 
 @kernel_part

@@ -13,6 +13,8 @@ from fedpc_sites.reading.frames import Frame
 from fedpc_sites.reading.missing_codes import has_missing_codes, likely_missing_codes
 from fedpc_sites.reading.selection import Selection
 
+_AMPLE_CLUSTERS = 10
+
 
 def gaps_note(samples: list[Sample], names: Iterable[str]) -> Note:
     """Name the variables that have gaps, and count the rows that have any."""
@@ -58,4 +60,7 @@ def frame_notes(frames: list[Frame], samples: list[Sample]) -> list[Note]:
         for name, meaning in frame.meanings.items():
             if meaning.note:
                 topics[meaning.note][name] = None
+    units = [len(np.unique(sample.units)) for sample in samples if sample.units is not None]
+    if 0 < sum(units) < _AMPLE_CLUSTERS:
+        topics["few-clusters"] = {}
     return [Note(topic, tuple(columns)) for topic, columns in topics.items()]
