@@ -1,4 +1,4 @@
-"""The figures of docs/choosing.md: methods, tests, combiners and confidence on simulated sites.
+"""Methods, tests, combiners and confidence on simulated sites.
 
 Errors are mean structural Hamming distances between CPDAGs: missing, false and misoriented edges.
 Unless stated, graphs have 20 variables and mean degree 3, and each site has parameters of its own.

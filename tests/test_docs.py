@@ -1,7 +1,12 @@
-"""Every ```sh and ```python block of the manual runs, in page order, in an empty folder."""
+"""Every ```sh and ```python block of the manual runs, in page order, in an empty folder.
+
+A ```text block straight after one is what it prints, where ... stands for any text.
+"""
 
 import contextlib
+import doctest
 import importlib
+import io
 import re
 import subprocess
 import sys
@@ -9,26 +14,48 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import run
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("deploy/*.md")]
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BODY = r"((?:(?!```).*\n)*)```\n"
+EXAMPLE = re.compile(rf"^```(sh|python)\n{BODY}(?:\n```text\n{BODY})?", re.MULTILINE)
+FOREGROUND_COMMAND = re.compile(r"^(fedpc[^&\n]*)$", re.MULTILINE)
 
 
 def each(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-@each([page for page in PAGES if BLOCK.search(page.read_text())])
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def bash(script):
+    done = subprocess.run(["bash", "-euc", script], capture_output=True, text=True)
+    assert done.returncode == 0, f"{script}\n{done.stderr}"
+    return done.stdout
+
+
+def run_shell(script):
+    """Run a script, with fedpc's own commands in this process, which spares their imports."""
+    for part in FOREGROUND_COMMAND.split(script.replace("\\\n", "")):
+        if FOREGROUND_COMMAND.fullmatch(part):
+            program, *words = bash(rf"printf '%s\n' {part}").splitlines()
+            status, out, err = run(*words, program=program)
+            assert not status, f"{part}\n{out}{err}"
+            print(out, end="")
+        elif part.strip():
+            print(bash(part), end="")
+
+
+@each([page for page in PAGES if EXAMPLE.search(page.read_text())])
+def test_the_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    names = {}
-    with contextlib.chdir(tmp_path):
-        for language, code in BLOCK.findall(page.read_text()):
-            if language == "python":
-                exec(code, names)
-            else:
-                done = subprocess.run(["bash", "-euc", code], capture_output=True, text=True)
-                assert done.returncode == 0, f"{code}\n{done.stderr}"
+    monkeypatch.chdir(tmp_path)
+    examples, names = EXAMPLE.findall(page.read_text()), {}
+    for language, code, shown in examples:
+        with contextlib.redirect_stdout(io.StringIO()) as out:
+            exec(code, names) if language == "python" else run_shell(code)
+        printed, flags = out.getvalue(), doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        assert not shown or doctest.OutputChecker().check_output(shown, printed, flags), printed
+    assert any(shown for _, _, shown in examples), "The page shows no output."
 
 
 @pytest.mark.parametrize(

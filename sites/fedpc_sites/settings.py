@@ -45,7 +45,7 @@ class ColumnChoices(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
 
 
 class SiteSettings(ColumnChoices, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """All that can differ between sites. See input.md, dictionary.md and fmri-data.md in docs/."""
+    """All that can differ between sites. See input.md, dictionary.md and fmri.md in docs/."""
 
     # Columns
     rename: dict[str, str] = {}

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -17,18 +18,18 @@ from tests.support import chain, learn, run
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "warnings.md"
-HEADING = "| Code | Message | Remedy |\n| --- | --- | --- |\n"
+HEADING = "| Code | Remedy |\n| --- | --- |\n"
 
 
 def page():
-    def row(code, message, remedy, incomplete=False):
-        message = re.sub(r"\{\w+:([a-z][a-z ]*)\}", r"N \1s", message.replace("{Sites}", "Site …"))
-        message = re.sub(r"\{.*?\}", "…", message)
-        return f"| `{code}`{' †' * incomplete} | {message} | {remedy} |\n"
-
-    rows = [row(it.code, it.template, it.remedy, it.incomplete) for it in Code]
-    rows += [row(code, f"Site …: {it.sentence}", it.remedy) for code, it in TOPICS.items()]
-    return PAGE.read_text().partition(HEADING)[0] + HEADING + "".join(sorted(rows))
+    """Give each remedy one row, with all the codes that share it."""
+    codes = [(f"`{it.code}`{'†' * it.incomplete}", it.remedy) for it in Code]
+    codes += [(f"`{code}`", it.remedy) for code, it in TOPICS.items()]
+    sharing = defaultdict(list)
+    for code, remedy in sorted(codes):
+        sharing[remedy].append(code)
+    rows = (f"| {', '.join(codes)} | {remedy} |\n" for remedy, codes in sharing.items())
+    return PAGE.read_text().partition(HEADING)[0] + HEADING + "".join(rows)
 
 
 def test_the_manual_lists_every_code():
