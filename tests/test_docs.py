@@ -40,9 +40,9 @@ def run_shell(script):
             program, *words = bash(rf"printf '%s\n' {part}").splitlines()
             status, out, err = run(*words, program=program)
             assert not status, f"{part}\n{out}{err}"
-            print(out, end="")
+            sys.stdout.write(out)
         elif part.strip():
-            print(bash(part), end="")
+            sys.stdout.write(bash(part))
 
 
 @each([page for page in PAGES if EXAMPLE.search(page.read_text())])
