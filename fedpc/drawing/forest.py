@@ -191,7 +191,7 @@ def _draw_row(plot: Element, row: _Row, axis: _Axis, rights: list[float], top: f
         if row.colour:
             svg.draw_path(plot, low, middle + 6j, high, middle - 6j, low, **outline)
         else:
-            svg.draw_path(plot, low, high, stroke=svg.INK, stroke_dasharray="3 2")
+            _draw_whiskers(plot, of, axis, middle, stroke_dasharray="3 2")
     elif of.estimate is not None:
         _draw_site(plot, of, axis, complex(axis.place(of.estimate), y))
     else:
@@ -202,14 +202,20 @@ def _draw_row(plot: Element, row: _Row, axis: _Axis, rights: list[float], top: f
     return height
 
 
-def _draw_site(plot: Element, site: SiteEffect, axis: _Axis, centre: complex) -> None:
-    for end in (site.low, site.high):
+def _draw_whiskers(
+    plot: Element, of: Effect | Interval | SiteEffect, axis: _Axis, centre: complex, **look: str
+) -> None:
+    for end in (of.low, of.high):
         if end is not None:
             tip = complex(axis.place(end), centre.imag)
-            svg.draw_path(plot, centre, tip, stroke=svg.INK)
+            svg.draw_path(plot, centre, tip, stroke=svg.INK, **look)
             if not axis.ticks[0] <= end <= axis.ticks[-1]:
                 back = 6 if end < axis.ticks[0] else -6
                 svg.draw_path(plot, tip + back + 3j, tip, tip + back - 3j)
+
+
+def _draw_site(plot: Element, site: SiteEffect, axis: _Axis, centre: complex) -> None:
+    _draw_whiskers(plot, site, axis, centre)
     side = (4 + 11 * math.sqrt(site.weight)) * (1 + 1j)
     look = {"fill": PENS["present"].colour, "class": "square"}
     svg.draw_rectangle(plot, centre - side / 2, side, **look)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import asdict, replace
@@ -114,11 +115,11 @@ def _incomparable(codings: Codings, effect: Effect, *, in_units: bool) -> str | 
 def _as_one(coding: Codings, outcomes: list[Outcome]) -> Outcome:
     """Put the effects of x's levels under its trend, or else under the clearest of them."""
     levels = [it.effect for it in outcomes if it.effect and it.effect.level]
-    if not coding.x.nominal or not levels:
-        main = [it for it in outcomes if not (it.effect and it.effect.level)]
-        outcome = main[-1] if main else Outcome(coding, None, coding.obstacle)
-        outcome = next((it for it in main if it.effect), outcome)
-        return outcome._replace(effect=outcome.effect and replace(outcome.effect, levels=levels))
-    clearest = max(levels, key=lambda it: abs(it.estimate) / (it.high - it.low))
-    penalised = any(it.penalised for it in outcomes)
-    return Outcome(coding, replace(clearest, levels=levels), None, penalised)
+    if coding.x.nominal and levels:
+        clearest = max(levels, key=lambda it: abs(it.estimate) / (it.high - it.low))
+        penalised = any(it.penalised for it in outcomes)
+        return Outcome(coding, replace(clearest, levels=levels), None, penalised)
+    trends = (it for it in outcomes if it.effect and not it.effect.level)
+    failures = (it for it in outcomes if it.obstacle)
+    outcome = next(chain(trends, failures), Outcome(coding, None, coding.obstacle))
+    return outcome._replace(effect=outcome.effect and replace(outcome.effect, levels=levels))

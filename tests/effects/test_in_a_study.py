@@ -14,9 +14,14 @@ def test_the_commands_take_a_runs_folder_and_show_no_sites_own_number(tmp_path, 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     names, folder = ["smoking", "preterm", "birth_weight", "boy"], tmp_path / "run"
     tables = {name: it.select(names) for name, it in simulate_consortium([500] * 6).tables.items()}
+    # Labels make the coordinator try `detail`, which these sites refuse.
+    tables = {name: it.to_pandas().astype({"boy": bool}) for name, it in tables.items()}
+    tables = {
+        name: it.assign(boy=it.boy.map({False: "f", True: "m"})) for name, it in tables.items()
+    }
     learn(tables).save(folder)
     for name, table in tables.items():
-        table.to_pandas().to_csv(tmp_path / f"{name}.csv", index=False)
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
     local = [*sorted(tmp_path.glob("*.csv")), "--runtime", "inprocess"]
     with closing(Consortium(tmp_path, masked=True)) as study:
         study.serve_all(tables, Policy(questions=("test", "effect"), rounding=0))

@@ -17,6 +17,7 @@ from fedpc.questions.effect import CODINGS, EffectSize
 from fedpc.records.effects import Scale
 from fedpc_sites.answers import Answerer, Measured, Part, Pooled
 from fedpc_sites.answers.subjects import summed
+from fedpc_sites.boundary.messages import coarse
 from fedpc_sites.boundary.rounding import ERROR, ESTIMATE, EXACT
 from fedpc_sites.design.sample import Sample
 from fedpc_sites.independence.catalogue import site_test
@@ -65,7 +66,9 @@ class EffectAnswerer(Answerer[Asked]):
     def pool(self, parts: Iterable[Part]) -> Pooled:
         """Make one estimate of the site's samples. The runs of one subject count as one sample."""
         runs: dict[object, list[Reply]] = defaultdict(list)
+        surveyed = False
         for at, (sample, reply) in enumerate(parts):
+            surveyed |= sample.weights is not None
             runs[at if sample.subject is None else sample.subject].append(reply)
         samples = list(map(_as_one_sample, runs.values()))
         total = summed(samples)
@@ -73,7 +76,9 @@ class EffectAnswerer(Answerer[Asked]):
         if self.question.one_step:
             own = weight.sum(axis=0), weighted.sum(axis=0)
         else:
-            own = _widened(*_within_site(weight, weighted), self._tau2)
+            # Under sampling weights a variance follows its estimate, so it makes a biased weight.
+            shares = coarse(np.array([it.rows for it in samples])) if surveyed else weight
+            own = _widened(*_within_site(weight, weighted, shares), self._tau2)
         return Pooled(total._replace(values=total.values | site_terms(*own)))
 
     def _model(self, sample: Sample, y: int, start: float) -> Model:
@@ -134,13 +139,18 @@ def _as_one_sample(runs: list[Reply]) -> Reply:
     return total._replace(values=values, samples=np.minimum(total.samples, 1))
 
 
-def _within_site(weight: Floats, weighted: Floats) -> tuple[Floats, Floats]:
-    """Pool a sample-by-query table: as one effect, or where samples differ, by random effects."""
+def _within_site(weight: Floats, weighted: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """Pool a sample-by-query table: by its `shares`, or by random effects where samples differ."""
     plain = _sums(weight, weighted)
     differ = plain.agreement < _SAMPLES_DIFFER
     random = _sums(*_widened(weight, weighted, heterogeneity(plain)[0] * differ))
-    precision = np.divide(NORMAL_QUANTILE**2, margin(random) ** 2, out=plain.weight, where=differ)
-    return precision, precision * random.mean
+    shares, divisor = shares * (weight > 0), np.where(weight > 0, weight, 1)
+    shares = shares / np.where(plain.parts, shares.sum(axis=0, dtype=float), 1)
+    mean = np.where(differ, random.mean, (shares * weighted / divisor).sum(axis=0))
+    variance = (shares**2 / divisor).sum(axis=0)
+    variance = np.where(differ, (margin(random) / NORMAL_QUANTILE) ** 2, variance)
+    precision = 1 / np.where(plain.parts, variance, np.inf)
+    return precision, precision * mean
 
 
 def _widened(weight: Floats, weighted: Floats, tau2: Floats) -> tuple[Floats, Floats]:
