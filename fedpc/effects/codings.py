@@ -39,7 +39,7 @@ class Coding(NamedTuple):
     def of(cls, name: str, entry: Entry | None, sums: Mapping[str, float], samples: int) -> Self:
         counts = [sums[coding] for coding in CODINGS]
         flags = (bool(count > _ROUNDING) for count in (*counts, samples - sum(counts)))
-        seen = cls(name, entry, samples, *flags)  # type: ignore[arg-type]
+        seen = cls(name, entry, samples, *flags)
         if "levels" in sums and samples:
             total, squares = round(sums["checksum"]), round(sums["checksum_squared"])
             alike = bool(entry) or samples * squares == total**2

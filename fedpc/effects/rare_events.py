@@ -58,9 +58,9 @@ def in_one_stage(
         # No site counts its events, but each adds about 1 to the weight of a standardised ratio.
         total = sites.inquire(structs.replace(question, scale="per spread"), queries[several]).total
         events[several] = total.values["weight"] / np.maximum(total.samples, 1)
-    # The fewer the samples, the wider the interval beside the bias, and the smaller cells will do.
+    # The fewer the samples, the wider the interval beside the bias, and the fewer events will do.
     small_cells = sums.weight < np.minimum(samples, _FEWEST_IN_A_CELL) * samples
-    rare = several & ((events < _FEWEST_EVENTS) | (binary & small_cells))
+    rare = several & ((events < np.minimum(samples, _FEWEST_EVENTS)) | (binary & small_cells))
     # With some more events, and many more if x may be skewed, the mean is checked against the fit.
     tried = rare | (events < np.where(binary, _AMPLE_FOR_A_BINARY, _AMPLE))
     stepped, stepping = deepcopy(first), structs.replace(question, scale="natural", one_step=True)

@@ -97,8 +97,8 @@ def sign(result: Record, effect: Effect) -> int:
         # A few sites leave the mean over sites vague, however sure each of them is of the sign.
         signs = {site.estimate > 0 for site in effect.sites if site.estimate is not None}
         agreed = len(signs) == 1 or not effect.differs
-        intervals = [effect, effect.common] if effect.common and agreed else [effect]
-        is_clear = any(it.low > 0 or it.high < 0 for it in intervals)
+        common = (agreed and effect.common) or effect
+        is_clear = max(effect.low, common.low) > 0 or min(effect.high, common.high) < 0
     return is_clear * (1 if effect.estimate > 0 else -1)
 
 

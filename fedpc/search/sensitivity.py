@@ -36,6 +36,7 @@ def sensitivity(search: Callable[..., Result], sites: Divisible, **options: Any)
     cache = AnswerCache(len(sites.variables))
     result, started = search(sites, **options, cache=cache), time.perf_counter()
     masked, stop = result.settings.get("masked"), options.get("stop")
+    repeats: list[tuple[str, str | None, dict[str, Any]]]
     repeats = [(name, None, {**level, "cache": cache}) for name, level in _levels(result)]
     if len(result.sites) > 1 and not masked:
         repeats += [(f"without {site.name}", site.name, {}) for site in result.sites]

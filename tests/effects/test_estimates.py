@@ -97,6 +97,7 @@ def test_totals_alone_give_the_same_effect():
             test_name=sites.test_name,
             dictionary=None,
             tabulated=sites.tabulated,
+            effect_scale=sites.effect_scale,
             inquire=lambda *asked: sites.inquire(*asked)._replace(by_site={}),
         )
         (seen,), (hidden,) = (estimate(it, "x", "y").estimates for it in (sites, masked))
@@ -201,7 +202,7 @@ def test_few_events_of_a_skewed_exposure_get_the_regression_of_all_rows_too(poli
 
 
 def test_a_site_that_lists_only_effect_gives_no_detail():
-    with here(rare_disease(5), policy=Policy(questions=("effect",))) as sites:
+    with here(rare_disease(12), policy=Policy(questions=("effect",))) as sites:
         assert "`detail`" in estimate(sites, "z", "y").unanswered[0]
         queries = Queries.of([(sites.variables.index("z"), sites.variables.index("y"), ())])
         assert not sites.inquire(EffectSize(one_step=True), queries).total.samples.any()

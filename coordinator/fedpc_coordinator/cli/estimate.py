@@ -89,6 +89,7 @@ def _in_words(effect: "Effect") -> str:
         return "{:>10}  {:>10} to {:<10}".format(*shown)
 
     several = effect.heterogeneity_q is not None
+    pooled: list[tuple[str, Any, str]]
     pooled = [("common", effect.common, "if all sites share one effect")] * several
     pooled.append(("mean" if several else "pooled", effect, "over sites like these" * several))
     rows = [("", f"{effect.scale:>10}  {'95% interval':^24}  weight")]

@@ -9,7 +9,7 @@ from fedpc.base.errors import InputError
 from fedpc.base.escaping import inert
 from fedpc.records.edge_evidence import confidence_by_pair, effects_of, require_effects, sole_site
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge
-from fedpc.records.effects import Effect, SiteEffect
+from fedpc.records.effects import Effect
 from fedpc.records.record import Record
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def effects_csv(result: Record) -> str:
     checks = "heterogeneity_q", "proportional_q", "apart"
     common = "common", "common_low", "common_high"
 
-    def row(effect: Effect, of: Effect | SiteEffect) -> Row:
+    def row(effect: Effect, of: object) -> Row:
         return (
             *(effect.x, effect.y, "; ".join(effect.given), effect.scale, effect.kind),
             *_cells(of, ("name", *own)),

@@ -69,10 +69,10 @@ class FitAnswerer(Answerer[Fit]):
         if self.question.is_table:
             statistics = numbers["counts"] ** 2
         else:
-            size = len(numbers["diagonal"])
-            slopes = np.triu(np.nan_to_num(numbers["slopes"]).reshape(size, size), 1)
-            factor = numbers["diagonal"] * (np.eye(size) + slopes)
-            statistics = (factor.T @ factor)[np.triu_indices(size)][:, None]
+            side = len(numbers["diagonal"])
+            slopes = np.triu(np.nan_to_num(numbers["slopes"]).reshape(side, side), 1)
+            factor = numbers["diagonal"] * (np.eye(side) + slopes)
+            statistics = (factor.T @ factor)[np.triu_indices(side)][:, None]
         size = numbers["size"] ** 2
         held_out = numbers["alone"] + numbers["gain"]
         sums = {"size": size, "alone": size * numbers["alone"], "held_out": size * held_out}

@@ -191,14 +191,14 @@ def _variance(
         return found.variance, np.inf
     totals, shares = cases.by_unit(terms), cases.by_unit(found.shares)
     if noisy:
-        of_clusters = max(totals @ totals / (terms @ terms), 1.0)
+        of_clusters = max(float(totals @ totals / (terms @ terms)), 1.0)
         return found.variance * of_clusters * (cases.weights**2).sum() / cases.weights.sum(), np.inf
-    units, rows = np.count_nonzero(shares), len(found.shares)
+    units, rows = int(np.count_nonzero(shares)), len(found.shares)
     if units < 2:
         return np.inf, np.inf
     dof = min(shares.sum() ** 2 / (shares @ shares), units - 1, spare)
     if found.leverage is None or len(totals) != rows or cases.are_clustered:
-        return totals @ totals * units / (units - 1) * (rows - 1) / spare, dof
+        return float(totals @ totals) * units / (units - 1) * (rows - 1) / spare, dof
     robust = (terms**2 / np.maximum(1 - found.leverage, TOLERANCE)).sum()
     robust *= (rows - found.leverage.sum()) / spare
     # A few exposed rows that happen to agree must not make an interval narrow.
@@ -213,4 +213,4 @@ def _by_rubins_rules(fits: list[Fit]) -> Fit:
     variance = variances.mean() + between
     inverse_dof = (between / variance) ** 2 / (len(fits) - 1) + 1 / dofs.min()
     dof = 1 / inverse_dof if inverse_dof else np.inf
-    return Fit(Reason.ANSWERED, coefficients.mean(), variance, dof, penalised.any(), rows.min())
+    return Fit(Reason.ANSWERED, coefficients.mean(), variance, dof, any(penalised), rows.min())

@@ -32,7 +32,7 @@ class Family(NamedTuple):
     def counts(self) -> Floats:
         """Return a table with a row for each combination of the parents' levels."""
         cells = np.bincount(self._cells(), self.weights, np.prod(self.levels))
-        return cells.reshape(-1, self.levels[-1])
+        return cells.reshape(-1, self.levels[-1]).astype(float)
 
     def held_out(self, folds: Ints) -> float:
         """Return the mean log likelihood of a row under the fit to the other folds."""

@@ -75,7 +75,7 @@ class Cases:
     def by_unit(self, terms: Floats) -> Floats:
         """Add up the terms of the complete rows, or of all who are counted, in each cluster."""
         rows = self.rows if len(terms) == len(self.rows) else self._everyone
-        return np.bincount(self._sampling.units[rows], terms) if self.are_clustered else terms
+        return np.bincount(self._sampling.units[rows], terms) * 1.0 if self.are_clustered else terms
 
     def serial_inflation(self, first: Floats, second: Floats) -> float:
         times = self._sample.times.astype(np.int64)
@@ -100,7 +100,7 @@ def fit_levels(
     offset: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     """Return the slopes on an `orthonormal` basis, and what is expected: see `fit_events`."""
-    (size, rows), total, counts = basis.shape, weights.sum(), np.bincount(codes, weights)
+    (size, rows), total, counts = basis.shape, weights.sum(), np.bincount(codes, weights) * 1.0
     if exits is not None:
         counts[1] = total
     expected, exits = np.empty((len(counts), rows)), np.zeros(0, int) if exits is None else exits
