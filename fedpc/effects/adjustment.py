@@ -93,14 +93,11 @@ def _possible_ancestors(graph: Result, x: str, y: str) -> tuple[list[str], PDAG]
 def _left_open(graph: PDAG) -> list[Arc]:
     """Find the edges that Meek's rules would direct. A search leaves them so when in doubt."""
 
-    def unshielded(a: int, _: int, c: int) -> bool:
-        return a != c and not graph.adjacent(a, c)
-
     return [
         (a, b)
         for a, ends in enumerate(graph.undirected)
         for b in sorted(ends)
-        if any(rule(graph, a, b, unshielded) for rule in RULES)
+        if any(rule(graph, a, b, graph.unshielded) for rule in RULES)
     ]
 
 

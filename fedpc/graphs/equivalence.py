@@ -65,9 +65,6 @@ class EquivalenceClass(PDAG):
         """Count the edges."""
         return sum(map(len, self.parents)) + sum(map(len, self.undirected)) // 2
 
-    def adjacent_to(self, node: int) -> set[int]:
-        return self.parents[node] | self.children[node] | self.undirected[node]
-
     def detour(self, start: int, goal: int, avoiding: Collection[int] = ()) -> Nodes | None:
         """Return a path that goes against no arrow and is not the arc start -> goal, if any."""
         came_from = dict.fromkeys((start, *avoiding), start)

@@ -54,7 +54,7 @@ def apply_meek_rules(
     implied both ways stays undirected. If implied edges would close a cycle, those that come
     first by `precedence` win. By default every unshielded triple counts as a non-collider.
     """
-    known = non_collider or (lambda a, _, c: a != c and not graph.adjacent(a, c))
+    known = non_collider or graph.unshielded
     disputed: set[tuple[int, int]] = set()
     while True:
         implied = {

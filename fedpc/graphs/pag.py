@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from fedpc.graphs.walks import reachable
 from fedpc.records.edges import Mark
 
 
@@ -116,27 +117,17 @@ class PAG:
             return not (
                 any(self.marks[a][c] == "arrow" for c in self.onward(b, a))
                 or any(self.has(a, c, "tail", "tail") for c in self.marks[a])
-                or b in self._lineage(a, downward=True)
+                or b in reachable(a, self.children)
             )
         if self.has(a, b, "tail", "tail"):
             return not self.marked_at(a, "arrow")
         if self.has(a, b, "tail", "arrow"):
-            below = self._lineage(b, downward=True)
+            below = reachable(b, self.children)
             return all(
                 below.isdisjoint(self.barred[above]) and not below & self.marked_at(above, "arrow")
-                for above in self._lineage(a, downward=False)
+                for above in reachable(a, self.parents)
             )
         return True
-
-    def _lineage(self, start: int, *, downward: bool) -> set[int]:
-        """Return a node with its descendants, or with its ancestors."""
-        step = self.children if downward else self.parents
-        seen, frontier = {start}, [start]
-        while frontier:
-            fresh = step(frontier.pop()) - seen
-            seen |= fresh
-            frontier += fresh
-        return seen
 
 
 def pointing_right(a: int, b: int, marks: tuple[Mark, Mark]) -> tuple[int, int, tuple[Mark, Mark]]:

@@ -21,6 +21,13 @@ class PDAG:
     def adjacent(self, a: int, b: int) -> bool:
         return b in self.undirected[a] or b in self.children[a] or b in self.parents[a]
 
+    def adjacent_to(self, node: int) -> set[int]:
+        return self.parents[node] | self.children[node] | self.undirected[node]
+
+    def unshielded(self, a: int, b: int, c: int) -> bool:
+        """Tell whether the ends of the path a - b - c are apart."""
+        return a != c and not self.adjacent(a, c)
+
     def connect(self, a: int, b: int) -> None:
         """Add the undirected edge a - b."""
         self.undirected[a].add(b)

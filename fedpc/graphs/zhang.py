@@ -12,6 +12,7 @@ from functools import cache, partial
 from typing import Any
 
 from fedpc.graphs.pag import PAG, Orientation, arrow, collider, directed, tail
+from fedpc.graphs.walks import reachable
 
 Triple = tuple[int, int, int]
 # For those of some triples (d, b, c) that it can decide: is b outside the sets that separate d, c?
@@ -185,11 +186,8 @@ def _possible_descendants(graph: PAG, a: int, b: int) -> set[int]:
 
 def _walk(graph: PAG, a: int, b: int, allowed: Callable[[int, int], bool]) -> set[tuple[int, int]]:
     """Return the steps of all walks of non-colliders that start with the step from a to b."""
-    frontier = [(a, b)] if allowed(a, b) else []
-    steps = set(frontier)
-    while frontier:
-        a, b = frontier.pop()
-        fresh = {(b, c) for c in graph.onward(a, b) if allowed(b, c)} - steps
-        steps |= fresh
-        frontier += fresh
-    return steps
+
+    def onward(step: tuple[int, int]) -> set[tuple[int, int]]:
+        return {(step[1], c) for c in graph.onward(*step) if allowed(step[1], c)}
+
+    return reachable((a, b), onward) if allowed(a, b) else set()

@@ -102,8 +102,8 @@ class Result(Record, kw_only=True):
         Args:
             format: One of `fedpc.formats.writers.registry.FORMATS`.
             uncertain: Let a graph format hold all listed pairs, and not the present edges only.
-            figure: What SVG, PDF and PNG show: "graph", "matrix", "ring" or "forest". By default
-                the graph, or the matrix of a result that is too large to draw.
+            figure: What SVG, PDF and PNG show: "graph", "matrix", "ring", "forest" or
+                "sensitivity". By default the graph, or the matrix of a result too large to draw.
             edge: The one pair whose forest plot to draw.
         """
         from fedpc.formats.writers.registry import exported

@@ -2,5 +2,5 @@
 
 What they share is here. `options` has their arguments, and `run` asks the tester within the limits.
 `skeleton` records what the tests showed of each pair, `candidates` builds the sets to test it with,
-and `findings` turns that record into a result.
+and `skeleton_result` turns that record into a result.
 """

@@ -7,7 +7,7 @@ Li and Wang (2009). Largest p-values only rise, so the level only falls, and one
 With k edges among m pairs, only the other pairs can be there by chance. So the level is
 fdr k / (m - k + 1), which loses less on a dense graph than fdr k / m. It is never above fdr / 2.
 
->>> q_values(np.log([1e-6, 0.001, 0.002]), pairs=32).round(5).tolist()
+>>> edge_q_values(np.log([1e-6, 0.001, 0.002]), pairs=32).round(5).tolist()
 [3e-05, 0.0155, 0.02]
 """
 
@@ -49,7 +49,7 @@ class Level:
         return {"fdr": self.fdr, "alpha": self._alpha or math.exp(self.log)}
 
 
-def q_values(log_p: Floats, pairs: int) -> Floats:
+def edge_q_values(log_p: Floats, pairs: int) -> Floats:
     """Return, for each edge, the smallest false discovery rate at which it would stay."""
     order, q = np.argsort(log_p), np.empty(len(log_p))
     own = np.exp(np.minimum(log_p[order] + _log_chances(len(log_p), pairs), 0))

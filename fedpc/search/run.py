@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from fedpc.base.arrays import Bools
+from fedpc.base.version import VERSION
 from fedpc.knowledge.background import Knowledge
 from fedpc.queries.batches import Answers, Queries, Reviewer, Tester
 from fedpc.queries.resumption import resumption_of
@@ -66,6 +68,7 @@ class SearchRun:
         require_valid_options(alpha, fdr, **limits)
         self.tester = tester
         self.variables = tester.variables
+        self.position = {name: at for at, name in enumerate(self.variables)}
         self.level = Level(alpha, fdr)
         self.cache = cache or AnswerCache(len(self.variables))
         self.max_depth = len(self.variables) if max_depth is None else max_depth
@@ -99,6 +102,11 @@ class SearchRun:
     def is_exact(self) -> bool:
         """Whether the tester's answers are never wrong, as an oracle's are."""
         return getattr(self.tester, "exact", False)
+
+    def named_pairs(self, pairs: Bools) -> list[tuple[str, str]]:
+        """Name the pairs that a symmetric table flags, each once."""
+        found = np.argwhere(np.triu(pairs, 1)).tolist()
+        return [(self.variables[a], self.variables[b]) for a, b in found]
 
     def announce(self, stage: str, *, edges: int, tests_left: float) -> None:
         """Report progress, and remember the stage in case the search is cut short in it."""
@@ -180,7 +188,7 @@ class SearchRun:
 
     def result(self, method: str, edges: Iterable[Edge], **more: Any) -> Result:
         """Close the run. `more` holds further fields of the result."""
-        edges, position = list(edges), {name: at for at, name in enumerate(self.variables)}
+        edges, position = list(edges), self.position
         if self.complete and isinstance(self.tester, Reviewer):
             found = ((position[e.a], position[e.b], ()) for e in edges if e.status == "present")
             self.diagnostics += self.tester.review(Queries.of(found))
@@ -236,5 +244,5 @@ class SearchRun:
 
 @lru_cache
 def versions() -> dict[str, str]:
-    packages = {name: metadata.version(name) for name in ("fedpc", "numpy", "scipy", "numba")}
-    return {**packages, "python": platform.python_version()}
+    packages = {name: metadata.version(name) for name in ("numpy", "scipy", "numba")}
+    return {"fedpc": VERSION, **packages, "python": platform.python_version()}

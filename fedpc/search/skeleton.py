@@ -10,7 +10,7 @@ import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_step
 from fedpc.queries.batches import PAD, Answers, Queries, widened
-from fedpc.search.level import q_values
+from fedpc.search.level import edge_q_values
 from fedpc.search.run import SearchRun
 
 
@@ -166,7 +166,7 @@ class Skeleton:
     def q_values(self, entries: Ints) -> Floats:
         """Return the q-value of each of these edges. That of a required one is 0."""
         judged, log_p, pairs = self._largest_p_values()
-        q = _symmetric(len(self.rank), judged, q_values(log_p, pairs))
+        q = _symmetric(len(self.rank), judged, edge_q_values(log_p, pairs))
         return q[self.ledger.x[entries], self.ledger.y[entries]]
 
     def _largest_p_values(self) -> tuple[Queries, Floats, int]:

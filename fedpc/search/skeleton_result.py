@@ -104,9 +104,9 @@ def mark_undecided(run: SearchRun, skeleton: Skeleton, edges: list[Edge]) -> Non
     withheld, names, rules = np.flatnonzero(skeleton.withheld), run.variables, run.rules
     if not len(withheld):
         return
-    position, undecided = {name: at for at, name in enumerate(names)}, 0
+    undecided = 0
     for edge in edges:
-        a, b = position[edge.a], position[edge.b]
+        a, b = run.position[edge.a], run.position[edge.b]
         causes = withheld[~(rules.later[withheld, a] & rules.later[withheld, b])]
         if len(causes) and not (rules.required[a, b] or rules.required[b, a]):
             edge.status, edge.marks, undecided = "undecided", ("circle", "circle"), undecided + 1

@@ -9,6 +9,7 @@ import cloup
 
 from fedpc.base.choices import RUNTIMES
 from fedpc.base.errors import InputError, errors_at
+from fedpc.base.version import VERSION
 from fedpc_sites.commandline import dictionary_option, options, reading_options, run_program, warn
 
 _site_options = options(
@@ -35,7 +36,7 @@ _guarantee_options = options(
 
 
 @click.group()
-@click.version_option(package_name="fedpc")
+@click.version_option(VERSION)
 def program() -> None:
     """Take part in a study while your rows stay with you."""
 

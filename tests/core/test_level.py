@@ -10,7 +10,7 @@ from scipy import stats
 from fedpc import InputError, Oracle, bootstrap, compare, dci, fci, pc, undirected
 from fedpc.queries.batches import Queries
 from fedpc.search import cache
-from fedpc.search.level import q_values
+from fedpc.search.level import edge_q_values
 from fedpc.simulate import random_dag, simulate_sites
 from tests.core.helpers import Recording
 from tests.support import here, pairs
@@ -79,7 +79,7 @@ def test_the_edges_of_a_consensus_have_q_values():
 def test_few_edges_among_many_pairs_have_the_q_values_of_scipy():
     p = 10 ** np.random.default_rng(0).uniform(-9, -4, 20)
     expected = stats.false_discovery_control(np.append(p, np.ones(49_980)))[:20]
-    np.testing.assert_allclose(q_values(np.log(p), 50_000), expected, rtol=1e-3)
+    np.testing.assert_allclose(edge_q_values(np.log(p), 50_000), expected, rtol=1e-3)
 
 
 @pytest.mark.parametrize("level", [{"fdr": 0}, {"fdr": 1}, {"fdr": 0.1, "alpha": 0.05}])

@@ -2,6 +2,7 @@
 
 import click
 
+from fedpc.base.version import VERSION
 from fedpc_coordinator.cli.compare import compare
 from fedpc_coordinator.cli.contrast import contrast
 from fedpc_coordinator.cli.demo import demo
@@ -21,7 +22,7 @@ _ANALYSES = learn, test, estimate, validate, fit, contrast
 
 
 @click.group(commands=[demo, *_ANALYSES, study, dictionary, simulate, export, compare])
-@click.version_option(package_name="fedpc")
+@click.version_option(VERSION)
 def program() -> None:
     """Learn one causal graph from sites that keep their rows, and by default share p-values."""
     click.get_current_context().with_resource(compiling_the_rest())

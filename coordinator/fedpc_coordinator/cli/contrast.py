@@ -63,7 +63,7 @@ def contrast(
         raise InputError("--out is the graph's own folder, and would replace it. Name another.")
     outputs = console.result_folder(out, force)
     atlas = checked_atlas(atlas, sites)
-    with open_sites(lambda names: None, **sites) as asked:
+    with open_sites(**sites) as asked:
         result = fedpc.contrast(
             asked, drawn, by=by, covariates=covariates, groups=groups, alpha=alpha
         )

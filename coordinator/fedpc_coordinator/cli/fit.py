@@ -7,8 +7,8 @@ import click
 import cloup
 
 from fedpc.base.outputs import Outputs
-from fedpc_coordinator.cli.console import force_option, print_diagnostics
-from fedpc_coordinator.cli.sites import open_sites, site_options
+from fedpc_coordinator.cli.console import force_option
+from fedpc_coordinator.cli.sites import open_sites, site_options, with_warnings
 
 site_option = click.option(
     "--site", metavar="NAME", help="Take this site's own fitted model, not the pooled one."
@@ -29,7 +29,6 @@ def fit(graph: str, out: Path, force: bool, as_json: bool, **sites: Any) -> None
 
     FILE is a run's folder or result.json, or Tetrad's or dagitty's text.
     """
-    import msgspec
 
     import fedpc
     from fedpc.base.names import counted
@@ -39,11 +38,9 @@ def fit(graph: str, out: Path, force: bool, as_json: bool, **sites: Any) -> None
     drawn, outputs = read_graph(graph), Outputs(out, "fit", force)
     outputs.require_free(FILE_NAME)
     drawn.to_dag()
-    with open_sites(lambda names: None, **sites) as asked:
+    with open_sites(**sites) as asked:
         found = fedpc.fit(asked, drawn)
-        diagnostics = [*asked.take_provenance().diagnostics, *found.diagnostics]
-    found = msgspec.structs.replace(found, diagnostics=diagnostics)
-    print_diagnostics(diagnostics)
+        found = with_warnings(found, asked)
     outputs.write({FILE_NAME: found.to_json()})
     if as_json:
         click.echo(found.to_json(), nl=False)

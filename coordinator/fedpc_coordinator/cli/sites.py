@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from cloup import option_group
@@ -10,11 +10,16 @@ from cloup import option_group
 import fedpc_sites
 from fedpc.base.choices import COMBINERS, COMBINING_QUESTIONS, RUNTIMES, TESTS
 from fedpc.base.errors import InputError
+from fedpc_coordinator.cli.console import print_diagnostics
 from fedpc_coordinator.cli.study import STUDY_ONLY, open_study, study_options
 from fedpc_sites.commandline import Decorator, dictionary_option, options, reading_options
 
 if TYPE_CHECKING:
+    from fedpc.records.diagnostics import Diagnosed
     from fedpc_coordinator.federation import Federation
+
+NameCheck = Callable[[Sequence[str]], object]
+Outcome = TypeVar("Outcome", bound="Diagnosed")
 
 
 class _OpenChoice(click.Choice):  # type: ignore[type-arg]
@@ -84,7 +89,7 @@ site_options = options(
 
 
 def open_sites(
-    check_names: Callable[[Sequence[str]], object], *, study: str | None, **given: Any
+    check_names: NameCheck | None = None, *, study: str | None, **given: Any
 ) -> "Federation":
     """Open the sites that `site_options` describe. See `start_sites` for `check_names`."""
     if study is not None:
@@ -96,7 +101,7 @@ def open_sites(
 
 
 def _open_sources(
-    check_names: Callable[[Sequence[str]], object],
+    check_names: NameCheck | None,
     *,
     sources: tuple[str, ...],
     test: str,
@@ -123,6 +128,15 @@ def _open_sources(
     )
     running = start_sites(plans, runtime, ray_address, threads, check_names, allow_lost)
     return Federation(running, test=test, combine=combine, min_effect=min_effect)
+
+
+def with_warnings(found: Outcome, sites: "Federation") -> Outcome:
+    """Put the sites' diagnostics before an outcome's own, and print them all."""
+    from msgspec.structs import replace
+
+    diagnostics = [*sites.take_provenance().diagnostics, *found.diagnostics]
+    print_diagnostics(diagnostics)
+    return replace(found, diagnostics=diagnostics)
 
 
 def checked_atlas(atlas: Path | None, given: dict[str, Any]) -> Path | None:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import cloup
 
-from fedpc_coordinator.cli.console import print_diagnostics
-from fedpc_coordinator.cli.sites import open_sites, site_options
+from fedpc_coordinator.cli.sites import open_sites, site_options, with_warnings
 
 if TYPE_CHECKING:
     from fedpc.effects.validation import Validation
@@ -39,11 +38,9 @@ def validate(graph: str, alpha: float, as_json: bool, **sites: Any) -> None:
     from fedpc.results.graph_files import read_graph
 
     drawn = read_graph(graph)
-    with open_sites(lambda names: None, **sites) as asked:
+    with open_sites(**sites) as asked:
         found = fedpc.validate(asked, drawn, alpha=alpha)
-        diagnostics = [*asked.take_provenance().diagnostics, *found.diagnostics]
-    found = msgspec.structs.replace(found, diagnostics=diagnostics)
-    print_diagnostics(diagnostics)
+        found = with_warnings(found, asked)
     click.echo(msgspec.json.encode(found).decode() if as_json else _in_words(found))
 
 

@@ -31,11 +31,11 @@ from fedpc.questions.signed import Signed
 from fedpc.records.diagnostics import Diagnostic
 from fedpc.results.result import SiteEvidence, SiteSummary
 from fedpc_coordinator.federation.combining import combining_question
-from fedpc_coordinator.federation.memory import Memory, among
 from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources, plan_sites
+from fedpc_coordinator.federation.reply_cache import ReplyCache
 from fedpc_coordinator.federation.reverse_coding import coded_backwards
 from fedpc_coordinator.federation.roster import Roster
-from fedpc_coordinator.federation.routing import Router
+from fedpc_coordinator.federation.routing import Router, with_total
 from fedpc_coordinator.federation.runtimes import Runtime, start_sites
 from fedpc_coordinator.federation.score_checks import ScoreChecks
 from fedpc_coordinator.federation.site_diagnostics import site_diagnostics
@@ -86,7 +86,7 @@ class Federation:
         self.samples: int = self._roster.samples
         sizes = ((it.rows, len(it.variables)) for it in self._roster.descriptions.values())
         self.draws_at_once = min(draws_at_once(*size) for size in sizes)
-        self._memories: dict[object, Memory] | None = None
+        self._caches: dict[object, ReplyCache] | None = None
         self._left_out: set[str] = set()
         self._start_counting()
 
@@ -112,7 +112,7 @@ class Federation:
         Args:
             sources: Paths (a folder is a site with many samples; NAME=PATH names a site), or a
                 mapping from names to paths, DataFrames, Arrow tables, arrays or lists of those.
-            test: The test at the sites. "auto" chooses by the kinds of a query's variables.
+            test: The test at the sites. "auto" suits any kinds of variable, and any design.
             combine: How p-values are combined.
             min_effect: With "subjects", the smallest partial correlation of interest.
             runtime: "ray" for an actor for each site, or "inprocess".
@@ -217,7 +217,7 @@ class Federation:
         """Return the same open sites, which keep their replies, also for `without`."""
         other = self.using()
         if not self._runtime.masked_sum:
-            other._memories = defaultdict(lambda: Memory(len(self.variables)))
+            other._caches = defaultdict(lambda: ReplyCache(len(self.variables)))
         return other
 
     def without(self, site: str) -> Self:
@@ -227,7 +227,7 @@ class Federation:
         names = list(self._runtime.descriptions)
         if site not in names or len({*self._left_out, site}) == len(names):
             raise InputError(f"Cannot leave out {site!r} from the sites {listed(names)}.")
-        other = self.remembering() if self._memories is None else self.using()
+        other = self.remembering() if self._caches is None else self.using()
         other._left_out = {*self._left_out, site}
         other.coverage = self.coverage & np.not_equal(names, site)[:, None]
         other.samples = self.samples - self._runtime.descriptions[site].samples
@@ -257,13 +257,16 @@ class Federation:
             self._roster.require_suited(question, queries)
         self._asked[question.name] = question.discloses
         request = Request(question, queries)
-        if self._memories is None or not len(queries):
+        if self._caches is None or not len(queries):
             return self._router.exchange(request)
-        # A site that is lost takes its earlier answers with it.
-        memory = self._memories[question, len(self._runtime.losses.reasons)]
         if queries.draw is not None or queries.argument is not None:
-            return among(self._router.exchange(request).by_site, question, self._left_out)
-        return among(memory.replies(request, self._router.exchange), question, self._left_out)
+            by_site = self._router.exchange(request).by_site
+        else:
+            # A site that is lost takes its earlier answers with it.
+            cache = self._caches[question, len(self._runtime.losses.reasons)]
+            by_site = cache.replies(request, self._router.exchange)
+        kept = {name: it for name, it in by_site.items() if name not in self._left_out}
+        return with_total(kept, question)
 
     def require_offer(self, question: str) -> None:
         """Try a question once, so that a long search does not end in every site's refusal."""

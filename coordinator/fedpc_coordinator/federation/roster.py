@@ -34,8 +34,8 @@ class Roster:
         self.samples = sum(site.samples for site in descriptions.values())
         spellings = Counter(
             name
-            for site, description in descriptions.items()
-            for name in (*(v.name for v in description.variables), *self.noted(site, "constant"))
+            for site in descriptions.values()
+            for name in (*(it.name for it in site.variables), *site.noted("constant"))
         )
         self.spellings: dict[str, list[str]] = {}
         for name in sorted(spellings, key=lambda name: (-spellings[name], name)):
@@ -65,9 +65,6 @@ class Roster:
         self.randomised = tuple(compress(self.variables, randomised))
         self._never_numeric = self._never(lambda variable: variable.numeric)
         self._never_discrete = self._never(lambda variable: variable.kind == "discrete")
-
-    def noted(self, site: str, topic: str) -> tuple[str, ...]:
-        return self.descriptions[site].noted(topic)
 
     def among(self, names: Iterable[str]) -> Bools:
         """Flag the variables that these local names stand for."""

@@ -91,7 +91,7 @@ class Router:
         replies = self._runtime.exchange(
             {name: asked[name] for name in able if len(asked[name].queries) and name not in losses}
         )
-        by_site, collinear = {}, np.zeros(len(request.queries), bool)
+        by_site = {}
         for name in descriptions:
             if name in replies:
                 reply = replies[name]
@@ -106,11 +106,19 @@ class Router:
                 part, reply = reply, request.unheld(numberings[name])
                 reply.fill(held[name], part)
             by_site[name] = reply
-            if np.count_nonzero(reply.reason):
-                collinear |= reply.reason == Reason.COLLINEAR
-        every = question.needs_every_sample
-        total = merged(by_site.values(), question.fields, needs_every_sample=every)
-        return Replies(total, by_site, collinear)
+
+        return with_total(by_site, question)
+
+
+def with_total(by_site: dict[str, Reply], question: Question) -> Replies:
+    """Merge the sites' own replies to one batch."""
+    every = question.needs_every_sample
+    total = merged(by_site.values(), question.fields, needs_every_sample=every)
+    collinear = np.zeros(len(total.reason), bool)
+    for reply in by_site.values():
+        if np.count_nonzero(reply.reason):
+            collinear |= reply.reason == Reason.COLLINEAR
+    return Replies(total, by_site, collinear)
 
 
 def _require_some_offer(question: Question, total: Reply) -> None:

@@ -19,7 +19,7 @@ def evidence_by_site(
     """Return a list for each query. Under masks they are empty."""
     rows: list[list[SiteEvidence]] = [[] for _ in range(len(queries))]
     for name, reply in replies.by_site.items():
-        constant = roster.among(roster.noted(name, "constant"))
+        constant = roster.among(roster.descriptions[name].noted("constant"))
         reasons = np.where(queries.within(~constant), reply.reason, Reason.CONSTANT).tolist()
         answers = zip(question.finish(reply).tolist(), reply.samples.tolist(), strict=True)
         for row, (value, samples), reason in zip(rows, answers, reasons, strict=True):

@@ -13,9 +13,9 @@ from fedpc.base.errors import InputError
 from fedpc.queries.batches import Queries, Tester
 from fedpc.records.codes import Code
 from fedpc.results.result import Edge, Result
-from fedpc.search.bootstrap.consensus import Votes, consensus, joined
+from fedpc.search.bootstrap.consensus import EdgeVotes, consensus, joined
 from fedpc.search.bootstrap.runs import SharedTester, run_on_halves
-from fedpc.search.level import q_values
+from fedpc.search.level import edge_q_values
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton_result import MarkedEdge
 
@@ -93,8 +93,8 @@ def _require_valid(runs: int, threshold: float, seed: int) -> None:
 
 def _vote(
     run: SearchRun, search: Callable[[Tester], Result], on_all_data: Result, runs: int, seed: int
-) -> Votes:
-    votes, edges = Votes(run.variables), len(on_all_data.present)
+) -> EdgeVotes:
+    votes, edges = EdgeVotes(run.variables), len(on_all_data.present)
     expected = (runs + 1) * on_all_data.stats.tests
 
     def announce() -> None:
@@ -113,7 +113,7 @@ def _vote(
     return votes
 
 
-def _conclude(run: SearchRun, votes: Votes, on_all_data: Result, threshold: float) -> Result:
+def _conclude(run: SearchRun, votes: EdgeVotes, on_all_data: Result, threshold: float) -> Result:
     names, reaching = run.variables, votes.reaching(threshold)
     marked = consensus(votes, reaching, on_all_data, run.rules)
     found = _with_evidence(run, votes, on_all_data, marked)
@@ -150,7 +150,7 @@ def _conclude(run: SearchRun, votes: Votes, on_all_data: Result, threshold: floa
 
 
 def _with_evidence(
-    run: SearchRun, votes: Votes, on_all_data: Result, marked: list[MarkedEdge]
+    run: SearchRun, votes: EdgeVotes, on_all_data: Result, marked: list[MarkedEdge]
 ) -> list[Edge]:
     """Take each edge's evidence from all the data, even where that speaks against the edge."""
     names = run.variables
@@ -166,7 +166,7 @@ def _with_evidence(
             edge.log_p = None if math.isnan(log_p) else log_p
             edge.given, edge.evidence = given.get(pair, []), by_site
         log_p = np.array([edge.log_p for edge in known.values()], float)
-        q = q_values(log_p, math.comb(len(names), 2))
+        q = edge_q_values(log_p, math.comb(len(names), 2))
         for edge, own in zip(known.values(), np.nan_to_num(q, nan=1).tolist(), strict=True):
             edge.q = own if edge.q is None else edge.q
     return [

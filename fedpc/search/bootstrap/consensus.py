@@ -20,7 +20,7 @@ def joined(run: Result) -> list[Edge]:
     return [edge for edge in run.edges if edge.status in statuses]
 
 
-class Votes:
+class EdgeVotes:
     """For each pair (a, b) with a < b, the runs that drew each symbol, or could not test it."""
 
     def __init__(self, variables: Sequence[str]) -> None:
@@ -78,7 +78,7 @@ class Votes:
 
 
 def consensus(
-    votes: Votes, pairs: list[Pair], on_all_data: Result, rules: EdgeRules
+    votes: EdgeVotes, pairs: list[Pair], on_all_data: Result, rules: EdgeRules
 ) -> list[MarkedEdge]:
     """Give each pair its commonest marks, from the most votes down, unless they close a cycle.
 

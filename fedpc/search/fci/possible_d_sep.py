@@ -16,6 +16,7 @@ import numpy as np
 
 from fedpc.base.errors import InputError
 from fedpc.graphs.pag import PAG
+from fedpc.graphs.walks import reachable
 from fedpc.graphs.zhang import avoid_new_collider
 from fedpc.records.codes import Code
 from fedpc.search.fci.triples import marking_of, unpolled
@@ -80,13 +81,10 @@ def _smaller_pool(graph: PAG, x: int, y: int) -> tuple[int, dict[int, int]]:
 
 
 def _possible_ancestors(graph: PAG, node: int, avoided: int) -> set[int]:
-    seen, frontier = {node, avoided}, [node]
-    while frontier:
-        b = frontier.pop()
-        fresh = {a for a in graph.marks[b].keys() - seen if graph.marks[a][b] != "arrow"}
-        seen |= fresh
-        frontier += fresh
-    return seen - {avoided}
+    def above(b: int) -> set[int]:
+        return {a for a in graph.marks[b] if a != avoided and graph.marks[a][b] != "arrow"}
+
+    return reachable(node, above)
 
 
 def _possible_spouses(graph: PAG, x: int, y: int) -> set[int]:

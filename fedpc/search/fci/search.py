@@ -54,9 +54,8 @@ def fci(
 def pag_result(method: str, run: SearchRun, skeleton: Skeleton, marking: Marking) -> Result:
     _warn_of_conflicts(run, skeleton, marking)
     result = conclude(method, "pag", run, skeleton, marking.graph.edges())
-    position = {name: at for at, name in enumerate(run.variables)}
     for edge in result.present:
-        a, b = position[edge.a], position[edge.b]
+        a, b = run.position[edge.a], run.position[edge.b]
         edge.mark_confidence = marking.confidence.get((a, b)), marking.confidence.get((b, a))
     return result
 

@@ -72,7 +72,7 @@ def unscored_edges(
 
 def closed(run: SearchRun, method: str, edges: list[Edge], **more: Any) -> Result:
     """Close the run, with each undirected edge written in the order of the variables."""
-    position = {name: at for at, name in enumerate(run.variables)}
+    position = run.position
     in_order = (
         e.reversed() if e.symbol != "-->" and position[e.a] > position[e.b] else e for e in edges
     )

@@ -104,9 +104,7 @@ class Review:
             if is_collider and whole.can_orient(a, b) and whole.can_orient(c, b):
                 whole.orient(a, b)
                 whole.orient(c, b)
-        apply_meek_rules(
-            whole, lambda a, b, c: a != c and not whole.adjacent(a, c) and (a, b, c) not in unclear
-        )
+        apply_meek_rules(whole, lambda *triple: whole.unshielded(*triple) and triple not in unclear)
         return whole
 
     def _most_promising(self, trials: list[list[Arc]], unseen: Collection[Pair]) -> list[Arc]:
@@ -178,6 +176,6 @@ def _unshielded(graph: PDAG, edges: Iterable[Pair]) -> Iterator[tuple[int, int, 
     """Yield the unshielded triples that hold one of these edges."""
     for pair in edges:
         for a, b in (pair, pair[::-1]):
-            for c in sorted(graph.parents[b] | graph.children[b] | graph.undirected[b]):
-                if c != a and not graph.adjacent(a, c):
+            for c in sorted(graph.adjacent_to(b)):
+                if graph.unshielded(a, b, c):
                     yield a, b, c

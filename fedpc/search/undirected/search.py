@@ -9,7 +9,7 @@ from fedpc.base.arrays import Bools, Floats
 from fedpc.queries.batches import Tester
 from fedpc.records.codes import Code
 from fedpc.results.result import Edge, Result, Separation
-from fedpc.search.level import q_values
+from fedpc.search.level import edge_q_values
 from fedpc.search.options import Options
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
@@ -42,7 +42,9 @@ def _conclude(run: SearchRun, blankets: Blankets) -> Result:
     q = _q_values(run, blankets)
     joined = q <= (run.level.fdr or 1)
     edges = (joined & ~(rules.forbidden & rules.forbidden.T)) | rules.required | rules.required.T
-    if unsure := _named(blankets.joined() & edges & ~blankets.current & ~blankets.current.T, names):
+    if unsure := run.named_pairs(
+        blankets.joined() & edges & ~blankets.current & ~blankets.current.T
+    ):
         run.warn(Code.BLANKET_UNTESTED(pairs=unsure))
     separating, log_p = blankets.deciding_tests((marginal.entry >= 0) & ~joined & ~edges)
     withheld = blankets.refused | blankets.refused.T
@@ -58,7 +60,7 @@ def _conclude(run: SearchRun, blankets: Blankets) -> Result:
             Separation(names[a], names[b], [names[z] for z in given], value)
             for (a, b, given), value in zip(separating.triples(), log_p.tolist(), strict=True)
         ],
-        ruled_out=_named(joined & ~edges, names),
+        ruled_out=run.named_pairs(joined & ~edges),
     )
 
 
@@ -68,7 +70,7 @@ def _q_values(run: SearchRun, blankets: Blankets) -> Floats:
     q = np.full(blankets.log_p.shape, np.nan)
     pairs = math.comb(len(q), 2) - int(blankets.marginal.untested.sum()) // 2
     run.level.lower(log_p, pairs)
-    q[tests.x, tests.y] = q[tests.y, tests.x] = q_values(log_p, pairs)
+    q[tests.x, tests.y] = q[tests.y, tests.x] = edge_q_values(log_p, pairs)
     q[run.rules.required | run.rules.required.T] = 0
     return q
 
@@ -90,7 +92,3 @@ def _edges_with_evidence(run: SearchRun, blankets: Blankets, pairs: Bools, q: Fl
         )
         for (a, b, given), value, by_site in zip(tests.triples(), log_p, evidence, strict=True)
     ]
-
-
-def _named(pairs: Bools, names: tuple[str, ...]) -> list[tuple[str, str]]:
-    return [(names[a], names[b]) for a, b in np.argwhere(np.triu(pairs))]

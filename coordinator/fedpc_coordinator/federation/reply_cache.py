@@ -1,20 +1,18 @@
 """Each site's replies, kept so that a search can be repeated on any of the sites for free."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 import numpy as np
 
 from fedpc.base.arrays import Floats, Ints
-from fedpc.queries.reasons import Reason
-from fedpc.queries.replies import Replies, Reply, merged
-from fedpc.questions import Question
+from fedpc.queries.replies import Replies, Reply
 from fedpc_sites.boundary.messages import Request
 
-# So many numbers take 270 MB. The memory then starts again.
+# So many numbers take 270 MB. The cache then starts again.
 _CAPACITY = 1 << 25
 
 
-class Memory:
+class ReplyCache:
     """The replies to one question. A query is known by the sum of its variables' random codes."""
 
     def __init__(self, variables: int) -> None:
@@ -52,16 +50,6 @@ class Memory:
                 self._table[:, :, :start] = held[:, :, :start]
         self._table[:, :, start:stop] = block
         self._places.update(zip(keys.tolist(), range(start, stop), strict=True))
-
-
-def among(by_site: dict[str, Reply], question: Question, left_out: Collection[str]) -> Replies:
-    """Merge the replies of the sites that are not left out."""
-    by_site = {name: reply for name, reply in by_site.items() if name not in left_out}
-    total = merged(
-        by_site.values(), question.fields, needs_every_sample=question.needs_every_sample
-    )
-    collinear = np.any([it.reason == Reason.COLLINEAR for it in by_site.values()], axis=0)
-    return Replies(total, by_site, collinear)
 
 
 def _reply(fields: list[str], table: Floats) -> Reply:
