@@ -60,6 +60,11 @@ class Edge(Struct):
     mark_confidence: tuple[float | None, float | None] | None = None
     origin: Origin | None = None
 
+    @classmethod
+    def untested(cls, a: str, b: str) -> Self:
+        """Return a pair about which nobody could answer."""
+        return cls(a, b, ("circle", "circle"), "untested", unanswered=1)
+
     @property
     def symbol(self) -> str:
         """The edge as drawn from `a` to `b`, such as ``-->`` or ``o-o``."""

@@ -148,10 +148,7 @@ def untested_edges(run: SearchRun, skeleton: Skeleton) -> list[Edge]:
     for code, chosen in ((Code.NEVER_TOGETHER, apart), (Code.UNTESTED, ~apart)):
         if chosen.any():
             run.warn(code(pairs=((names[a], names[b]) for a, b in pairs[chosen].tolist())))
-    return [
-        Edge(names[a], names[b], ("circle", "circle"), "untested", unanswered=1)
-        for a, b in pairs.tolist()
-    ]
+    return [Edge.untested(names[a], names[b]) for a, b in pairs.tolist()]
 
 
 def warn_of_doubts(run: SearchRun, skeleton: Skeleton) -> None:

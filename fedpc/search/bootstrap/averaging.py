@@ -130,10 +130,7 @@ def _conclude(run: SearchRun, votes: EdgeVotes, on_all_data: Result, threshold: 
     open_edges = [edge for edge in open_edges if votes.pair(edge.a, edge.b) not in untested | kept]
     listed_pairs = untested | kept | votes.by_pair(open_edges).keys()
     unseparated = on_all.keys() | {votes.pair(a, b) for a, b in on_all_data.ruled_out}
-    blanks = (
-        Edge(names[a], names[b], ("circle", "circle"), "untested", unanswered=1)
-        for a, b in untested
-    )
+    blanks = (Edge.untested(names[a], names[b]) for a, b in untested)
     return run.result(
         on_all_data.method,
         [*found, *open_edges, *blanks],

@@ -64,7 +64,7 @@ def unscored_edges(
     unknown = review.untested if review else gains.unscored
     unknown = unknown & ~(gains.forbidden & gains.forbidden.T)
     return [
-        Edge(names[a], names[b], ("circle", "circle"), "untested", unanswered=1)
+        Edge.untested(names[a], names[b])
         for a, b in np.argwhere(np.triu(unknown)).tolist()
         if not graph.adjacent(a, b)
     ]

@@ -60,7 +60,7 @@ def worth(sample: Sample, variable: int, groups: Ints) -> Floats:
     A person weighs as much as their rows in which the variable was observed, and not imputed.
     """
     values = sample.values[variable]
-    seen = np.all([it[variable] == values for it in (sample.values, *sample.imputations)], axis=0)
+    seen = np.all([it[variable] == values for it in sample.tables], axis=0)
     person = np.arange(sample.rows) if sample.units is None else sample.units
     size = int(person.max()) + 1
     members, member = np.unique(groups.astype(np.int64) * size + person, return_inverse=True)

@@ -1,7 +1,6 @@
 """One answer from a sample's several imputations, by Rubin's rules."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy import special
@@ -23,8 +22,7 @@ class PooledImputations:
     """A test that is run on each imputation, which `signed` does."""
 
     def __init__(self, signed: Callable[[Sample, Queries], Signs], sample: Sample) -> None:
-        tables = (sample.values, *sample.imputations)
-        self._each = [replace(sample, values=table, imputations=()) for table in tables]
+        self._each = sample.each_imputation()
         self._sample, self._signed = sample, signed
 
     def log_p(self, queries: Queries) -> Outcomes:
