@@ -82,7 +82,7 @@ class Report:
     def separating_sets(self) -> list[Separation]:
         """List, for each separated pair, the set with the largest p-value in any view."""
         found = [s for view in self._views for s in separating_sets(self._run, view.skeleton)]
-        best = {(s.a, s.b): s for s in sorted(found, key=lambda s: s.log_p)}
+        best = {(s.a, s.b): s for s in sorted(found, key=lambda s: s.log_p or 0)}
         pairs = np.zeros_like(self._together)
         pairs[np.ix_(self._variable, self._variable)] = ~self._problem.candidates()
         return [best[pair] for pair in self._named(pairs) if pair in best]

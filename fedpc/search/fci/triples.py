@@ -68,5 +68,6 @@ def _log_odds(skeleton: Skeleton, nodes: Ints, votes: Votes) -> Floats:
     entries = skeleton.entry[b, [a, c]]
     weaker = np.where(entries < 0, 0, skeleton.ledger.log_p[entries]).max(axis=0)
     evidence = np.fmax(-np.where(lead > 0, votes.toggled, weaker), 0)
-    terms = np.ones(len(b)), np.abs(lead), np.log(votes.sites.clip(min=1)), np.log1p(evidence)
-    return np.where(lead > 0, np.dot(COLLIDER, terms), np.dot(NON_COLLIDER, terms))
+    terms = [np.ones(len(b)), np.abs(lead), np.log(votes.sites.clip(min=1)), np.log1p(evidence)]
+    weights = np.where(lead[:, None] > 0, COLLIDER, NON_COLLIDER)
+    return np.einsum("ij,ji->i", weights, terms)
