@@ -61,7 +61,7 @@ def accuracy(options: Namespace) -> None:
             for seed in range(runs):
                 dag, tables = study(15, seed, rows, kind)
                 with open_here(tables) as sites:
-                    result = dci(sites, classes=1)
+                    result = dci(sites, classes=1, alpha=0.05)
                 total.update(scores(result, dag), unpooled=fits_without_pooling(tables))
                 dropped.append(len(result.overlap.dropped))
                 constraints.append(result.overlap.constraints)
@@ -105,7 +105,7 @@ def fits_without_pooling(tables: Tables) -> bool:
         for name in names.difference(table.column_names):
             padded = padded.append_column(name, [np.zeros(len(table))])
         with open_here({"alone": padded}) as site:
-            run = SearchRun(site)
+            run = SearchRun(site, alpha=0.05)
             (view,) = survey(run, None)
             found += findings(run, view, len(views))
             views.append(view)

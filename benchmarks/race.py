@@ -81,11 +81,10 @@ def gaussian(options: Namespace) -> None:
         }
         best = _best_of_turns(tools, _gaussian(variables, degree)[2])
         ours, theirs = map(_seconds, best.values())
-        ratios = theirs / ours, theirs / best["fisher-z"].stats.seconds["search"]
-        return [variables, degree, alpha, f"{ours:.3f}", *(f"{it:.1f}" for it in ratios)]
+        return [variables, degree, alpha, f"{ours:.3f}", f"{theirs / ours:.1f}"]
 
     settings = product([20] if options.quick else [100, 1000], (2, 3, 4), (0.01, 0.05))
-    headings = "variables", "degree", "alpha", "CPU s", "Andrey, times that", "times the search's"
+    headings = "variables", "degree", "alpha", "CPU s", "Andrey, times that"
     with threadpool_limits(1):
         print_table(headings, starmap(row, settings))
 
