@@ -249,8 +249,8 @@ def _test_one(
     linked = depth > 1 and curves == MOST_CURVES
     of_x = _basis_for(scales, ends[0], ends[1], basis, room.starts[0, depth])
     of_y = _basis_for(scales, ends[1], ends[0], basis, room.starts[0, depth])
-    x = _parts(scales, ends[0], of_x, x_start, linked, options, setting, room, room.parts[0])
-    y = _parts(scales, ends[1], of_y, y_start, linked, options, setting, room, room.parts[1])
+    x = _parts(scales, ends, 0, of_x, x_start, linked, options, setting, room)
+    y = _parts(scales, ends, 1, of_y, y_start, linked, options, setting, room)
     if len(sampling.times):
         shared = 1.5 * rank + 1 + sampling.regressors
     else:
@@ -324,15 +324,16 @@ def _basis_for(scales: Scales, variable: int, other: int, basis: Basis, straight
 @kernel_with_arrays
 def _parts(
     scales: Scales,
-    variable: int,
+    ends: Ints,
+    end: int,
     basis: Basis,
     start: int,
     linked: bool,
     options: _Options,
     setting: Setting,
     room: _Room,
-    table: Floats,
 ) -> Parts:
+    variable, table = ends[end], room.parts[end]
     if not scales.discrete[variable]:
         column = start + (basis.scatter[start, start] == np.inf)
         return continuous_parts(basis, column, linked, table, room.scratch)
@@ -342,7 +343,9 @@ def _parts(
     for at in range(len(exits)):
         exits[at] = setting.sampling.exits[variable, chosen[at]]
     trend = options.signed and scales.ordered[variable]
-    return discrete_parts(basis, room.codes, exits, trend, table)
+    return discrete_parts(
+        basis, room.codes, exits, trend, not scales.discrete[ends[1 - end]], table
+    )
 
 
 @kernel_part

@@ -19,6 +19,8 @@ from fedpc_sites.models.least_squares import TOLERANCE, Basis, add, dot, fill, r
 RESIDUAL, VARIANCE, SKEW = range(3)
 # Products of residuals feel only the square of a fit's error, by at most this in standard errors.
 _CLOSE_ENOUGH = 0.05
+# Beside another discrete variable, the chances of the rarest level also decide a variance.
+_CLOSE_FOR_EACH_EVENT = 0.02
 
 
 class Parts(NamedTuple):
@@ -74,11 +76,14 @@ def _remove_one(column: Floats, values: Floats, rows: int) -> None:
 
 
 @kernel_with_arrays
-def discrete_parts(basis: Basis, codes: Ints, exits: Ints, trend: bool, table: Floats) -> Parts:
+def discrete_parts(
+    basis: Basis, codes: Ints, exits: Ints, trend: bool, rough: bool, table: Floats
+) -> Parts:
     """Find a part for each level but the commonest, and their `trend` if it is wanted.
 
     A level's part asks whether a row has it, given that it has no rarer one. With `exits`, the
-    one part is the event's martingale residual. The `codes` are overwritten.
+    one part is the event's martingale residual. The `codes` are overwritten. A `rough` fit will do
+    beside a continuous variable.
     """
     rows, roots, chances = basis.rows, basis.columns[0], table[SKEW]
     totals, counts = np.zeros(MISSING), np.empty(MISSING)
@@ -96,6 +101,8 @@ def discrete_parts(basis: Basis, codes: Ints, exits: Ints, trend: bool, table: F
     for row in range(rows):
         codes[row] = place[codes[row]]
     tolerance = _CLOSE_ENOUGH * np.sqrt(rows) * (levels - 1)
+    if not rough:
+        tolerance = min(tolerance, _CLOSE_FOR_EACH_EVENT * counts[0])
     fit_events(basis, Outcome(codes, counts[:levels], exits), 1.0, tolerance, chances)
     if len(exits):
         for row in range(rows):
