@@ -94,7 +94,9 @@ class Correlations:
         products = weights @ self._square @ weights.T
         scale, covariance = np.sqrt(products.diagonal()), np.zeros((size, POWERS) * 2)
         covariance[:, 0, :, 0] = products / np.outer(*[np.where(scale > 0, scale, 1)] * 2)
-        pairs = [] if self._pairs is None else self._pairs[np.ix_(scale > 0, scale > 0)]
+        pairs: Floats | list[float] = (
+            [] if self._pairs is None else self._pairs[np.ix_(scale > 0, scale > 0)]
+        )
         rows = max(np.min(pairs, initial=self.rows), _SPARE_ROWS) / self._dependence.max() ** 2
         centre = np.array([block.mean or 0.0 for block in self.blocks])
         return Powers(scale, centre, np.zeros((size, POWERS)), covariance, rows)
@@ -168,8 +170,9 @@ class Correlations:
 
     def _complete_rows(self, queries: Queries) -> Floats:
         """Estimate them from the pairs. That is exact for drop-out, and for independent gaps."""
-        if (pairs := self._pairs) is None:
+        if self._pairs is None:
             return np.full(len(queries), float(self.rows))
+        pairs: Floats = self._pairs
         seen = np.append(np.where(self.straight > 0, pairs.diagonal(), np.inf), np.inf)
         members = np.sort(np.column_stack([queries.x, queries.y, queries.given]))
         members = np.take_along_axis(members, np.argsort(seen[members], stable=True), axis=1).T

@@ -8,7 +8,7 @@ step as large as what a floor's worth of people add to it.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -229,7 +229,7 @@ def _columns(
         if len(known) < _VALUES_PER_COLUMN or not np.ptp(np.clip(known, *bounds[at])):
             judged, ranked[at] = _filled(sample.values[at]), False
         most = min(curves, max(len(known) // _VALUES_PER_COLUMN - 1, 0))
-        to_scores = partial(np.interp, xp=known, fp=scores) if ranked[at] else None
+        to_scores: Any = partial(np.interp, xp=known, fp=scores) if ranked[at] else None
         made[at] = _curves(judged, bounds[at], to_scores, most)
     return made
 

@@ -219,8 +219,8 @@ def _measurement(
             centre, spread = centres[misfits.argmin()], spreads[misfits.argmin()]
         # Values pile up at an end of the range that the fitted law reaches past.
         values = np.clip(centre + spread * _NORMAL_QUANTILES, *ends)
-        spread = max(values.std(), spread / 8)
-        return misfits.min(), scale._replace(centre=values.mean(), spread=spread)
+        found = float(max(values.std(), spread / 8))
+        return misfits.min(), scale._replace(centre=values.mean(), spread=found)
 
     (straight, plain), (bent, logarithmic) = fitted(False), fitted(True)
     # Values that crowd at the foot of their range are skewed unless the counts say otherwise.
