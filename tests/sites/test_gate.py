@@ -201,7 +201,7 @@ def test_a_slight_change_in_one_value_shows_only_without_rounding(name):
     values = samples[0].values.copy()
     values[0, row] += 1e-5
     changed = [replace(samples[0], values=values), *samples[1:]]
-    question, queries = question_type(name)(**REQUIRED.get(name, {})), Queries.of([(0, 1, ())])
+    question, queries = question_type(name)(**REQUIRED.get(name, {})), Queries.of([(1, 0, ())])
     for rounding in (0, 0.1):
         before, after = (
             answer(it, question, queries, rounding=rounding) for it in (samples, changed)

@@ -48,7 +48,7 @@ class SharedMechanisms:
             declared=declared,
         )
         pairs = Queries.marginal(*np.nonzero(~np.eye(size, dtype=bool)))
-        self.marginal = np.zeros((size, size))
+        self.marginal: Floats = np.zeros((size, size))
         self.marginal[pairs.y, pairs.x] = self.gains(pairs, timed=False)
 
     def fit(self, children: Ints, parents: Ints) -> tuple[Floats, Bools]:

@@ -68,8 +68,8 @@ def learn_from_experiments(
     full = [name for name, parents in zip(names, dag, strict=True) if len(parents) >= max_parents]
     if full and max_parents < len(names) - 1:
         run.warn(Code.PARENT_LIMIT(bound=max_parents, variables=full))
-    if not data.varies.any(axis=0).all():
-        run.warn(Code.CONSTANT_IN_SCORE(variables=compress(names, ~data.varies.any(axis=0))))
+    if (constant := ~np.asarray(data.varies.any(axis=0))).any():
+        run.warn(Code.CONSTANT_IN_SCORE(variables=compress(names, constant)))
     by_site = dict(zip(sites, shifted, strict=True))
     shifts = [Shift(site, it) for site in sorted(sites) for it in compress(names, by_site[site])]
     return closed(run, "boss", _edges(run, curves, dag, by_shifts), shifts=shifts)

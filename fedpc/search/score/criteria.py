@@ -128,7 +128,8 @@ class ChiSquareCharge(SummedBic):
         # BIC's own charge tells how many rows count in a sample. It is higher for a pair whose
         # likelihood ratio is inflated, by gaps or clusters, and so must the whole charge be.
         per_parameter = np.divide(2 * bic_charge, dof, out=np.zeros_like(dof), where=known)
-        everywhere = known & np.outer(*[scorer.coverage.all(axis=0)] * 2)
+        shared = np.asarray(scorer.coverage.all(axis=0))
+        everywhere = known & np.outer(shared, shared)
         usual = per_parameter[everywhere if everywhere.any() else known]
         log_rows = float(usual.min()) if len(usual) else 1.0
         inflation = np.maximum(per_parameter / log_rows, 1)

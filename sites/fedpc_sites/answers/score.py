@@ -54,7 +54,7 @@ class ScoreAnswerer(Answerer[Score]):
         )
         if sample.rows < _FEWEST_ROWS or not suited:
             reason = Reason.TOO_FEW_ROWS if suited else Reason.WRONG_KIND
-            numbers = {name: np.ones(len(queries)) for name in self.scales}
+            numbers: dict[str, Floats] = {name: np.ones(len(queries)) for name in self.scales}
             return Measured(
                 numbers, np.zeros(len(queries), int), np.full(len(queries), reason, "u1")
             )

@@ -172,16 +172,16 @@ class Floors:
         alone = np.arange(size, dtype=np.int32)[:, None]
         reasons = self._reasons(sample, alone, np.zeros(size), levels)[0] * sample.usable
         # A column that no question can use is a loss, however few people cause it.
-        for column in np.flatnonzero(reasons == Reason.RARE_LEVEL):
+        for column in np.flatnonzero(reasons == Reason.RARE_LEVEL).tolist():
             if not self._can_merge(sample, column):
                 reasons[column] = Reason.POLICY_RARE_LEVEL
         if sample.imputations or sample.weights is not None or sample.units is not None:
-            for column in np.flatnonzero(sample.usable & (reasons == Reason.ANSWERED)):
+            for column in np.flatnonzero(sample.usable & (reasons == Reason.ANSWERED)).tolist():
                 reasons[column] = self._by_worth(sample, column)
         widths = np.where(sample.discrete, levels - 1, 1) * sample.usable
         people = sample.rows if sample.units is None else len(np.unique(sample.units))
         whole = not reasons.any() and sample.usable.all() and not np.isnan(sample.values).any()
-        return _Columns(people, reasons, np.append(levels, 0), np.append(widths, 0), whole)
+        return _Columns(people, reasons, np.append(levels, 0), np.append(widths, 0), bool(whole))
 
     def _rare(self, sample: Sample, column: int) -> tuple[Floats, float]:
         """Return the values of a discrete column that too few people have, and the commonest."""
@@ -211,7 +211,7 @@ class Floors:
         if not np.isin(reasons, (Reason.CONSTANT, Reason.RARE_LEVEL)).any():
             return None
         flat = _flattened(sample, reasons == Reason.CONSTANT)
-        for column in np.flatnonzero(reasons == Reason.RARE_LEVEL):
+        for column in np.flatnonzero(reasons == Reason.RARE_LEVEL).tolist():
             rare, commonest = self._rare(sample, column)
             for table in (flat.values, *flat.imputations):
                 table[column, np.isin(table[column], rare)] = commonest
