@@ -24,8 +24,8 @@ from fedpc_sites.summaries.partial import Correlations
 
 # The tests that a summary can imitate, and whether they use its curves.
 _CURVED = {"auto": True, "flexible": True, "fisher-z": False, "mixed": False, "timeseries": False}
-# Pooling asks a sample only whose it is.
-_A_PERSON_APART: Any = SimpleNamespace(subject=None)
+# Pooling asks a sample only whose it is, and whether it has weights.
+_A_PERSON_APART: Any = SimpleNamespace(subject=None, weights=None)
 
 
 class SummarySite:
