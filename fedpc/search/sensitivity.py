@@ -78,7 +78,9 @@ def _changes(result: Result, other: Result) -> Iterator[Change]:
     def by_pair(edges: list[Edge]) -> dict[tuple[str, str], Edge]:
         return {(edge.a, edge.b): edge for edge in edges}
 
-    before, after = by_pair(result.present), by_pair(other.edges)
+    # An edge is stored from its cause, so the same pair can come either way round.
+    before = by_pair(result.present)
+    after = by_pair([*other.edges, *map(Edge.reversed, other.edges)])
     for pair, edge in before.items():
         if pair not in after:
             yield Change(*pair, "lost")
@@ -86,6 +88,7 @@ def _changes(result: Result, other: Result) -> Iterator[Change]:
             yield Change(*pair, "undecided")
         elif after[pair].marks != edge.marks:
             yield Change(*pair, "other marks", after[pair].symbol)
-    for edge in other.present:
-        if (edge.a, edge.b) not in before:
+    for found in other.present:
+        edge = found if found.a < found.b else found.reversed()
+        if before.keys().isdisjoint([(edge.a, edge.b), (edge.b, edge.a)]):
             yield Change(edge.a, edge.b, "gained", edge.symbol)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fedpc import InputError, Result, boss, fci, pc, sensitivity
+from fedpc import InputError, Result, boss, estimate, fci, pc, sensitivity
 from fedpc.simulate import random_dag, simulate_sites
 from tests.support import chain, drawn, here, pairs, run
 
@@ -31,6 +31,8 @@ def test_each_repeat_is_the_run_that_it_stands_for(search, option, levels):
             fresh.append(search(others))
     assert drawn(result) == drawn(plain) and any(it.changes for it in result.sensitivity)
     assert [after(result, it) for it in result.sensitivity] == list(map(pairs, fresh))
+    for it in result.sensitivity:
+        assert len({frozenset((c.a, c.b)) for c in it.changes}) == len(it.changes)
     assert result.sites[0].queries < sum(it.sites[0].queries for it in fresh) / 1.3
 
 
@@ -62,3 +64,10 @@ def test_the_only_site_cannot_be_left_out():
         assert len(sensitivity(pc, site).sensitivity) == 2
         with pytest.raises(InputError, match="Cannot leave out"):
             site.without("s")
+
+
+def test_an_effect_without_a_site_keeps_its_direction():
+    with here(TABLES) as sites:
+        others = sites.without("site1")
+        there, back = (estimate(others, *it).estimates[0] for it in (("X1", "X2"), ("X2", "X1")))
+    assert there.estimate != pytest.approx(back.estimate)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 STUDY_ONLY = ("listen", "wait", "patience", "fresh")
 _PASSED_ON = (*STUDY_ONLY, "test", "combine", "min_effect", "use", "exclude", "allow_lost")
 # A resumed run may differ from the first in these: they change no question.
-_FREE_ON_RESUMING = ("study", "out", "time_limit", "max_tests", "atlas", "site_evidence")
+_FREE_ON_RESUMING = ("study", "out", "force", "time_limit", "max_tests", "atlas", "site_evidence")
 
 _folder = click.argument("folder", type=Path, metavar="DIR")
 _listen = click.option(

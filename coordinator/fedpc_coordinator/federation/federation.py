@@ -259,7 +259,9 @@ class Federation:
         request = Request(question, queries)
         if self._caches is None or not len(queries):
             return self._router.exchange(request)
-        if queries.draw is not None or queries.argument is not None:
+        # The cache takes (x, y) for (y, x), which would be wrong for an effect or a direction.
+        of_a_search = question.uses_test or question == self.question
+        if not of_a_search or queries.draw is not None or queries.argument is not None:
             by_site = self._router.exchange(request).by_site
         else:
             # A site that is lost takes its earlier answers with it.
