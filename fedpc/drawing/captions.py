@@ -2,7 +2,7 @@
 
 import math
 
-from fedpc.records.edge_evidence import spread
+from fedpc.pooling.edge_evidence import spread
 from fedpc.records.effects import RATIOS, Effect
 from fedpc.records.record import Record
 

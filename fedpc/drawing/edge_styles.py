@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from fedpc.records.edge_evidence import answering, effects_of, sign, sole_site, strength
+from fedpc.pooling.edge_evidence import answering, effects_of, sign, sole_site, strength
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
 

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 from fedpc.drawing import svg
 from fedpc.drawing.captions import decimals, in_units, is_ratio, number, ratio, remarks
 from fedpc.drawing.edge_styles import PENS
-from fedpc.records.edge_evidence import shown_names, sign
+from fedpc.pooling.edge_evidence import shown_names, sign
 from fedpc.records.effects import RATIOS, Effect, Interval, SiteEffect
 from fedpc.records.record import Record
 

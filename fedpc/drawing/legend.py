@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from fedpc.drawing import svg
 from fedpc.drawing.edge_styles import HALOS, PENS, Look, Looks, Pen
 from fedpc.drawing.layout import MARK_LENGTH, Point, Route
-from fedpc.records.edge_evidence import effects_of, level
+from fedpc.pooling.edge_evidence import effects_of, level
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge, Mark
 from fedpc.records.record import Record
 

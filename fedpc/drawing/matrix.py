@@ -11,7 +11,7 @@ from fedpc.drawing.edge_styles import PENS, Look, Looks, shade, shades
 from fedpc.drawing.layout import Point
 from fedpc.drawing.legend import NOTE_WIDTH, note_on, pen_meanings
 from fedpc.drawing.networks import Network, in_order, networks_of
-from fedpc.records.edge_evidence import shown_names
+from fedpc.pooling.edge_evidence import shown_names
 from fedpc.records.record import Record
 
 _LINE = 14

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from fedpc.records.edge_evidence import shown_names, tiers_of
+from fedpc.pooling.edge_evidence import shown_names, tiers_of
 from fedpc.records.record import Record
 
 # Paul Tol's muted and light schemes, which stay apart for colour-blind readers.

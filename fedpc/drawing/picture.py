@@ -11,7 +11,7 @@ from fedpc.drawing.captions import signed_estimate
 from fedpc.drawing.edge_styles import Look, Looks
 from fedpc.drawing.layout import Layout, Link, Point, Route, layered, springy, stacked
 from fedpc.drawing.legend import cut_off, legend, note_on, with_legend
-from fedpc.records.edge_evidence import confidence_by_pair, effects_of, shown_names, tiers_of
+from fedpc.pooling.edge_evidence import confidence_by_pair, effects_of, shown_names, tiers_of
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
 

@@ -9,7 +9,7 @@ from fedpc.drawing.edge_styles import Looks
 from fedpc.drawing.layout import MARK_LENGTH, Point, Route
 from fedpc.drawing.legend import legend, note_on, with_legend
 from fedpc.drawing.networks import Network, in_order, networks_of
-from fedpc.records.edge_evidence import shown_names
+from fedpc.pooling.edge_evidence import shown_names
 from fedpc.records.edges import Mark
 from fedpc.records.record import Record
 

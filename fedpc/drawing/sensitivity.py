@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from fedpc.base.errors import InputError
 from fedpc.base.names import counted
 from fedpc.drawing import svg
-from fedpc.records.edge_evidence import shown_names
+from fedpc.pooling.edge_evidence import shown_names
 from fedpc.records.record import Record
 
 _CELL, _GAP, _MOST_ROWS = 20, 10, 60

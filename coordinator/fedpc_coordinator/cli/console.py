@@ -188,7 +188,7 @@ def _next_step(result: "Result") -> str:
 
 
 def _remarks(edge: "Edge") -> str:
-    from fedpc.records.edge_evidence import origin_in_words, spread
+    from fedpc.pooling.edge_evidence import origin_in_words, spread
 
     if edge.status != "present":
         return f"({edge.status})"

@@ -14,8 +14,8 @@ from fedpc.base.errors import InputError
 from fedpc.base.files import StrPath
 from fedpc.drawing.edge_styles import PENS, Looks
 from fedpc.drawing.networks import networks_of
+from fedpc.pooling.edge_evidence import strength
 from fedpc.records.codes import Code
-from fedpc.records.edge_evidence import strength
 from fedpc.results.result import Result
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from fedpc.base.files import StrPath
 from fedpc.base.outputs import Outputs
 from fedpc.drawing.networks import networks_of
 from fedpc.drawing.ring import ring_svg
-from fedpc.records.edge_evidence import effects_of
+from fedpc.pooling.edge_evidence import effects_of
 from fedpc.records.storage import FILE_NAME
 from fedpc.results.result import Result
 from fedpc_coordinator.report.connectome import glass_brain, usable_atlas, with_atlas

@@ -25,7 +25,7 @@ from fedpc.drawing.picture import Picture, can_draw
 from fedpc.drawing.sensitivity import sensitivity_svg
 from fedpc.drawing.svg import shortened, signed
 from fedpc.formats.writers.methods import false_edges, headline, methods_paragraph, stability
-from fedpc.records.edge_evidence import effects_of, shown_names, sign
+from fedpc.pooling.edge_evidence import effects_of, shown_names, sign
 from fedpc.results.result import Result, SiteSummary
 from fedpc_coordinator.report.script_data import script_data
 from fedpc_coordinator.report.settings import settings_rows

@@ -9,8 +9,7 @@ from fedpc.drawing.edge_styles import Looks
 from fedpc.drawing.forest import forest_svg
 from fedpc.drawing.legend import meanings
 from fedpc.drawing.networks import networks_of
-from fedpc.queries.reasons import Reason
-from fedpc.records.edge_evidence import (
+from fedpc.pooling.edge_evidence import (
     effects_of,
     level,
     origin_in_words,
@@ -19,6 +18,7 @@ from fedpc.records.edge_evidence import (
     sole_site,
     strength,
 )
+from fedpc.queries.reasons import Reason
 from fedpc.records.effects import Effect
 from fedpc.results.result import Edge, Result, SiteEvidence
 

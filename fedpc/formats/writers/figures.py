@@ -59,7 +59,7 @@ def _figure_svg(result: "Record", figure: str | None, edge: tuple[str, str] | No
 
 
 def _chosen_effects(result: "Record", pair: tuple[str, str] | None) -> list["Effect"]:
-    from fedpc.records.edge_evidence import require_effects
+    from fedpc.pooling.edge_evidence import require_effects
 
     effects = require_effects(result)
     if pair:

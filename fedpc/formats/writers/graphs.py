@@ -6,7 +6,7 @@ import json
 import networkx as nx
 
 from fedpc.base.escaping import NOT_XML, respelled
-from fedpc.records.edge_evidence import arrows_apart, confidence_by_pair
+from fedpc.pooling.edge_evidence import arrows_apart, confidence_by_pair
 from fedpc.records.record import Record
 
 _OF_MARKS = ("mark_a_confidence", "mark_b_confidence")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fedpc.base.escaping import respelled
 from fedpc.drawing.edge_styles import PENS, Looks
-from fedpc.records.edge_evidence import arrows_apart, confidence_by_pair
+from fedpc.pooling.edge_evidence import arrows_apart, confidence_by_pair
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
 

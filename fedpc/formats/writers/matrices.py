@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from fedpc.base.choices import require_choice
 from fedpc.formats.writers.tables import delimited
-from fedpc.records.edge_evidence import require_effects, shown_names, strength
+from fedpc.pooling.edge_evidence import require_effects, shown_names, strength
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
 

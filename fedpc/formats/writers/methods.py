@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fedpc.base.names import counted, listed
-from fedpc.records.edge_evidence import effects_of, level
+from fedpc.pooling.edge_evidence import effects_of, level
 from fedpc.records.record import Record
 
 _SEARCHES = {

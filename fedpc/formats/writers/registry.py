@@ -65,7 +65,7 @@ def caveats(result: "Record", name: str, *, uncertain: bool) -> list[str]:
     from fedpc.base.names import counted, listed
     from fedpc.formats.writers.languages import dagitty_names
     from fedpc.formats.writers.tetrad import tetrad_names
-    from fedpc.records.edge_evidence import arrows_apart
+    from fedpc.pooling.edge_evidence import arrows_apart
 
     notes = [] if result.complete else ["The result is incomplete: see its warnings."]
     if name == "dag":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from fedpc.base.errors import InputError
 from fedpc.base.escaping import inert
-from fedpc.records.edge_evidence import confidence_by_pair, effects_of, require_effects, sole_site
+from fedpc.pooling.edge_evidence import confidence_by_pair, effects_of, require_effects, sole_site
 from fedpc.records.edges import MARKS_OF_SYMBOL, Edge
 from fedpc.records.effects import Effect
 from fedpc.records.record import Record

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from fedpc.base.escaping import respelled
-from fedpc.records.edge_evidence import arrows_apart
+from fedpc.pooling.edge_evidence import arrows_apart
 from fedpc.records.edges import Edge
 from fedpc.records.record import Record
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fedpc.graphs.pag import PAG, End
 from fedpc.graphs.pdag import PDAG
 from fedpc.knowledge.background import EdgeRules
-from fedpc.records.edge_evidence import strength
+from fedpc.pooling.edge_evidence import strength
 from fedpc.results.result import MARKS_OF_SYMBOL, Confidence, Edge, Mark, Result
 from fedpc.search.fci.marks import follow_knowledge
 from fedpc.search.skeleton_result import MarkedEdge

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
-import fedpc
 from fedpc.base.choices import COMBINERS
 from fedpc.base.errors import InputError
+from fedpc.pooling.combiners import combine
 from fedpc.records.edges import Confidence, Edge, SiteEvidence
 from fedpc.records.effects import Effect
 from fedpc.records.record import Record
@@ -30,7 +30,7 @@ def sole_site(result: Record, edge: Edge) -> str | None:
     if len(showing) != 1 or _combiner(result) not in COMBINERS:
         return None
     others = [math.exp(it.log_p) for it in sites if it is not showing[0] and it.log_p is not None]
-    if others and fedpc.combine(others, _combiner(result)) <= level(result):
+    if others and combine(others, _combiner(result)) <= level(result):
         return None
     return showing[0].name
 
