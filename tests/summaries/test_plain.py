@@ -95,6 +95,13 @@ def test_a_measurement_that_varies_only_at_its_extremes_is_withheld(write):
     assert [block.width > 0 for block in summary.matrices[0].blocks] == [1, 1, 1, 0, 1]
 
 
+def test_no_curve_is_carried_by_fewer_than_three_people(write):
+    # The three largest are pulled in to one value, so a curve would single out the other two.
+    dose = np.append(np.zeros(995), [0.1, 4.5, 9.1, 9.6, 9.9])
+    file = write(chain(1).assign(dose=dose), continuous=["dose"])
+    assert [it.curves for it in Summary.read(file).matrices[0].blocks[:4]] == [4, 4, 4, 0]
+
+
 def test_a_cell_is_known_no_better_than_to_three_people(write):
     def correlation(both):
         x = np.arange(240) < 24

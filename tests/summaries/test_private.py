@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from dataclasses import replace
 from functools import cache, partial
 from unittest import mock
 
@@ -18,8 +19,10 @@ from fedpc.knowledge.dictionary import Dictionary, Entry
 from fedpc.queries.batches import Queries
 from fedpc_sites import Policy, summarise
 from fedpc_sites.cli import program
+from fedpc_sites.plan import SitePlan
 from fedpc_sites.summaries import curator
 from fedpc_sites.summaries.curator import Curator, concentrated_budget
+from fedpc_sites.summaries.people import read_people
 from fedpc_sites.summaries.private import private_matrix
 from tests.summaries.helpers import CHAIN, chain, opened, pairs_of
 
@@ -144,6 +147,32 @@ def test_the_rows_reach_the_file_only_through_the_noise(write, tmp_path, monkeyp
         write(source, new_release=True)
         files.add((tmp_path / "north.summary").read_bytes())
     assert len(files) == 1
+
+
+@pytest.mark.parametrize("odd", ['"7,5"', "<5", "inf", "2020-01-01"])
+def test_one_cell_neither_stops_a_release_nor_changes_how_others_are_read(tmp_path, odd):
+    rows = "".join(f"1.{125 + at},0.{at}\n" for at in range(20))
+    (tmp_path / "rows.csv").write_text(f"a,b\n{rows}{odd},0.5\n")
+    plan = SitePlan.own(tmp_path / "rows.csv", None, {}, None)
+    people = read_people(plan, replace(plan, dictionary=Dictionary(ENTRIES[:2])).selection())
+    np.testing.assert_allclose(people.values[0], [*np.arange(1125, 1145) / 1000, np.nan])
+    assert people.departures == ["a: no finite number in 1 row."]
+
+
+@pytest.mark.parametrize(
+    ("cell", "setting"), [(b"7,5", {"decimal": ","}), (b"\xe9", {"encoding": "cp1252"})]
+)
+def test_what_one_cell_could_tip_is_not_guessed(write, tmp_path, cell, setting):
+    (tmp_path / "rows.csv").write_bytes(b"a;b;c;group\n1;2;3;red\n4;5;%b;blue\n" % cell)
+    with pytest.raises(InputError, match=f"--{next(iter(setting))}"):
+        write(tmp_path / "rows.csv")
+    write(tmp_path / "rows.csv", **setting)
+
+
+def test_two_files_do_not_show_that_their_rows_are_equal(write, tmp_path):
+    for name in ("all", "healthy"):
+        chain(1, rows=50).to_csv(tmp_path / f"{name}.csv", index=False)
+    assert write(tmp_path / "all.csv").matrices != write(tmp_path / "healthy.csv").matrices
 
 
 def test_every_method_of_the_curator_returns_only_what_was_noised():

@@ -4,13 +4,15 @@ The usual reading decides kinds, drops constant columns and repeated rows, and s
 Each of those would let one person change the file, or whether there is one.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from fedpc.base.arrays import Floats
 from fedpc.base.errors import InputError
-from fedpc.base.names import listed, match_key
+from fedpc.base.names import counted, listed, match_key
 from fedpc.knowledge.dictionary import Entry
 from fedpc_sites.plan import SitePlan
 from fedpc_sites.reading.conversion import cells_of
@@ -18,6 +20,8 @@ from fedpc_sites.reading.identifiers import PERSON, keys_of
 from fedpc_sites.reading.roles import IMPUTATION
 from fedpc_sites.reading.selection import Selection
 from fedpc_sites.reading.sources import is_path, sample_files
+from fedpc_sites.reading.tables import literals
+from fedpc_sites.reading.tables.arrow import distinct_cells, floats, from_numbers, holds_numbers
 from fedpc_sites.reading.tables.formats import read_file
 from fedpc_sites.reading.tables.memory import read_memory
 from fedpc_sites.reading.tables.table import Table
@@ -69,11 +73,39 @@ def read_people(plan: SitePlan, selection: Selection) -> People:
         )
     values, departures = np.full((len(offered), table.rows), np.nan), []
     for place, (entry, at) in enumerate(offered):
-        cells, findings = cells_of(table, at, plan.settings, selection)
+        own, unread = table, 0
+        if not entry.is_category:
+            codes = [*entry.missing, *selection.missing_codes(table.names[at])]
+            own, unread = _as_numbers(table, at, {match_key(str(code)) for code in codes})
+        if unread:
+            departures.append(f"{entry.name}: no finite number in {counted(unread, 'row')}.")
+        cells, findings = cells_of(own, at, plan.settings, selection)
         departures += [f"{entry.name}: {it.words}" for it in findings if it.departs]
         if not cells.left_out:
             values[place] = cells.values
     return People(entries, values[:, _one_row_each(table, plan, selection)], departures)
+
+
+def _as_numbers(table: Table, at: int, missing: set[str]) -> tuple[Table, int]:
+    """Make each cell of a column a finite number or a gap, and count those that were neither.
+
+    The usual reading lets one cell choose the column's decimal mark, or stop it.
+    """
+    column = table.columns[at]
+    if pa.types.is_duration(column.type):
+        return table, 0
+    if holds_numbers(column):
+        values = floats(column).astype(np.float32 if column.type == pa.float32() else float)
+        unread = np.isinf(values)
+    else:
+        cells, places = distinct_cells(column)
+        values = np.array([literals.number(it, table.decimal) for it in cells], float)[places]
+        gaps = np.array([it in literals.ANY_MISSING or match_key(it) in missing for it in cells])
+        unread = ~(np.isfinite(values) | gaps[places])
+    values[unread] = np.nan
+    columns = list(table.columns)
+    columns[at] = pa.chunked_array([from_numbers(values)])
+    return replace(table, columns=columns), int(unread.sum())
 
 
 def _is_bounded(entry: Entry) -> bool:
@@ -93,7 +125,18 @@ def _only_table(plan: SitePlan) -> Table:
         tables = list(read_memory(plan.source, settings))
     if len(tables) != 1:
         raise InputError(f"{_ONE_TABLE}, and one sample. Summarise each sample by itself.")
-    return tables[0]
+    (table,) = tables
+    if not table.rows:
+        raise InputError("it has no rows. Export the table again.")
+    # One cell can tip these guesses, and so change how all the others are read.
+    if table.decimal != (settings.decimal or "."):
+        raise InputError("--epsilon does not guess the decimal mark. Give it, as in --decimal ,")
+    if "not-unicode" in table.notes:
+        raise InputError(
+            "it is not Unicode, and --epsilon does not guess the encoding. Give --encoding, such "
+            "as cp1252, or save it as UTF-8."
+        )
+    return table
 
 
 def _one_row_each(table: Table, plan: SitePlan, selection: Selection) -> np.ndarray | slice:

@@ -140,7 +140,7 @@ def _matrix(sample: Sample, worth: Floats, policy: Policy, floors: Floors) -> Ma
     curves = np.clip(
         (room - straight) // max(len(bounds), 1), 0, _MOST_CURVES * (not sample.serial)
     )
-    columns = _columns(sample, used, bounds, int(curves))
+    columns = _columns(sample, used, bounds, int(curves), policy.min_level)
     blocks = [
         structs.replace(
             columns[at].block, dependence=round(float(max(sample.rows / worth[at], 1)), 2)
@@ -210,7 +210,7 @@ def _released(
 
 
 def _columns(
-    sample: Sample, used: Bools, bounds: dict[int, Bounds], curves: int
+    sample: Sample, used: Bools, bounds: dict[int, Bounds], curves: int, people: int
 ) -> dict[int, _Columns]:
     part = sample
     if sample.rows > _ROWS_JUDGED:
@@ -230,7 +230,12 @@ def _columns(
             judged, ranked[at] = _filled(sample.values[at]), False
         most = min(curves, max(len(known) // _VALUES_PER_COLUMN - 1, 0))
         to_scores: Any = partial(np.interp, xp=known, fp=scores) if ranked[at] else None
-        made[at] = _curves(judged, bounds[at], to_scores, most)
+        # Each of k people who carry a column alone has 1/k of its sum of squares.
+        limit = np.count_nonzero(~np.isnan(sample.values[at])) / max(people - 0.5, 0.5)
+        for count in range(most, -1, -1):
+            made[at] = _curves(judged, bounds[at], to_scores, count)
+            if not count or np.square(made[at].make(judged)).sum(axis=0).max() < limit:
+                break
     return made
 
 

@@ -140,7 +140,7 @@ def _private(
             raise _cannot_carry(designs)
         entries, values, departures = read_people(plan, selection)
     for departure in departures:
-        report(f"{departure} Left so, an unknown level is a gap, and a value is cut to its range.")
+        report(f"{departure} Left so, an unknown cell is a gap, and a value is cut to its range.")
     place = plan.source, plan.settings.sheet, plan.settings.array
     path = ascii(list(map(str, place))) if is_path(plan.source) else ""
     asked = Release(
@@ -172,11 +172,14 @@ def _private(
 
 
 def _earlier(log: AuditLog, asked: Release) -> Release | None:
-    """Find the same release. A new one must be asked for, since it shows that the rows changed."""
-    alike = [it for it in log.releases() if it.terms == asked.terms]
+    """Find the same release. A new one must be asked for, since it shows that the rows changed.
+
+    Another source's release will not do: equal files would show that the two have equal rows.
+    """
+    alike = [it for it in log.releases() if (it.terms, it.source) == (asked.terms, asked.source)]
     if same := [it for it in alike if it.rows == asked.rows]:
         return same[-1]
-    if asked.source and any(it.source == asked.source for it in alike):
+    if asked.source and alike:
         raise InputError(
             "This release was made before, and the table has changed since. To spend as much again "
             "on the new table, add --new-release."
