@@ -104,16 +104,16 @@ KINDS: dict[str, Callable[..., Study]] = {
 
 
 def simulated(options: Namespace) -> None:
-    """20 variables of mean degree 3, and 11 sites of 1,000 rows: means of 10 graphs."""
-    rows = ((name, *judged([*map(draw, seeds(options, 10))])) for name, draw in KINDS.items())
+    """20 variables of mean degree 3, and 11 sites of 1,000 rows: means of 3 graphs."""
+    rows = ((name, *judged([*map(draw, seeds(options, 3))])) for name, draw in KINDS.items())
     print_table(("data", *HEADINGS), rows)
 
 
 def nothing(options: Namespace) -> None:
-    """Count the runs that report a shift where there is none: 10 variables at 6 sites."""
+    """Count the runs of 30 that report a shift where there is none: 10 variables at 6 sites."""
 
     def share(draw: Callable[..., Study]) -> str:
-        studies = (draw(seed, 10, 5, acting=False)[1] for seed in seeds(options, 100))
+        studies = (draw(seed, 10, 5, acting=False)[1] for seed in seeds(options, 30))
         return (
             f"{np.mean([bool(boss(open_here(it), experiments=True).shifts) for it in studies]):.0%}"
         )

@@ -80,7 +80,7 @@ SEARCHES = {"`pc`": pc, "`boss`": boss, "`ges`": ges}
 
 def simulated(options: Namespace) -> None:
     def cells(draw: Callable[[int], Study]) -> Iterator[str]:
-        cases = [(dag, open_here(tables)) for dag, tables in map(draw, seeds(options, 5))]
+        cases = [(dag, open_here(tables)) for dag, tables in map(draw, seeds(options, 3))]
         for search in SEARCHES.values():
             found = [compare(search(sites), dag) for dag, sites in cases]
             counts = [(it.omissions, it.commissions, it.orientation_errors) for it in found]

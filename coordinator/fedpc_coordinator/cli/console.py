@@ -150,7 +150,7 @@ def summarise(result: "Result", folder: Path) -> None:
     if result.sensitivity:
         click.echo(f"\n{stability(result)}")
     if result.shifts is not None:
-        shifts = listed((f"{it.variable} at {it.site}" for it in result.shifts), most=_EDGES_SHOWN)
+        shifts = listed(f"{it.variable} at {it.site}" for it in result.shifts)
         click.echo(f"\nShifts: {shifts or 'none'}")
     present = sum(edge.status == "present" for edge in found)
     seconds = defaultdict(float, result.stats.seconds)
