@@ -26,9 +26,10 @@ Pair = tuple[int, int]
 
 # A log p-value below this is clear evidence of dependence.
 _CLEAR = math.log(0.001)
-# The two disagree if one has so many times the other's log p-value. Assuming less, the test often
-# has a fraction of the score's evidence for a true edge.
-_SCORE_TO_TEST, _TEST_TO_SCORE = 8.0, 3.0
+# The two disagree if one has so many times the other's log p-value. On few rows, or among gaps, the
+# test often has a fraction of the score's evidence for a true edge, and so it takes more.
+_TIMES, _TIMES_ON_FEW_ROWS = 3.0, 8.0
+_AMPLE_ROWS = 500
 # The chance that the test adds any edge by luck, and its level for a collider.
 _LEVEL = 0.01
 _MOST_COMMON_NEIGHBOURS, _TESTED_SETS = 6, 3
@@ -76,7 +77,9 @@ class Review:
 
         doubted = np.flatnonzero(log_p > _CLEAR)
         of_score = self._log_p_of_score(queries[doubted], rows[doubted])
-        denied = of_score < np.minimum(_CLEAR, _SCORE_TO_TEST * log_p[doubted])
+        ample = rows[doubted] >= max(self._rows, _AMPLE_ROWS * self._scorer.samples)
+        times = np.where(ample, _TIMES, _TIMES_ON_FEW_ROWS)
+        denied = of_score < np.minimum(_CLEAR, times * log_p[doubted])
         disputed = (arcs[at] for at in doubted[denied])
         return {(x, y) for x, y, _ in disputed if graph.adjacent(x, y)}
 
@@ -136,7 +139,7 @@ class Review:
         self.untested[pairs.x, pairs.y] = self.untested[pairs.y, pairs.x] = True
         dependent = np.flatnonzero(log_p < math.log(_LEVEL / max(len(queries), 1)))
         of_score = np.nan_to_num(self._log_p_of_score(queries[dependent], rows[dependent]))
-        unseen = dependent[log_p[dependent] < _TEST_TO_SCORE * of_score]
+        unseen = dependent[log_p[dependent] < _TIMES * of_score]
         return {
             (min(x, y), max(x, y)): Tested(value, (x, y, given))
             for (x, y, given), value in zip(
