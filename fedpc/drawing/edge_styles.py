@@ -73,7 +73,7 @@ class Looks:
             lone = "sole" if len(answering(edge)) > 1 else "unconfirmed"
         # Where colour tells the sign, it cannot tell that too.
         name, halo = ("present", lone) if self.is_signed else (lone or "present", "")
-        if edge.effect:
+        if edge.effect and edge.effect.has_direction:
             name = _OF_A_SIGN[sign(self._result, edge.effect)]
         if name == "unclear" and edge.effect and edge.effect.q is not None:
             return Look(name, 0, halo)

@@ -136,7 +136,7 @@ def _of_signs(result: Record) -> dict[str, str]:
         "positive": "Positive: they rise together",
         "negative": "Negative: one falls as the other rises",
         "unclear": "Sign unclear: the 95% interval includes 0",
-        "present": "No estimate",
+        "present": "No estimate, or one for each level of a category",
     }
 
 

@@ -132,7 +132,7 @@ class Picture:
 
     def _numbers(self, edge: Edge) -> str:
         """Return an edge's estimate, and its share of subsampled runs."""
-        numbers = [signed_estimate(edge.effect)] if edge.effect else []
+        numbers = [signed_estimate(it)] if (it := edge.effect) and it.has_direction else []
         entry = self._confidence.get((edge.a, edge.b))
         if entry:
             numbers.append("100%" if entry.adjacent == 1 else f"{min(entry.adjacent, 0.99):.0%}")

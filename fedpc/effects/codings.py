@@ -72,13 +72,13 @@ class Coding(NamedTuple):
         # Numbered levels may be categories, which no slope describes.
         numbered = self.stepped and not self.entry and (self.levels or 0) <= _MOST_NUMBERED_LEVELS
         places = range(1, self.levels or 0) if self.nominal or numbered else ()
-        return {(place, 0): f"level {place + 1} against level 1" for place in places}
+        order = " in alphabetical order" * self.nominal
+        return {(place, 0): f"level {place + 1} against level 1{order}" for place in places}
 
     def unit(self, level: str | None = None) -> str | None:
         """Say what an increase of one is, as the end of a sentence that starts with the name."""
         if level:
-            order = "the alphabet" if self.nominal else "their codes"
-            return f"is {level}" + f", in the order of {order}" * (not self.entry)
+            return f"is {level}" + ", in the order of their codes" * (not self.nominal)
         if self.entry and self.entry.kind != "nominal" and (levels := self.entry.levels):
             if len(levels) == 2:
                 return f"is {levels[1]!r} against {levels[0]!r}"

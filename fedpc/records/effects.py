@@ -104,6 +104,11 @@ class Effect(Struct, kw_only=True):
         return [site.name for site in self.sites if site.apart]
 
     @property
+    def has_direction(self) -> bool:
+        """Whether its sign holds for `x` as a whole, which a category in no order cannot have."""
+        return self.level is None
+
+    @property
     def each(self) -> list["Effect"]:
         """The effect and those of its levels, each once."""
         return self.levels if self.level and self.levels else [self, *self.levels]

@@ -12,8 +12,10 @@ from scipy import special, stats
 from statsmodels.stats.meta_analysis import combine_effects
 
 from fedpc import Dictionary, Entry, InputError, Oracle, estimate, fci, pc
+from fedpc.drawing.edge_styles import Looks
 from fedpc.queries.batches import Queries
 from fedpc.questions.effect import EffectSize
+from fedpc.records.edges import Edge
 from fedpc_sites import Policy
 from tests.support import here, run
 
@@ -234,13 +236,20 @@ def test_a_site_in_other_units_gets_no_pooled_number():
     assert one(tables, standardised=True).low > 0
 
 
+def test_a_category_in_no_order_is_drawn_without_a_sign():
+    effect = found(cohorts(), "c", "y", ["z"]).estimates[0]
+    edge = Edge("c", "y", ("tail", "arrow"), effect=effect)
+    result = SimpleNamespace(edges=[edge], present=[edge], sites=[], settings={})
+    assert Looks(result).of(edge).name == "present"
+
+
 def test_each_level_of_a_category_is_compared_with_the_first():
     result = found(tables := cohorts(), "c", "y", ["z"])
     fits = [smf.ols("y ~ c + z", table).fit() for table in tables.values()]
     for effect, level in zip(result.estimates, "qr", strict=True):
         expected = [fit.params[f"c[T.{level}]"] for fit in fits]
         assert [site.estimate for site in effect.sites] == pytest.approx(expected, abs=1e-5)
-    assert result.estimates[1].level == "level 3 against level 1"
+    assert result.estimates[1].level == "level 3 against level 1 in alphabetical order"
     assert "'c' has more than two categories" in found(tables, "x", "c").unanswered[0]
     tables["s0"] = tables["s0"].replace({"c": {"p": "z"}})
     assert "not have the same labels" in found(tables, "c", "y").unanswered[0]

@@ -61,7 +61,7 @@ def render_page(result: Result, connectome: Connectome | None, *, site_evidence:
         methods=methods_paragraph(result),
         settings=settings_rows(result),
         statuses=Counter(edge.status for edge in result.edges),
-        signs=Counter(sign(result, effect) for effect in effects),
+        signs=Counter(sign(result, effect) for effect in effects if effect.has_direction),
         lone=Counter(look.halo or look.name for look in edge_looks),
         cut_off=cut_off(result),
         doubted_edges=sum(bool(edge.doubt) for edge in result.edges),
