@@ -48,7 +48,7 @@ def load(path: StrPath, cls: type[R]) -> R:
     content = read_bytes(file)
     try:
         text = content.decode(json.detect_encoding(content))
-        version = msgspec.json.decode(text, type=_Versioned).format
+        version = format_of(text)
         if version <= FORMAT:
             result = msgspec.json.decode(text, type=cls)
             _require_consistent(result)
@@ -58,7 +58,16 @@ def load(path: StrPath, cls: type[R]) -> R:
             f"{str(file)!r} is not a fedpc result: {error}. Name the folder that fedpc learn "
             "wrote, or learn again."
         ) from None
-    raise InputError(
+    raise too_new(file, version)
+
+
+def format_of(text: str) -> int:
+    """Read a JSON file's format alone, since a later one may have changed every other field."""
+    return msgspec.json.decode(text, type=_Versioned).format
+
+
+def too_new(file: Path, version: int) -> InputError:
+    return InputError(
         f"{str(file)!r} has format {version}, and this fedpc reads up to format {FORMAT}. "
         "Upgrade fedpc."
     )

@@ -15,6 +15,7 @@ from fedpc.base.files import StrPath, read_text
 from fedpc.base.names import listed, locate
 from fedpc.base.version import FORMAT
 from fedpc.records.diagnostics import Diagnosed
+from fedpc.records.storage import format_of, too_new
 from fedpc.simulate.dags import Seed
 from fedpc.simulate.models import DiscreteNetwork
 
@@ -79,7 +80,8 @@ class Model(Struct):
         if measured := [name for name, levels in states.items() if not levels]:
             raise InputError(
                 f"BIF holds only discrete variables, and these are not: {listed(measured)}. "
-                f"{FILE_NAME} has all the parameters."
+                "A fit takes every column, even one that its graph lacks, so leave them out of it "
+                "with --exclude."
             )
         tables = {
             name: np.reshape(own.values, [len(states[it]) for it in (*own.parents, name)])
@@ -112,13 +114,15 @@ class Fitted(Diagnosed, kw_only=True):
         if not path.is_file():
             raise InputError(f"{os.fspath(folder)!r} holds no model. `fedpc fit` writes one.")
         try:
-            fitted = msgspec.json.decode(read_text(path), type=cls)
-            for model in (fitted.pooled, *fitted.sites.values()):
-                if model and len(model.families) == len(fitted.variables):
-                    model.sample(1)
+            if (version := format_of(text := read_text(path))) <= FORMAT:
+                fitted = msgspec.json.decode(text, type=cls)
+                for model in (fitted.pooled, *fitted.sites.values()):
+                    if model and len(model.families) == len(fitted.variables):
+                        model.sample(1)
+                return fitted
         except (msgspec.DecodeError, LookupError, ValueError) as error:
             raise InputError(f"{str(path)!r} is not as `fedpc fit` writes it: {error}.") from None
-        return fitted
+        raise too_new(path, version)
 
     def to_json(self) -> str:
         return msgspec.json.encode(self).decode() + "\n"

@@ -140,3 +140,9 @@ def test_rows_drawn_from_a_model_give_the_model_again(tmp_path):
     assert (refused.status, "only discrete" in refused.err) == (2, True)
     (model / "model.json").write_text((model / "model.json").read_text().replace('["z"]', '["w"]'))
     assert run("simulate", "--model", model, "--out", tmp_path / "other").status == 2
+
+
+def test_a_model_of_a_later_format_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "model.json").write_text('{"format": 99, "pooled": []}')
+    with pytest.raises(InputError, match=r"has format 99, .* Upgrade fedpc"):
+        Fitted.load(tmp_path)
