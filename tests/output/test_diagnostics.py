@@ -62,6 +62,13 @@ def test_sites_share_one_diagnostic():
     assert (found.sites, found.variables) == (["a", "b"], ["w"])
 
 
+def test_a_site_with_one_level_of_a_category_is_no_cause_for_a_warning():
+    women = chain(seed=1) | {"sex": ["f"] * 300, "unit": ["a"] * 300}
+    both = chain(seed=2) | {"sex": ["f", "m"] * 150}
+    diagnostics = learn({"women": women, "both": both}).diagnostics
+    assert [it.variables for it in diagnostics if it.code == "constant"] == [["unit"]]
+
+
 def test_the_console_the_report_and_the_file_agree(tmp_path):
     run("simulate", "--variables", 8, "--sites", 2, "--out", tmp_path)
     words = "--runtime", "inprocess", "--max-depth", 0, "--out", tmp_path / "run"
