@@ -36,25 +36,29 @@ _MOST_LEVELS_SHOWN = 12
 _TRIALS, _TRIAL_DEPTHS = 200, 3
 
 
-def review(plan: SitePlan, data: SiteData | None = None) -> RenderableType:
-    """Read a site's data as `serve` would, and describe the outcome and the policy's effect."""
-    data, policy = data or plan.load(), plan.policy or Policy()
+def review(plan: SitePlan, data: SiteData, *, serving: bool = True) -> RenderableType:
+    """Describe how a site's data was read and, if it is for `serving`, the policy's effect."""
     description = data.description
     rows = sum(sample.rows for sample in data.samples)
     notes = [f"Note: {in_words(note)}" for note in description.notes if note.topic != "gaps"]
-    ruled = list(rules(policy, description))
-    if data.is_settled:
-        site = plan.site_of(data)
-        ruled += [*site.floored, *_trial_refusals(site, plan.test, policy)]
-    disclosed = [f"{when}: {what}" for when, what in disclosures(policy.answered)]
     return Group(
         Text(f"{plan.name}: {counted(rows, 'row')} in {counted(description.samples, 'sample')}"),
         _columns(data),
         *map(Text, [*notes, *data.remarks, *data.unreadable.values()]),
-        _section("The policy", ruled),
-        _section("What would leave this site", disclosed),
+        *(_under_policy(plan, data) if serving else ()),
         *(_dictionary(data.dictionary, data) if data.dictionary else ()),
     )
+
+
+def _under_policy(plan: SitePlan, data: SiteData) -> Iterator[RenderableType]:
+    policy = plan.policy or Policy()
+    ruled = list(rules(policy, data.description))
+    if data.is_settled:
+        site = plan.site_of(data)
+        ruled += [*site.floored, *_trial_refusals(site, plan.test, policy)]
+    yield _section("The policy", ruled)
+    disclosed = [f"{when}: {what}" for when, what in disclosures(policy.answered)]
+    yield _section("What would leave this site", disclosed)
 
 
 def _trial_refusals(site: Site, test: str, policy: Policy) -> Iterator[str]:

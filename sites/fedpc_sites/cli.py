@@ -90,7 +90,7 @@ def check(
     if dictionary_file:
         plan = replace(plan, dictionary=read_dictionary(dictionary_file))
     data = plan.load()
-    console.print(review(plan, data))
+    console.print(review(plan, data, serving=epsilon is None))
     if epsilon is not None:
         console.print(forecast(plan, epsilon, delta))
     data.require_no_departures(plan.name)

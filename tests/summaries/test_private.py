@@ -260,6 +260,7 @@ def test_check_forecasts_without_spending(tmp_path):
     def weakest(epsilon):
         files = str(tmp_path / "rows.csv"), "--dictionary", str(tmp_path / "dictionary.csv")
         shown = CliRunner().invoke(program, ["check", *files, "--epsilon", epsilon]).output
+        assert "not differential" not in " ".join(shown.split())
         return float(" ".join(shown.split()).split("could show is about ")[1].split()[0])
 
     assert 3.4 / 1000**0.5 <= weakest("50") < weakest("1") < weakest("0.5") < 0.5

@@ -55,6 +55,7 @@ def forecast(plan: SitePlan, epsilon: float, delta: float | None) -> RenderableT
     found = f"the weakest correlation that it could show is about {weakest:.2f}"
     return Text(
         f"\nA private summary with epsilon {epsilon:g} and delta {delta:g}\n"
+        "  One file would leave this site, with noise in every number, and no row or label.\n"
         f"  From this site alone, {found if weakest < 1 else 'it could show no correlation'} "
         f"({without:.2f} without noise). Rare levels, gaps and adjusting for close causes raise "
         "that. More sites, or fewer variables, lower it. Nothing has been spent."
