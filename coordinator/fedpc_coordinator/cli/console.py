@@ -131,8 +131,8 @@ def publish(
     return place.folder
 
 
-def summarise(result: "Result", folder: Path) -> None:
-    """Print the edges and the totals."""
+def summarise(result: "Result", folder: Path, finding: str = "") -> None:
+    """Print the edges, a `finding` about them, the totals and the next step."""
     from fedpc.formats.writers.methods import false_edges, stability
 
     found = [edge for edge in result.edges if edge.status != "untested"]
@@ -147,6 +147,8 @@ def summarise(result: "Result", folder: Path) -> None:
         click.echo(f"\nEquivalence classes listed: {len(result.overlap.classes)} ({whole})")
         for number, edges in enumerate(result.overlap.classes, start=1):
             click.echo(f"{number}. {', '.join(map(str, edges)) or 'no edges'}")
+    if finding:
+        click.echo(f"\n{finding}")
     if result.sensitivity:
         click.echo(f"\n{stability(result)}")
     if result.shifts is not None:

@@ -68,10 +68,10 @@ def contrast(
             asked, drawn, by=by, covariates=covariates, groups=groups, alpha=alpha
         )
         out = console.publish(result, outputs, atlas=atlas)
-    console.summarise(result, out)
     effects = [edge.effect for edge in result.edges if edge.effect]
     found = sum(effect.q is not None and effect.q <= alpha for effect in effects)
-    click.echo(
-        f"\n{effects[0].meaning}\nAt a false discovery rate of {alpha:g}, a difference shows in "
+    finding = (
+        f"{effects[0].meaning}\nAt a false discovery rate of {alpha:g}, a difference shows in "
         f"{found or 'none'} of {counted(len(effects), 'edge')}."
     )
+    console.summarise(result, out, finding)
