@@ -14,7 +14,7 @@ from fedpc.base.errors import InputError, errors_at
 from fedpc.base.files import StrPath
 from fedpc.base.names import listed, match_key
 from fedpc_sites.reading.tables.arrow import texts
-from fedpc_sites.reading.tables.formats import read_own_table
+from fedpc_sites.reading.tables.formats import own_table
 
 
 def read_targets(path: StrPath) -> dict[str, list[str]]:
@@ -23,8 +23,7 @@ def read_targets(path: StrPath) -> dict[str, list[str]]:
     Raises:
         InputError: The file is missing or malformed.
     """
-    with errors_at(f"Targets {os.fspath(path)!r}"):
-        table = read_own_table(Path(path))
+    with errors_at(f"Targets {os.fspath(path)!r}"), own_table(Path(path)) as table:
         columns = dict(zip(map(match_key, table.names), table.columns, strict=True))
         if not columns.keys() >= {"site", "target"}:
             header = listed(map(repr, table.names))

@@ -21,6 +21,7 @@ def cut_short(folder, strike):
     np.save(folder / "dense.npy", subjects + rng.standard_normal(subjects.shape))
     fedpc = Path(sys.executable).with_name("fedpc")
     command = [fedpc, "learn", folder / "dense.npy", "--alpha", "0.9", "--out", folder]
+    command += ["--test", "fisher-z"]
     with psutil.Popen(command, stderr=PIPE, text=True, start_new_session=True) as program:
         assert any(line.startswith("depth 1") for line in program.stderr)
         started = program.children(recursive=True)

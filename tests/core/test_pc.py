@@ -119,7 +119,7 @@ def test_noisy_tests_close_no_cycle_and_conflicts_are_reported():
     warnings = []
     for seed in range(30):
         tables = simulate_sites(random_dag(15, degree=5, seed=seed), sites=2, rows=40, seed=seed)
-        result = learn(tables, {"alpha": 0.3})
+        result = learn(tables, {"alpha": 0.3}, test="fisher-z")
         arcs = [(edge.a, edge.b) for edge in result.edges if edge.symbol == "-->"]
         assert nx.is_directed_acyclic_graph(nx.DiGraph(arcs))
         warnings += result.warnings

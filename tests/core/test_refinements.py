@@ -239,7 +239,7 @@ def test_votes_orient_better_than_one_separating_set():
     errors = np.zeros(2)
     for seed in range(6):
         dag = random_dag(30, degree=3, seed=seed)
-        with here(simulate_sites(dag, sites=1, rows=2000, seed=seed)) as site:
+        with here(simulate_sites(dag, sites=1, rows=2000, seed=seed), test="fisher-z") as site:
             errors += [compare(pc(site, **way), dag).orientation_errors for way in ({}, TEXTBOOK)]
     assert errors[0] < 0.7 * errors[1]
 

@@ -16,7 +16,6 @@ from fedpc import (
     RunError,
     bootstrap,
     compare,
-    dci,
     fci,
     ges,
     pc,
@@ -218,7 +217,6 @@ def test_the_sites_traffic_and_untested_pairs_are_carried():
         (pc, {"threshold": float("nan")}, "threshold"),
         (pc, {"seed": -1}, "seed"),
         (pc, {"alpha": 2}, "alpha"),
-        (dci, {}, "not dci"),
     ],
 )
 def test_bad_options_are_named(search, options, cause):

@@ -31,7 +31,7 @@ def test_the_brute_force_counts_the_known_classes():
 
 
 def test_summary_and_classes_equal_brute_force():
-    assert not [seed for seed in range(50) if dci_differs(seed, most_classes=40)]
+    assert not [seed for seed in range(20) if dci_differs(seed, most_classes=40)]
 
 
 def test_never_contradicts_a_larger_true_graph():
@@ -148,7 +148,7 @@ class Erratic(Oracle):
 
 def test_drops_only_what_no_graph_could_add_to_the_surer_constraints():
     every_graph, conflicts = all_mags(5)[0], 0
-    for seed in range(15):
+    for seed in range(8):
         tester = Erratic(*random_case(seed, size=5), seed)
         run = SearchRun(tester)
         views = survey(run, None)

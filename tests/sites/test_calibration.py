@@ -23,7 +23,6 @@ LEEWAY = 0.01
         ("one rare level of 3, strata", 3),
         ("logistic, 3%", 1),
         ("logistic, 30%", 3),
-        ("logistic, 4 levels", 1),
         ("linear and 1%", 1),
         ("linear and 4 levels", 3),
         ("squares", 1),

@@ -21,7 +21,7 @@ from fedpc_sites.study.terms import NO_TERMS
 from tests.study.harness import Consortium, in_process, midway, simulated
 from tests.support import chain, drawn, pairs, run
 
-SEARCHES = {name: getattr(fedpc, name) for name in fedpc.base.choices.METHODS}
+SEARCHES = {name: getattr(fedpc, name.replace("-", "_")) for name in fedpc.base.choices.METHODS}
 SEARCHES["bootstrap"] = partial(fedpc.bootstrap, pc, runs=4)
 
 

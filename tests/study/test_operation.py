@@ -89,7 +89,9 @@ def test_the_coordinators_sleep_is_not_a_sites_silence(consortium, tables, monke
 
 
 @pytest.fixture
-def proxied(consortium):
+def proxied(consortium, monkeypatch):
+    # The proxy ends only when the requests that it holds do.
+    monkeypatch.setattr("fedpc_sites.boundary.wire.HOLD_SECONDS", 2)
     port = free_port()
     with reverse_proxy(consortium.study, consortium.invitation("site1"), port) as proxy:
         proxy.run = partial(consortium.run, listen=f"127.0.0.1:{port}")

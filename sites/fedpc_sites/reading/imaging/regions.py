@@ -16,7 +16,7 @@ from fedpc.base.errors import InputError
 from fedpc.base.names import listed, match_key, printable
 from fedpc_sites.reading.tables.arrow import texts
 from fedpc_sites.reading.tables.cells import read_cells
-from fedpc_sites.reading.tables.formats import read_own_table
+from fedpc_sites.reading.tables.formats import own_table
 from fedpc_sites.reading.tables.table import Table
 
 # The headings that each column may have, the preferred one first.
@@ -48,7 +48,8 @@ def read_regions(path: Path) -> list[Region]:
     Raises:
         InputError: The file is missing or malformed.
     """
-    return _regions_in(read_own_table(path))
+    with own_table(path) as table:
+        return _regions_in(table)
 
 
 def _regions_in(table: Table) -> list[Region]:

@@ -32,10 +32,11 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD_BYTES, _HEAD_ROWS = 2 * MAX_LINE_BYTES, 1000
 
 
-def read_own_table(path: Path) -> Table:
-    """Read a table with a header that the analyst wrote, to which no reading option applies."""
+@contextmanager
+def own_table(path: Path) -> Iterator[Table]:
+    """Read a table that the analyst wrote. No reading option applies, so no error advises one."""
     try:
-        return read_file(path, SiteSettings(header=True))[0]
+        yield read_file(path, SiteSettings(header=True))[0]
     except InputError as error:
         raise InputError(re.sub(r"\. [^.]*--\w.*", ". Correct the file.", str(error))) from None
 
