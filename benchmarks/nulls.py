@@ -133,6 +133,7 @@ DESIGNS = {
     "costs, half of them 0": _both(lambda z, noise, rng: np.expm1(linear(z, noise, rng)).clip(0)),
     "binaries, logistic in squares": _both(levels(0.3, mean=_square), strength=3),
     "log-normal and 5%": Design(noisy(np.exp), levels(0.05), strength=4),
+    "squares with little noise": _both(additive(lambda z: 5 * z**2)),
     "slight squares": _both(additive(lambda z: z + 0.12 * z**2)),
     "slight saturation": _both(additive(lambda z: z + 0.5 * np.tanh(2 * z))),
     "a product of two in Z": _both(_product(1.0)),
@@ -149,6 +150,5 @@ DESIGNS = {
 BREAKING = {
     "steps": _both(additive(lambda z: 2.0 * (z > 0))),
     "fast waves": _both(additive(lambda z: np.sin(5 * z))),
-    "squares with little noise": _both(additive(lambda z: 5 * z**2)),
     "Z measured with error": _both(linear, recorded=np.rint),
 }

@@ -60,6 +60,13 @@ def search(options: Namespace) -> None:
     _print_race(entries)
 
 
+def default(options: Namespace) -> None:
+    """Race the defaults against Andrey's Fisher Z at 0.05, on Gaussian tables."""
+    tools: dict[str, Tool] = {"fedpc": partial(_fedpc, pc), "Andrey": peers.andrey_pc}
+    sizes = (20,) if options.quick else (100, 1000)
+    _print_race([(*_gaussian(size, degree=3), tools) for size in sizes])
+
+
 def mixed(options: Namespace) -> None:
     """Race the default command and Tetrad's conditional Gaussian test on tables with gaps."""
     dag, sites = simulate_survey(rows=300 if options.quick else 6000)
@@ -233,4 +240,6 @@ def _errors(result: Result, dag: nx.DiGraph) -> list[int]:
 
 if __name__ == "__main__":
     jar = {"type": Path, "metavar": "JAR", "help": "Tetrad 7.6's jar, which needs Java 21"}
-    run_parts(__doc__, search, mixed, gaussian, orders, accuracy, command, runtimes, tetrad=jar)
+    run_parts(
+        __doc__, search, default, mixed, gaussian, orders, accuracy, command, runtimes, tetrad=jar
+    )
