@@ -6,13 +6,18 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 # Ray starts a dozen interpreters, and without bytecode each compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint constraints
+.PHONY: demo test kernels lint constraints
 
 demo: .venv/installed
 	$(BIN)/fedpc demo --out out/demo
 
-test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+# The kernels compile beside mypy, and idle BLAS threads would take time from the other worker.
+test: .venv/installed-dev
+	$(MAKE) --jobs 2 lint kernels
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+kernels: .venv/installed-dev
+	$(BIN)/fedpc compile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -34,5 +39,4 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --no-compile --editable '.[dev]'
-	$(BIN)/fedpc compile
 	touch $@ .venv/installed

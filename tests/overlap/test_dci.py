@@ -148,7 +148,7 @@ class Erratic(Oracle):
 
 def test_drops_only_what_no_graph_could_add_to_the_surer_constraints():
     every_graph, conflicts = all_mags(5)[0], 0
-    for seed in range(8):
+    for seed in range(15):
         tester = Erratic(*random_case(seed, size=5), seed)
         run = SearchRun(tester)
         views = survey(run, None)
