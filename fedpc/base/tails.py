@@ -9,6 +9,8 @@ from scipy import special
 
 from fedpc.base.arrays import Floats
 
+# A correlation of exactly 1 has no finite transform.
+ALMOST_ONE = 1 - 1e-15
 # p = 1 has no finite probit or logit, nor a finite log(1 - p).
 LOG_ALMOST_ONE = -1e-15
 _UNDERFLOW = 1e-280

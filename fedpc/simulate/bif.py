@@ -10,6 +10,7 @@ import numpy as np
 
 from fedpc.base.arrays import Floats
 from fedpc.base.errors import InputError
+from fedpc.base.escaping import respelled
 from fedpc.base.files import StrPath, read_text
 from fedpc.simulate.models import DiscreteNetwork
 
@@ -17,7 +18,7 @@ _IGNORED = re.compile(r"/\*.*?\*/|//[^\n]*|\bproperty\s[^;]*;", re.DOTALL)
 _VARIABLE = re.compile(r"\bvariable\s+(\S+)\s*\{\s*type\s+discrete\s*\[[^]]*\]\s*\{([^}]*)\}")
 _PROBABILITY = re.compile(r"\bprobability\s*\(([^)]*)\)\s*\{([^}]*)\}")
 _ROW = re.compile(r"(?:(table|default)\b|\(([^)]*)\))([^;]*);")
-_UNSAFE = re.compile(r"[^A-Za-z0-9_.<>=+-]")
+_UNSAFE = r"[^A-Za-z0-9_.<>=+-]"
 
 
 def read_bif(path: StrPath) -> DiscreteNetwork:
@@ -53,8 +54,8 @@ def read_bif(path: StrPath) -> DiscreteNetwork:
 
 def bif_text(network: DiscreteNetwork) -> str:
     """Write a network. What BIF's readers cannot take in a name becomes an underscore."""
-    names = _spelt(list(network.dag))
-    states = {node: list(_spelt(network.states[node]).values()) for node in network.dag}
+    names = respelled(list(network.dag), _UNSAFE)
+    states = {node: list(respelled(network.states[node], _UNSAFE).values()) for node in network.dag}
     lines = ["network fitted {", "}"]
     for node, own in states.items():
         levels = f"  type discrete [ {len(own)} ] {{ {', '.join(own)} }};"
@@ -73,16 +74,6 @@ def bif_text(network: DiscreteNetwork) -> str:
             lines.append(f"  {start} {', '.join(format(it, '.10g') for it in chances)};")
         lines.append("}")
     return "\n".join(lines) + "\n"
-
-
-def _spelt(names: Sequence[str]) -> dict[str, str]:
-    spelt: dict[str, str] = {}
-    for name in sorted(names, key=lambda name: bool(_UNSAFE.search(name))):
-        word = _UNSAFE.sub("_", name)
-        while word in spelt.values():
-            word += "_"
-        spelt[name] = word
-    return {name: spelt[name] for name in names}
 
 
 def _items(text: str) -> list[str]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedpc.base.arrays import Floats, Ints, kernel, kernel_part
+from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_part
 from fedpc.queries.batches import PAD
 from fedpc_sites.design.bits import unsigned
 from fedpc_sites.design.sample import MISSING, Sample
@@ -21,7 +21,7 @@ class Sampling(NamedTuple):
         times: Each row's place in a series.
         dependence: For each variable, how many of its rows are worth one independent row.
         most_dependence: What that would be if it never varied within a cluster.
-        exits: For each timed event, the number of its event times that each row outlasted or met.
+        exits: For each timed event, the `exits_of` the rows.
         regressors: The degrees of freedom that cleaning has spent.
     """
 
@@ -53,10 +53,14 @@ def sampling_of(sample: Sample) -> Sampling:
         dependence = (1 + first_lag) / np.maximum(1 - first_lag, 1e-3)
     exits = np.zeros(sample.values.shape if sample.follow_up else (0, 0), np.int64)
     for event, watched in sample.follow_up.items():
-        event_times = np.unique(watched[sample.values[event] == 1])
-        exits[event] = np.searchsorted(event_times, watched, side="right")
+        exits[event] = exits_of(watched, sample.values[event] == 1)
     times = sample.times.astype(np.int64) if sample.serial else none
     return Sampling(roots, unevenness, units, times, dependence, most, exits, sample.regressors)
+
+
+def exits_of(watched: Floats, events: Bools) -> Ints:
+    """Count for each row the event times that it outlasted or met."""
+    return np.searchsorted(np.unique(watched[events]), watched, side="right")
 
 
 @kernel_part

@@ -16,14 +16,7 @@ from fedpc_sites.design.sample import MISSING, Sample
 from fedpc_sites.independence.outcomes import AMPLE_ROWS_PER_PARAMETER, Outcomes
 from fedpc_sites.independence.permutation_moments import add_up, adjusted_pearson, trend
 from fedpc_sites.independence.signs import Signs
-from fedpc_sites.models.contingency import (
-    MOST_CELLS_BY_BITS,
-    ROW_BLOCK,
-    Codes,
-    codes_of,
-    count_by_bits,
-    count_by_rows,
-)
+from fedpc_sites.models.contingency import ROW_BLOCK, Codes, codes_of, count_cells
 
 
 class Statistic(IntEnum):
@@ -91,10 +84,7 @@ def _test_tables(
             continue
 
         cells = int(strata) * r * c
-        if cells <= MOST_CELLS_BY_BITS:
-            count_by_bits(data, columns[: depth + 2], int(strata), table, masks)
-        else:
-            count_by_rows(data, columns[: depth + 2], cells, table, index)
+        count_cells(data, columns[: depth + 2], cells, table, masks, index)
         rows = 0
         for cell in range(cells):
             rows += table[cell]

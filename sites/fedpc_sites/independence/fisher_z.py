@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_step
-from fedpc.base.tails import log_normal_two_sided
+from fedpc.base.tails import ALMOST_ONE, log_normal_two_sided
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample
@@ -26,8 +26,6 @@ from fedpc_sites.models.covariances import (
 )
 from fedpc_sites.models.least_squares import TOLERANCE, regress_out
 
-# A correlation of exactly 1 has no finite transform.
-_ALMOST_ONE = 1 - 1e-15
 # Removing its mean makes a smooth series seem rougher, by about so many degrees of freedom.
 _COST_OF_SMOOTHNESS = 1.5
 
@@ -129,7 +127,7 @@ def _partial_correlations(
         reasons[query] = reason.value
         if reason == Reason.ANSWERED:
             spread = np.sqrt(scatter[depth, depth] * scatter[depth + 1, depth + 1])
-            values[query] = max(min(scatter[depth, depth + 1] / spread, _ALMOST_ONE), -_ALMOST_ONE)
+            values[query] = max(min(scatter[depth, depth + 1] / spread, ALMOST_ONE), -ALMOST_ONE)
             dofs[query], used_rows[query] = dof, rows
 
 

@@ -13,9 +13,7 @@ from fedpc_sites.design.sample import Sample
 from fedpc_sites.independence.outcomes import Outcomes
 from fedpc_sites.independence.residual_test import BENT_SHARE
 from fedpc_sites.independence.signs import Signs
-
-# Beyond so many degrees of freedom, t and F are the normal and the chi-square law.
-_AMPLE_DOF = 1e6
+from fedpc_sites.models.rubins_rules import pooled_variance
 
 
 class PooledImputations:
@@ -35,15 +33,15 @@ class PooledImputations:
         answers = [self._signed(sample, queries) for sample in self._each]
         each = Signs(*map(np.array, zip(*answers, strict=True)))
         count, reason = len(self._each), each.reason.max(axis=0)
-        between, dof = _between(each.z)
-        t = each.z.mean(axis=0) / np.sqrt(1 + between)
+        variance, dof = pooled_variance(each.z)
+        t = each.z.mean(axis=0) / np.sqrt(variance)
         z = -np.sign(t) * special.ndtri_exp(log_t_sf(np.abs(t), dof))
         widths = self._sample.widths
         unsigned = _pooled_log_p(each.log_p, np.maximum(widths[queries.x] * widths[queries.y], 1))
         answered = reason == Reason.ANSWERED
         return Signs(
             z * answered,
-            each.information.min(axis=0) / (1 + between) * answered,
+            each.information.min(axis=0) / variance * answered,
             each.skewness.sum(axis=0) / count * answered,
             np.where(answered, unsigned, np.nan),
             each.rows.min(axis=0),
@@ -51,17 +49,11 @@ class PooledImputations:
         )
 
 
-def _between(z: Floats) -> tuple[Floats, Floats]:
-    """Return the variance that imputing adds to a z, and Rubin's degrees of freedom."""
-    between = (1 + 1 / len(z)) * z.var(axis=0, ddof=1)
-    return between, np.minimum((len(z) - 1) * (1 + 1 / (between + 1e-9)) ** 2, _AMPLE_DOF)
-
-
 def _pooled_log_p(log_p: Floats, dof: Floats) -> Floats:
     """Pool chi-square tests by the statistic D2 of Li, Meng, Raghunathan and Rubin (1991)."""
     count, p = len(log_p), np.exp(log_p)
     squares = np.where(p > 1e-300, special.chdtri(dof, np.maximum(p, 1e-300)), -2 * log_p)
-    between, spare = _between(np.sqrt(squares))
-    ratio = (squares.mean(axis=0) / dof - (count + 1) / (count - 1) * between) / (1 + between)
+    variance, spare = pooled_variance(np.sqrt(squares))
+    ratio = (squares.mean(axis=0) / dof - (count + 1) / (count - 1) * (variance - 1)) / variance
     spare = spare * dof ** (-3 / count)
     return log_beta_cdf(spare / (spare + dof * np.maximum(ratio, 0)), spare / 2, dof / 2)

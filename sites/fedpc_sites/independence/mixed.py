@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_part
-from fedpc.base.tails import log_beta_cdf
+from fedpc.base.tails import ALMOST_ONE, log_beta_cdf
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample
@@ -31,9 +31,6 @@ from fedpc_sites.models.covariances import (
 from fedpc_sites.models.least_squares import TOLERANCE, eliminate, wilks_lambda
 
 Found = TypeVar("Found", Outcomes, Signs)
-
-# A correlation of exactly 1 has no finite transform.
-_ALMOST_ONE = 1 - 1e-15
 
 
 class Mixed:
@@ -182,5 +179,5 @@ def _trend(
             else:
                 yy += product * (1 + (i < j))
     if min(xx, yy) > TOLERANCE * dof > 0:
-        correlation = max(min(xy / np.sqrt(xx * yy), _ALMOST_ONE), -_ALMOST_ONE)
+        correlation = max(min(xy / np.sqrt(xx * yy), ALMOST_ONE), -ALMOST_ONE)
         to[0], to[1] = np.arctanh(correlation) * np.sqrt(xx * yy), xx * yy / dof

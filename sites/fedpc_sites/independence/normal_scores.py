@@ -7,6 +7,7 @@ Most of a large search's queries are of this kind, and one pass over the rows an
 import numpy as np
 
 from fedpc.base.arrays import Floats, Ints, kernel_part
+from fedpc.base.tails import ALMOST_ONE
 from fedpc_sites.design.bits import unsigned
 from fedpc_sites.design.sample import MISSING
 from fedpc_sites.design.scales import SCORES, Scales
@@ -15,7 +16,6 @@ from fedpc_sites.independence.products import BENT, STRAIGHT, TREND
 _FEWEST_ROWS = 10
 # Scores with more kurtosis are mostly ties, and a few rows would decide the correlation.
 _MOST_KURTOSIS = 4.5
-_ALMOST_ONE = 1 - 1e-15
 
 
 @kernel_part
@@ -39,7 +39,7 @@ def correlate_scores(scales: Scales, ends: Ints, signed: bool, sums: Floats) -> 
     if not (n >= _FEWEST_ROWS and bend_a > 0 and bend_b > 0):
         return 0
     together = ab - a1 * b1 / n
-    correlation = max(min(together / np.sqrt(spread_a * spread_b), _ALMOST_ONE), -_ALMOST_ONE)
+    correlation = max(min(together / np.sqrt(spread_a * spread_b), ALMOST_ONE), -ALMOST_ONE)
     z = np.arctanh(correlation) * np.sqrt(n - 3)
     for kind in (STRAIGHT, TREND if signed else STRAIGHT):
         for at, term in enumerate((z * z, 1.0, 2.0, z * np.sqrt(n), n)):

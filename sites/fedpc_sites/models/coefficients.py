@@ -13,11 +13,13 @@ from scipy import special
 from fedpc.base.arrays import Floats, Ints
 from fedpc.queries.reasons import Reason
 from fedpc.records.effects import Scale
+from fedpc_sites.design.rows import exits_of
 from fedpc_sites.design.sample import Sample, varies
 from fedpc_sites.design.standardising import standardised
-from fedpc_sites.models.hazards import RiskSets, exits_of
+from fedpc_sites.models.hazards import RiskSets
 from fedpc_sites.models.least_squares import TOLERANCE, whitening
 from fedpc_sites.models.regression import Cases, fit_levels, orthonormal
+from fedpc_sites.models.rubins_rules import pooled_variance
 
 # With fewer spare rows, a variance is too uncertain to weigh a sample by.
 _FEWEST_SPARE_ROWS = 8
@@ -209,8 +211,5 @@ def _by_rubins_rules(fits: list[Fit]) -> Fit:
     reasons, coefficients, variances, dofs, penalised, rows = map(np.array, zip(*fits, strict=True))
     if reasons.any():
         return Fit(Reason(reasons.max()))
-    between = (1 + 1 / len(fits)) * coefficients.var(ddof=1)
-    variance = variances.mean() + between
-    inverse_dof = (between / variance) ** 2 / (len(fits) - 1) + 1 / dofs.min()
-    dof = 1 / inverse_dof if inverse_dof else np.inf
+    variance, dof = map(float, pooled_variance(coefficients, variances.mean(), dofs.min()))
     return Fit(Reason.ANSWERED, coefficients.mean(), variance, dof, any(penalised), rows.min())

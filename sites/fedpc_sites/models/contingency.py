@@ -9,7 +9,7 @@ from fedpc_sites.design.bits import packed, popcount, unsigned
 from fedpc_sites.design.sample import MISSING, Sample
 
 # Counting a cell by bits costs about 1/200 of a pass over the rows.
-MOST_CELLS_BY_BITS = 200
+_MOST_CELLS_BY_BITS = 200
 ROW_BLOCK = 4096
 # Neighbouring rows often share a cell, and then each count waits for the one before. So where a
 # table is small beside the rows, they take turns among several copies of it.
@@ -37,8 +37,19 @@ def codes_of(sample: Sample) -> Codes:
 
 
 @kernel_part
-def count_by_bits(data: Codes, columns: Ints, strata: int, table: Ints, masks: Ints) -> None:
-    """Fill the table of `columns`, whose last two vary fastest. `masks` is scratch space."""
+def count_cells(
+    data: Codes, columns: Ints, cells: int, table: Ints, masks: Ints, index: Ints
+) -> None:
+    """Fill the table of `columns`, whose last two vary fastest. The rest is scratch space."""
+    if cells > _MOST_CELLS_BY_BITS:
+        _count_by_rows(data, columns, cells, table, index)
+    else:
+        strata = cells // (data.levels[columns[-2]] * data.levels[columns[-1]])
+        _count_by_bits(data, columns, strata, table, masks)
+
+
+@kernel_part
+def _count_by_bits(data: Codes, columns: Ints, strata: int, table: Ints, masks: Ints) -> None:
     planes, levels, first = data.planes, data.levels, data.first_plane
     words, x, y = unsigned(planes.shape[1]), columns[-2], columns[-1]
     gaps_in_y = data.has_gaps[y]
@@ -68,8 +79,8 @@ def count_by_bits(data: Codes, columns: Ints, strata: int, table: Ints, masks: I
 
 
 @kernel_part
-def count_by_rows(data: Codes, columns: Ints, cells: int, table: Ints, index: Ints) -> None:
-    """Fill the same table row by row. Rows with a gap go to one cell past the end."""
+def _count_by_rows(data: Codes, columns: Ints, cells: int, table: Ints, index: Ints) -> None:
+    """Rows with a gap go to one cell past the end."""
     codes, total = data.codes, data.codes.shape[1]
     copies = _COPIES if _COPIES * _ROWS_PER_CELL_OF_A_COPY * cells <= total else 1
     for cell in range(unsigned(copies * cells)):

@@ -5,11 +5,6 @@ import numpy as np
 from fedpc.base.arrays import Bools, Floats, Ints
 
 
-def exits_of(watched: Floats, events: Bools) -> Ints:
-    """Count for each row the event times that it outlasted or met."""
-    return np.searchsorted(np.unique(watched[events]), watched, side="right")
-
-
 class RiskSets:
     """Who is at risk at each event time, with these relative `risks`. Time 0 has no event."""
 

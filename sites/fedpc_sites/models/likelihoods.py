@@ -17,14 +17,7 @@ from fedpc.base.arrays import Floats, Ints, kernel, kernel_part
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc_sites.design.sample import Sample
-from fedpc_sites.models.contingency import (
-    MOST_CELLS_BY_BITS,
-    ROW_BLOCK,
-    Codes,
-    codes_of,
-    count_by_bits,
-    count_by_rows,
-)
+from fedpc_sites.models.contingency import ROW_BLOCK, Codes, codes_of, count_cells
 from fedpc_sites.models.covariances import gather
 from fedpc_sites.models.gaussian import Covariance
 from fedpc_sites.models.least_squares import regress_out
@@ -190,10 +183,7 @@ def _sum_cells(
         columns[depth], columns[depth + 1] = x[query], y[query]
         r, c = data.levels[x[query]], data.levels[y[query]]
         strata = cells[query] // (r * c)
-        if cells[query] > MOST_CELLS_BY_BITS:
-            count_by_rows(data, columns[: depth + 2], cells[query], table, index)
-        elif strata:
-            count_by_bits(data, columns[: depth + 2], strata, table, masks)
+        count_cells(data, columns[: depth + 2], cells[query], table, masks, index)
         for start in range(0, cells[query], r * c):
             stratum = 0
             for i in range(r):

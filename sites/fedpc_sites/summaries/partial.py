@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints, kernel, kernel_part
-from fedpc.base.tails import log_chi2_sf, log_either
+from fedpc.base.tails import ALMOST_ONE, log_chi2_sf, log_either
 from fedpc.queries.batches import PAD, Queries
 from fedpc.queries.reasons import Reason
 from fedpc.questions.moments import POWERS
@@ -38,7 +38,6 @@ _INTERACTION, _MOST_INTERACTION = 1.5, 0.12
 _CLEAR = 3.0
 # A level whose errors are this large would only spoil the other columns of a score.
 _HOPELESS = 0.3
-_ALMOST_ONE = 1 - 1e-15
 
 
 class Tested(NamedTuple):
@@ -255,7 +254,7 @@ def _test_all(
                         product += weights[i, a] * square[columns[a], columns[b]] * weights[j, b]
                 noise = _error_variance(weights[i, :size], weights[j, :size], own)
                 noise += of_x * _interaction(weights[j], given[query], layout)
-                shared = min(max(product * product, 1e-300), _ALMOST_ONE)
+                shared = min(max(product * product, 1e-300), ALMOST_ONE)
                 statistic = product * product / (-shared / np.log1p(-shared) / spare + noise)
                 sums[query, 2 * bent] += statistic
                 sums[query, 2 * bent + 1] += 1
