@@ -2,6 +2,7 @@
 
 import math
 
+from fedpc.base.p_values import stated
 from fedpc.pooling.edge_evidence import spread
 from fedpc.records.effects import RATIOS, Effect
 from fedpc.records.record import Record
@@ -49,11 +50,14 @@ def ratio(log: float | None, digits: int) -> str:
     return number(math.exp(log), max(max(digits, 2) - int(log / math.log(10)), 0))
 
 
-def signed_estimate(effect: Effect, digits: int | None = None) -> str:
-    """Write an estimate with its sign, by default briefly enough for an edge."""
-    if digits is None:
-        digits = min(decimals(effect), _for_two_digits(effect.estimate or 1))
-    return "+" * (effect.estimate > 0) + number(effect.estimate, digits)
+def signed_number(value: float, digits: int) -> str:
+    return "+" * (value > 0) + number(value, digits)
+
+
+def signed_estimate(effect: Effect) -> str:
+    """Write an estimate with its sign, briefly enough for an edge."""
+    digits = min(decimals(effect), _for_two_digits(effect.estimate or 1))
+    return signed_number(effect.estimate, digits)
 
 
 def in_units(result: Record, effect: Effect, *, as_ratio: bool = False) -> str:
@@ -89,9 +93,9 @@ def remarks(result: Record, effect: Effect) -> str:
     """Give the spread, and the checks that failed."""
     parts = [spread(effect, with_i2=has_i2(result, effect))]
     if effect.differs:
-        parts.append(f"the sites differ (q = {effect.heterogeneity_q:.2g})")
+        parts.append(f"the sites differ (q {stated(effect.heterogeneity_q or 0)})")
     if effect.changes:
-        parts.append(f"the ratio changes with time (q = {effect.proportional_q:.2g})")
+        parts.append(f"the ratio changes with time (q {stated(effect.proportional_q or 0)})")
     return "; ".join(filter(None, parts))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from fedpc.base.names import listed
+from fedpc.base.p_values import stated
 from fedpc.effects.meta_analysis import Outcome
 from fedpc.pooling.false_discoveries import q_values
 from fedpc.pooling.random_effects import NORMAL_QUANTILE
@@ -71,7 +72,10 @@ def effect_diagnostics(outcomes: Sequence[Outcome]) -> Iterator[Diagnostic]:
     changing = [effect for effect in effects if effect.changes]
     for code, cases in (
         (Code.HETEROGENEITY, [(it, it.apart and f"at {listed(it.apart)}") for it in differing]),
-        (Code.HAZARDS_NOT_PROPORTIONAL, [(it, f"q = {it.proportional_q:.2g}") for it in changing]),
+        (
+            Code.HAZARDS_NOT_PROPORTIONAL,
+            [(it, f"q {stated(it.proportional_q or 0)}") for it in changing],
+        ),
         (
             Code.CURVED_COVARIATES,
             [(e, f"{it.with_curves:+.3g}") for it, e in found if it.with_curves is not None],

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from fedpc.base.choices import COMBINERS
 from fedpc.base.errors import InputError
+from fedpc.base.p_values import stated
 from fedpc.pooling.combiners import combine
 from fedpc.records.edges import Confidence, Edge, SiteEvidence
 from fedpc.records.effects import Effect
@@ -118,7 +119,7 @@ def spread(effect: Effect, *, with_i2: bool = True) -> str:
     if effect.prevalence is not None:
         parts.append(f"prevalence {effect.prevalence:.0%}")
     if effect.q is not None:
-        parts.append(f"q {effect.q:.2g}")
+        parts.append(f"q {stated(effect.q, sign='')}")
     return ", ".join(parts)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fedpc.base.arrays import Floats
+from fedpc.base.p_values import SMALLEST_P
 
 
 def q_values(p: Floats) -> Floats:
@@ -12,4 +13,4 @@ def q_values(p: Floats) -> Floats:
     q, tested = p.astype(float), ~np.isnan(p)
     if tested.any():
         q[tested] = stats.false_discovery_control(q[tested])
-    return q
+    return np.maximum(q, SMALLEST_P)

@@ -16,6 +16,7 @@ import math
 import numpy as np
 
 from fedpc.base.arrays import Floats
+from fedpc.base.p_values import SMALLEST_P
 
 DEFAULT_FDR = 0.1
 
@@ -54,7 +55,7 @@ def edge_q_values(log_p: Floats, pairs: int) -> Floats:
     order, q = np.argsort(log_p), np.empty(len(log_p))
     own = np.exp(np.minimum(log_p[order] + _log_chances(len(log_p), pairs), 0))
     q[order] = np.fmin.accumulate(own[::-1])[::-1]
-    return q
+    return np.maximum(q, SMALLEST_P)
 
 
 def expected_false(q: Floats) -> float:

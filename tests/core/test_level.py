@@ -8,12 +8,13 @@ import pytest
 from scipy import stats
 
 from fedpc import InputError, Oracle, bootstrap, compare, dci, fci, pc, undirected
+from fedpc.pooling.false_discoveries import q_values
 from fedpc.queries.batches import Queries
 from fedpc.search import cache
 from fedpc.search.level import edge_q_values
 from fedpc.simulate import random_dag, simulate_sites
 from tests.core.helpers import Recording
-from tests.support import here, pairs
+from tests.support import chain, here, pairs
 
 SEARCHES = [pc, fci, dci, undirected]
 
@@ -80,6 +81,15 @@ def test_few_edges_among_many_pairs_have_the_q_values_of_scipy():
     p = 10 ** np.random.default_rng(0).uniform(-9, -4, 20)
     expected = stats.false_discovery_control(np.append(p, np.ones(49_980)))[:20]
     np.testing.assert_allclose(edge_q_values(np.log(p), 50_000), expected, rtol=1e-3)
+
+
+def test_a_q_value_too_small_for_a_float_is_a_positive_bound():
+    with here([chain(20_000)], test="fisher-z") as site:
+        edges = pc(site).edges
+    assert [(edge.log_p < -1000, edge.q) for edge in edges] == [(True, 1e-300)] * 2
+    assert q_values(np.array([0, np.nan, 0.5])) == pytest.approx(
+        [1e-300, np.nan, 0.5], abs=0, nan_ok=True
+    )
 
 
 @pytest.mark.parametrize("level", [{"fdr": 0}, {"fdr": 1}, {"fdr": 0.1, "alpha": 0.05}])

@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from fedpc import Dictionary, Entry, Result, bootstrap, ges, pc, undirected, with_effects
+from fedpc.records.effects import Interval
 from fedpc.records.marginal_tests import pack_outright
 from fedpc.results.result import Confidence, SiteEvidence
 from fedpc.simulate import simulate_sites
@@ -19,6 +20,7 @@ from tests.output.results import (
     by_site,
     contrast,
     edge,
+    effect,
     graph,
     hostile_chain,
     overlapping_study,
@@ -226,6 +228,15 @@ def test_an_effect_has_a_forest_plot_with_its_units(show):
         for mark in page.locator("#details :is(.square, .diamond)").all()
     )
     assert north < pooled == pytest.approx((north + south) / 2, abs=1)
+
+
+def test_the_table_gives_the_common_effect_and_a_bound_for_a_tiny_q(show):
+    pooled = effect("a", "b", 12.5, 2, common=Interval(11.9, 10.3, 13.5), heterogeneity_q=1e-300)
+    alone = effect("b", "c", 7.5, 2, common=Interval(7.5, 3.6, 11.4))
+    page = show(graph(edge("a --> b", effect=pooled, q=1e-300), edge("b --> c", effect=alone)))
+    assert "+12.5 8.6 to 16.4 +11.9 10.3 to 13.5" in words(page, "#edges")
+    assert words(page, "#edges").count("3.6 to 11.4") == 1
+    assert "< 1e-300" in words(page, "#edges") and "< 1e-300" in words(page, "#differences")
 
 
 def test_a_masked_study_says_why_no_site_is_shown_and_how_much_they_differ(show):

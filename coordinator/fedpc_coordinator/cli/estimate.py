@@ -6,6 +6,7 @@ import click
 import cloup
 
 from fedpc.base.errors import InputError
+from fedpc.base.p_values import stated
 from fedpc_coordinator.cli.console import print_diagnostics
 from fedpc_coordinator.cli.sites import open_sites, site_options
 from fedpc_sites.commandline import names_option, warn
@@ -105,7 +106,7 @@ def _in_words(effect: "Effect") -> str:
     lines = [effect.meaning, *(f"{name:{width}}  {rest}".rstrip() for name, rest in rows)]
     if several:
         spread = f"I² = {effect.i2:.0%}, tau² = {effect.tau2:.3g}"
-        lines.append(f"Do the sites differ? p = {effect.heterogeneity_q:.2g}, {spread}")
+        lines.append(f"Do the sites differ? p {stated(effect.heterogeneity_q or 0)}, {spread}")
     if effect.proportional_q is not None:
-        lines.append(f"Does the ratio change with time? p = {effect.proportional_q:.2g}")
+        lines.append(f"Does the ratio change with time? p {stated(effect.proportional_q)}")
     return "\n".join(lines)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import cloup
 
+from fedpc.base.p_values import stated
 from fedpc_coordinator.cli.sites import open_sites, site_options, with_warnings
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def _in_words(found: "Validation") -> str:
     lines = []
     for test in found.tests[: min(found.violations, _VIOLATIONS_SHOWN)]:
         given = f" given {listed(test.given)}" if test.given else ""
-        p = f"= {test.adjusted_p:.2g}" if test.adjusted_p else "< 1e-300"
+        p = stated(test.adjusted_p or 0)
         lines.append(f"{test.x} and {test.y} are dependent{given} (adjusted p {p})")
     if found.violations > _VIOLATIONS_SHOWN:
         lines.append(f"... and {found.violations - _VIOLATIONS_SHOWN:,} more")

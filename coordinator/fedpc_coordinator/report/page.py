@@ -16,6 +16,7 @@ import msgspec
 from markupsafe import Markup
 
 from fedpc.base.names import counted, listed
+from fedpc.base.p_values import stated
 from fedpc.drawing.captions import has_i2
 from fedpc.drawing.edge_styles import PENS, Looks, shades
 from fedpc.drawing.legend import cut_off, note_on, swatch
@@ -101,7 +102,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"counted": counted, "listed": listed, "signed": signed}
-    environment.filters |= {"p_value": _p_value, "base64": _base64}
+    environment.filters |= {"p_value": _p_value, "stated": stated, "base64": _base64}
     environment.filters |= {"median": statistics.median, "shortened": shortened}
     return environment.get_template("report.html")
 
@@ -134,6 +135,4 @@ def _shifts_by_site(result: Result) -> dict[str, list[tuple[int, bool]]]:
 
 
 def _p_value(log_p: float | None) -> str:
-    if log_p is None:
-        return "none"
-    return f"{math.exp(log_p):.2g}" if log_p > -690 else "< 1e-299"
+    return "none" if log_p is None else stated(math.exp(log_p), sign="")

@@ -4,7 +4,8 @@ from statistics import median_high
 from typing import Any
 
 from fedpc.base.names import listed
-from fedpc.drawing.captions import decimals, has_i2, in_units, number, signed_estimate
+from fedpc.base.p_values import SMALLEST_P
+from fedpc.drawing.captions import decimals, has_i2, in_units, number, signed_number
 from fedpc.drawing.edge_styles import Looks
 from fedpc.drawing.forest import forest_svg
 from fedpc.drawing.legend import meanings
@@ -19,7 +20,7 @@ from fedpc.pooling.edge_evidence import (
     strength,
 )
 from fedpc.queries.reasons import Reason
-from fedpc.records.effects import Effect
+from fedpc.records.effects import Effect, Interval
 from fedpc.results.result import Edge, Result, SiteEvidence
 
 _FOREST_BYTES = 4_000_000
@@ -79,6 +80,7 @@ def script_data(result: Result) -> dict[str, Any]:
         "sample": "subject" if result.settings.get("combine") == "subjects" else "sample",
         "effectsBySite": any(effect.sites for effect in effects_of(result)),
         "alpha": level(result),
+        "smallestP": SMALLEST_P,
         "threshold": result.settings.get("threshold"),
         "names": result.variables,
         "labels": list(shown_names(result).values()),
@@ -106,10 +108,17 @@ def script_data(result: Result) -> dict[str, Any]:
 
 def _effect(result: Result, effect: Effect, shared_digits: int | None) -> dict[str, Any]:
     digits = decimals(effect) if shared_digits is None else shared_digits
-    return {
-        "estimate": effect.estimate,
-        "written": signed_estimate(effect, digits),
-        "interval": f"{number(effect.low, digits)} to {number(effect.high, digits)}",
+
+    def written(of: Effect | Interval) -> dict[str, Any]:
+        interval = f"{number(of.low, digits)} to {number(of.high, digits)}"
+        return {
+            "estimate": of.estimate,
+            "written": signed_number(of.estimate, digits),
+            "interval": interval,
+        }
+
+    return written(effect) | {
+        "common": written(effect.common) if effect.common and has_i2(result, effect) else None,
         "scale": effect.scale,
         "units": in_units(result, effect),
         "i2": round(effect.i2, 2) if has_i2(result, effect) else None,

@@ -32,6 +32,8 @@ const scales = [...new Set(study.edges.flatMap(({ effect }) => effect?.scale ?? 
 const hasUnits = scales.length > 1 || ["slope", "log odds"].includes(scales[0]);
 
 const qOf = ({ effect, q = effect?.q }) => q;
+// An edge that the knowledge requires has a q of 0.
+const qValue = (q) => (q > study.smallestP ? pValue(Math.log(q)) : q ? `< ${study.smallestP}` : "0");
 
 // A column is its heading, class and content. To sort by it, it has a key and a first direction.
 const COLUMNS = [
@@ -39,11 +41,13 @@ const COLUMNS = [
   ["Status", "", (edge) => edge.status !== "present" && edge.status],
   [hasUnits ? "Estimate" : scales[0], "number caption", estimateOf, ({ effect }) => effect?.estimate, -1],
   ["95% interval", "number", ({ effect }) => effect?.interval],
+  ["Common effect", "number", ({ effect }) => effect?.common?.written, ({ effect }) => effect?.common?.estimate, -1],
+  ["Its interval", "number", ({ effect }) => effect?.common?.interval],
   ["Measured as", "quiet", ({ effect }) => hasUnits && effect?.units],
   ["I²", "number", ({ effect }) => shareOf(effect?.i2), ({ effect }) => effect?.i2, -1],
   ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence), ({ effect }) => effect?.prevalence, -1],
   [scored ? "Gain" : study.contrast ? "p" : "Largest p", "number", (edge) => written(valueOf(edge)), valueOf, scored ? -1 : 1],
-  ["q", "number", (edge) => typeof qOf(edge) === "number" && (qOf(edge) ? pValue(Math.log(qOf(edge))) : "0"), qOf, 1],
+  ["q", "number", (edge) => typeof qOf(edge) === "number" && qValue(qOf(edge)), qOf, 1],
   ["Confidence in marks", "number", ({ sure }) => sure?.map((it) => shareOf(it) || "open").join(" · "), ({ sure }) => sure && Math.min(...sure.filter(Boolean)), -1],
   ["Share of runs", "number", (edge) => shareOf(shareOfRuns(edge)), shareOfRuns, -1],
   ["Sites", "squares", siteSquares, (edge) => edge.shownBy?.length ?? 0, -1],
