@@ -1,5 +1,6 @@
 """Who gets in: credentials, certificates and the study's files."""
 
+import gc
 import http.client
 import socket
 import stat
@@ -125,6 +126,18 @@ def test_a_port_in_use_is_named(consortium):
     address = host_and_port(consortium.invitation("north").url)
     with socket.create_server(address), pytest.raises(RunError, match=f"port {address[1]}"):
         consortium.open()
+
+
+def test_a_caller_in_mid_handshake_is_not_left_waiting_when_a_run_ends(consortium, tables, request):
+    # The garbage collector would close the socket too, sooner or later.
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    consortium.serve("site1", tables["site1"])
+    with consortium.open() as sites:
+        caller = socket.create_connection(host_and_port(consortium.study.url), timeout=5)
+        sites.test("X1", "X2")
+    with caller:
+        assert caller.recv(1) == b""
 
 
 def test_a_study_listens_on_loopback_unless_told_otherwise(tmp_path):

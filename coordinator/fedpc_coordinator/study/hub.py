@@ -242,9 +242,15 @@ async def _content(request: web.Request) -> bytes:
 
 
 async def _shut_down(runner: web.AppRunner) -> None:
-    """Drop the connections too: TLS would wait for each site's goodbye."""
+    """Drop the connections too: TLS would wait for each site's goodbye, and a site for ours."""
+    for listener in runner.sites:
+        await listener.stop()
     connections = runner.server.connections if runner.server else []
     transports = [connection.transport for connection in connections if connection.transport]
+    # A caller in mid-handshake is a task, and not yet one of the server's connections.
+    tasks = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in tasks:
+        task.cancel()
     await runner.cleanup()
     for transport in transports:
         transport.abort()
