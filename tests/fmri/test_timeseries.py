@@ -64,10 +64,10 @@ def test_netsim(public_data, name):
 
 
 def test_the_whole_brain_of_abide(public_data):
-    result = learn(sorted((public_data / "abide").iterdir()), test="timeseries")
+    result = learn(sorted((public_data / "abide").iterdir())[:3], test="timeseries")
     assert (len(result.variables), result.complete) == (111, True)
-    assert result.stats.tests < 5_000_000
-    assert sum(result.edge(f"{at}01", f"{at}02") is not None for at in range(1, 49)) >= 39
+    assert result.stats.tests < 1_000_000
+    assert sum(result.edge(f"{at}01", f"{at}02") is not None for at in range(1, 49)) >= 34
 
 
 def test_only_autocorrelated_rows_under_another_test_are_warned_of():

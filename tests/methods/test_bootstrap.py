@@ -106,7 +106,7 @@ def test_confident_edges_are_true():
     confident = false = 0
     for seed in range(4):
         dag, tables = study(15, 3, seed, rows=100)
-        result = bootstrap(pc, federation(tables), runs=20, threshold=0.9)
+        result = bootstrap(pc, federation(tables, "fisher-z"), runs=20, threshold=0.9)
         confident, false = confident + len(result.edges), false + compare(result, dag).commissions
     assert confident > 30
     assert false <= 0.1 * confident

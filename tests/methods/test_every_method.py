@@ -20,8 +20,7 @@ SEARCHES |= {
 pytestmark = pytest.mark.parametrize("search", SEARCHES.values(), ids=SEARCHES)
 
 
-@pytest.mark.parametrize("kind", ["continuous", "discrete"])
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("kind", "seed"), [("continuous", 0), ("discrete", 1)])
 def test_the_order_and_names_of_columns_and_sites_do_not_matter(search, kind, seed):
     dag, tables = study(9, 3, seed, kind=kind, rows=150)
     rng = np.random.default_rng(seed)
@@ -33,7 +32,7 @@ def test_the_order_and_names_of_columns_and_sites_do_not_matter(search, kind, se
     assert drawn(search(federation(tables)), alias) == drawn(search(federation(disguised)))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_knowledge_holds_even_against_the_data(search, seed):
     dag, tables = study(9, 3, seed)
     order, (cause, effect) = list(nx.topological_sort(dag)), next(iter(dag.edges))

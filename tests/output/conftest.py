@@ -1,11 +1,14 @@
 """A headless Chromium. Each test also fails on a console error or a request."""
 
 import shutil
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
 from fedpc_coordinator.report import write_outputs
 
+DESKTOP, PHONE = {"width": 1280, "height": 1100}, {"width": 390, "height": 800}
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",
@@ -28,24 +31,35 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """The desktop's or the phone's. A new tab for each test would take most of its time."""
+    return cache(lambda phone: browser.new_page(is_mobile=phone, has_touch=phone, offline=True))
+
+
 @pytest.fixture
-def show(browser, tmp_path):
-    pages, complaints, requests = [], [], []
+def show(tab, tmp_path):
+    complaints, requests = [], []
     address = (tmp_path / "report.html").as_uri()
+    listeners = {
+        "console": lambda message: complaints.append(message.text),
+        "pageerror": lambda error: complaints.append(str(error)),
+        "request": lambda request: requests.append(request.url),
+    }
 
     def open_report(result, *, on_phone=False, **options):
         write_outputs(result, tmp_path, **options)
-        size = {"width": 390, "height": 800} if on_phone else {"width": 1280, "height": 1100}
-        page = browser.new_page(viewport=size, is_mobile=on_phone, has_touch=on_phone, offline=True)
-        pages.append(page)
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on("request", lambda request: requests.append(request.url))
+        page = tab(on_phone)
+        page.set_viewport_size(PHONE if on_phone else DESKTOP)
+        for event, listener in listeners.items():
+            page.on(event, listener)
+            afterwards.callback(page.remove_listener, event, listener)
+        afterwards.callback(page.emulate_media, media="null")
+        afterwards.callback(page.goto, "about:blank")
         page.goto(address)
         return page
 
-    yield open_report
-    for page in pages:
-        page.close()
+    with ExitStack() as afterwards:
+        yield open_report
     assert complaints == []
     assert {url.partition("#")[0] for url in requests} == {address}

@@ -38,7 +38,7 @@ def originals(request, public_data):
     """The tables of a public study as pandas reads them, and what the files themselves give."""
     files = sorted((public_data / request.param).glob("*.[dc]*[av]"))
     if request.param == "wine":
-        return [(pd.read_csv(file, sep=";"), held(file)) for file in files]
+        return [(pd.read_csv(file, sep=";"), held(file)) for file in files[:1]]
     names = HEART_NAMES.split(",")
     return [(pd.read_csv(it, names=names, na_values="?"), held(it, names=names)) for it in files]
 

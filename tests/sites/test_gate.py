@@ -63,18 +63,20 @@ def meets_floors(sample, triple, min_rows, min_level, min_cell=0, per_parameter=
     complete = ~np.isnan(values).any(axis=0)
     people = (np.arange(sample.rows) if sample.units is None else sample.units)[complete]
     cells, groups = defaultdict(set), []
-    for person, row in zip(people, values.T[complete], strict=True):
-        cells[tuple(row[discrete])].add(person)
+    for person, cell in zip(people.tolist(), values[discrete].T[complete].tolist(), strict=True):
+        cells[tuple(cell)].add(person)
     for column, has_levels in zip(values[:, complete], discrete, strict=True):
-        groups += [people[column != value] for value in set(column)]
-        groups += [people[column == value] for value in set(column) if has_levels]
+        # The people without each value, and those with each level.
+        same = np.unique(column)[:, None] == column
+        chosen = np.vstack([~same, same]) if has_levels else ~same
+        groups += (chosen @ (people[:, None] == np.unique(people))).sum(axis=1).tolist()
     distinct = np.array([len(set(column[~np.isnan(column)])) for column in values])
     widths = np.maximum(np.where(discrete, distinct - 1, distinct > 1), 0)
     parameters = 1 + widths[0] * widths[1] + widths[2:].sum()
     needed = min_rows, min_level, per_parameter * parameters, per_level * max(distinct * discrete)
     return (
         len(set(people)) >= max(needed)
-        and not any(0 < len(set(group)) < min_level for group in groups)
+        and not any(0 < size < min_level for size in groups)
         and min(map(len, cells.values()), default=0) >= min_cell
     )
 

@@ -107,10 +107,11 @@ def test_a_restarted_actor_gets_a_large_table_again_but_refuses_changed_files(ra
             with suppress(psutil.NoSuchProcess):
                 actor.kill()
 
-    with Federation.open({"large": large, "one file": file}) as sites:
+    with Federation.open({"large": large}) as sites:
         before = sites.test("x", "y")
         kill_all()
         assert sites.test("x", "y") == before
+    with Federation.open({"one file": file}) as sites:
         csv.write_csv(pa.table(chain(50)), file)
         kill_all()
         with pytest.raises(RunError, match="found other data"):

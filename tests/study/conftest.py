@@ -1,4 +1,6 @@
+import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -8,12 +10,21 @@ from fedpc_sites.transport import agent, link
 from tests.study.harness import Consortium, in_process, simulated
 
 
+class Unsynced(sqlite3.Connection):
+    """No test cuts the power, so no commit need wait for the disk."""
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.execute("PRAGMA synchronous = OFF")
+
+
 @pytest.fixture
 def quick_links(monkeypatch):
     monkeypatch.setattr(link, "FIRST_PAUSE", 0.02)
     monkeypatch.setattr(link, "LONGEST_PAUSE", 0.05)
     monkeypatch.setattr(agent, "HEARTBEAT_SECONDS", 0.2)
     monkeypatch.setattr(connections, "ROLL_CALL_SECONDS", 1.0)
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Unsynced))
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
 
 

@@ -62,8 +62,8 @@ def test_a_cohort_of_women_answers_what_is_adjusted_for_sex(consortium, masked):
     assert pairs(result) == {frozenset("xz"), frozenset("yz")}
 
 
-def test_every_search_gives_the_plain_graph(consortium, masked, tables):
-    plain_twin(consortium, masked, tables)
+def test_every_search_gives_the_plain_graph(consortium, masked):
+    plain_twin(consortium, masked, simulated(7))
     with masked.open() as hidden, consortium.open() as plain:
         for search in SEARCHES.values():
             result = search(hidden)
