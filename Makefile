@@ -1,7 +1,8 @@
 # `make demo` and `make test` set up all that they need in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PIP := $(BIN)/python -m pip
+INSTALL := $(PIP) install --quiet --disable-pip-version-check -c constraints.txt
 
 # Ray starts a dozen interpreters, and without bytecode each compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -12,9 +13,10 @@ demo: .venv/installed
 	$(BIN)/fedpc demo --out out/demo
 
 # The kernels compile beside mypy, and idle BLAS threads would take time from the other worker.
+# Files run in their own order, which ends with the quickest, so both workers finish together.
 test: .venv/installed-dev
 	$(MAKE) --jobs 2 lint kernels
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 kernels: .venv/installed-dev
 	$(BIN)/fedpc compile
