@@ -8,13 +8,14 @@
 """
 
 import os
-from pathlib import Path
+from collections.abc import Iterable
 
 from fedpc.base.errors import InputError, errors_at
 from fedpc.base.files import StrPath
-from fedpc.base.names import listed, match_key
-from fedpc_sites.reading.tables.arrow import texts
-from fedpc_sites.reading.tables.formats import own_table
+from fedpc.base.names import match_key
+from fedpc_sites.reading.tables.layout import Record
+from fedpc_sites.reading.tables.literals import MISSING, trimmed
+from fedpc_sites.reading.tables.typed import readings
 
 
 def read_targets(path: StrPath) -> dict[str, list[str]]:
@@ -23,16 +24,26 @@ def read_targets(path: StrPath) -> dict[str, list[str]]:
     Raises:
         InputError: The file is missing or malformed.
     """
-    with errors_at(f"Targets {os.fspath(path)!r}"), own_table(Path(path)) as table:
-        columns = dict(zip(map(match_key, table.names), table.columns, strict=True))
-        if not columns.keys() >= {"site", "target"}:
-            header = listed(map(repr, table.names))
-            raise InputError(f"it needs the columns site and target. Its header has {header}.")
-        targets: dict[str, list[str]] = {}
-        sites, names = (map(str.strip, texts(columns[it])) for it in ("site", "target"))
-        for row, (site, name) in enumerate(zip(sites, names, strict=True)):
-            if name and not site:
-                raise InputError(f"{table.place(row)} has a target and no site. Name its site.")
-            if site:
-                targets.setdefault(site, []).extend(filter(None, [name]))
-        return targets
+    with errors_at(f"Targets {os.fspath(path)!r}"):
+        for rows in readings(path):
+            for row in rows:
+                headings = list(map(match_key, row.cells))
+                if {"site", "target"} <= set(headings):
+                    return _targets(rows, headings)
+        raise InputError("it needs the columns site and target, in CSV or Excel.")
+
+
+def _targets(rows: Iterable[Record], headings: list[str]) -> dict[str, list[str]]:
+    targets: dict[str, list[str]] = {}
+    for row in rows:
+        if any(row.cells[len(headings) :]):
+            raise InputError(f"line {row.line} has too many cells. Give each target its own row.")
+        cells = dict(zip(headings, map(trimmed, row.cells), strict=False))
+        site, name = cells.get("site"), cells.get("target", "")
+        if site:
+            targets.setdefault(site, []).extend([name] * (name not in MISSING))
+        elif name:
+            raise InputError(f"line {row.line} has a target and no site. Name its site.")
+    if not targets:
+        raise InputError("it has a header but no rows.")
+    return targets

@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -11,9 +12,11 @@ import pyreadstat
 import pytest
 import rdata
 from pandas.io.sas.sas_constants import sas_date_formats, sas_datetime_formats
+from scipy import stats
 from scipy.io import savemat
 
 from fedpc import InputError
+from fedpc_sites import read_targets
 from tests.reading.support import column, held, kinds, saved, topics
 from tests.reading.test_designs import people, series
 from tests.support import here
@@ -131,6 +134,42 @@ def test_the_files_of_r(tmp_path, suffix):
     file.write_bytes(file.read_bytes()[:200])
     with pytest.raises(InputError, match="damaged"):
         held(file)
+
+
+def test_a_workspace_that_r_saved():
+    file = Path(__file__).with_name("workspace.RData")
+    found = held(file, array="cohort")
+    squares = column(found, "dose") ** 2
+    assert column(found, "scaled") == pytest.approx(stats.zscore(squares, ddof=1))
+    assert np.flatnonzero(np.isnan(column(found, "arm"))).tolist() == [2]
+    assert np.flatnonzero(np.isnan(column(found, "income"))).tolist() == [1, 3]
+    assert list(kinds(held(file, array="series"))) == ["dose", "root"]
+    for array, cause in [
+        (None, "it has 4 arrays"),
+        ("twice", "two columns have the name 'x'"),
+        ("nested", "column 'both' is a matrix"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            held(file, array=array)
+
+
+def test_matlabs_matrix_is_found_in_a_struct_and_beside_its_labels(tmp_path):
+    values, file = series(40, 0, 0), tmp_path / "site.mat"
+    savemat(file, {"scan": {"signals": values, "TR": 2.0}, "labels": np.array([*"abcde"], object)})
+    for found in held(file), held(file, array="scan.signals"):
+        assert (found.samples[0].values == values.T).all()
+    savemat(file, {"signals": values, "options": {"band": [0.01, 0.1]}})
+    assert (held(file).samples[0].values == values.T).all()
+    savemat(file, {"spectrum": values * 1j})
+    with pytest.raises(InputError, match="no full matrix of real numbers"):
+        held(file)
+
+
+def test_targets_keep_their_spelling_and_a_site_needs_none(tmp_path):
+    text = "Lamps\nsite,target\n01,0102\n01,7\n1.50\n02,NA\n"
+    assert read_targets(saved(tmp_path, text)) == {"01": ["0102", "7"], "1.50": [], "02": []}
+    with pytest.raises(InputError, match="line 7 has too many cells"):
+        read_targets(saved(tmp_path, text + "03,a,b\n"))
 
 
 @pytest.mark.parametrize("delimiter", [",", ";"])

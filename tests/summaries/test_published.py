@@ -21,6 +21,8 @@ FORMS = {
     "a paper's": "Table 2\nVariable,1,2,3\n1. a,\N{EM DASH}\n2. b,.50**,\N{EM DASH}\n"
     "3. c,\N{MINUS SIGN}.25*,\N{MINUS SIGN}.41**,\N{EM DASH}\n* p < .05\n",
     "no diagonal": ",a,b\na\nb,.5\nc,-.25,-.41\n",
+    "thousands": 'a,b,c\n"4,000.0"\n"1,000.0","1,000.0"\n"-1,500.0","-1,230.0","9,000.0"\n',
+    "thousands by points": "a;b;c\n4.000,0\n1.000,0;1.000,0\n-1.500,0;-1.230,0;9.000,0\n",
     "Tetrad": "/covariance\n200\na\tb\tc\n4.000\n1.000\t1.000\n-1.500\t-1.230\t9.000\n",
 }
 
@@ -46,6 +48,9 @@ def test_every_form_gives_the_same_matrix(tmp_path, form):
         (SQUARE.replace("-0.41", "0.95"), "no data have these correlations"),
         (SQUARE.replace("-0.41", "big"), "is not a number"),
         (SQUARE.replace(",a,b,c", ",b,a,c"), "different orders"),
+        (SQUARE.replace(",a,b,c", ",b,a,short"), "different orders"),
+        ("a;b\n4,000\n120;9,000\n", "could group thousands"),
+        ("\n", "it is empty"),
         (SQUARE + "mean,3.1,4.2,5.3\n", "'mean' has no positive variance"),
         ("a,b\n" + "1.5,2.5\n" * 9, "no square or triangular matrix"),
         (FORMS["Tetrad"].replace("200", "300"), "it has 300 rows"),
@@ -54,6 +59,16 @@ def test_every_form_gives_the_same_matrix(tmp_path, form):
 def test_a_faulty_matrix_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text, rows=200)
+
+
+def test_a_name_may_take_two_lines(tmp_path):
+    summary = read(tmp_path, SQUARE.replace("\na,", '\n"age at\nbirth",'), rows=200)
+    assert summary.site.variables[0].name == "age at birth"
+
+
+def test_the_noise_of_a_float_is_not_taken_for_precision(tmp_path):
+    noisy = read(tmp_path, SQUARE.replace("0.41", "0.41000000000000003"), rows=200)
+    assert noisy.matrices == read(tmp_path, SQUARE, rows=200).matrices
 
 
 def test_tetrads_file_gives_the_tests_and_effects_of_its_rows(tmp_path):

@@ -5,8 +5,9 @@ Tetrad's file gives the number of rows on a line above the names.
 """
 
 import re
+import sys
 from decimal import Decimal
-from itertools import compress, zip_longest
+from itertools import chain, compress, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +48,8 @@ def read_published(path: Path, settings: SiteSettings) -> Summary:
     names, cells = _named(lines, settings)
     if not rows or not len(names) + 3 < rows < 10**15:
         raise InputError(f"{rows} rows cannot be behind a matrix of {len(names)} variables.")
-    square, steps = _symmetric(cells, names)
+    cells = [[_bare(cell) for cell in row] for row in cells]
+    square, steps = _symmetric(cells, names, _decimal_mark(cells, settings))
     spreads = np.sqrt(square.diagonal())
     correlations, errors = square / np.outer(spreads, spreads), np.sqrt(steps) / spreads / 12**0.25
     if np.linalg.eigvalsh(correlations)[0] < -np.sqrt(3) * (errors @ errors) - 1e-9:
@@ -71,16 +73,18 @@ def _cells(path: Path, settings: SiteSettings) -> list[list[str]]:
         with opened(path) as file, unless_damaged(suffix_of(path)):
             rows = sheet_rows(file, settings)[settings.skip_rows :]
     else:
-        lines = read_text(path).splitlines()[settings.skip_rows :]
+        lines = read_text(path).splitlines(keepends=True)[settings.skip_rows :]
         filled = sum(bool(line.strip()) for line in lines)
         usual = (it for it in DELIMITERS if 3 * sum(it in line for line in lines) > filled)
         named = {"tab": "\t", "space": " "}.get(settings.delimiter or "", settings.delimiter)
         delimiter = named or next(usual, " ")
-        if delimiter == " " or lines[:1] == ["/covariance"]:
+        if delimiter == " " or "".join(lines[:1]).strip() == "/covariance":
             lines, delimiter = [" ".join(line.split()) for line in lines], " "
         rows = list(split(lines, delimiter))
     rows = [[literals.trimmed(cell) for cell in row] for row in rows]
     used = list(map(any, zip_longest(*rows)))
+    if not any(used):
+        raise InputError("it is empty. Export the matrix again.")
     return [list(compress(row, used)) for row in rows if any(row)]
 
 
@@ -108,15 +112,33 @@ def _named(lines: list[list[str]], settings: SiteSettings) -> tuple[list[str], l
     names = list(map(printable, settings.names or names))
     if len(names) != len(lines) or len(names) < 2:
         raise InputError(_SHAPE)
-    if len(keys := set(map(match_key, names))) < len(names):
+    if len(set(keys := list(map(match_key, names)))) < len(names):
         raise InputError("two of its variables have one name (case and spacing do not count).")
-    headings = list(map(match_key, above[-len(names) :]))
-    if beside and set(headings) == keys and headings != list(map(match_key, names)):
+    # Headings may be abbreviated, so only those that name a row are compared.
+    shared = [keys.index(key) for key in map(match_key, above[-len(names) :]) if key in keys]
+    if beside and shared != sorted(shared):
         raise InputError("its rows and its columns are in different orders. Put them in one.")
     return names, [line[beside:] for line in lines]
 
 
-def _symmetric(cells: list[list[str]], names: list[str]) -> tuple[Floats, Floats]:
+def _bare(cell: str) -> str:
+    return re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", cell.rstrip(_STARS) or cell)
+
+
+def _decimal_mark(cells: list[list[str]], settings: SiteSettings) -> str:
+    entries = list(chain.from_iterable(cells))
+    votes = literals.decimal_marks(entries)
+    if settings.decimal or len(votes) == 1:
+        return settings.decimal or next(iter(votes))
+    if any("," in entry for entry in entries):
+        raise InputError(
+            "its commas could be decimal marks or could group thousands. Say which with "
+            "`decimal` in its settings."
+        )
+    return "."
+
+
+def _symmetric(cells: list[list[str]], names: list[str], decimal: str) -> tuple[Floats, Floats]:
     """Return the whole matrix, and the step to which each variable's entries were rounded."""
     size = len(names)
     if list(map(len, cells)) == list(range(size, 0, -1)):
@@ -126,17 +148,13 @@ def _symmetric(cells: list[list[str]], names: list[str]) -> tuple[Floats, Floats
         for j, cell in enumerate(row):
             if cell in literals.ANY_MISSING:
                 continue
-            text = re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", cell.rstrip(_STARS)).replace(",", ".")
             if j >= size:
                 raise InputError(_SHAPE)
-            if not np.isfinite(number := literals.number(text, grouping=False)):
+            if not np.isfinite(number := literals.number(cell, decimal)):
                 raise InputError(f"the entry for {names[i]!r} and {names[j]!r} is not a number.")
-            _, written, exponent = Decimal(text).as_tuple()
-            table[i, j], places, digits = (
-                number,
-                max(places, -int(exponent)),
-                max(digits, len(written)),
-            )
+            _, written, exponent = _as_rounded(literals.with_point(cell, decimal)).as_tuple()
+            table[i, j] = number
+            places, digits = max(places, -int(exponent)), max(digits, len(written))
     if np.isnan(table.diagonal()).all():
         np.fill_diagonal(table, 1)
     for half in (np.triu(np.ones_like(table, bool), 1), np.tri(size, k=-1, dtype=bool)):
@@ -145,7 +163,10 @@ def _symmetric(cells: list[list[str]], names: list[str]) -> tuple[Floats, Floats
     square = np.where(np.isnan(table), table.T, table)
     variances = np.nan_to_num(square.diagonal())
     if (variances <= 0).any():
-        raise InputError(f"{names[variances.argmin()]!r} has no positive variance on the diagonal.")
+        raise InputError(
+            f"{names[variances.argmin()]!r} has no positive variance on the diagonal. Give it one, "
+            "or remove its row."
+        )
     steps = np.full(size, 10.0**-places)
     if (variances != 1).any():
         steps = np.maximum(steps, 10 ** (np.floor(np.log10(variances)) + 1 - digits))
@@ -158,3 +179,9 @@ def _symmetric(cells: list[list[str]], names: list[str]) -> tuple[Floats, Floats
             first, second = (names[at] for at in np.argwhere(wrong)[0])
             raise InputError(f"the entry for {first!r} and {second!r} {complaint}.")
     return (square + square.T) / 2, steps
+
+
+def _as_rounded(text: str) -> Decimal:
+    """Return a number with the digits that it was rounded to. 0.8100000000000001 has two."""
+    is_a_float = len(Decimal(text).as_tuple().digits) > sys.float_info.dig
+    return Decimal(f"{float(text):.{sys.float_info.dig}g}" if is_a_float else text)

@@ -2,29 +2,23 @@
 
 import csv
 import difflib
-import io
 import math
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import starmap
-from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
 
 from fedpc.base.errors import InputError, errors_at
-from fedpc.base.files import StrPath, decode
+from fedpc.base.files import StrPath
 from fedpc.base.names import loose_key, match_key, printable
 from fedpc.knowledge.dictionary import Dictionary, Entry, Role, Scale
-from fedpc_sites.reading.sources import suffix_of
-from fedpc_sites.reading.tables.formats import opened, unless_damaged
 from fedpc_sites.reading.tables.layout import Record
-from fedpc_sites.reading.tables.lines import DELIMITERS, Text, records
 from fedpc_sites.reading.tables.literals import ANY_MISSING, decimal_marks, number, trimmed
 from fedpc_sites.reading.tables.table import MAX_LEVELS
-from fedpc_sites.reading.tables.workbooks import WORKBOOKS, rows_of, sheets
+from fedpc_sites.reading.tables.typed import readings
 
 HEADINGS = ("name", "label", "kind", "unit", "range", "levels", "missing", "tier", "role")
 _OTHER_HEADINGS = {
@@ -40,7 +34,6 @@ _OTHER_HEADINGS = {
     "missing codes": "missing",
     "missing values": "missing",
 }
-_MOST_BYTES = 8 << 20
 _NUMBER = r"([-+\N{MINUS SIGN}]?[.,]?[0-9](?:[0-9]|[.,][0-9])*(?:e[-+]?[0-9]+)?)"
 _RANGES = (
     rf"{_NUMBER} ?(?:to|\.\.\.?|[-\N{{EN DASH}}\N{{EM DASH}}:;|]|, ) ?{_NUMBER}",
@@ -63,7 +56,7 @@ def read_dictionary(path: StrPath) -> Dictionary:
         InputError: The message names the file, the line and the cause.
     """
     with errors_at(f"Dictionary {os.fspath(path)!r}"):
-        for rows in _readings(Path(path).expanduser()):
+        for rows in readings(path):
             for row in rows:
                 headings = [_OTHER_HEADINGS.get(loose_key(cell), "") for cell in row.cells]
                 if "name" in headings and "kind" in headings:
@@ -75,20 +68,6 @@ def read_dictionary(path: StrPath) -> Dictionary:
             f"it needs a row of headings with name and kind, and any of: {', '.join(HEADINGS)}. "
             "`fedpc dictionary` drafts such a table."
         )
-
-
-def _readings(path: Path) -> Iterator[Iterator[Record]]:
-    """Yield the rows of each sheet, or under each delimiter: lists of levels defy a guess."""
-    with opened(path) as file:
-        content = file.read(_MOST_BYTES + 1)
-    if len(content) > _MOST_BYTES:
-        raise InputError(f"it is larger than the limit of {_MOST_BYTES >> 20} MiB. Is it data?")
-    with unless_damaged(suffix := suffix_of(path)):
-        is_book = suffix in WORKBOOKS
-        tables = list(map(rows_of, sheets(io.BytesIO(content)).values())) if is_book else []
-        text = Text(b"" if is_book else decode(content)[0].encode())
-    yield from (starmap(Record, enumerate(rows, 1)) for rows in tables)
-    yield from (records(text, delimiter) for delimiter in DELIMITERS.strip(" "))
 
 
 def _require_known(row: Record, headings: list[str]) -> None:

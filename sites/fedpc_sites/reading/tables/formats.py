@@ -20,12 +20,12 @@ from fedpc.base.files import decode
 from fedpc.base.names import listed
 from fedpc_sites.reading.sources import suffix_of
 from fedpc_sites.reading.tables.lines import LONG_LINE, as_tsv
+from fedpc_sites.reading.tables.matlab import matlab_tables
 from fedpc_sites.reading.tables.memory import NOT_TURNED, from_arrow, read_memory
 from fedpc_sites.reading.tables.stata_spss_sas import FORMS, read_statistical
 from fedpc_sites.reading.tables.table import MAX_LINE_BYTES, Table
 from fedpc_sites.reading.tables.text import NOT_TEXT, read_text_table
 from fedpc_sites.reading.tables.workbooks import WORKBOOKS, rows_of, sheets
-from fedpc_sites.reading.tables.workspaces import matlab_tables, r_tables
 from fedpc_sites.settings import SiteSettings
 
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -151,12 +151,15 @@ def _numpy(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table
 
 
 def _matlab(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
-    return read_memory(_choose(matlab_tables(content), settings.array, "array"), settings)
+    tables = matlab_tables(content, settings.array)
+    return read_memory(_choose(tables, settings.array, "array"), settings)
 
 
 def _r(content: IO[bytes], settings: SiteSettings, head: bool) -> list[Table]:
-    tables = r_tables(content, settings.encoding)
-    return read_memory(_choose(tables, settings.array, "array"), settings)
+    from fedpc_sites.reading.tables.r import r_tables
+
+    read = _choose(r_tables(content, settings.encoding), settings.array, "array")
+    return read_memory(read(), settings)
 
 
 def _choose(options: Mapping[str, Any], wanted: str | None, noun: str) -> Any:

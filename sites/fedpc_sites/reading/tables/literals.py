@@ -60,11 +60,16 @@ def number(cell: str, decimal: str = ".", grouping: bool = True) -> float:
     >>> number("1.234,5", ","), number("1.234", ",", grouping=False), number("many")
     (1234.5, 1.234, nan)
     """
+    cell = with_point(cell, decimal, grouping)
+    return float(cell) if NUMBER.match(cell) else nan
+
+
+def with_point(cell: str, decimal: str, grouping: bool = True) -> str:
+    """Respell a number as Python reads it, with all its digits."""
     cell = cell.replace("\N{MINUS SIGN}", "-")
     if grouping and GROUPED[decimal].match(cell):
         cell = re.sub(_GROUPING[decimal], "", cell)
-    cell = cell.replace(decimal, ".")
-    return float(cell) if NUMBER.match(cell) else nan
+    return cell.replace(decimal, ".")
 
 
 def decimal_marks(cells: Iterable[str]) -> Counter[str]:
