@@ -1,7 +1,7 @@
 """Arrows from experiments: `boss(experiments=True)` beside plain BOSS, with no targets given.
 
 Precision and recall are those of the arrows, against the true DAG. An open edge is no arrow.
-Settings were chosen on simulations with seeds below 2,000, and not on the public data.
+Constants were chosen on simulations with seeds below 2,000, and not on the public data.
 """
 
 import csv
@@ -69,6 +69,49 @@ def simulate(
     return dag, {f"site{at}": table(at) for at in range(len(targets))}, shifts
 
 
+def with_hidden_causes(seed: int, *sizes: int, **options: object) -> Study:
+    """Hide 3 variables without parents, and with as many children as can be."""
+    dag, tables, shifts = simulate(seed, *sizes, **options)
+    roots = (it for it in dag if not dag.in_degree(it) and it not in {v for _, v in shifts})
+    dag.remove_nodes_from(sorted(roots, key=dag.out_degree)[-3:])
+    return dag, {site: {it: table[it] for it in dag} for site, table in tables.items()}, shifts
+
+
+def device(
+    seed: int, variables: int = 16, experiments: int = 16, rows: int = 1000, *, acting: bool = True
+) -> Study:
+    """Draw precise sensors of uniform controls, with weights that span three orders of magnitude.
+
+    Pairs of sensors share their controls and some noise, which grows with the signal. In a third of
+    them, one control dims the others. All drift a little. An experiment moves a control far, or
+    doubles a gain and saturates the sensor. The reference has five times the rows.
+    """
+    rng, half = np.random.default_rng(seed), variables // 2
+    inputs = rng.random((half, half)) < 3.5 / half
+    inputs[1::2] = inputs[: half - 1 : 2] ^ (rng.random((half // 2, half)) < 0.1)
+    weights = inputs * 10 ** rng.uniform(-3, 0, inputs.shape)
+    dimmer = np.repeat(rng.integers(3 * half, size=half), 2)[:half]
+    dims = dimmer[:, None] == np.arange(half)
+    names = [f"{kind}{at}" for kind in ("control", "sensor") for at in range(half)]
+    dag = nx.empty_graph(names, nx.DiGraph)
+    dag.add_edges_from((names[x], names[half + y]) for y, x in np.argwhere(inputs | dims))
+    targets = [-1, *rng.permutation(2 * half)[:experiments].tolist()]
+
+    def table(target: int, rows: int) -> dict[str, np.ndarray]:
+        hit = (np.arange(2 * half) == target)[:, None] * acting
+        controls = rng.random((half, rows)) + hit[:half] * rng.uniform(1, 2)
+        signal = (0.2 + weights @ controls) * np.cos(0.7 * dims @ controls) ** 2
+        shared = np.repeat(rng.normal(size=(half, rows)), 2, axis=0)[:half]
+        drift = rng.normal(0, 0.1, (half, 1))
+        noise = 0.02 * (0.5 + signal) * (rng.normal(size=signal.shape) + shared + drift)
+        ceiling = 0.4 + 1.5 * weights.sum(axis=1, keepdims=True)
+        sensors = np.where(hit[half:], np.minimum(2 * (signal + noise), ceiling), signal + noise)
+        return dict(zip(names, [*controls, *sensors], strict=True))
+
+    tables = {f"site{at}": table(it, rows if at else 5 * rows) for at, it in enumerate(targets)}
+    return dag, tables, {(f"site{at}", names[it]) for at, it in enumerate(targets) if at and acting}
+
+
 def counts(result: Result, dag: nx.DiGraph, targets: Shifts) -> list[int]:
     arrows = {(edge.a, edge.b) for edge in result.present if edge.symbol == "-->"}
     shifts = {(it.site, it.variable) for it in result.shifts or ()}
@@ -100,20 +143,22 @@ KINDS: dict[str, Callable[..., Study]] = {
     "long tails, 200 rows": partial(simulate, rows=200, noise="long tails"),
     "half of the edges curved": partial(simulate, curved=0.5),
     "curves, products and uneven noise": partial(simulate, curved=0.5, uneven=True),
+    "hidden causes": with_hidden_causes,
+    "a device": device,
 }
 
 
 def simulated(options: Namespace) -> None:
-    """20 variables of mean degree 3, and 11 sites of 1,000 rows: means of 3 graphs."""
-    rows = ((name, *judged([*map(draw, seeds(options, 3))])) for name, draw in KINDS.items())
+    """20 variables of mean degree 3, and 11 sites of 1,000 rows: means of 20 graphs."""
+    rows = ((name, *judged([*map(draw, seeds(options, 20))])) for name, draw in KINDS.items())
     print_table(("data", *HEADINGS), rows)
 
 
 def nothing(options: Namespace) -> None:
-    """Count the runs of 30 that report a shift where there is none: 10 variables at 6 sites."""
+    """Count the runs of 100 that report a shift where there is none: 10 variables at 6 sites."""
 
     def share(draw: Callable[..., Study]) -> str:
-        studies = (draw(seed, 10, 5, acting=False)[1] for seed in seeds(options, 30))
+        studies = (draw(seed, 10, 5, acting=False)[1] for seed in seeds(options, 100))
         return (
             f"{np.mean([bool(boss(open_here(it), experiments=True).shifts) for it in studies]):.0%}"
         )

@@ -239,6 +239,11 @@ class Code(Enum):
         "so no arrow comes from a shift.",
         "If the sites are not experiments on one system, drop --experiments.",
     )
+    REFUTED = (
+        "These pairs are dependent but have no edge, because an experiment moved one variable and "
+        "left the other as it was: {pairs}.",
+        "Look for a hidden common cause, or for causes that act through their product.",
+    )
     SCORE_LOST_A_SITE = (
         "A score needs every site, so the search stopped when one was lost.",
         "Run the search again without that site.",

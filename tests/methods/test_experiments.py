@@ -102,7 +102,7 @@ def test_a_family_is_scored_by_least_squares_on_the_rows():
         spread = np.hstack([it["b"] for it in tables.values()]).std()
         return -len(a) * np.log((b - np.polyval(np.polyfit(a, b, degree), a)).std() / spread)
 
-    (found,), (apart,) = score.fit(np.array([1]), np.array([[0]]))
+    (found,), (apart,), _ = score.fit(np.array([1]), np.array([[0]]))
     charges = score.charges
     charge = charges.edge + charges.curve + 3 * charges.slope + charges.shift[2, 1]
     expected = likelihood(["site0", "site1"], 3) + likelihood(["site2"], 3) - charge
@@ -113,13 +113,53 @@ def test_a_family_is_scored_by_least_squares_on_the_rows():
 def test_each_arrow_has_its_origin():
     dag = nx.DiGraph(["ac", "bc", "de", "fg", "hi"])
     knowledge = Knowledge(forbidden=[("g", "f")])
-    assert drawn(learned(experiments(dag, ["", "e"]), knowledge=knowledge)) == {
+    assert drawn(learned(experiments(dag, ["", "e"], exact=True), knowledge=knowledge)) == {
         ("a --> c", "collider"),
         ("b --> c", "collider"),
         ("d --> e", "shift"),
         ("f --> g", "knowledge"),
         ("h --- i", None),
     }
+
+
+def test_an_experiment_refutes_the_edge_that_a_hidden_cause_makes():
+    tables = experiments(nx.DiGraph({"w": "y", "x": "", "h": ""}), ["", "", "y", "w"], exact=True)
+    seen = {
+        site: {"w": it["w"], "x": it["x"] + it["h"] * 2, "y": it["y"] + it["h"] * 2}
+        for site, it in tables.items()
+    }
+    seen["site1"]["x"] += 3
+    result = learned(seen)
+    assert drawn(result) == {("w --> y", "shift")}
+    assert shifts(result) == {("site1", "x"), ("site2", "y"), ("site3", "w")}
+    assert [(it.code, it.variables) for it in result.diagnostics] == [("refuted", ["x", "y"])]
+    assert learned(seen, knowledge=Knowledge(required=[("x", "y")])).edge("x", "y")
+
+
+def test_a_true_cause_is_not_refuted_along_with_the_sensor_that_stood_in_for_it():
+    rng, tables = np.random.default_rng(0), {}
+    for site, push, gain in ("plain", 0, 1), ("same", 0, 1), ("pushed", 4, 1), ("gained", 0, 2):
+        lamp, flicker, *noise = rng.normal(size=(4, 1000)) + np.array([[push], [0], [0], [0]])
+        near, far = lamp + flicker + 0.1 * np.array(noise)
+        tables[site] = {"lamp": lamp, "near": gain * near, "far": far + 0.5 * lamp}
+    tables["offset"] = tables["same"] | {"far": tables["same"]["far"] + 5}
+    del tables["same"]
+    assert {str(it) for it in learned(tables).edges} == {"lamp --> near", "lamp --> far"}
+
+
+@pytest.mark.parametrize(("slope", "drift"), [(0, 0.2), (0.05, 0)])
+def test_drift_is_no_edge_and_a_weak_effect_is_one(slope, drift):
+    tables = experiments(nx.empty_graph("xy", nx.DiGraph), [""] * 8, exact=True)
+    tables["site7"]["x"] += 10
+    tables["site7"]["y"] += drift
+    for table in tables.values():
+        table["y"] += slope * table["x"]
+    assert drawn(learned(tables)) == ({("x --> y", "shift")} if slope else set())
+
+
+def test_of_two_sites_the_one_without_targets_is_the_reference():
+    tables = experiments(CHAIN, ["b", ""])
+    assert shifts(learned(tables, targets={"site1": []})) == {("site0", "b")}
 
 
 def test_a_curve_is_no_shift():

@@ -38,6 +38,19 @@ class Charges(NamedTuple):
     declared: Bools
 
 
+class Fits(NamedTuple):
+    """Each family's score, and a row that has an entry for each experiment.
+
+    Attributes:
+        shifted: Whether it has a regression of its own.
+        errors: The mean square of its residuals from the shared regression, if asked for.
+    """
+
+    scores: Floats
+    shifted: Bools
+    errors: Floats
+
+
 class _Room(NamedTuple):
     """A family's columns, with the child last, and what each experiment has of them.
 
@@ -65,11 +78,16 @@ def total_scatter(data: Experiments) -> Floats:
 
 
 def fit_families(
-    data: Experiments, total: Floats, charges: Charges, children: Ints, parents: Ints
-) -> tuple[Floats, Bools]:
-    """Return each family's score, and the experiments in which it has a regression of its own."""
-    count, most = len(data.sizes), POWERS * parents.shape[1] + 1
-    scores, shifted = np.empty(len(children)), np.empty((len(children), count), bool)
+    data: Experiments,
+    total: Floats,
+    charges: Charges,
+    children: Ints,
+    parents: Ints,
+    *,
+    errors: bool,
+) -> Fits:
+    count, most, size = len(data.sizes), POWERS * parents.shape[1] + 1, len(children)
+    fits = Fits(np.empty(size), np.empty((size, count), bool), np.ones((size, count * errors)))
     room = _Room(
         np.empty(most, np.int64),
         np.empty((count, most, most)),
@@ -81,8 +99,8 @@ def fit_families(
         np.empty((most, most)),
         np.empty((3, most)),
     )
-    _fit_all(data, total, charges, children, parents, room, np.empty(count, bool), scores, shifted)
-    return scores, shifted
+    _fit_all(data, total, charges, children, parents, room, np.empty(count, bool), fits)
+    return fits
 
 
 @kernel
@@ -94,9 +112,9 @@ def _fit_all(
     parents: Ints,
     room: _Room,
     if_curved: Bools,
-    scores: Floats,
-    shifted: Bools,
+    fits: Fits,
 ) -> None:
+    scores, shifted, errors = fits
     for family in range(len(children)):
         y, lines = children[family], family - family
         for parent in parents[family]:
@@ -104,6 +122,7 @@ def _fit_all(
                 room.columns[lines] = POWERS * parent
                 lines += 1
         scores[family] = _fit(data, charges, y, lines, room, shifted[family])
+        _note_errors(data, charges, y, shifted[family], lines, room, errors[family])
         size = lines
         if charges.curve < np.inf:
             size = _add_curves(total, data.sizes.sum(), charges.curve, y, lines, room)
@@ -112,9 +131,27 @@ def _fit_all(
             score -= charges.curve * (size - lines) / (POWERS - 1)
             if score > scores[family]:
                 scores[family] = score
-                for s in range(len(if_curved)):
+                for s in range(len(data.sizes)):
                     shifted[family, s] = if_curved[s]
+                _note_errors(data, charges, y, shifted[family], size, room, errors[family])
         scores[family] -= charges.edge * lines
+
+
+@kernel_part
+def _note_errors(
+    data: Experiments,
+    charges: Charges,
+    y: int,
+    apart: Bools,
+    last: int,
+    room: _Room,
+    errors: Floats,
+) -> None:
+    if len(errors) and not apart.all():
+        _pool(data.sizes, charges, apart, last, room)
+        for s in range(len(errors)):
+            if data.varies[s, y]:
+                errors[s] = max(_mean_square(s, last, room), _TOLERANCE**2)
 
 
 @kernel_part

@@ -1,5 +1,6 @@
 """The experiments' moments, gathered from the sites and brought to one scale."""
 
+from collections.abc import Collection
 from itertools import compress
 from math import comb
 from typing import NamedTuple
@@ -35,8 +36,10 @@ class Experiments(NamedTuple):
     kurtosis: Floats
 
 
-def gather(run: SearchRun, sites: Respondent) -> tuple[list[str], Experiments]:
-    """Return the sites' names, the largest first, and their moments.
+def gather(
+    run: SearchRun, sites: Respondent, references: Collection[str] = ()
+) -> tuple[list[str], Experiments]:
+    """Return the sites' names, the references first and then the largest, and their moments.
 
     Raises:
         InputError: The sites are not one experiment each, or one cannot give all its moments.
@@ -59,7 +62,7 @@ def gather(run: SearchRun, sites: Respondent) -> tuple[list[str], Experiments]:
         raise InputError("--experiments compares the sites' own moments, which masks hide.")
     replies = {name: Reply.joined([it[name] for it in rounds]) for name in rounds[0]}
     own = {name: _own(name, reply, pairs, run.variables) for name, reply in replies.items()}
-    names = sorted(own, key=lambda name: (-own[name].size, name))
+    names = sorted(own, key=lambda name: (name not in references, -own[name].size, name))
     return names, _on_one_scale(_Own(*map(np.array, zip(*map(own.get, names), strict=True))))
 
 
