@@ -10,10 +10,12 @@ from functools import partial
 
 import networkx as nx
 import numpy as np
+import pyarrow as pa
 
+from benchmarks.experiments import BENDS
 from benchmarks.support import open_here, print_table, run_parts
 from fedpc import Oracle, Result, boss_fci, dci, fci
-from fedpc.simulate import random_dag, simulate_sites
+from fedpc.simulate import LinearGaussian, random_dag, simulate_sites
 from tests.overlap.brute_force import true_pag
 
 LEAST = (0.5, 0.7, 0.8, 0.9, 0.95)
@@ -31,6 +33,31 @@ def hidden_causes(seed: int, degree: float, sites: int = 3, rows: int = 500, **o
 def overlapping(seed: int, rows: int = 2500, **options: object):
     dag = random_dag(15, degree=2.5, seed=seed)
     return dag, simulate_sites(dag, sites=3, rows=rows, hide=0.2, seed=seed, **options)
+
+
+def unguided_dci(sites, **options: object) -> Result:
+    return dci(sites, guide=False, **options)
+
+
+def awkward(cases, seed: int):
+    """Redraw a case with half of the edges curved, skewed noise, some binaries and 5% gaps."""
+    (dag, tables), rng = cases(seed), np.random.default_rng(seed)
+    bends = {edge: BENDS[rng.integers(len(BENDS))] for edge in dag.edges if rng.random() < 0.5}
+    binary = {node for node in dag if rng.random() < 0.25}
+
+    def redrawn(table: pa.Table) -> pa.Table:
+        weights, columns = LinearGaussian.random(dag, rng).weights, {}
+        for node in nx.topological_sort(dag):
+            values = rng.gamma(4, 0.5, len(table)) - 2
+            for it in dag.pred[node]:
+                values += weights[it, node] * bends.get((it, node), np.positive)(columns[it])
+            values -= values.mean()
+            columns[node] = np.sign(values) if node in binary else values / values.std()
+        gaps = rng.random((table.num_columns, len(table))) < 0.05
+        named = zip(table.column_names, gaps, strict=True)
+        return pa.table({name: pa.array(columns[name], mask=gap) for name, gap in named})
+
+    return dag, {name: redrawn(table) for name, table in tables.items()}
 
 
 def marks_of(result: Result) -> dict[tuple[str, str, str], float]:
@@ -79,7 +106,7 @@ def curve(cases, searches, options: Namespace, peer: bool = False):
         error = np.linalg.norm(true - precision[:, None] * made, axis=1) / made.sum(1).clip(1)
         cells = [f"{p:.3f}, {r:.2f}" for p, r in zip(precision, recall, strict=True)]
         asked = f"{np.median(tests[name]):,.0f}" if name in tests else ""
-        yield name, *cells, f"{error[LEAST.index(0.8)]:.3f}", asked
+        yield name, *cells, f"{error[LEAST.index(0.9)]:.3f}", asked
 
 
 def show(options: Namespace, *settings) -> None:
@@ -88,7 +115,7 @@ def show(options: Namespace, *settings) -> None:
             "data",
             "search",
             *map(str, LEAST),
-            "standard error of precision at 0.8",
+            "standard error of precision at 0.9",
             "tests and gains",
         ),
         (
@@ -108,7 +135,7 @@ def dense(options: Namespace) -> None:
 
 
 def overlap(options: Namespace) -> None:
-    show(options, ("3 x 2,500 rows, overlapping", overlapping, (dci,)))
+    show(options, ("3 x 2,500 rows, overlapping", overlapping, (unguided_dci, dci)))
 
 
 def one_table(options: Namespace) -> None:
@@ -130,10 +157,20 @@ def categories(options: Namespace) -> None:
     )
 
 
+def mixed(options: Namespace) -> None:
+    options = Namespace(**vars(options) | {"test": "auto"})
+    cases = partial(awkward, partial(hidden_causes, degree=3))
+    show(
+        options,
+        ("3 x 500 awkward rows, degree 3", cases, (fci, boss_fci)),
+        ("3 x 2,500 awkward rows, overlapping", partial(awkward, overlapping), (dci,)),
+    )
+
+
 if __name__ == "__main__":
     run_parts(
         __doc__,
-        *(hidden, dense, overlap, one_table, categories),
+        *(hidden, dense, overlap, one_table, categories, mixed),
         graphs={"type": int, "default": 100, "help": "how many random graphs for each row"},
         first={"type": int, "default": 1000, "help": "the first seed"},
         test={"default": "auto", "help": "the test on continuous data"},

@@ -234,3 +234,9 @@ class Scorer(Tester, Protocol):
 
     def gains_by_site(self, queries: Queries, penalty: Penalty) -> list[list[SiteEvidence]]:
         """Return each site's part of each gain."""
+
+    def scorer_of(self, variables: Bools) -> "Scorer | None":
+        """Return the sites that hold all these variables, if each of them gives scores.
+
+        Only a search's first call for the same variables asks the sites.
+        """

@@ -25,6 +25,8 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         discloses: What the fields tell of a site's data, in a sentence for a privacy officer.
         uses_test: The test computes the answer, and so must be able to.
         needs_every_sample: A total that lacks one sample's part is of no use.
+        of_a_search: Z is a set, and searches ask it, so its answers are worth remembering.
+        symmetric: x and y can change places.
         by_subject: The error comes from the spread between subjects, not from a law for the rows.
         extra_sites: Each of its sums is an equation in the sites' own numbers. Under masks it
             needs this many sites beyond a policy's `min_sites`, so that they cannot be solved.
@@ -35,6 +37,8 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     discloses: ClassVar[str]
     uses_test: ClassVar[bool] = False
     needs_every_sample: ClassVar[bool] = False
+    of_a_search: ClassVar[bool] = False
+    symmetric: ClassVar[bool] = False
     by_subject: ClassVar[bool] = False
     extra_sites: ClassVar[int] = 3
 
@@ -42,6 +46,11 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def name(self) -> str:
         """The name in a policy, on the wire and in the audit log."""
         return type(self).__module__.rpartition(".")[2]
+
+    @property
+    def title(self) -> str:
+        """What a message calls it, at the start of a sentence."""
+        return f"The question {self.name!r}"
 
     @property
     def phenotypes(self) -> tuple[str, ...]:

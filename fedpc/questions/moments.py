@@ -31,6 +31,7 @@ class Moments(Question, frozen=True, kw_only=True):
         "variables, their squares and their cubes. For variables with two levels, those come close "
         "to the counts in their tables. A value far from all others can be worked out."
     )
+    of_a_search = True
     # A constant answers with zeros, and so differs from a variable that is not measured.
     needs_every_sample = True
 

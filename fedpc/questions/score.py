@@ -26,10 +26,14 @@ class Score(Question, frozen=True, kw_only=True):
         "A gain in likelihood, and how many parameters bought it. It tells what a p-value does, "
         "and also the number of levels, and roughly that of rows."
     )
-    uses_test = True
+    uses_test = of_a_search = True
     extra_sites = 0
     # A gain that lacks any sample's part is no difference of the one score.
     needs_every_sample = True
+
+    @property
+    def title(self) -> str:
+        return "A search by scores"
 
     @property
     def fields(self) -> Fields:

@@ -25,7 +25,7 @@ class Signed(Question, frozen=True, kw_only=True):
         "and skewness, which tell coarsely how many rows and events stand behind it; and a "
         "p-value for what has no direction."
     )
-    uses_test = True
+    uses_test = of_a_search = symmetric = True
     extra_sites = 1
 
     @property

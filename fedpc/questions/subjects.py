@@ -31,7 +31,7 @@ class Subjects(Question, frozen=True, kw_only=True):
     min_effect: Annotated[float, Meta(ge=0, lt=1)] = 0.0
     in_detail: bool = False
 
-    by_subject = True
+    by_subject = of_a_search = symmetric = True
     extra_sites = 1
     discloses = (
         "The mean and spread of a partial correlation over the site's subjects, with its sign, "

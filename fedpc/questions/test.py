@@ -24,7 +24,7 @@ class Independence(Question, frozen=True, kw_only=True):
         "One statistic made from the p-values of the site's samples. Many of them together reveal "
         "the sizes of correlations."
     )
-    uses_test = True
+    uses_test = of_a_search = symmetric = True
     extra_sites = 0
 
     def __post_init__(self) -> None:

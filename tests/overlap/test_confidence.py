@@ -67,7 +67,7 @@ def test_the_guide_misses_fewer_edges():
 
 def test_dci_runs_on_halves_and_votes_only_for_present_edges():
     with here(simulated(0, size=8, sites=2, rows=1000), test="fisher-z") as sites:
-        whole, result = dci(sites), bootstrap(dci, sites, runs=4)
+        whole, result = dci(sites, guide=False), bootstrap(dci, sites, runs=4, guide=False)
     assert is_ancestral(result)
     assert result.overlap.never_together == whole.overlap.never_together != []
     assert {

@@ -87,7 +87,7 @@ def test_sampling_error_always_leaves_a_structure(kind):
 
 def test_a_dropped_constraint_has_its_sites_and_p_values():
     with Federation.open(simulated(1, size=15, rows=2500), runtime="inprocess") as sites:
-        result = dci(sites)
+        result = dci(sites, guide=False)
         dropped = result.overlap.dropped
         assert {each.kind for each in dropped} > {"adjacency"}
         for each in dropped:
@@ -151,7 +151,7 @@ def test_drops_only_what_no_graph_could_add_to_the_surer_constraints():
     for seed in range(15):
         tester = Erratic(*random_case(seed, size=5), seed)
         run = SearchRun(tester)
-        views = survey(run, None)
+        views = survey(run, None, guide=False)
         found = [each for at, view in enumerate(views) for each in findings(run, view, at)]
         problem = Problem.of(run, views, found)
         structures = Structures(run, problem)

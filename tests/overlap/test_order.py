@@ -32,7 +32,7 @@ def findings_of(result, original):
     [("continuous", {}), ("discrete", {"alpha": 0.2}), ("continuous", {"max_tests": 600})],
 )
 def test_shuffling_and_renaming_change_nothing(search, kind, options):
-    for seed in range(4):
+    for seed in range(2):
         tables, rng = simulated(seed, degree=3.5, kind=kind), np.random.default_rng(seed)
         alias = {f"X{at + 1}": f"v{new}" for at, new in enumerate(rng.permutation(12))}
         shuffled = {

@@ -29,6 +29,7 @@ _ONLY_FOR = {
     "max_path_length": _ANCESTRAL,
     "min_confidence": _ANCESTRAL,
     "classes": ("dci",),
+    "guide": ("dci",),
     "textbook": ("pc",),
     "orient": ("pc", *_SCORING),
     "score": _SCORING,
@@ -87,6 +88,11 @@ _SEARCH_OPTIONS = (*_ONLY_FOR, "fdr", "alpha", "max_depth", "time_limit", "max_t
     ),
     click.option(
         "--classes", type=COUNT, metavar="N", help="DCI: list up to this many equivalence classes."
+    ),
+    click.option(
+        "--guide/--no-guide",
+        default=None,
+        help="DCI: let scores suggest the tests.  [default: where the sites give scores]",
     ),
     click.option(
         "--score", type=click.Choice(SCORES), help="GES, BOSS: the score.  [default: bic]"

@@ -8,7 +8,7 @@ import math
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from itertools import compress
 from typing import Any, Self
 
@@ -19,7 +19,7 @@ import fedpc_sites
 from fedpc.base.arrays import Bools, Floats
 from fedpc.base.errors import InputError, RunError
 from fedpc.base.files import StrPath
-from fedpc.base.names import listed, locate, match_key, natural_key
+from fedpc.base.names import listed, locate
 from fedpc.knowledge.dictionary import Dictionary
 from fedpc.queries.batches import Answers, Penalty, Provenance, Queries
 from fedpc.queries.draws import draws_at_once
@@ -29,19 +29,18 @@ from fedpc.questions import Question, question_type
 from fedpc.questions.score import Score
 from fedpc.questions.signed import Signed
 from fedpc.records.diagnostics import Diagnostic
-from fedpc.results.result import SiteEvidence, SiteSummary
+from fedpc.results.result import SiteEvidence
 from fedpc_coordinator.federation.combining import combining_question
 from fedpc_coordinator.federation.plans import Policies, SettingsBySite, Sources, plan_sites
+from fedpc_coordinator.federation.provenance import provenance
 from fedpc_coordinator.federation.reply_cache import ReplyCache
 from fedpc_coordinator.federation.reverse_coding import coded_backwards
 from fedpc_coordinator.federation.roster import Roster
 from fedpc_coordinator.federation.routing import Router, with_total
 from fedpc_coordinator.federation.runtimes import Runtime, start_sites
 from fedpc_coordinator.federation.score_checks import ScoreChecks
-from fedpc_coordinator.federation.site_diagnostics import site_diagnostics
 from fedpc_coordinator.federation.site_evidence import evidence_by_site
 from fedpc_coordinator.federation.summaries import Summaries
-from fedpc_coordinator.federation.tally import abstentions
 from fedpc_sites.boundary.messages import Request
 
 
@@ -259,13 +258,11 @@ class Federation:
         request = Request(question, queries)
         if self._caches is None or not len(queries):
             return self._router.exchange(request)
-        # The cache takes (x, y) for (y, x), which would be wrong for an effect or a direction.
-        of_a_search = question.uses_test or question == self.question
-        if not of_a_search or queries.draw is not None or queries.argument is not None:
+        if not question.of_a_search or queries.draw is not None or queries.argument is not None:
             by_site = self._router.exchange(request).by_site
         else:
             # A site that is lost takes its earlier answers with it.
-            cache = self._caches[question, len(self._runtime.losses.reasons)]
+            cache = self._caches[question, self._router.sites, len(self._runtime.losses.reasons)]
             by_site = cache.replies(request, self._router.exchange)
         kept = {name: it for name, it in by_site.items() if name not in self._left_out}
         return with_total(kept, question)
@@ -288,16 +285,7 @@ class Federation:
 
     def levels(self) -> dict[str, list[str]] | None:
         """Return the levels of each discrete variable, over all sites. A study tells none."""
-        if self._runtime.levels is None:
-            return None
-        found = defaultdict[str, dict[str, str]](dict)
-        for site in self._runtime.descriptions:
-            for name, labels in self._runtime.levels(site).items():
-                found[match_key(name)] = {match_key(it): it for it in labels} | found[
-                    match_key(name)
-                ]
-        discrete = compress(self.variables, self._roster.discrete)
-        return {it: sorted(found[match_key(it)].values(), key=natural_key) for it in discrete}
+        return self._runtime.levels and self._roster.levels(self._runtime.levels)
 
     def close(self) -> None:
         """Stop the sites, and Ray if it was started for them."""
@@ -351,43 +339,25 @@ class Federation:
         question = Score(test=self.test_name, penalty=penalty)
         return evidence_by_site(self._roster, question, queries, self._scores(queries, penalty))
 
+    def scorer_of(self, variables: Bools) -> Self | None:
+        if (key := variables.tobytes()) not in self._scorers:
+            holding = np.asarray(self.coverage[:, variables].all(axis=1))
+            pair = Queries.marginal(*np.flatnonzero(variables)[:2, None])
+            # A refusal on trial is no news for the result, so other counts take it.
+            able = self.using()._only(holding)._scores_pair(pair)
+            self._scorers[key] = self._only(holding) if able else None
+        return self._scorers[key]
+
     def review(self, edges: Queries) -> list[Diagnostic]:
         return list(coded_backwards(self, edges)) if isinstance(self.question, Signed) else []
 
     def take_provenance(self) -> Provenance:
-        runtime, asked = self._runtime, self._asked
-        chosen = {"test": self.test_name, "combine": self._combine, "runtime": runtime.name}
-        cleaning = {name: list(it.cleaning) for name, it in runtime.descriptions.items()}
-        tallies, pooled = self._router.tallies, self._router.pooled
-        disclosed = [*self._summaries.disclosed, *asked.values()]
-        record = Provenance(
-            settings=chosen | self._options | {"disclosed": disclosed},
-            seconds=runtime.seconds,
-            diagnostics=[
-                *runtime.losses.diagnostics,
-                *abstentions(tallies, pooled, self.variables),
-                *site_diagnostics(self._roster, self.test_name, asked),
-                *self._of_scores.diagnostics(runtime.losses, every_row=self.checks_scores),
-            ],
-        )
-        if self.dictionary:
-            record.labels = self._roster.by_variable(self.dictionary.labels)
-            record.units = self._roster.by_variable(self.dictionary.units)
-        if any(cleaning.values()):
-            record.settings["cleaning"] = cleaning
-        designs = {
-            name: [*it.design, *["time series"] * it.serial]
-            for name, it in runtime.descriptions.items()
-        }
-        if any(designs.values()):
-            record.settings["design"] = designs
-        record.settings |= self._summaries.settings
-        if runtime.masked_sum:
-            record.settings["masked"] = True
-        for name, tally in tallies.items():
-            site, kinds = runtime.descriptions[name], self._roster.kinds_at(name)
-            traffic = tally.queries, tally.bytes_sent, tally.abstentions(), site.exact_rows
-            record.sites.append(SiteSummary(name, site.samples, site.rows, kinds, *traffic))
+        chosen = {"test": self.test_name, "combine": self._combine, "runtime": self._runtime.name}
+        record = provenance(self._runtime, self._roster, self._router, self._asked, chosen)
+        record.settings |= self._options
+        if self._of_scores:
+            losses, every_row = self._runtime.losses, self.checks_scores
+            record.diagnostics += self._of_scores.diagnostics(losses, every_row=every_row)
         self._start_counting()
         return record
 
@@ -398,8 +368,23 @@ class Federation:
 
     def _start_counting(self) -> None:
         self._router = Router(self._runtime, self._roster)
-        self._of_scores = ScoreChecks(self._roster)
+        self._of_scores: ScoreChecks | None = ScoreChecks(self._roster)
         self._asked: dict[str, str] = {}
+        self._scorers: dict[bytes, Self | None] = {}
+
+    def _only(self, sites: Bools) -> Self:
+        """Return some of the sites as a guide, whose scores need no checks: tests follow them."""
+        other = copy.copy(self)
+        other._router = self._router.to(compress(self._runtime.descriptions, sites))
+        other._of_scores, other.coverage = None, self.coverage[sites]
+        other.samples = sum(self._runtime.descriptions[it].samples for it in other._router.sites)
+        return other
+
+    def _scores_pair(self, pair: Queries) -> bool:
+        # Under masks, totals over different sites could be subtracted.
+        with suppress(InputError):
+            return not (self._runtime.masked_sum or np.isnan(self.gains(pair, 1.0)).any())
+        return False
 
     def _scores(self, queries: Queries, penalty: Penalty | None) -> Replies:
         if self.question.by_subject:
@@ -407,9 +392,11 @@ class Federation:
                 "A search by scores makes no tests, so subjects cannot be its unit. Use --method "
                 "pc, or drop --combine subjects."
             )
-        self._of_scores.require_every_variable(masked=bool(self._runtime.masked_sum))
+        if self._of_scores:
+            self._of_scores.require_every_variable(masked=bool(self._runtime.masked_sum))
         # NumPy's numbers cannot be sent.
         plain = penalty if isinstance(penalty, str | None) else float(penalty)
         replies = self.inquire(Score(test=self.test_name, penalty=plain), queries)
-        self._of_scores.watch(queries, replies)
+        if self._of_scores:
+            self._of_scores.watch(queries, replies)
         return replies

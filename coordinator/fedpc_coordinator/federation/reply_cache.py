@@ -27,8 +27,7 @@ class ReplyCache:
         question, queries = request.question, request.queries
         if self._table[:, :, : len(self._places)].size > _CAPACITY:
             self._places = {}
-        # A test is the same either way round, and a gain is not.
-        of_x, of_y = self._codes[0], self._codes[int(question.needs_every_sample)]
+        of_x, of_y = self._codes[0], self._codes[0 if question.symmetric else 1]
         keys = of_x[queries.x] + of_y[queries.y]
         keys += self._codes[2 + queries.selecting][queries.given].sum(axis=1)
         known = self._places

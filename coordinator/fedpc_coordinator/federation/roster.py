@@ -1,6 +1,6 @@
 """Who measures what: the sites' variables, matched by name."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from itertools import compress
 
@@ -81,6 +81,16 @@ class Roster:
         held = zip(self.variables, self.held, strict=True)
         return {name: by_site[site].kind for name, by_site in held if site in by_site}
 
+    def levels(self, at_site: Callable[[str], Mapping[str, Iterable[str]]]) -> dict[str, list[str]]:
+        """Unite the sites' levels of each discrete variable, in the first site's spelling."""
+        found = defaultdict[str, dict[str, str]](dict)
+        for site in self.descriptions:
+            for name, labels in at_site(site).items():
+                for label in labels:
+                    found[match_key(name)].setdefault(match_key(label), label)
+        discrete = compress(self.variables, self.discrete)
+        return {it: sorted(found[match_key(it)].values(), key=natural_key) for it in discrete}
+
     def traits(self, test: str) -> Traits:
         """Return what a test can do, by the word of the sites."""
         offered = {
@@ -139,11 +149,7 @@ class Roster:
             if not ignored:
                 continue
             able = [test for test, it in site.tests.items() if question.name in it.honours_design]
-            what = (
-                "A search by scores"
-                if question.name == "score"
-                else f"The question {question.name!r}"
-            )
+            what = question.title
             remedy = "Use `fedpc learn --method pc` with the default test and combiner."
             if able:
                 what, remedy = f"The test {question.test}", f"Use --test {' or '.join(able)}."

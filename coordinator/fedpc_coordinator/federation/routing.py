@@ -1,7 +1,9 @@
 """Each query goes to the sites that hold all its variables, and to no others."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -23,12 +25,14 @@ class Router:
     """Fans a request out to the sites, merges their replies, and keeps count.
 
     Attributes:
+        sites: Those that it asks.
         tallies: The counts for each site.
         pooled: The counts that masks leave pooled.
     """
 
     def __init__(self, runtime: Runtime, roster: Roster) -> None:
         self._runtime, self._roster = runtime, roster
+        self.sites = tuple(runtime.descriptions)
         # Only of the sites that number the variables otherwise than the federation does.
         self._numberings = {
             name: numbering
@@ -43,6 +47,12 @@ class Router:
         variables = len(roster.variables)
         self.tallies = {name: Tally(variables) for name in runtime.descriptions}
         self.pooled = Tally(variables)
+
+    def to(self, sites: Iterable[str]) -> Self:
+        """Return a router that asks only these sites, and adds to the same counts."""
+        other = copy.copy(self)
+        other.sites = tuple(sites)
+        return other
 
     def exchange(self, request: Request) -> Replies:
         """Return the replies to the whole batch. A site abstains where it was not asked."""
@@ -79,11 +89,13 @@ class Router:
         return replies
 
     def _plain_round(self, request: Request) -> Replies:
-        question, descriptions = request.question, self._runtime.descriptions
-        losses = self._runtime.losses
+        question, losses = request.question, self._runtime.losses
+        descriptions = {name: self._runtime.descriptions[name] for name in self.sites}
         numberings = self._for_scores if question.needs_every_sample else self._numberings
         held = {
-            name: np.flatnonzero(request.held(positions)) for name, positions in numberings.items()
+            name: np.flatnonzero(request.held(positions))
+            for name, positions in numberings.items()
+            if name in descriptions
         }
         asked = dict.fromkeys(descriptions, request)
         asked |= {name: request.local(at, numberings[name]) for name, at in held.items()}

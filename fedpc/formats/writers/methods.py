@@ -170,6 +170,8 @@ def _learning(result: Record) -> Iterator[str]:
         + ", with fedpc's refinements" * refined
         + "."
     )
+    if settings.get("guided"):
+        yield f"Where sites gave scores, {_SEARCHES['boss']} suggested the conditioning sets."
     yield from _summaries(result)
     yield from _scores(result) if result.scored else _tests(result)
     if fdr := settings.get("fdr"):

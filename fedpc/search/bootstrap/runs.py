@@ -9,11 +9,11 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from queue import SimpleQueue
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fedpc.base.arrays import Floats
+from fedpc.base.arrays import Bools, Floats
 from fedpc.queries.batches import Answers, Penalty, Provenance, Queries, Scorer, Tester
 from fedpc.queries.draws import MOST_DRAWS_AT_ONCE
 from fedpc.queries.resumption import Resumption, resumption_of
@@ -27,7 +27,7 @@ class SharedTester:
     review = None
 
     def __init__(self, tester: Tester) -> None:
-        self._tester = tester
+        self._tester: Any = tester
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._tester, name)
@@ -46,16 +46,15 @@ def _p_values(run: SearchRun, queries: Queries) -> Floats:
 
 @dataclass(frozen=True)
 class _Gains:
-    penalty: Penalty
+    """With no penalty, each gain comes with its parameters."""
+
+    scorer: Scorer
+    penalty: Penalty | None
 
     def __call__(self, run: SearchRun, queries: Queries) -> Floats:
-        scorer = cast(Scorer, run.tester)
-        return np.hstack([scorer.gains(it, self.penalty) for it in run.batches(queries)])
-
-
-def _likelihood_gains(run: SearchRun, queries: Queries) -> Floats:
-    scorer = cast(Scorer, run.tester)
-    return np.hstack([scorer.likelihood_gains(it) for it in run.batches(queries)]).T
+        if self.penalty is None:
+            return np.hstack([self.scorer.likelihood_gains(it) for it in run.batches(queries)]).T
+        return np.hstack([self.scorer.gains(it, self.penalty) for it in run.batches(queries)])
 
 
 class _Batch(NamedTuple):
@@ -89,12 +88,12 @@ class _SubsampleTester(SharedTester):
         return Answers(log_p, rows, refused.astype(bool), determined.astype(bool))
 
     def gains(self, queries: Queries, penalty: Penalty) -> Floats:
-        gains = self._wait_for(_Gains(penalty), queries)
+        gains = self._wait_for(_Gains(self._tester, penalty), queries)
         self._require_some_answer(gains)
         return gains
 
     def likelihood_gains(self, queries: Queries) -> tuple[Floats, Floats]:
-        gains, parameters = self._wait_for(_likelihood_gains, queries).T
+        gains, parameters = self._wait_for(_Gains(self._tester, None), queries).T
         return gains, parameters
 
     def evidence(self, queries: Queries) -> list[list[SiteEvidence]]:
@@ -103,6 +102,15 @@ class _SubsampleTester(SharedTester):
     def gains_by_site(self, queries: Queries, penalty: Penalty) -> list[list[SiteEvidence]]:
         """Spare the sites: these steer no search, and only the edges of a run are kept."""
         return [[] for _ in range(len(queries))]
+
+    def scorer_of(self, variables: Bools) -> "_SubsampleTester | None":
+        """The search on all the data came first, so this asks no site."""
+        sites = hasattr(self._tester, "scorer_of") and self._tester.scorer_of(variables)
+        if not sites:
+            return None
+        half = _SubsampleTester(sites, self._draw)
+        half.news, half.replies, half._answered = self.news, self.replies, True
+        return half
 
     def _wait_for(self, question: _Question, queries: Queries) -> Any:
         draw = np.full(len(queries), self._draw, np.int32)

@@ -40,6 +40,7 @@ def dci(
     min_confidence: float = MIN_CONFIDENCE,
     max_path_length: int | None = None,
     classes: int = 0,
+    guide: bool = True,
     **options: Unpack[Options],
 ) -> Result:
     """Learn from sites with different variables. Hidden causes are allowed, selection bias is not.
@@ -53,6 +54,7 @@ def dci(
         min_confidence: A mark with less confidence stays a circle. At 0.5 none does.
         max_path_length: How many edges away from a pair to look for its separators (no limit).
         classes: How many equivalence classes to list at most (none).
+        guide: Let an order search suggest the sets to test, where the sites give scores.
         **options: fdr or alpha, the limits, the knowledge and the rest of `Options`.
 
     Raises:
@@ -65,7 +67,7 @@ def dci(
     require_confidence(run, min_confidence)
     limit_paths(run, max_path_length)
     run.settings["classes"] = classes
-    views = survey(run, max_path_length)
+    views = survey(run, max_path_length, guide=guide)
     found = [each for at, view in enumerate(views) for each in findings(run, view, at)]
     problem = Problem.of(run, views, found)
     report, summary = Report(run, views, problem), Summary(problem)

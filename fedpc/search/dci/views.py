@@ -1,9 +1,11 @@
 """FCI's adjacency search on each set of variables that some site measures: a *view*.
 
 The tester pools every query over all sites that hold its variables, so a view is not one site's
-opinion, and a site whose variables all belong to another needs no view of its own.
+opinion, and a site whose variables all belong to another needs no view of its own. Where
+the sites that hold a whole view give scores, a DAG over its variables guides the tests.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +14,8 @@ from scipy.sparse.csgraph import connected_components
 from fedpc.base.arrays import Bools
 from fedpc.base.errors import InputError
 from fedpc.base.names import listed
-from fedpc.queries.batches import Queries
+from fedpc.queries.batches import Queries, Scorer
+from fedpc.search.fci.guidance import SearchAfterGuide, try_guided_sets
 from fedpc.search.fci.possible_d_sep import seek_distant_separations
 from fedpc.search.pc.refinements.adjacencies import RefinedAdjacencySearch
 from fedpc.search.run import SearchRun
@@ -37,7 +40,7 @@ class View:
         return self.tested() & ~self.skeleton.adjacency()
 
 
-def survey(run: SearchRun, max_path_length: int | None) -> list[View]:
+def survey(run: SearchRun, max_path_length: int | None, *, guide: bool) -> list[View]:
     """Find the skeleton of every view, as far as the limits allow.
 
     Raises:
@@ -50,15 +53,29 @@ def survey(run: SearchRun, max_path_length: int | None) -> list[View]:
     views.sort(key=lambda view: _precedence(view, run.variables))
     for view in views:
         view.skeleton.family = [each.skeleton for each in views]
+    scorer_of = getattr(run.tester, "scorer_of", None) if guide else None
+    scorers = [scorer_of and scorer_of(view.skeleton.among) for view in views]
+    run.settings["guided"] = any(scorers)
     with run.until_cut_short():
-        for view in views:
-            RefinedAdjacencySearch(run, view.skeleton).remove_edges()
+        searches = [_thinned(run, *each) for each in zip(views, scorers, strict=True)]
         _share_separations(run, views)
-        for view in views:
-            seek_distant_separations(run, view.skeleton, max_path_length)
+        for view, search in zip(views, searches, strict=True):
+            seek_distant_separations(run, view.skeleton, max_path_length, search)
         _share_separations(run, views)
     views[0].skeleton.settle()
     return views
+
+
+def _thinned(run: SearchRun, view: View, scorer: Scorer | None) -> type[RefinedAdjacencySearch]:
+    """Remove the edges that neighbours explain, and return the search to go on with."""
+    search = RefinedAdjacencySearch
+    if scorer:
+        # A random half may have too few rows for any score.
+        with suppress(InputError):
+            try_guided_sets(run, view.skeleton, scorer)
+            search = SearchAfterGuide
+    search(run, view.skeleton).remove_edges()
+    return search
 
 
 def _largest_sets(coverage: Bools) -> Bools:

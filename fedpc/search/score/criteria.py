@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 from msgspec.structs import replace
 
-from fedpc.base.arrays import Floats, Ints
+from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.base.errors import InputError
 from fedpc.base.names import listed
 from fedpc.queries.batches import PAD, Penalty, Queries, Scorer
@@ -45,20 +45,26 @@ class Criterion(Protocol):
 class SummedBic:
     """Each sample pays BIC's charge for its own parameters, times `penalty`.
 
+    Args:
+        among: The variables to score; by default all.
+
     Raises:
         InputError: No pair can be scored.
     """
 
     edge_cost = math.nan
 
-    def __init__(self, run: SearchRun, scorer: Scorer, penalty: Penalty) -> None:
+    def __init__(
+        self, run: SearchRun, scorer: Scorer, penalty: Penalty, among: Bools | None = None
+    ) -> None:
         self._run, self._scorer, self._penalty = run, scorer, penalty
-        self._pairs = pairs = Queries.marginal(*np.triu_indices(len(run.variables), 1))
+        self._among = among = np.ones(len(run.variables), bool) if among is None else among
+        self._pairs = pairs = Queries.marginal(*np.nonzero(np.triu(np.outer(among, among), 1)))
         run.announce("single edges", edges=0, tests_left=len(pairs))
         found = self._bic_gains(pairs, timed=False)
         self.marginal = self._by_pair(found)
         # Exactly nothing, not even a charge: the variable is constant in the rows that count.
-        constant = ~self.marginal.any(axis=0)
+        constant = among & ~self.marginal.any(axis=0)
         self.marginal[constant] = self.marginal[:, constant] = np.nan
         np.fill_diagonal(self.marginal, 0)
         if np.isnan(self.marginal[pairs.x, pairs.y]).all():
@@ -119,8 +125,10 @@ class ChiSquareCharge(SummedBic):
     - one by the number of other parents, for the likelihood ratio's excess on few rows.
     """
 
-    def __init__(self, run: SearchRun, scorer: Scorer, penalty: float) -> None:
-        super().__init__(run, scorer, 1.0)
+    def __init__(
+        self, run: SearchRun, scorer: Scorer, penalty: float, among: Bools | None = None
+    ) -> None:
+        super().__init__(run, scorer, 1.0, among)
         batches = run.batches(self._pairs, timed=False)
         ratio, dof = map(self._by_pair, np.hstack([scorer.likelihood_gains(it) for it in batches]))
         bic_charge = ratio - self.marginal
@@ -134,7 +142,7 @@ class ChiSquareCharge(SummedBic):
         log_rows = float(usual.min()) if len(usual) else 1.0
         inflation = np.maximum(per_parameter / log_rows, 1)
         self._rows = math.exp(log_rows)
-        threshold = penalty * edge_threshold(self._rows * scorer.samples, len(run.variables))
+        threshold = penalty * edge_threshold(self._rows * scorer.samples, int(self._among.sum()))
         typical = np.median(dof[known]) if known.any() else 1.0
         cost, with_a_parent = _quantile(np.array([typical, 3 * typical]), threshold) / 2
         self.edge_cost = cost

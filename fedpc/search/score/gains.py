@@ -23,6 +23,9 @@ class Gains:
     Ties between moves then fall by the data, with names only as the last resort. A gain that
     lacks any sample's part is NaN, which fails every comparison, so its move is never made.
 
+    Args:
+        among: The only variables to join by edges; by default all.
+
     Attributes:
         order: The tester's position of each variable.
         allowed: Entry [y, x] tells whether x may be a parent of y.
@@ -31,17 +34,18 @@ class Gains:
         unanswered: For each ordered pair, how many of its gains were NaN.
     """
 
-    def __init__(self, run: SearchRun, criterion: Criterion) -> None:
+    def __init__(self, run: SearchRun, criterion: Criterion, among: Bools | None = None) -> None:
         self._run, self._criterion = run, criterion
         self.edge_cost = criterion.edge_cost
         size, marginal = len(run.variables), _rounded(criterion.marginal).astype(float)
         strength = np.nansum(marginal, axis=1).astype(np.float32)
         self.order = np.lexsort((np.array(run.variables), -strength))
-        among = np.ix_(self.order, self.order)
-        self.required = run.rules.required[among]
-        self.forbidden = run.rules.forbidden[among]
+        inside = np.ones((size, size), bool) if among is None else np.outer(among, among)
+        in_order = np.ix_(self.order, self.order)
+        self.required = (run.rules.required & inside)[in_order]
+        self.forbidden = (run.rules.forbidden | ~inside)[in_order]
         self.allowed = ~self.forbidden.T & ~np.eye(size, dtype=bool)
-        self.marginal = marginal = marginal[among]
+        self.marginal = marginal = marginal[in_order]
         self.unscored = np.isnan(marginal)
         self.unanswered = np.triu(self.unscored).astype(np.int32)
         self._arcs: dict[Arc, float] = {}
