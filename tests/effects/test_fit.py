@@ -121,6 +121,24 @@ def test_in_a_study_only_a_dictionary_names_levels_and_pools_them(tmp_path, monk
     assert chances[:: -1 if named else 1] == pytest.approx(NETWORK.tables["b"], abs=0.05)
 
 
+def test_under_masks_there_is_only_the_pooled_model_which_is_that_of_a_local_run(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    tables = {f"s{seed}": mixed(seed) for seed in range(6)}
+    entries = (
+        *(Entry(name, "continuous") for name in "xz"),
+        Entry("c", "nominal", levels=tuple("pqr")),
+        Entry("event", "binary", levels=("0", "1")),
+    )
+    with closing(Consortium(tmp_path, masked=True, dictionary=Dictionary(entries))) as study:
+        study.serve_all(tables, Policy(questions=("fit",), rounding=0))
+        masked = study.run(lambda sites: fit(sites, MIXED))
+    assert masked.sites == {}
+    for name, family in fitted(tables, MIXED).pooled.families.items():
+        np.testing.assert_allclose(masked.pooled.families[name].values, family.values, rtol=1e-3)
+
+
 def test_rows_drawn_from_a_model_give_the_model_again(tmp_path):
     mixed(2).to_csv(tmp_path / "s.csv", index=False)
     (graph := tmp_path / "g.txt").write_text(

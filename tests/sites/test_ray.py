@@ -5,13 +5,14 @@ import pickle
 import signal
 from contextlib import suppress
 
+import networkx as nx
 import numpy as np
 import psutil
 import pyarrow as pa
 import pytest
 from pyarrow import csv
 
-from fedpc import InputError, RunError, pc
+from fedpc import InputError, RunError, fit, pc
 from fedpc.queries.replies import Reply
 from fedpc.simulate import random_dag, simulate_sites
 from fedpc_coordinator import Federation
@@ -19,7 +20,7 @@ from fedpc_sites.boundary.messages import Description
 from fedpc_sites.embedded_ray import running_ray
 from fedpc_sites.plan import SitePlan
 from fedpc_sites.transport.actor import SiteActor
-from tests.support import chain, learn
+from tests.support import chain, here, learn
 
 LABEL, NUMBER = "MARKER-LABEL", 731.246813
 
@@ -116,6 +117,14 @@ def test_a_restarted_actor_gets_a_large_table_again_but_refuses_changed_files(ra
         kill_all()
         with pytest.raises(RunError, match="found other data"):
             sites.test("x", "y")
+
+
+def test_a_fitted_model_is_the_same_and_names_its_levels(ray, files):
+    graph = nx.DiGraph([("X1", "label"), ("label", "X2")])
+    with Federation.open(files[:1]) as actor, here(files[:1]) as local:
+        found = fit(actor, graph)
+        assert found == fit(local, graph)
+    assert set(found.pooled.families["label"].levels) == {LABEL, "other"}
 
 
 def test_an_error_in_an_actor_names_the_place_and_quotes_no_cell(ray):
