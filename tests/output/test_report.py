@@ -234,7 +234,7 @@ def test_the_table_gives_the_common_effect_and_a_bound_for_a_tiny_q(show):
     pooled = effect("a", "b", 12.5, 2, common=Interval(11.9, 10.3, 13.5), heterogeneity_q=1e-300)
     alone = effect("b", "c", 7.5, 2, common=Interval(7.5, 3.6, 11.4))
     page = show(graph(edge("a --> b", effect=pooled, q=1e-300), edge("b --> c", effect=alone)))
-    assert "+12.5 8.6 to 16.4 +11.9 10.3 to 13.5" in words(page, "#edges")
+    assert "+12.5 8.6 to 16.4 +11.9 (10.3 to 13.5)" in words(page, "#edges")
     assert words(page, "#edges").count("3.6 to 11.4") == 1
     assert "< 1e-300" in words(page, "#edges") and "< 1e-300" in words(page, "#differences")
 

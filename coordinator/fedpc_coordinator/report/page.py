@@ -67,6 +67,7 @@ def render_page(result: Result, connectome: Connectome | None, *, site_evidence:
         cut_off=cut_off(result),
         doubted_edges=sum(bool(edge.doubt) for edge in result.edges),
         i2=[effect.i2 for effect in effects if has_i2(result, effect)],
+        has_common=any(effect.common for effect in effects),
         differing=sorted(differing, key=lambda effect: effect.heterogeneity_q or 0),
         label=shown_names(result),
         sensitivity=result.sensitivity and sensitivity_svg(result),

@@ -27,6 +27,7 @@ function siteSquares(edge) {
 const shareOf = (share) => typeof share === "number" && percent(share);
 const estimateOf = ({ effect, pen }) =>
   effect && html("span", { class: pen }, effect.written);
+const commonOf = ({ effect }) => effect?.common && `${effect.common.written} (${effect.common.interval})`;
 
 const scales = [...new Set(study.edges.flatMap(({ effect }) => effect?.scale ?? []))];
 const hasUnits = scales.length > 1 || ["slope", "log odds"].includes(scales[0]);
@@ -40,9 +41,8 @@ const COLUMNS = [
   ["Pair", "pair", (edge) => pairLink(edge.a, edge.b, edgeName(edge)), edgeName, 1],
   ["Status", "", (edge) => edge.status !== "present" && edge.status],
   [hasUnits ? "Estimate" : scales[0], "number caption", estimateOf, ({ effect }) => effect?.estimate, -1],
-  ["95% interval", "number", ({ effect }) => effect?.interval],
-  ["Common effect", "number", ({ effect }) => effect?.common?.written, ({ effect }) => effect?.common?.estimate, -1],
-  ["Its interval", "number", ({ effect }) => effect?.common?.interval],
+  ["95% interval", "number interval", ({ effect }) => effect?.interval],
+  ["Common effect", "number interval", commonOf, ({ effect }) => effect?.common?.estimate, -1],
   ["Measured as", "quiet", ({ effect }) => hasUnits && effect?.units],
   ["I²", "number", ({ effect }) => shareOf(effect?.i2), ({ effect }) => effect?.i2, -1],
   ["Prevalence", "number", ({ effect }) => shareOf(effect?.prevalence), ({ effect }) => effect?.prevalence, -1],
