@@ -96,4 +96,5 @@ def _refuted(score: SharedMechanisms, dag: Dag, arrows: set[Arrow]) -> set[Arrow
     without = score.fit(arcs.y, arcs.given, errors=True)
     loss = score.sizes / 2 * np.log(with_x.errors / without.errors)
     misled = (loss > score.charges.shift.T[arcs.y]) & ~without.shifted
-    return set(compress(arrows, (misled & shifts_in(score, dag).T[arcs.x]).any(axis=1)))
+    refuted = misled & shifts_in(score, dag).T[arcs.x]
+    return set(compress(arrows, map(any, refuted)))
