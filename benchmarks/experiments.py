@@ -13,8 +13,7 @@ import networkx as nx
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.orders import seeds
-from benchmarks.support import open_here, print_table, public, run_parts, timed
+from benchmarks.support import open_here, print_table, public, run_parts, seeds, timed
 from fedpc import Result, boss, read_graph
 from fedpc.simulate import random_dag
 

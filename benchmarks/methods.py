@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from benchmarks.orders import consortium, seeds
-from benchmarks.support import open_here, print_table, run_parts, timed
+from benchmarks.orders import consortium
+from benchmarks.support import open_here, print_table, run_parts, seeds, timed
 from fedpc import Result, bootstrap, boss, compare, ges, pc, undirected
 from fedpc.base.choices import COMBINERS
 from fedpc.simulate import LinearGaussian, random_dag, simulate_sites

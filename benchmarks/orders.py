@@ -17,19 +17,14 @@ import pyarrow as pa
 from scipy.stats import zscore
 from threadpoolctl import threadpool_limits
 
-from benchmarks.support import open_here, print_table, run_parts, timed
+from benchmarks.support import FIRST_SEED, open_here, print_table, run_parts, seeds, timed
 from fedpc import Result, boss, compare, ges, pc
 from fedpc.simulate import LinearGaussian, random_dag, simulate_sites
 
-FIRST_SEED = 2000
 RESTARTS = 20
 # Mean degree, the largest weight, and rows at each site.
 GRAPHS = {"sparse, weak": (3, 0.4, 120), "dense": (6, 0.6, 800)}
 WEIGHTS = ("the same", "other sizes", "drawn apart")
-
-
-def seeds(options: Namespace, number: int) -> range:
-    return range(FIRST_SEED, FIRST_SEED + (1 if options.quick else number))
 
 
 def consortium(

@@ -15,8 +15,7 @@ import pyarrow.compute as pc_
 from pyarrow.csv import ConvertOptions, read_csv
 
 from benchmarks.methods import DATA, Study
-from benchmarks.orders import seeds
-from benchmarks.support import open_here, print_table, public, run_parts
+from benchmarks.support import open_here, print_table, public, run_parts, seeds
 from benchmarks.survey import simulate_survey
 from fedpc import boss, compare, ges, pc
 from fedpc.simulate import random_dag

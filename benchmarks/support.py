@@ -19,6 +19,8 @@ from fedpc_coordinator import Federation
 
 PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 FEDPC = Path(sys.executable).with_name("fedpc")
+# Nothing was tuned on the seeds from here on.
+FIRST_SEED = 2000
 
 
 def run_parts(doc: str | None, *parts: Callable[[argparse.Namespace], None], **flags: Any) -> None:
@@ -34,6 +36,10 @@ def run_parts(doc: str | None, *parts: Callable[[argparse.Namespace], None], **f
         parser.error(f"there is no part {min(unknown)!r}")
     for name in options.parts or by_name:
         by_name[name](options)
+
+
+def seeds(options: argparse.Namespace, number: int) -> range:
+    return range(FIRST_SEED, FIRST_SEED + (1 if options.quick else number))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -33,7 +33,7 @@ def test_a_view_is_scored_by_the_sites_that_hold_all_of_it():
         own = [alone.variables.index(sites.variables[it]) for it in (x, y, z)]
         expected = alone.gains(Queries.of([(*own[:2], own[2:])]), 1)
         assert scorer.gains(Queries.of([(x, y, [z])]), 1) == pytest.approx(expected)
-        assert [it.queries for it in sites.take_provenance().sites] == [1, 0]
+        assert [it.queries for it in sites.take_provenance().sites] == [2, 0]
 
 
 @pytest.mark.parametrize("policy", [Policy(scores=False), Policy(questions=("test",))])
@@ -51,6 +51,14 @@ def test_one_site_that_gives_scores_guides_its_own_view():
     assert result.settings["guided"]
     assert Score.discloses in result.settings["disclosed"]
     assert result.complete and "refused" not in [it.code for it in result.diagnostics]
+
+
+def test_a_score_that_one_of_a_views_sites_gave_on_trial_is_on_record():
+    twins = {"north": TABLES["site1"][:200], "south": TABLES["site1"][200:]}
+    with here(twins, policy={"north": Policy(scores=False), "south": Policy()}) as sites:
+        result = dci(sites)
+    assert not result.settings["guided"]
+    assert Score.discloses in result.settings["disclosed"]
 
 
 def test_subjects_have_no_score_and_so_no_guide():

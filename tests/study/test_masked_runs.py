@@ -22,6 +22,8 @@ from tests.study.harness import Consortium, in_process, midway, simulated
 from tests.support import chain, drawn, pairs, run
 
 SEARCHES = {name: getattr(fedpc, name.replace("-", "_")) for name in fedpc.base.choices.METHODS}
+# Under masks DCI has no guide, whose scores would be totals over different sites.
+SEARCHES["dci"] = partial(fedpc.dci, guide=False)
 SEARCHES["bootstrap"] = partial(fedpc.bootstrap, pc, runs=4)
 
 
@@ -89,7 +91,7 @@ def test_overlapping_variables_and_the_floor_on_who_holds_them(masked):
         name: table.drop_columns("X1" if name < "site3" else "X6") for name, table in whole.items()
     }
     masked.serve_all(tables, Policy(min_sites=2))
-    assert_alike(masked.run(fedpc.dci), in_process(tables, fedpc.dci))
+    assert_alike(masked.run(fedpc.dci), in_process(tables, SEARCHES["dci"]))
     masked.serve_all(tables)
     with masked.open() as sites:
         assert sites.test("X1", "X2").p is None and sites.test("X2", "X3").p is not None

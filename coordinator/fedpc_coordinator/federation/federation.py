@@ -343,9 +343,13 @@ class Federation:
         if (key := variables.tobytes()) not in self._scorers:
             holding = np.asarray(self.coverage[:, variables].all(axis=1))
             pair = Queries.marginal(*np.flatnonzero(variables)[:2, None])
-            # A refusal on trial is no news for the result, so other counts take it.
-            able = self.using()._only(holding)._scores_pair(pair)
-            self._scorers[key] = self._only(holding) if able else None
+            trial = self.using()._only(holding)
+            self._scorers[key] = self._only(holding) if trial._scores_pair(pair) else None
+            # The result tells what the trial cost and disclosed. Its refusals are no news.
+            for name, tally in trial._router.tallies.items():
+                self._router.tallies[name].add_traffic(tally)
+                if tally.answered:
+                    self._asked |= trial._asked
         return self._scorers[key]
 
     def review(self, edges: Queries) -> list[Diagnostic]:

@@ -32,6 +32,14 @@ class Tally:
             for variables in (collinear.x, collinear.y, collinear.given):
                 np.add.at(self.in_collinear_queries, variables, 1)
 
+    def add_traffic(self, other: "Tally") -> None:
+        self.queries += other.queries
+        self.bytes_sent += other.bytes_sent
+
+    @property
+    def answered(self) -> int:
+        return self.queries - int(self._reasons[1:].sum())
+
     def abstentions(self) -> dict[str, int]:
         return {reason.explanation: count for reason, count in self.counts().items()}
 
