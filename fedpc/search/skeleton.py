@@ -62,6 +62,7 @@ class Skeleton:
         set_aside: Variables that no test should condition on.
         entry: The position of each pair in `ledger`, or -1.
         family: The skeletons whose edges set the level together.
+        guided: A DAG suggested the sets to test.
     """
 
     def __init__(
@@ -119,7 +120,7 @@ class Skeleton:
             rival_log_p=np.full(len(kept), self.level.log),
         )
         self.entry = _symmetric(size, pairs[kept], np.arange(1, len(kept) + 1, dtype=np.int32)) - 1
-        self.set_aside = np.zeros(size, bool)
+        self.set_aside, self.guided = np.zeros(size, bool), False
         self._required = required[kept]
         self._possible = np.broadcast_to(possible, len(pairs))[kept]
 

@@ -52,6 +52,7 @@ def try_guided_sets(
     orders.explore()
     at = gains.order.tolist()
     parents = {at[child]: {at[it] for it in others} for child, others in orders.best_dag()}
+    skeleton.guided = True
     _try_sets(run, skeleton, _of_pairs_apart(skeleton, parents))
     _try_sets(run, skeleton, _of_pairs_joined(skeleton, parents))
 
