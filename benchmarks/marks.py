@@ -7,6 +7,7 @@ it is not. The weights of the confidence were fitted, and all else was tuned, on
 from argparse import Namespace
 from collections import defaultdict
 from functools import partial
+from itertools import combinations
 
 import networkx as nx
 import numpy as np
@@ -30,9 +31,9 @@ def hidden_causes(seed: int, degree: float, sites: int = 3, rows: int = 500, **o
     return dag, {name: table.drop_columns(hidden) for name, table in tables.items()}
 
 
-def overlapping(seed: int, rows: int = 2500, **options: object):
+def overlapping(seed: int, rows: int = 2500, sites: int = 3, **options: object):
     dag = random_dag(15, degree=2.5, seed=seed)
-    return dag, simulate_sites(dag, sites=3, rows=rows, hide=0.2, seed=seed, **options)
+    return dag, simulate_sites(dag, sites=sites, rows=rows, hide=0.2, seed=seed, **options)
 
 
 def unguided_dci(sites, **options: object) -> Result:
@@ -78,10 +79,14 @@ def gfci(table) -> dict[tuple[str, str, str], float]:
     return {(names[b], names[a], marks[codes[a, b]]): 1 for a, b in np.argwhere(codes > 1)}
 
 
+def seeds_of(options: Namespace) -> range:
+    return range(options.first, options.first + (3 if options.quick else options.graphs))
+
+
 def curve(cases, searches, options: Namespace, peer: bool = False):
     """Yield a row for each search. A run at 0.5 has the marks of every higher confidence."""
     counts, tests = defaultdict(list), defaultdict(list)
-    for seed in range(options.first, options.first + (3 if options.quick else options.graphs)):
+    for seed in seeds_of(options):
         dag, tables = cases(seed)
         held = [table.column_names for table in tables.values()]
         best = marks_of(dci(Oracle(dag, held)) if dci in searches else true_pag(dag, held[0]))
@@ -138,6 +143,21 @@ def overlap(options: Namespace) -> None:
     show(options, ("3 x 2,500 rows, overlapping", overlapping, (unguided_dci, dci)))
 
 
+def statuses(options: Namespace) -> None:
+    """Count DCI's statuses at two sites, where 9 pairs are never measured together."""
+    is_edge = defaultdict(list)
+    for seed in seeds_of(options):
+        dag, tables = overlapping(seed, sites=2)
+        with open_here(tables, test=options.test) as sites:
+            result = dci(sites)
+        for pair in combinations(result.variables, 2):
+            status = edge.status if (edge := result.edge(*pair)) else "not listed"
+            kind = "never together" if pair in result.overlap.never_together else "tested"
+            is_edge[kind, status].append(pair in dag.edges or pair[::-1] in dag.edges)
+    rows = ((*key, len(it), f"{np.mean(it):.2f}") for key, it in sorted(is_edge.items()))
+    print_table(("pair", "status", "pairs", "share that are true edges"), rows)
+
+
 def one_table(options: Namespace) -> None:
     cases = partial(hidden_causes, degree=3, sites=1, rows=1500)
     show(options, ("1 x 1,500 rows, degree 3", cases, (fci, boss_fci), True))
@@ -170,7 +190,7 @@ def mixed(options: Namespace) -> None:
 if __name__ == "__main__":
     run_parts(
         __doc__,
-        *(hidden, dense, overlap, one_table, categories, mixed),
+        *(hidden, dense, overlap, statuses, one_table, categories, mixed),
         graphs={"type": int, "default": 100, "help": "how many random graphs for each row"},
         first={"type": int, "default": 1000, "help": "the first seed"},
         test={"default": "auto", "help": "the test on continuous data"},

@@ -14,6 +14,9 @@ from fedpc.queries.batches import PAD, Queries
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 
+# A test that keeps this share of the rows, and of the evidence in them, has lost little.
+ENOUGH_SHARE = 0.5
+
 
 class Pools(NamedTuple):
     """Variable v's pool is ``members[starts[v] : starts[v + 1]]``, strongest association first.

@@ -13,8 +13,7 @@ import numpy as np
 from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.queries.batches import PAD, Queries, widened
 from fedpc.records.codes import Code
-from fedpc.search.candidates import ask_if_allowed, conditions_on_later, pools_of
-from fedpc.search.pc.refinements.weak_separations import ENOUGH_SHARE
+from fedpc.search.candidates import ENOUGH_SHARE, ask_if_allowed, conditions_on_later, pools_of
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
 

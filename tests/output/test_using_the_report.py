@@ -183,7 +183,7 @@ def test_a_phone_shows_legible_labels_and_zooms_and_pans(show):
     page.wait_for_function(
         f"() => document.querySelector('#graph .drawing').scrollTop > {top + 50}"
     )
-    page.tap("[data-zoom=fit]")
+    page.click("[data-zoom=fit]")  # While the graph still glides, a tap would only stop it.
     assert box.evaluate("box => box.scrollHeight <= box.clientHeight + 1")
 
 

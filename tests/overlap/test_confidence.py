@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 from pyarrow import csv as arrow_csv
 
-from benchmarks.marks import hidden_causes, marks_of
+from benchmarks.marks import hidden_causes, marks_of, overlapping
 from fedpc import InputError, Oracle, Result, bootstrap, boss_fci, dci, fci
 from fedpc.formats.writers.tables import edges_csv
 from fedpc.simulate import random_dag
@@ -30,7 +30,8 @@ def test_marks_are_true_more_often_where_their_confidence_is_high():
 
 @pytest.mark.parametrize("search", [fci, dci, boss_fci])
 def test_the_default_leaves_circles_for_the_doubtful_marks_alone(search):
-    with here(simulated(1, rows=80, hide=0.2 * (search is dci)), test="fisher-z") as sites:
+    tables = simulated(2, size=12, degree=4, rows=80, hide=0.2 * (search is dci))
+    with here(tables, test="fisher-z") as sites:
         usual, every = marks_of(search(sites)), marks_of(search(sites, min_confidence=0.5))
     least = 0.9 if search is dci else 0.8
     assert usual == {mark: sure for mark, sure in every.items() if sure >= least} != every
@@ -40,6 +41,18 @@ def test_the_default_leaves_circles_for_the_doubtful_marks_alone(search):
 def test_a_confidence_below_even_odds_is_refused(search):
     with pytest.raises(InputError, match="min_confidence"):
         search(Oracle(nx.DiGraph(["ab"])), min_confidence=0.3)
+
+
+def test_doubtful_findings_join_no_pair_that_was_never_measured_together():
+    forced = 0
+    for seed in range(4):
+        with here(overlapping(seed, sites=2)[1], test="fisher-z") as sites:
+            usual, every = (dci(sites, guide=False, min_confidence=it) for it in (0.9, 0.5))
+        joined = pairs(every) & {*map(frozenset, every.overlap.never_together)}
+        assert all(usual.edge(*pair).status == "possible" for pair in joined)
+        assert pairs(usual) == pairs(every) - joined
+        forced += len(joined)
+    assert forced
 
 
 def test_boss_fci_is_exact_against_the_oracle():

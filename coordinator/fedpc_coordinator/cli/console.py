@@ -137,9 +137,14 @@ def summarise(result: "Result", folder: Path, finding: str = "") -> None:
 
     found = [edge for edge in result.edges if edge.status != "untested"]
     found.sort(key=lambda edge: (edge.status != "present", (edge.effect and edge.effect.q) or 0))
-    width = max((len(str(edge)) for edge in found[:_EDGES_SHOWN] if _remarks(edge)), default=0)
-    for edge in found[:_EDGES_SHOWN]:
-        click.echo(f"{edge!s:{width}}  {_remarks(edge)}".rstrip())
+    shares = {frozenset((it.a, it.b)): it.adjacent for it in result.confidence or ()}
+    shown = {
+        str(edge): _remarks(edge, shares.get(frozenset((edge.a, edge.b))))
+        for edge in found[:_EDGES_SHOWN]
+    }
+    width = max((len(line) for line, remarks in shown.items() if remarks), default=0)
+    for line, remarks in shown.items():
+        click.echo(f"{line:{width}}  {remarks}".rstrip())
     if len(found) > _EDGES_SHOWN:
         click.echo(f"... and {len(found) - _EDGES_SHOWN:,} more")
     if result.overlap and result.overlap.classes is not None:
@@ -189,11 +194,15 @@ def _next_step(result: "Result") -> str:
     return "Open the report, and rely on the edges that most runs found."
 
 
-def _remarks(edge: "Edge") -> str:
+def _remarks(edge: "Edge", share: float | None) -> str:
     from fedpc.pooling.edge_evidence import origin_in_words, spread
 
     if edge.status != "present":
         return f"({edge.status})"
     # Consoles that are not UTF-8 may lack the superscript.
     remarks = [str(edge.effect), spread(edge.effect).replace("²", "2")] if edge.effect else []
+    if share is not None:
+        remarks.append(f"in {share:.0%} of runs")
+    if sure := [f"{it:.2g}" for it in edge.mark_confidence or () if it is not None]:
+        remarks.append(f"confidence {' and '.join(sure)}")
     return ", ".join(filter(None, [*remarks, origin_in_words(edge), edge.doubt and "(in doubt)"]))

@@ -27,7 +27,7 @@ def overlapping(runtime: str, seed: int, say: Callable[[str], None]) -> Result:
     for site, table in tables.items():
         say(f"  {site:15} {', '.join(table.column_names)}")
     with Federation.open(tables, runtime=runtime) as sites:
-        result = dci(sites, alpha=_ALPHA)
+        result = dci(sites, alpha=_ALPHA, guide=False)
 
     say(f"\nWhat DCI finds from their p-values at alpha {_ALPHA} (o: a tail or an arrowhead):\n")
     for edge in result.edges:

@@ -87,6 +87,7 @@ def dci(
                 dropped.extend(each for each in reached if not structures.impose(each))
                 summary.settle_marks(run, structures, grade)
                 waiting = waiting[len(reached) :]
+        summary.settle_untested_gaps(run, structures)
         dropped.extend(each for each in waiting if not structures.impose(each))
         summary.settle_edges(run, structures)
         if overlap.classes is not None:

@@ -9,6 +9,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from fedpc.base.arrays import Bools
 from fedpc.graphs.ancestral import AncestralGraph
 from fedpc.results.result import Mark, Status
 from fedpc.search.dci.constraints import Problem
@@ -41,6 +42,7 @@ class Summary:
         self.refuted[_NEED_EDGE] = ~problem.candidates()
         self.confidence: dict[tuple[int, int], float] = {}
         self._grade, self._is_final = 1.0, False
+        self._may_be_apart = np.zeros_like(problem.tested)
 
     def settle_marks(self, run: SearchRun, structures: Structures, confidence: float) -> None:
         """Find the marks that the constraints so far imply, and give the new ones a confidence.
@@ -50,6 +52,14 @@ class Summary:
         """
         self._grade = confidence
         self._settle(run, structures, [Feature.ARROW_AT_A, Feature.TAIL_AT_A])
+
+    def settle_untested_gaps(self, run: SearchRun, structures: Structures) -> None:
+        """Find the untested pairs that the constraints so far join. No later one joins another.
+
+        A path that was too weak to see forces such an edge more often than the truth does.
+        """
+        self._settle(run, structures, [Feature.GAP], among=~self._tested)
+        self._may_be_apart = self.seen[Feature.GAP] & ~self._tested
 
     def settle_edges(self, run: SearchRun, structures: Structures) -> None:
         """Find each pair's status, once all constraints are in."""
@@ -74,14 +84,21 @@ class Summary:
             return "arrow"
         return "tail" if self.refuted[Feature.ARROW_AT_A, a, b] else "circle"
 
-    def _settle(self, run: SearchRun, structures: Structures, features: list[Feature]) -> None:
+    def _settle(
+        self,
+        run: SearchRun,
+        structures: Structures,
+        features: list[Feature],
+        among: Bools | bool = True,
+    ) -> None:
         encoding = structures.encoding
         literals = np.array([encoding.edge, -encoding.edge, encoding.head.T, encoding.arc])
         # The structures that were seen before may not meet the constraints that came since.
         self.seen[:] = False
+        self.seen[Feature.GAP] = self._may_be_apart
         self._witness(structures.example)
         for most_work in WORK_PER_QUESTION:
-            for feature, a, b in self._questions(features):
+            for feature, a, b in self._questions(features, among):
                 if self.seen[feature, a, b] or self.refuted[feature, a, b]:
                     continue
                 run.announce("the summary", edges=self.edges_left(), tests_left=0)
@@ -92,9 +109,9 @@ class Summary:
                         structures.formula.add([-literals[feature, a, b]])
                         self._refute(feature, a, b)
 
-    def _questions(self, features: list[Feature]) -> list[list[int]]:
+    def _questions(self, features: list[Feature], among: Bools | bool) -> list[list[int]]:
         """List the open features, starting with the pairs that were tested."""
-        questions = np.argwhere(~(self.seen | self.refuted))
+        questions = np.argwhere(~(self.seen | self.refuted) & among)
         questions = questions[np.isin(questions[:, 0], features)]
         untested = ~self._tested[questions[:, 1], questions[:, 2]]
         return questions[np.argsort(untested, kind="stable")].tolist()

@@ -13,11 +13,9 @@ import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.queries.batches import Answers, Queries
+from fedpc.search.candidates import ENOUGH_SHARE
 from fedpc.search.run import SearchRun
 from fedpc.search.skeleton import Skeleton
-
-# A test that keeps this share of the rows, and of the evidence in them, has lost little.
-ENOUGH_SHARE = 0.5
 
 
 def record_unless_weak(
