@@ -140,7 +140,11 @@ def dense(options: Namespace) -> None:
 
 
 def overlap(options: Namespace) -> None:
-    show(options, ("3 x 2,500 rows, overlapping", overlapping, (unguided_dci, dci)))
+    show(
+        options,
+        ("3 x 2,500 rows, overlapping", overlapping, (unguided_dci, dci)),
+        ("2 x 2,500 rows, overlapping", partial(overlapping, sites=2), (dci,)),
+    )
 
 
 def statuses(options: Namespace) -> None:

@@ -55,6 +55,23 @@ def test_doubtful_findings_join_no_pair_that_was_never_measured_together():
     assert forced
 
 
+def test_marks_that_a_limit_left_untested_have_the_least_confidence():
+    with here(simulated(0, hide=0), test="fisher-z") as sites:
+        result = fci(sites, max_tests=20, min_confidence=0.5)
+    assert not result.complete
+    assert {*marks_of(result).values()} == {0.5}
+
+
+@pytest.mark.parametrize("seed", [0, 3, 27, 44])
+def test_no_mark_rests_on_a_pair_whose_finding_was_dropped(seed):
+    """In these studies, such marks would contradict DCI's own class."""
+    with here(simulated(seed, size=10, degree=2, rows=1000), test="fisher-z") as sites:
+        result = dci(sites, guide=False, classes=1)
+    ends = (end for edge in result.overlap.classes[0] for end in (edge, edge.reversed()))
+    assert result.overlap.dropped
+    assert marks_of(result).keys() <= {(end.a, end.b, end.marks[0]) for end in ends}
+
+
 def test_boss_fci_is_exact_against_the_oracle():
     for seed in range(20):
         dag, observed = confounded(seed, size=8)

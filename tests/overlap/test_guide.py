@@ -17,7 +17,7 @@ TABLES = simulated(0, size=8, sites=2, rows=400)
 
 def test_the_guide_makes_fewer_errors_in_the_edges():
     errors = {True: 0, False: 0}
-    for seed in range(4):
+    for seed in range(12):
         dag, tables = overlapping(seed, rows=500)
         truth = pairs(dci(Oracle(dag, [it.column_names for it in tables.values()])))
         with here(tables, test="fisher-z") as sites:

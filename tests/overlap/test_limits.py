@@ -33,7 +33,7 @@ def stopping_at(stage):
 @pytest.mark.parametrize("search", [fci, dci])
 def test_the_default_budget_ends_a_dense_search(search, monkeypatch):
     monkeypatch.setattr(run_module, "default_budget", lambda *_: 30_000)
-    result = learn(search, simulated(0, size=20, degree=9, rows=2000, hide=0))
+    result = learn(search, simulated(0, size=20, degree=9, rows=2000, hide=0), min_confidence=0.5)
     assert not result.complete
     assert "--max-tests" in result.warnings[0]
     assert is_ancestral(result)

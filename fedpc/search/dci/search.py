@@ -1,6 +1,6 @@
 """The DCI search: what all structures that agree with every site have in common.
 
-The question is that of Tillman, Danks and Glymour (2009), "Integrating locally learned causal
+The question is that of Tillman, Danks and Glymour (2008), "Integrating locally learned causal
 structures with overlapping variables", with the pooled tests of Tillman (2009). They enumerate the
 structures, which explode in number. Here a SAT solver answers questions about the whole set.
 
@@ -11,7 +11,7 @@ structures, which explode in number. Here a SAT solver answers questions about t
 [('c', 'd')]
 """
 
-from itertools import islice
+from itertools import combinations, islice
 from typing import Unpack
 
 from fedpc.base.errors import InputError
@@ -79,8 +79,9 @@ def dci(
     with run.until_cut_short():
         run.check_time()
         run.announce("the constraints", edges=summary.edges_left(), tests_left=0)
+        dropped.extend(_unfounded_triples(run, problem))
         structures = Structures(run, problem)
-        waiting = problem.soft
+        waiting = [each for each in problem.soft if each not in dropped]
         # A mark is as sure as the least sure constraint that it needs.
         for grade in grades_down_to(min_confidence):
             if reached := [each for each in waiting if problem.confidence(each) >= grade]:
@@ -110,6 +111,20 @@ def dci(
         ruled_out=report.ruled_out(summary),
         overlap=overlap,
     )
+
+
+def _unfounded_triples(run: SearchRun, problem: Problem) -> list[Constraint]:
+    """A triple rests on its view's findings about its pairs, which a trial of all may drop."""
+    if problem.exact:
+        return []
+    trial = Structures(run, problem)
+    lost = {(each.view, each.nodes) for each in problem.soft if not trial.impose(each)}
+    return [
+        each
+        for each in problem.soft
+        if len(each.nodes) == 3
+        and any((each.view, pair) in lost for pair in combinations(sorted(each.nodes), 2))
+    ]
 
 
 def _warn_of_dropped(run: SearchRun, overlap: Overlap) -> None:

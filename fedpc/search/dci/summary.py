@@ -54,9 +54,9 @@ class Summary:
         self._settle(run, structures, [Feature.ARROW_AT_A, Feature.TAIL_AT_A])
 
     def settle_untested_gaps(self, run: SearchRun, structures: Structures) -> None:
-        """Find the untested pairs that the constraints so far join. No later one joins another.
+        """Decide which untested pairs must be joined, before the doubtful constraints are in.
 
-        A path that was too weak to see forces such an edge more often than the truth does.
+        Those force such an edge more often through a path too weak to see than through the truth.
         """
         self._settle(run, structures, [Feature.GAP], among=~self._tested)
         self._may_be_apart = self.seen[Feature.GAP] & ~self._tested
@@ -74,7 +74,7 @@ class Summary:
             return "present"
         return (
             "possible"
-            if self._is_final and self.seen[: Feature.ARROW_AT_A, a, b].all()
+            if self._is_final and self.seen[[Feature.EDGE, Feature.GAP], a, b].all()
             else "undecided"
         )
 

@@ -29,8 +29,9 @@ def weigh(run: SearchRun, skeleton: Skeleton, nodes: Ints) -> Odds:
 
 
 def unpolled(run: SearchRun, skeleton: Skeleton, nodes: Ints) -> Odds:
-    """Read each triple off the one set that separated its ends. This needs no test."""
-    return _by_triple(*by_separating_sets(run, skeleton, nodes))
+    """Read each triple off the one set that separated its ends, at little more than even odds."""
+    nodes, margin = by_separating_sets(run, skeleton, nodes)
+    return _by_triple(nodes, np.tanh(margin / 10) / 10)
 
 
 def marking_of(run: SearchRun, skeleton: Skeleton) -> Marking:
