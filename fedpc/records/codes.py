@@ -43,7 +43,7 @@ class Code(Enum):
     )
     GAIN_BUDGET = (
         "The budget of {budget:gain} ran out: this is a partial result.",
-        "Raise --max-tests to go further, or raise --penalty.",
+        "Raise --max-tests to go further, or raise --penalty. In DCI, give --no-guide.",
         INCOMPLETE,
     )
     SOLVER_BUDGET = (
@@ -185,6 +185,11 @@ class Code(Enum):
         "for the sites' policy.",
         "A run without --bootstrap can test these pairs.",
     )
+    SITE_NEEDED = (
+        "{Sites} cannot be left out in the sensitivity analysis, because the others cannot be "
+        "searched alone.",
+        "Read the graph as resting on each such site.",
+    )
     NO_SITE_LEFT_OUT = (
         "The sensitivity analysis leaves out no site: under masks, a total without one would give "
         "that site's answers away.",
@@ -238,6 +243,10 @@ class Code(Enum):
         "Nearly every variable shifts between sites ({shifts:shift}), as when instruments differ, "
         "so no arrow comes from a shift.",
         "If the sites are not experiments on one system, drop --experiments.",
+    )
+    IDLE_TARGETS = (
+        "The data show no shift in these declared targets: {cases:8}.",
+        "Check the file of targets. If it is right, the experiment was too weak to tell much.",
     )
     REFUTED = (
         "These pairs are dependent but have no edge, because an experiment moved one variable and "

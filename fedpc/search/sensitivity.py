@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self
 
 from msgspec.structs import replace
 
+from fedpc.base.errors import InputError
 from fedpc.queries.batches import Provenance, Tester
 from fedpc.records.codes import Code
 from fedpc.records.edges import Change, Edge, Variant
@@ -40,21 +41,30 @@ def sensitivity(search: Callable[..., Result], sites: Divisible, **options: Any)
     repeats = [(name, None, {**level, "cache": cache}) for name, level in _levels(result)]
     if len(result.sites) > 1 and not masked:
         repeats += [(f"without {site.name}", site.name, {}) for site in result.sites]
-    variants = []
+    variants, needed = [], []
     for name, site, changes in repeats:
         if stop and stop.is_set():
             result = replace(result, complete=False)
             break
         tester = sites if site is None else sites.without(site)
-        other = search(tester, **options | changes | {"progress": None})
+        try:
+            other = search(tester, **options | changes | {"progress": None})
+        except InputError:
+            if site is None:
+                raise
+            needed.append(site)
+            continue
         variants.append(Variant(name, site, other.complete, list(_changes(result, other))))
         result = amended(result, _traffic_of(other), [])
     seconds = result.stats.seconds | {"sensitivity": time.perf_counter() - started}
+    gaps = [Code.NO_SITE_LEFT_OUT()] * bool(masked)
+    if needed:
+        gaps.append(Code.SITE_NEEDED(sites=needed))
     return replace(
         result,
         sensitivity=variants,
         stats=replace(result.stats, seconds=seconds),
-        diagnostics=result.diagnostics + [Code.NO_SITE_LEFT_OUT()] * bool(masked),
+        diagnostics=result.diagnostics + gaps,
     )
 
 

@@ -177,14 +177,26 @@ def test_skewed_noise_turns_no_arrow():
     assert (set(result.to_dag().edges), shifts(result)) == (set(CHAIN.edges), {("raised", "a")})
 
 
-def test_a_variable_that_is_held_constant_shifts_and_its_child_does_not():
+@pytest.mark.parametrize("level", [2.5, 8])
+def test_a_variable_that_is_held_constant_shifts_and_its_child_does_not(level):
     tables = experiments(CHAIN, ["", "", ""])
     held = experiments(nx.DiGraph(["cd"]), [""], seed=1)["site0"]
     slope = np.polyfit(tables["site0"]["c"], tables["site0"]["d"], 1)[0]
-    tables["site2"] |= {"c": np.full(1000, 2.5), "d": 2.5 * slope + held["c"]}
-    result = learned(tables)
+    tables["site2"] |= {"c": np.full(1000, level), "d": level * slope + held["c"]}
+    result = learned(tables, targets={"site2": ["c"]} if level % 1 else {})
     assert shifts(result) == {("site2", "c")}
     assert drawn(result) == {("a --- b", None), ("b --> c", "shift"), ("c --> d", "shift")}
+
+
+@pytest.mark.parametrize("constant_at", [["site1"], ["site0", "site1", "site2"]])
+def test_a_constant_that_causes_nothing_explains_no_shift(constant_at):
+    tables, rng = experiments(CHAIN, ["", "c", ""]), np.random.default_rng(2)
+    plain = learned(tables)
+    for site, table in tables.items():
+        table["flag"] = rng.integers(2, size=1000) * (site not in constant_at)
+    result = learned(tables)
+    assert drawn(result) == drawn(plain)
+    assert shifts(result) - {("site1", "flag")} == {("site1", "c")}
 
 
 def test_a_declared_target_adds_to_the_shifts_and_orients_only_if_it_acted():
@@ -192,6 +204,14 @@ def test_a_declared_target_adds_to_the_shifts_and_orients_only_if_it_acted():
     result = learned(experiments(dag, ["", "a", ""], exact=True), targets={"site2": ["C"]})
     assert shifts(result) == {("site1", "a"), ("site2", "c")}
     assert drawn(result) == {("a --> b", "shift"), ("c --- d", None)}
+    assert [(it.code, it.variables) for it in result.diagnostics] == [("idle-targets", ["c"])]
+
+
+def test_knowledge_that_forbids_the_true_arrow_is_no_refutation():
+    tables = experiments(nx.DiGraph(["ab"]), ["", "", ""])
+    tables["site2"]["b"] += 3
+    result = learned(tables, knowledge=Knowledge(forbidden=[("a", "b")]))
+    assert (result.edges, result.diagnostics) == ([], [])
 
 
 def test_instruments_that_differ_everywhere_give_no_arrow():
@@ -234,11 +254,28 @@ def test_without_its_experiment_an_arrow_is_open():
     assert [it.left_out for it in result.sensitivity if it.changes] == ["site2"]
 
 
+def test_a_sensitivity_analysis_of_two_sites_keeps_its_result():
+    result = sensitivity(boss, here(experiments(CHAIN, ["", "a"])), experiments=True)
+    assert [it.left_out for it in result.sensitivity] == [None, None]
+    assert [(it.code, len(it.sites)) for it in result.diagnostics] == [("site-needed", 2)]
+
+
 def test_what_cannot_be_compared_is_refused_with_the_cause():
     tables = experiments(CHAIN, ["", "b"], 100)
     ward = {"ward": np.tile(list("wxyz"), 25)}
     lacking = {"site1": {name: tables["site1"][name] for name in "abc"}}
+    scarce = {"e": np.where(np.arange(100) < 12, np.sin(np.arange(100)), np.nan)}
+    empty = {"site1": tables["site1"] | {"b": np.full(100, np.nan)}}
+    policies = {"site0": Policy(questions=("moments",)), "site1": Policy()}
     for sources, options, cause in (
+        (tables, {"policy": policies}, "'site1' has not opted in to the question 'moments'"),
+        ({site: it | scarce for site, it in tables.items()}, {}, "few values of e that"),
+        (
+            {site: it | {"e": it["a"] + it["d"]} for site, it in tables.items()},
+            {},
+            "other: a, d, e",
+        ),
+        (tables | empty, {}, "constant or empty at site 'site1': b"),
         (tables, {"policy": Policy()}, "opt-in"),
         ({"both": list(tables.values())}, {}, "SOURCE of its own"),
         ({site: it | ward for site, it in tables.items()}, {}, "cannot give ward"),
@@ -269,5 +306,5 @@ def test_the_command_writes_shifts_and_origins(tmp_path):
         {"site": "site1", "variable": "a"},
         {"site": "site2", "variable": "d"},
     ]
-    assert Result.load(out).edge("a", "b").origin == "shift"
+    assert Result.load(out).to_networkx().edges["a", "b"]["origin"] == "shift"
     assert 'id="shifts"' in (out / "report.html").read_text()

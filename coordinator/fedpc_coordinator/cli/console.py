@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -157,17 +158,19 @@ def summarise(result: "Result", folder: Path, finding: str = "") -> None:
     if result.sensitivity:
         click.echo(f"\n{stability(result)}")
     if result.shifts is not None:
-        shifts = listed(f"{it.variable} at {it.site}" for it in result.shifts)
-        click.echo(f"\nShifts: {shifts or 'none'}")
+        click.echo(f"\nShifts: {len(result.shifts) or 'none'}")
+        for site, shifts in groupby(result.shifts, lambda it: it.site):
+            click.echo("  " + printable(f"at {site}: {listed(it.variable for it in shifts)}"))
     present = sum(edge.status == "present" for edge in found)
     seconds = defaultdict(float, result.stats.seconds)
+    searching = seconds["search"] + seconds["sensitivity"]
     chance = false_edges(result)
     click.echo(
         f"\n{counted(present, 'edge')} among {len(result.variables):,} variables from "
         f"{counted(len(result.sites), 'site')}{'' if result.complete else ' (INCOMPLETE)'}: "
         f"{counted(result.stats.tests, 'test')} in {counted(result.stats.rounds, 'round')}.\n"
         f"{chance and f'{chance}. '}Start {seconds['start']:.1f} s, load {seconds['load']:.1f} s, "
-        f"search {seconds['search']:.2f} s. See {folder / 'report.html'}\n"
+        f"search {searching:.2f} s. See {folder / 'report.html'}\n"
         f"Next: {_next_step(result)}"
     )
 
@@ -186,7 +189,10 @@ def _next_step(result: "Result") -> str:
     if any(edge.effect for edge in result.present):
         return "Open the report, and choose an edge to see its effect at each site."
     if result.shifts is not None:
-        return "Open the report, and check that its grid of shifts fits what the experiments did."
+        return (
+            "Check that the shifts fit what the experiments did. Where they come from different "
+            "instruments or patients, trust no arrow by a shift."
+        )
     if result.confidence is None:
         return "Open the report. To see which edges are stable, run again with --bootstrap 100."
     if result.kind == "cpdag":
@@ -197,11 +203,11 @@ def _next_step(result: "Result") -> str:
 def _remarks(edge: "Edge", share: float | None) -> str:
     from fedpc.pooling.edge_evidence import origin_in_words, spread
 
-    if edge.status != "present":
-        return f"({edge.status})"
     # Consoles that are not UTF-8 may lack the superscript.
     remarks = [str(edge.effect), spread(edge.effect).replace("²", "2")] if edge.effect else []
-    if share is not None:
+    if edge.status != "present":
+        remarks = [f"({edge.status})"]
+    elif share is not None:
         remarks.append(f"in {share:.0%} of runs")
     if sure := [f"{it:.2g}" for it in edge.mark_confidence or () if it is not None]:
         remarks.append(f"confidence {' and '.join(sure)}")

@@ -340,6 +340,7 @@ class Federation:
         return evidence_by_site(self._roster, question, queries, self._scores(queries, penalty))
 
     def scorer_of(self, variables: Bools) -> Self | None:
+        """Return the sites that hold all these variables, if one trial shows that they score."""
         if (key := variables.tobytes()) not in self._scorers:
             holding = np.asarray(self.coverage[:, variables].all(axis=1))
             pair = Queries.marginal(*np.flatnonzero(variables)[:2, None])
@@ -351,6 +352,11 @@ class Federation:
                 if tally.answered:
                     self._asked |= trial._asked
         return self._scorers[key]
+
+    def may_be_empty(self, site: str) -> Bools:
+        """Flag a site's constant columns, unless they are known to be filled."""
+        noted = self._runtime.descriptions[site].noted
+        return self._roster.among({*noted("constant")} - {*noted("one-level")})
 
     def review(self, edges: Queries) -> list[Diagnostic]:
         return list(coded_backwards(self, edges)) if isinstance(self.question, Signed) else []

@@ -24,7 +24,7 @@ def networkx_graph(result: Record) -> nx.Graph:
         numbers = {"log_p": edge.log_p, "gain": edge.gain, "confidence": entry and entry.adjacent}
         numbers |= {name: getattr(edge.effect, name, None) for name in _OF_AN_EFFECT}
         numbers |= {} if edge.q is None else {"q": edge.q}
-        numbers |= {name: getattr(edge, name) for name in _OF_MARKS}
+        numbers |= {name: getattr(edge, name) for name in (*_OF_MARKS, "origin")}
         known = {name: number for name, number in numbers.items() if number is not None}
         graph.add_edge(edge.a, edge.b, type=edge.symbol, status=edge.status, **known)
         if edge.marks[0] == edge.marks[1]:

@@ -76,6 +76,8 @@ def headline(result: Record) -> str:
         return " ".join([opening, *(effect.meaning for effect in effects_of(result)[:1])])
     search = _search(result).partition(" (")[0]
     unit = ", with subjects as the unit" * (result.settings.get("combine") == "subjects")
+    if result.shifts is not None:
+        unit = ", with each site as an experiment on one system"
     arrows = ", and skew as the rule for arrows" * (result.settings.get("orient") == "skew")
     if not arrows and result.settings.get("colliders") is False:
         arrows = ", and no arrows from colliders"
@@ -274,7 +276,9 @@ def _scores(result: Record) -> Iterator[str]:
         yield (
             "Each site was taken as an experiment on one system. A variable had one regression on "
             "its parents, with lines or cubics, at all sites but those where a regression of its "
-            f"own raised a penalised likelihood ({counted(len(result.shifts), 'shift')})."
+            "own raised a penalised likelihood"
+            + ", and those where it was a declared target" * bool(settings.get("targets"))
+            + f" ({counted(len(result.shifts), 'shift')})."
             + " Edges were also oriented by these shifts."
             * any(e.origin == "shift" for e in result.edges)
         )

@@ -112,7 +112,10 @@ def effects_csv(result: Record) -> str:
 def confidence_csv(result: Record) -> str:
     """One row for each pair and orientation that a subsampled run had."""
     if result.confidence is None:
-        raise InputError("This result has no confidence. Learn it with --bootstrap N.")
+        raise InputError(
+            "This result has no confidence from repeated runs. Learn it with --bootstrap N. "
+            "That of a PAG's marks is in --format csv."
+        )
     rows: list[Row] = []
     for entry in result.confidence:
         shares: list[Row] = [(*MARKS_OF_SYMBOL[it], p) for it, p in entry.orientations.items()]

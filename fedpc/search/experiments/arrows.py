@@ -48,7 +48,8 @@ def oriented_edges(
             (x, y)
             for y, parents in enumerate(dag)
             for pair in combinations(parents, 2)
-            for x in pair * (not graph.adjacent(*pair))
+            if not graph.adjacent(*pair)
+            for x in pair
         ],
         "knowledge": [(x, y) for x, y, _ in arcs if one_way[x, y]],
         "shift": by_shifts,

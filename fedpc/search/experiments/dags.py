@@ -86,7 +86,9 @@ def without_refuted(
         elif cleared := barred - pardoned - _refuted(score, dag, barred):
             barred, pardoned = barred - cleared, pardoned | cleared
         else:
-            return dag, {(min(x, y), max(x, y)) for x, y in barred if y not in dag[x]}
+            # Where knowledge forbids the reverse, that is why the pair has no edge.
+            apart = ((x, y) for x, y in barred if y not in dag[x] and not run.rules.forbidden[y, x])
+            return dag, {(min(it), max(it)) for it in apart}
 
 
 def _refuted(score: SharedMechanisms, dag: Dag, arrows: set[Arrow]) -> set[Arrow]:

@@ -18,6 +18,10 @@ _TOLERANCE = 1e-10
 # With fewer rows for each column, an experiment cannot have a regression of its own.
 _ROWS_PER_COLUMN = 2
 _MOST_SEEDS = 4
+# A constant's unknown value is taken to lie within about so many standard deviations of the mean.
+_REACH = 5
+# An experiment with a constant parent places the centre only if all that share it have one.
+_UNLOCATED_WEIGHT = 1e-9
 
 
 class Charges(NamedTuple):
@@ -56,6 +60,7 @@ class _Room(NamedTuple):
 
     Attributes:
         located: Whether all its means are known.
+        trust: How much its mean residual counts: 1, unless a constant parent could explain it.
         free: Whether it may share the regression.
         own: The score of its own regression.
     """
@@ -64,6 +69,7 @@ class _Room(NamedTuple):
     covariances: Floats
     means: Floats
     located: Bools
+    trust: Floats
     free: Bools
     trial: Bools
     own: Floats
@@ -93,6 +99,7 @@ def fit_families(
         np.empty((count, most, most)),
         np.empty((count, most)),
         np.empty(count, bool),
+        np.empty(count),
         np.empty(count, bool),
         np.empty(count, bool),
         np.empty(count),
@@ -116,6 +123,7 @@ def _fit_all(
 ) -> None:
     scores, shifted, errors = fits
     for family in range(len(children)):
+        # A literal 0 would have a type of its own, for which each part would compile again.
         y, lines = children[family], family - family
         for parent in parents[family]:
             if parent != PAD:
@@ -290,8 +298,8 @@ def _pool(
 
     Row 1 of `vectors` gets the means, and row 2 the weights that make the residual.
     """
-    _, covariances, means, located, _, _, own, scatter, vectors = room
-    centre, weights, rows, located_rows, score = vectors[1], vectors[2], 0.0, 0.0, 0.0
+    _, covariances, means, located, _, _, _, own, scatter, vectors = room
+    centre, weights, rows, placing, score = vectors[1], vectors[2], 0.0, 0.0, 0.0
     for i in range(last + 1):
         centre[i] = 0.0
         for j in range(i, last + 1):
@@ -300,9 +308,10 @@ def _pool(
         score += own[s] if apart[s] else -charges.edge * (not located[s])
         if not apart[s]:
             rows += sizes[s]
-            located_rows += sizes[s] * located[s]
-            for i in range((last + 1) * located[s]):
-                centre[i] += (means[s, i] - centre[i]) * sizes[s] / located_rows
+            weight = sizes[s] * (1.0 if located[s] else _UNLOCATED_WEIGHT)
+            placing += weight
+            for i in range(last + 1):
+                centre[i] += (means[s, i] - centre[i]) * weight / placing
     for s in range(len(apart)):
         for i in range(0 if apart[s] else last + 1):
             offset = (means[s, i] - centre[i]) * located[s]
@@ -315,20 +324,46 @@ def _pool(
         weights[i] = 0.0
         for j in range(i + 1, last + 1):
             weights[i] -= scatter[i, j] * weights[j] / scatter[i, i]
+    noise = squares / rows
+    for s in range(len(apart)):
+        room.trust[s] = 1.0
+        if not located[s]:
+            # Only a slope that would pay for an edge lets its parent's constant explain anything.
+            leeway = _leeway(s, last, room, 2 * charges.edge * noise / rows)
+            room.trust[s] = noise / (noise + sizes[s] * leeway)
+            squares += (not apart[s]) * sizes[s] * room.trust[s] * _mean(s, last, room) ** 2
     return score - rows / 2 * np.log(squares / rows), rows, squares
+
+
+@kernel_part
+def _leeway(s: int, last: int, room: _Room, by_luck: float) -> float:
+    """Return the variance that an experiment's constant parents add to its mean residual."""
+    leeway = 0.0
+    for i in range(last):
+        if room.covariances[s, i, i] == 0:
+            leeway += _REACH**2 * max(room.vectors[2, i] ** 2 - by_luck, 0.0)
+    return leeway
+
+
+@kernel_part
+def _mean(s: int, last: int, room: _Room) -> float:
+    """Return the mean of an experiment's residuals from the shared regression."""
+    centre, weights, mean = room.vectors[1], room.vectors[2], 0.0
+    for i in range(last + 1):
+        mean += weights[i] * (room.means[s, i] - centre[i])
+    return mean
 
 
 @kernel_part
 def _mean_square(s: int, last: int, room: _Room) -> float:
     """Return the mean square of an experiment's residuals from the shared regression."""
-    centre, weights, variance, mean = room.vectors[1], room.vectors[2], 0.0, 0.0
+    weights, variance = room.vectors[2], 0.0
     for i in range(last + 1):
-        mean += weights[i] * (room.means[s, i] - centre[i])
         later = weights[i] * room.covariances[s, i, i]
         for j in range(i + 1, last + 1):
             later += 2 * weights[j] * room.covariances[s, i, j]
         variance += weights[i] * later
-    return variance + mean * mean * room.located[s]
+    return variance + _mean(s, last, room) ** 2 * room.trust[s]
 
 
 @kernel_part

@@ -1,7 +1,6 @@
 """The experiments' moments, gathered from the sites and brought to one scale."""
 
 from collections.abc import Collection
-from itertools import compress
 from math import comb
 from typing import NamedTuple
 
@@ -9,12 +8,11 @@ import numpy as np
 
 from fedpc.base.arrays import Bools, Floats, Ints
 from fedpc.base.errors import InputError
-from fedpc.base.names import listed
 from fedpc.queries.batches import Queries
-from fedpc.queries.reasons import Reason
 from fedpc.queries.replies import Reply
 from fedpc.questions import Respondent
 from fedpc.questions.moments import CROSS, MEANS, OWN, POWERS, Moments
+from fedpc.search.experiments.refusals import require_no_copies, require_whole_reply
 from fedpc.search.run import SearchRun
 
 # The covariances of all experiments take 400 MB at most.
@@ -63,7 +61,9 @@ def gather(
     replies = {name: Reply.joined([it[name] for it in rounds]) for name in rounds[0]}
     own = {name: _own(name, reply, pairs, run.variables) for name, reply in replies.items()}
     names = sorted(own, key=lambda name: (name not in references, -own[name].size, name))
-    return names, _on_one_scale(_Own(*map(np.array, zip(*map(own.get, names), strict=True))))
+    data = _on_one_scale(_Own(*map(np.array, zip(*map(own.get, names), strict=True))))
+    require_no_copies(data.sizes, data.covariances[:, ::POWERS, ::POWERS], run.variables)
+    return names, data
 
 
 class _Own(NamedTuple):
@@ -77,18 +77,8 @@ class _Own(NamedTuple):
 
 
 def _own(site: str, reply: Reply, pairs: Queries, names: tuple[str, ...]) -> _Own:
-    failed = ~np.isin(reply.reason, (Reason.ANSWERED, Reason.CONSTANT))
-    if failed.any():
-        times = np.bincount(pairs.x[failed], minlength=len(names))
-        raise InputError(
-            f"--experiments needs every variable at every site, as numbers or two levels. Site "
-            f"{site!r} cannot give {listed(compress(names, times == times.max()))}, because "
-            f"{Reason(reply.reason[failed].max()).explanation}. Leave those out with --exclude, "
-            "or leave out the site."
-        )
     told = reply.values["scale"] > 0
-    if not told.any():
-        raise InputError(f"--experiments: no two variables vary at site {site!r}. Leave it out.")
+    require_whole_reply(site, reply, pairs, told, names)
     x, y, values = pairs.x[told], pairs.y[told], {k: it[told] for k, it in reply.values.items()}
     scale, centre = np.zeros((2, len(names)))
     means, covariance = np.zeros((len(names), POWERS)), np.zeros((len(names), POWERS) * 2)

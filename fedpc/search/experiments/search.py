@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import compress
-from typing import cast
+from typing import Protocol, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from fedpc.search.experiments.arrows import oriented_edges, settled_by_shifts
 from fedpc.search.experiments.criterion import SharedMechanisms
 from fedpc.search.experiments.dags import Dag, best_dag, refitted, shifts_in, without_refuted
 from fedpc.search.experiments.moments import gather
+from fedpc.search.experiments.refusals import require_held
 from fedpc.search.run import SearchRun
 from fedpc.search.score.cpdag_result import closed
 
@@ -24,6 +25,10 @@ from fedpc.search.score.cpdag_result import closed
 _NEARLY_ALL = 0.7
 
 Targets = Mapping[str, Collection[str]]
+
+
+class _Sites(Respondent, Protocol):
+    def may_be_empty(self, site: str) -> Bools: ...
 
 
 def learn_from_experiments(
@@ -35,10 +40,13 @@ def learn_from_experiments(
     names = run.variables
     run.announce("the experiments' moments", edges=0, tests_left=0)
     references = [site for site, own in targets.items() if not own]
-    sites, data = gather(run, cast(Respondent, run.tester), references)
+    respondent = cast(_Sites, run.tester)
+    sites, data = gather(run, respondent, references)
     if len(sites) < len(run.tester.coverage):  # A sensitivity analysis has left a site out.
         targets = {site: it for site, it in targets.items() if site in sites}
     known = _declared(targets, sites, names)
+    empty = np.array([respondent.may_be_empty(site) for site in sites])
+    require_held(sites, empty & ~known & data.varies.any(axis=0), names)
     aimed = {site: list(compress(names, it)) for site, it in zip(sites, known, strict=True)}
     run.settings |= {"experiments": True, "targets": {k: it for k, it in aimed.items() if it}}
     lines, curves = (SharedMechanisms(run, data, known, penalty, curves=it) for it in (False, True))
@@ -56,6 +64,9 @@ def learn_from_experiments(
         if refuted:
             run.warn(Code.REFUTED(pairs=sorted((names[x], names[y]) for x, y in refuted)))
         edges = oriented_edges(run, steady, dag, settled_by_shifts(ordering, dag, shifted))
+    if known.any():
+        untold = SharedMechanisms(run, data, np.zeros_like(known), penalty)
+        _warn_of_idle_targets(run, shifts_in(untold, dag), known, sites)
     full = [name for name, parents in zip(names, dag, strict=True) if len(parents) >= max_parents]
     if full and max_parents < len(names) - 1:
         run.warn(Code.PARENT_LIMIT(bound=max_parents, variables=full))
@@ -79,6 +90,20 @@ def _plainer_dag(
         curves: best_dag(run, curves, max_parents),
     }
     return min(dags.items(), key=lambda it: sum(map(len, it[1])) + shifts_in(curves, it[1]).sum())
+
+
+def _warn_of_idle_targets(run: SearchRun, found: Bools, known: Bools, sites: list[str]) -> None:
+    """Name the declared targets that are not `found` by a score that was not told of them."""
+    # Where no two sites agree, any of them may be the one that shifted.
+    idle = np.argwhere(known & ~found & ((~found).sum(axis=0) > 1)).tolist()
+    if idle:
+        run.warn(
+            Code.IDLE_TARGETS(
+                cases=sorted(f"{run.variables[y]} at {sites[at]!r}" for at, y in idle),
+                sites=(sites[at] for at, _ in idle),
+                variables=(run.variables[y] for _, y in idle),
+            )
+        )
 
 
 def _declared(targets: Targets, sites: list[str], names: Sequence[str]) -> Bools:

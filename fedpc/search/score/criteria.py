@@ -95,7 +95,8 @@ class SummedBic:
         causes = causes or "the sites keep their reasons, or the complete rows do not vary"
         message = (
             f"A score needs every sample's part of a gain, and no pair got that: {causes}. Use "
-            "--method pc, or leave out the sites, samples or columns at fault."
+            "--method pc, or fci for hidden causes, or leave out the sites, samples or columns at "
+            "fault."
         )
         return " ".join([message, *map(str, self._scorer.take_provenance().diagnostics)])
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fedpc.base.arrays import Floats
+from fedpc.base.arrays import Floats, Ints
 from fedpc.queries.batches import Queries
 from fedpc.queries.reasons import Reason
 from fedpc.questions.moments import CROSS, MEANS, OWN, Moments
@@ -25,7 +25,12 @@ class MomentsAnswerer(Answerer[Moments]):
         suited = queries.within(sample.ordered | ~sample.usable)
         reason = np.where(suited, Reason.ANSWERED, Reason.WRONG_KIND).astype(np.uint8)
         numbers = numbers_of(sample.derived(powers_of), queries)
-        return Measured(numbers, np.full(len(queries), sample.rows), reason)
+        return Measured(numbers, sample.derived(_rows_of_pairs)[queries.x, queries.y], reason)
+
+
+def _rows_of_pairs(sample: Sample) -> Ints:
+    seen = np.isfinite(sample.values).astype(float)
+    return (seen @ seen.T).astype(np.int64)
 
 
 def numbers_of(powers: Powers, queries: Queries) -> dict[str, Floats]:
