@@ -32,6 +32,8 @@ from fedpc.search.skeleton_result import outright, warn_of_doubts
 
 # Higher than FCI's, since a mark often needs the findings of several views.
 MIN_CONFIDENCE = 0.9
+# A finding that takes more work to fit than this is dropped, as one that cannot fit is.
+_TRIAL_WORK = 1e7
 
 
 def dci(
@@ -79,7 +81,7 @@ def dci(
     with run.until_cut_short():
         run.check_time()
         run.announce("the constraints", edges=summary.edges_left(), tests_left=0)
-        dropped.extend(_unfounded_triples(run, problem))
+        dropped.extend(_lost_on_trial(run, problem))
         structures = Structures(run, problem)
         waiting = [each for each in problem.soft if each not in dropped]
         # A mark is as sure as the least sure constraint that it needs.
@@ -113,17 +115,16 @@ def dci(
     )
 
 
-def _unfounded_triples(run: SearchRun, problem: Problem) -> list[Constraint]:
-    """A triple rests on its view's findings about its pairs, which a trial of all may drop."""
+def _lost_on_trial(run: SearchRun, problem: Problem) -> list[Constraint]:
+    """Return the findings on pairs that do not fit the rest, and the triples that need them."""
     if problem.exact:
         return []
-    trial = Structures(run, problem)
+    trial = Structures(run, problem, _TRIAL_WORK)
     lost = {(each.view, each.nodes) for each in problem.soft if not trial.impose(each)}
     return [
         each
         for each in problem.soft
-        if len(each.nodes) == 3
-        and any((each.view, pair) in lost for pair in combinations(sorted(each.nodes), 2))
+        if any((each.view, pair) in lost for pair in combinations(sorted(each.nodes), 2))
     ]
 
 

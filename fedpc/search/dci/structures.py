@@ -6,6 +6,7 @@ and solve again.
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -26,6 +27,9 @@ class TooHard(Exception):
 class Structures:
     """At first, all graphs that respect the knowledge and join no pair that a view separates.
 
+    Args:
+        patience: The most work to spend on a way to meet a constraint.
+
     Attributes:
         example: The member that was found last.
 
@@ -33,8 +37,8 @@ class Structures:
         CutShort: Here and in any method, a limit was reached.
     """
 
-    def __init__(self, run: SearchRun, problem: Problem) -> None:
-        self.formula = Formula(run)
+    def __init__(self, run: SearchRun, problem: Problem, patience: float = math.inf) -> None:
+        self.formula, self._patience = Formula(run), patience
         self.encoding = Encoding(self.formula, problem)
         self.example = ancestral_graph(problem.rules.required)
         self._observed = problem.observed
@@ -60,7 +64,7 @@ class Structures:
             literal = self.encoding.between(a, b, c) * (-1 if is_collider else 1)
             easy_ways = [] if is_collider else self.encoding.arc[b, [a, c]].tolist()
         # An edge usually does it. Asked in general, the solver would try every detour first.
-        if met or any(self.find([literal, way]) for way in (*easy_ways, TRUE) if way != FALSE):
+        if met or any(self._fits([literal, way]) for way in (*easy_ways, TRUE) if way != FALSE):
             self.formula.add([literal])
             return True
         self._adjacent[constraint.view].pop(constraint.nodes, None)
@@ -89,12 +93,17 @@ class Structures:
                     del held[literal]
         raise TooHard
 
+    def _fits(self, assumed: Sequence[int]) -> bool:
+        with suppress(TooHard):
+            return self.find(assumed, self._patience) is not None
+        return False
+
     def _separate(self, view: int, x: int, y: int) -> bool:
         apart = self.encoding.separated[view]
         if inseparable(self.example, self._observed[view], np.array([x]), np.array([y]))[0]:
             literal = int(self.formula.variables(1)[0])
             self._on_trial = {(view, x, y): literal}
-            found = self.find([literal])
+            found = self._fits([literal])
             self._on_trial = {}
             self.formula.add([literal if found else -literal])
             if not found:
