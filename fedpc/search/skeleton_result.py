@@ -51,7 +51,10 @@ def edges_with_evidence(run: SearchRun, skeleton: Skeleton, marked: list[MarkedE
     log_p = np.where(weak, ledger.weak_log_p[entries], ledger.log_p[entries])
     given = np.where(weak[:, None], ledger.weak_given[entries], ledger.given[entries])
     closest = Queries(ledger.x[entries], ledger.y[entries], given)
-    doubts = _doubts(run, skeleton, entries)
+    doubts, q_values = _doubts(run, skeleton, entries), skeleton.q_values(entries)
+    # A weak test sets no q-value, but one below the p-value beside it would mislead.
+    raised = weak & (log_p <= run.level.log) & (q_values > 0)
+    q_values[raised] = np.fmax(q_values, np.exp(log_p))[raised]
     return [
         Edge(
             a=names[a],
@@ -72,7 +75,7 @@ def edges_with_evidence(run: SearchRun, skeleton: Skeleton, marked: list[MarkedE
             closest.triples(),
             run.evidence(closest),
             ledger.unanswered[entries].tolist(),
-            skeleton.q_values(entries).tolist(),
+            q_values.tolist(),
             strict=True,
         )
     ]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 
 import networkx as nx
 import pytest
@@ -9,6 +10,7 @@ from pyarrow import csv as arrow_csv
 
 from benchmarks.marks import hidden_causes, marks_of, overlapping
 from fedpc import InputError, Oracle, Result, bootstrap, boss_fci, dci, fci
+from fedpc.formats.writers.languages import dot_text
 from fedpc.formats.writers.tables import edges_csv
 from fedpc.simulate import random_dag
 from tests.overlap.brute_force import is_ancestral, is_valid_class, true_pag
@@ -72,6 +74,13 @@ def test_no_mark_rests_on_a_pair_whose_finding_was_dropped(seed):
     assert marks_of(result).keys() <= {(end.a, end.b, end.marks[0]) for end in ends}
 
 
+def test_no_q_value_is_below_its_p_value():
+    for seed in range(5):
+        with here(simulated(seed, size=10, rows=1000), test="fisher-z") as sites:
+            edges = [it for it in dci(sites).present if it.log_p and not it.kept]
+        assert all(it.q >= 0.999 * math.exp(it.log_p) for it in edges)
+
+
 def test_boss_fci_is_exact_against_the_oracle():
     for seed in range(20):
         dag, observed = confounded(seed, size=8)
@@ -118,5 +127,6 @@ def test_the_command_and_the_exports_give_the_confidence(tmp_path):
     for row in csv.DictReader(io.StringIO(edges_csv(result))):
         written = float(row["mark_b_confidence"] or 0)
         assert written == marks.get((row["b"], row["a"], row["mark_b"]), 0)
+    assert dot_text(result).count("label=") == len(marks)
     for a, b, sure in graph.edges(data="mark_b_confidence", default=0):
         assert sure == max(marks.get((b, a, mark), 0) for mark in ("tail", "arrow"))

@@ -17,10 +17,19 @@ from fedpc_sites import SiteSettings
 from fedpc_sites.boundary import messages, wire
 from fedpc_sites.boundary.policy import Policy
 from fedpc_sites.site import Site
+from tests.methods.test_experiments import CHAIN, experiments
 from tests.reading.test_designs import DESIGN, survey
 from tests.study.harness import WAIT, in_process, simulated
 
 HEART = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"
+
+
+def test_experiments_run_over_a_study_whose_sites_opt_in(consortium):
+    tables = {site: pa.table(it) for site, it in experiments(CHAIN, ["", "b", ""]).items()}
+    consortium.serve_all(tables, Policy(questions=("moments",)))
+    result = consortium.run(partial(fedpc.boss, experiments=True))
+    assert [(it.site, it.variable) for it in result.shifts] == [("site1", "b")]
+    assert {str(it) for it in result.edges} == {f"{a} --> {b}" for a, b in CHAIN.edges}
 
 
 @pytest.mark.parametrize(

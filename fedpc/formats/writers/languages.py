@@ -32,9 +32,9 @@ def dot_text(result: Record) -> str:
             numbers.append(f"{edge.effect.estimate:+.3g}")
         if entry := confidence.get((edge.a, edge.b)):
             numbers.append(f"{entry.adjacent:.0%}")
-        for end, sure in zip(("tail", "head"), edge.mark_confidence or (), strict=False):
-            if sure is not None:
-                look.append(f'{end}tooltip="confidence {sure:.2g}"')
+        ends = zip(("tail", "head"), edge.mark_confidence or (), strict=False)
+        if labels := [f'{end}label="{sure:.2g}"' for end, sure in ends if sure is not None]:
+            look += [*labels, "labelfontsize=8", "labeldistance=2", "labelangle=-55"]
         if numbers:
             look.append(f'label="{", ".join(numbers)}"')
         lines.append(f"{node[edge.a]} -> {node[edge.b]} [{', '.join(look)}];")
