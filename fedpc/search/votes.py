@@ -29,6 +29,7 @@ class Votes(NamedTuple):
 
     `rows` and `sites` stand behind the test of the separating set, which is empty where the ends
     are apart `outright`. `toggled` is its log p-value once b is put in or taken out.
+    `lacks_b` says that b is not in that set.
     """
 
     without: Floats
@@ -37,6 +38,7 @@ class Votes(NamedTuple):
     sites: Ints
     outright: Bools
     toggled: Floats
+    lacks_b: Bools
 
 
 def poll(run: SearchRun, skeleton: Skeleton, nodes: Ints) -> Votes | None:
@@ -78,7 +80,7 @@ def _count(run: SearchRun, skeleton: Skeleton, nodes: Ints, near: Ints) -> Votes
     without, with_b = np.where(is_collider, [own, other], [other, own])
     outright = (separations.given == PAD).all(axis=1)
     sites = np.sum([separations.within(site) for site in run.tester.coverage], axis=0)
-    return Votes(without, with_b, own_rows, sites, outright, toggled)
+    return Votes(without, with_b, own_rows, sites, outright, toggled, is_collider)
 
 
 def _share(separates: Bools, answered: Bools, one_more: Bools | bool) -> Floats:

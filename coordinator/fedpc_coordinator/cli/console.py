@@ -20,6 +20,7 @@ from fedpc_sites.commandline import exit_if_terminated, warn
 
 if TYPE_CHECKING:
     from fedpc.records.diagnostics import Diagnostic
+    from fedpc.records.edges import Confidence
     from fedpc.results.result import Edge, Result
     from fedpc.search.options import Progress
 
@@ -135,16 +136,14 @@ def publish(
 def summarise(result: "Result", folder: Path, finding: str = "") -> None:
     """Print the edges, a `finding` about them, the totals and the next step."""
     from fedpc.formats.writers.methods import false_edges, stability
+    from fedpc.pooling.edge_evidence import confidence_by_pair
 
     found = [edge for edge in result.edges if edge.status != "untested"]
     found.sort(key=lambda edge: (edge.status != "present", (edge.effect and edge.effect.q) or 0))
-    shares = {frozenset((it.a, it.b)): it.adjacent for it in result.confidence or ()}
-    shown = {
-        str(edge): _remarks(edge, shares.get(frozenset((edge.a, edge.b))))
-        for edge in found[:_EDGES_SHOWN]
-    }
-    width = max((len(line) for line, remarks in shown.items() if remarks), default=0)
-    for line, remarks in shown.items():
+    runs = confidence_by_pair(result)
+    shown = [(str(it), _remarks(it, runs.get((it.a, it.b)))) for it in found[:_EDGES_SHOWN]]
+    width = max((len(line) for line, remarks in shown if remarks), default=0)
+    for line, remarks in shown:
         click.echo(f"{line:{width}}  {remarks}".rstrip())
     if len(found) > _EDGES_SHOWN:
         click.echo(f"... and {len(found) - _EDGES_SHOWN:,} more")
@@ -200,15 +199,15 @@ def _next_step(result: "Result") -> str:
     return "Open the report, and rely on the edges that most runs found."
 
 
-def _remarks(edge: "Edge", share: float | None) -> str:
+def _remarks(edge: "Edge", runs: "Confidence | None") -> str:
     from fedpc.pooling.edge_evidence import origin_in_words, spread
 
     # Consoles that are not UTF-8 may lack the superscript.
     remarks = [str(edge.effect), spread(edge.effect).replace("²", "2")] if edge.effect else []
     if edge.status != "present":
         remarks = [f"({edge.status})"]
-    elif share is not None:
-        remarks.append(f"in {share:.0%} of runs")
+    elif runs:
+        remarks.append(f"in {runs.adjacent:.0%} of runs")
     if sure := [f"{it:.2g}" for it in edge.mark_confidence or () if it is not None]:
         remarks.append(f"confidence {' and '.join(sure)}")
     return ", ".join(filter(None, [*remarks, origin_in_words(edge), edge.doubt and "(in doubt)"]))

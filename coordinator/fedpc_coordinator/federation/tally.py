@@ -38,7 +38,7 @@ class Tally:
 
     @property
     def answered(self) -> int:
-        return self.queries - int(self._reasons[1:].sum())
+        return self.queries - sum(self.counts().values())
 
     def abstentions(self) -> dict[str, int]:
         return {reason.explanation: count for reason, count in self.counts().items()}

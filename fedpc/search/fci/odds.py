@@ -6,6 +6,7 @@ such signs. `benchmarks.mark_weights` fits it, and `benchmarks.marks` checks it 
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from fedpc.base.arrays import Floats, Ints
 from fedpc.search.skeleton import Skeleton
@@ -54,15 +55,15 @@ def signs(skeleton: Skeleton, nodes: Ints, votes: Votes) -> dict[str, Floats]:
     lead = votes.without - votes.with_b
     entries = skeleton.entry[b, ends]
     edges = _evidence(np.where(entries < 0, 0, skeleton.ledger.log_p[entries]))
-    set_lacks_b = (skeleton.separations(a, c)[0].given != b[:, None]).all(axis=1)
-    triangles = np.matmul(adjacent, adjacent, dtype=np.float32)[b, ends].sum(axis=0)
+    links = csr_array(adjacent, dtype=np.float32)
+    triangles = (links @ links).toarray()[b, ends].sum(axis=0)
     marginal = _evidence(-skeleton.strength[b, ends].min(axis=0))
     return {
         "constant": np.ones(len(b)),
         "log lead without a guide": np.log(np.abs(lead).clip(min=0.01)) * (not skeleton.guided),
         "lead by stronger edge": np.abs(lead) * edges.max(axis=0),
         "lead by marginal evidence": np.abs(lead) * marginal,
-        "separating set agrees": set_lacks_b == (lead > 0),
+        "separating set agrees": votes.lacks_b == (lead > 0),
         "evidence left by the set": _evidence(skeleton.separating_log_p(a, c)),
         "evidence once b is toggled": _evidence(votes.toggled),
         "weaker edge": edges.min(axis=0),
